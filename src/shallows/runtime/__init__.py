@@ -1,0 +1,1 @@
+"""Threads, memory and progress: what every layer needs from the process it runs in."""

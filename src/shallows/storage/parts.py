@@ -1,0 +1,110 @@
+"""The pieces that a model is made of, and their description as JSON plus named arrays.
+
+A part is a frozen dataclass whose fields are parts, arrays, tuples, string-keyed dicts and JSON scalars.
+Its kind and its field names are the file format: never rename one, and give any new field a default.
+Files are untrusted, so `__post_init__` must `require` whatever a kernel would otherwise assume.
+"""
+
+import dataclasses
+import types
+import typing
+from functools import cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+
+
+class UnknownPartError(ValueError):
+    """The description names a kind or a field that this release does not have."""
+
+
+class Part:
+    kind: ClassVar[str]
+    kinds: ClassVar[dict[str, type["Part"]]] = {}
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        if kind is not None:
+            cls.kind = kind
+            Part.kinds[kind] = cls
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the fields alone; what was cached beside them is rebuilt."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+
+def require(condition: object, expectation: str) -> None:
+    if not condition:
+        raise ValueError(f"expected {expectation}")
+
+
+def require_shape(name: str, array: np.ndarray, *shape: int | None) -> None:
+    """None allows any length."""
+    fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
+    require(fits and array.flags.c_contiguous, f"{name} to be contiguous with shape {shape}, not {array.shape}")
+
+
+def describe(value: Any, name: str, arrays: Arrays) -> Any:
+    """JSON for `value`. Its arrays are added to `arrays`, each once, under their path from `name`."""
+    if isinstance(value, np.ndarray):
+        name = next((known for known, array in arrays.items() if array is value), name)
+        arrays[name] = value
+        return {"array": name}
+    if isinstance(value, Part):
+        return {"kind": value.kind, "fields": describe(value.__getstate__(), name, arrays)["items"]}
+    if isinstance(value, dict):
+        return {"items": {key: describe(item, f"{name}.{key}", arrays) for key, item in value.items()}}
+    if isinstance(value, tuple | list):
+        return [describe(item, f"{name}.{index}", arrays) for index, item in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def rebuild(description: Any, arrays: Arrays) -> Any:
+    """The inverse of `describe`. It builds registered parts only, so a file can run no code."""
+    match description:
+        case {"array": str(name)}:
+            return arrays[name]
+        case {"items": dict(items)}:
+            return {key: rebuild(item, arrays) for key, item in items.items()}
+        case {"kind": str(kind), "fields": dict(fields)}:
+            return _build(kind, rebuild({"items": fields}, arrays))
+        case list():
+            return tuple(rebuild(item, arrays) for item in description)
+    require(not isinstance(description, dict), "a part, an array or items")
+    return description
+
+
+def _build(kind: str, fields: dict[str, Any]) -> Part:
+    if kind not in Part.kinds:
+        raise UnknownPartError(f"a part of kind {kind!r}")
+    hints = _field_types(kind)
+    for name, value in fields.items():
+        if name not in hints:
+            raise UnknownPartError(f"a field {name!r} in a part of kind {kind!r}")
+        require(_conforms(value, hints[name]), f"another type for {kind}.{name}")
+    return Part.kinds[kind](**fields)
+
+
+@cache
+def _field_types(kind: str) -> dict[str, Any]:
+    part: Any = Part.kinds[kind]
+    hints = typing.get_type_hints(part)
+    return {field.name: hints[field.name] for field in dataclasses.fields(part)}
+
+
+def _conforms(value: Any, hint: Any) -> bool:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (typing.Union, types.UnionType):
+        return any(_conforms(value, option) for option in arguments)
+    if origin is typing.Literal:
+        return isinstance(value, str) and value in arguments
+    if origin is tuple and isinstance(value, tuple):
+        hints = arguments[:1] * len(value) if arguments[-1] is Ellipsis else arguments
+        return len(hints) == len(value) and all(map(_conforms, value, hints))
+    if origin is dict and isinstance(value, dict):
+        return all(_conforms(item, arguments[1]) for item in value.values())
+    if getattr(origin, "__name__", "").lower() == "ndarray":
+        scalar = (typing.get_args(arguments[-1]) or arguments)[0]
+        return isinstance(value, np.ndarray) and np.issubdtype(value.dtype, scalar)
+    return hint is Any or isinstance(value, (int, float) if hint is float else origin or hint)
