@@ -1,0 +1,125 @@
+"""Scores of a bag of entries: a weighted sum of table rows, scaled by the text's size."""
+
+import numpy as np
+
+from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutMatrix, RawBytes
+from shallows.kernels.compiler import helper, kernel
+from shallows.kernels.entries import entry_keys
+from shallows.kernels.index import find_rows
+from shallows.kernels.rows import sum_rows
+from shallows.kernels.tokens import tokenise
+
+COUNT, PRESENCE, LOG_COUNT = range(3)
+UNSCALED, MEAN, ROOT, UNIT_LENGTH = range(4)
+_LOG_COUNTS = (1 + np.log(np.arange(1, 257))).astype(np.float32)
+
+
+@helper
+def _weigh(counting: int, counts: Floats, weights: OutFloats) -> None:
+    if counting == LOG_COUNT:
+        for entry in range(len(counts)):
+            count = counts[entry]
+            weights[entry] = _LOG_COUNTS[np.uint32(count - 1)] if count <= 256 else 1 + np.log(count)
+    else:
+        for entry in range(len(counts)):
+            weights[entry] = counts[entry] if counting == COUNT else np.float32(1.0)
+
+
+@helper
+def _scale(scaling: int, sizes: Floats, ids: Ids, weights: Floats) -> np.float32:
+    """What a text's sum is multiplied by. `sizes` is empty where every row counts as one."""
+    if scaling == UNSCALED:
+        return np.float32(1.0)
+    total = np.float32(0.0)
+    for entry in range(len(ids)):
+        size = weights[entry] * sizes[ids[entry]] if len(sizes) else weights[entry]
+        total += size * size if scaling == UNIT_LENGTH else size
+    if total <= 0:
+        return np.float32(0.0)
+    return np.float32(1.0) / (total if scaling == MEAN else np.sqrt(total))
+
+
+@kernel
+def weigh_entries(
+    ids: Ids, counts: Floats, offsets: Ints, counting: int, scaling: int, sizes: Floats, gains: Floats
+) -> Floats:
+    """The weight of each entry in its text's sum, times its row's gain unless `gains` is empty."""
+    weights = np.empty(len(ids), np.float32)
+    for text in range(len(offsets) - 1):
+        start, stop = offsets[text], offsets[text + 1]
+        rows, own = ids[start:stop], weights[start:stop]
+        _weigh(counting, counts[start:stop], own)
+        scale = _scale(scaling, sizes, rows, own)
+        for entry in range(len(own)):
+            own[entry] *= scale * gains[rows[entry]] if len(gains) else scale
+    return weights
+
+
+@kernel
+def pool_bags(
+    ids: Ids, counts: Floats, offsets: Ints, table: Matrix, sizes: Matrix, rules: Ints, pooled: OutMatrix
+) -> None:
+    """Add each text's scaled sums to `pooled`.
+
+    The table holds one panel of columns for each (counting, scaling) pair in `rules`, and `sizes` one row.
+    """
+    longest, width = 0, pooled.shape[1]
+    for text in range(len(pooled)):
+        longest = max(longest, offsets[text + 1] - offsets[text])
+    scratch = np.empty(longest + width, np.float32)
+    total = scratch[longest:]
+    for text in range(len(pooled)):
+        start, stop = offsets[text], offsets[text + 1]
+        rows, weights = ids[start:stop], scratch[: stop - start]
+        for panel in range(len(sizes)):
+            _weigh(rules[2 * panel], counts[start:stop], weights)
+            scale = _scale(rules[2 * panel + 1], sizes[panel], rows, weights)
+            sum_rows(table, panel * width, rows, weights, total)
+            for column in range(width):
+                pooled[text, column] += scale * total[column]
+
+
+@kernel
+def score_bags(
+    ids: Ids, counts: Floats, offsets: Ints, table: Matrix, sizes: Matrix, rules: Ints, head: Matrix, bias: Floats
+) -> Matrix:
+    """Pool each text, then apply the head (empty where it is folded into the table) and the bias."""
+    texts, width = len(offsets) - 1, table.shape[1] // len(sizes)
+    pooled = np.zeros((texts, width), np.float32)
+    pool_bags(ids, counts, offsets, table, sizes, rules, pooled)
+    scores = np.empty((texts, len(bias)), np.float32) if len(head) else pooled
+    dimensions = np.empty(len(head), np.uint32)
+    for dimension in range(len(head)):
+        dimensions[dimension] = dimension
+    for text in range(texts):
+        if len(head):
+            sum_rows(head, 0, dimensions, pooled[text], scores[text])
+        for column in range(len(bias)):
+            scores[text, column] += bias[column]
+    return scores
+
+
+@kernel
+def score_text(
+    text: RawBytes,
+    scores: OutFloats,
+    unicode: Ids,
+    lengths: Ints,
+    distinct: bool,
+    index: Ids,
+    table: Matrix,
+    sizes: Matrix,
+    rules: Ints,
+    head: Matrix,
+    bias: Floats,
+) -> bool:
+    """The whole pipeline for one text in one call. Returns whether any of its entries is known."""
+    bounds = np.empty(2, np.int64)
+    bounds[0], bounds[1] = 0, len(text)
+    spelling, starts, hashes, offsets = tokenise(np.frombuffer(text, np.uint8), bounds, unicode)
+    keys, counts, _, offsets = entry_keys(spelling, starts, hashes, offsets, lengths, distinct, False)
+    ids, counts, offsets = find_rows(index, keys, counts, offsets)
+    result = score_bags(ids, counts, offsets, table, sizes, rules, head, bias)
+    for column in range(len(bias)):
+        scores[column] = result[0, column]
+    return len(ids) > 0

@@ -1,0 +1,99 @@
+"""The decorators that own every choice about compiling and caching."""
+
+import hashlib
+import inspect
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
+from typing import Any, Generic, ParamSpec, TypeVar, cast
+
+import numba
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+
+from shallows.runtime.clock import clock
+from shallows.runtime.progress import log
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would assume that NaN cannot occur, and so hide a diverged run.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+_SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
+
+
+class Kernel(Generic[Arguments, Result]):
+    """A function compiled on first use, for the one signature that its annotations give."""
+
+    def __init__(self, function: Callable[Arguments, Result]) -> None:
+        self._function = function
+        update_wrapper(self, function)
+
+    def __call__(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        return self.compiled(*arguments, **keywords)
+
+    @cached_property
+    def compiled(self) -> Callable[Arguments, Result]:
+        function = self._function
+        parameters = inspect.signature(function).parameters.values()
+        signature = tuple(_SCALARS.get(p.annotation) or p.annotation.__metadata__[0] for p in parameters)
+        # Numba names its cache files after the function, and notices edits to its own file only.
+        function.__qualname__ = f"{function.__name__}_{_source_digest(function.__module__)}"
+        dispatcher = numba.njit(**_OPTIONS)(function)
+        with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
+            dispatcher.enable_caching()
+        with clock.paused(), global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
+            try:
+                dispatcher.compile(signature)
+            except OSError:  # The disk is full: the code is ready, and only caching it failed.
+                if not dispatcher.signatures:
+                    raise
+        dispatcher.disable_compile()
+        return cast(Callable[Arguments, Result], dispatcher)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """Lets one kernel call another."""
+        return numba.typeof(self.compiled)
+
+
+def kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
+    """Compile a loop that Python calls. Annotate it with `int`, `float`, `bool` and `kernels.arrays`."""
+    return Kernel(function)
+
+
+def helper(function: Function) -> Function:
+    """Compile a step of a kernel, inlined into it. It cannot allocate, so its slices count no references."""
+    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)(function))
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """A digest of a module, of the kernel modules that it draws on, and of bounds checking."""
+    digest = hashlib.sha256(Path(str(sys.modules[module].__file__)).read_bytes())
+    origins = {getattr(value, "__module__", None) or "" for value in vars(sys.modules[module]).values()}
+    for origin in sorted(origins - {module}):
+        if origin.startswith(f"{__package__}."):
+            digest.update(_source_digest(origin).encode())
+    digest.update(bytes([bool(numba.config.BOUNDSCHECK)]))
+    return digest.hexdigest()[:10]
+
+
+class _Announcer(event.Listener):
+    announced = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not _Announcer.announced:
+            _Announcer.announced = True
+            log.info("Compiling kernels for this processor; later runs reuse them.")
+
+    def on_end(self, _: event.Event) -> None:
+        pass

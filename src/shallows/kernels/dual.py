@@ -1,0 +1,176 @@
+"""Dual coordinate ascent for ½‖w‖² + Σ cost_i · loss(w·x_i + b, y_i).
+
+The weights are Σ dual_i · x_i, and each step solves for one example's duals exactly or nearly, so there is no
+learning rate. The bias is the weight of a constant feature, as in LIBLINEAR.
+"""
+
+import numpy as np
+
+from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutMatrix
+from shallows.kernels.compiler import helper, kernel
+from shallows.kernels.losses import HINGE, SOFTMAX, SQUARED_ERROR, SQUARED_HINGE, softmax, spread_target
+from shallows.kernels.rows import add_to_rows, sum_rows
+from shallows.kernels.simd import prefetch
+
+_NEGLIGIBLE = 1e-5  # A change in the example's own score that is not worth a pass over its rows.
+
+
+@helper
+def _logistic_dual(margin: float, dual: float, curvature: float, cost: float) -> float:
+    """Newton's method on the margin that the example will have after its step."""
+    without = margin - dual * curvature
+    for _ in range(30):
+        miss = 1.0 / (1.0 + np.exp(margin))
+        step = (margin - without - curvature * cost * miss) / (1.0 + curvature * cost * miss * (1.0 - miss))
+        # The curve bends the other way past zero, where Newton's steps could swing for ever.
+        margin = 0.0 if margin * (margin - step) < 0 else margin - step
+        if abs(step) < 1e-2:
+            break
+    return (margin - without) / curvature
+
+
+@helper
+def _dual_step(loss: int, score: float, target: float, dual: float, curvature: float, cost: float) -> float:
+    if loss == SQUARED_ERROR:
+        return (target - score - dual / cost) / (curvature + 1.0 / cost)
+    sign = 2.0 * target - 1.0
+    margin, size = sign * score, sign * dual
+    if loss == SQUARED_HINGE:
+        new = max(size + (1.0 - margin - 0.5 * size / cost) / (curvature + 0.5 / cost), 0.0)
+    elif loss == HINGE:
+        new = min(max(size + (1.0 - margin) / curvature, 0.0), cost)
+    else:
+        new = _logistic_dual(margin, size, curvature, cost)
+    return sign * (new - size)
+
+
+@helper
+def _softmax_step(
+    scores: Floats, target: Floats, duals: Floats, curvature: float, cost: float, step: OutFloats
+) -> None:
+    """Move the duals towards cost · (target − softmax), as far as a line search says."""
+    softmax(scores, step)
+    squares = 0.0
+    for output in range(len(step)):
+        step[output] = cost * (target[output] - step[output]) - duals[output]
+        squares += step[output] * step[output]
+    low, high, share = 0.0, 1.0, 1.0 / (1.0 + 0.25 * curvature * cost)
+    for _ in range(8):
+        slope, bend = -share * curvature * squares, curvature * squares + 1e-30
+        for output in range(len(step)):
+            implied = max(target[output] - (duals[output] + share * step[output]) / cost, 1e-12)
+            slope += step[output] * (np.log(np.float32(implied)) - scores[output])
+            bend += step[output] * step[output] / (cost * implied)
+        low, high = (share, high) if slope > 0 else (low, share)
+        before, share = share, share + slope / bend
+        if not low <= share <= high:
+            share = 0.5 * (low + high)
+        if abs(share - before) < 0.1 * before:
+            break
+    for output in range(len(step)):
+        step[output] *= share
+
+
+@kernel
+def dual_epoch(
+    ids: Ids,
+    values: Floats,
+    offsets: Ints,
+    order: Ints,
+    target_ids: Ids,
+    target_values: Floats,
+    target_offsets: Ints,
+    costs: Floats,
+    loss: int,
+    gains: Matrix,
+    table: OutMatrix,
+    bias: OutFloats,
+    duals: OutMatrix,
+    last_scores: OutMatrix,
+) -> float:
+    """Step once for each example in `order`. Returns the mean change that a step made to its own scores.
+
+    Unless `gains` is empty, output c sees each feature multiplied by sqrt(gains[row, c]), and the table holds
+    the weights times that factor. `last_scores` receives the scores of the last examples before their steps.
+    """
+    outputs = len(bias)
+    scratch = np.empty((4, outputs), np.float32)
+    scores, target, step, curvatures = scratch[0], scratch[1], scratch[2], scratch[3]
+    moved = 0.0
+    for turn in range(len(order)):
+        later, following, example = (
+            order[min(turn + 4, len(order) - 1)],
+            order[min(turn + 1, len(order) - 1)],
+            order[turn],
+        )
+        prefetch(offsets, later)
+        prefetch(duals, later * outputs)
+        prefetch(target_offsets, later)
+        prefetch(costs, later)
+        prefetch(target_ids, target_offsets[following])
+        prefetch(target_values, target_offsets[following])
+        for position in range(offsets[following], min(offsets[following + 1], offsets[following] + 256), 16):
+            prefetch(ids, position)
+            prefetch(values, position)
+        rows, weights = (ids[offsets[example] : offsets[example + 1]], values[offsets[example] : offsets[example + 1]])
+        sum_rows(table, 0, rows, weights, scores)
+        squares = np.float32(1.0)
+        for entry in range(len(weights)):
+            squares += weights[entry] * weights[entry]
+        for output in range(outputs):
+            scores[output] += bias[output]
+            curvatures[output] = 1.0 if len(gains) else squares
+        if len(gains):
+            for entry in range(len(rows)):
+                for output in range(outputs):
+                    curvatures[output] += weights[entry] * weights[entry] * gains[rows[entry], output]
+        if len(order) - turn <= len(last_scores):
+            for output in range(outputs):
+                last_scores[turn - len(order), output] = scores[output]
+        if costs[example] <= 0:
+            continue
+        spread_target(target_ids, target_values, target_offsets, example, target)
+        own = duals[example]
+        if loss == SOFTMAX:
+            _softmax_step(scores, target, own, squares, costs[example], step)
+        else:
+            for output in range(outputs):
+                step[output] = _dual_step(
+                    loss, scores[output], target[output], own[output], curvatures[output], costs[example]
+                )
+        largest = 0.0
+        for output in range(outputs):
+            largest = max(largest, abs(step[output]) * curvatures[output])
+        if largest < _NEGLIGIBLE:
+            continue
+        moved += largest
+        for output in range(outputs):
+            own[output] += step[output]
+            bias[output] += step[output]
+            if len(gains) and step[output] != 0:
+                for entry in range(len(rows)):
+                    table[rows[entry], output] += step[output] * weights[entry] * gains[rows[entry], output]
+        if not len(gains):
+            add_to_rows(table, rows, weights, step)
+    return moved / len(order)
+
+
+@kernel
+def class_frequencies(
+    ids: Ids,
+    offsets: Ints,
+    target_ids: Ids,
+    target_values: Floats,
+    target_offsets: Ints,
+    weights: Floats,
+    inside: OutMatrix,
+    total: OutMatrix,
+) -> None:
+    """Add each example's weight to its rows: in `total`, and in the columns of its labels in `inside`."""
+    for example in range(len(weights)):
+        rows = ids[offsets[example] : offsets[example + 1]]
+        for entry in range(len(rows)):
+            total[rows[entry], 0] += weights[example]
+        for position in range(target_offsets[example], target_offsets[example + 1]):
+            for entry in range(len(rows)):
+                inside[rows[entry], target_ids[position]] += weights[example] * target_values[position]

@@ -1,0 +1,120 @@
+"""A hash index from 64-bit keys to table rows.
+
+A bucket is one cache line: eight 32-bit checks, then their eight rows. A key's high half picks the bucket
+and its low half is the check, so a lookup is one load and one vector comparison, with no branch to
+mispredict. The index is rebuilt from the keys at load, and is no part of the file format.
+"""
+
+import numpy as np
+
+from shallows.kernels.arrays import Bytes, Floats, Ids, Ints, Keys, OutBytes, OutFloats, OutIds, OutInts, OutKeys
+from shallows.kernels.compiler import helper, kernel
+from shallows.kernels.simd import copy_16, equal_8, lowest_bit, prefetch
+
+BUCKET = 16
+DROPPED = 0xFFFFFFFF
+_AHEAD = 24
+_HALF = np.uint64(32)
+
+
+@helper
+def _home(index: Ids, key: np.uint64) -> np.uint64:
+    return ((key >> _HALF) * np.uint64(len(index) // BUCKET) >> _HALF) * np.uint64(BUCKET)
+
+
+@helper
+def _check(key: np.uint64) -> np.uint32:
+    return np.uint32(key | np.uint64(1))  # Zero marks a free slot.
+
+
+@helper
+def _probe(index: Ids, keys: Keys, position: int) -> tuple[np.uint64, bool]:
+    """The slot of keys[position], or else the free slot that it would take; and whether it was found."""
+    prefetch(index, _home(index, keys[np.uint64(min(position + _AHEAD, len(keys) - 1))]))
+    key = keys[np.uint64(position)]
+    bucket = _home(index, key)
+    while True:
+        found = equal_8(index, bucket, _check(key))
+        usable = found | equal_8(index, bucket, 0)
+        if usable:
+            return bucket + np.uint64(lowest_bit(usable)), found != 0
+        bucket = (bucket + np.uint64(BUCKET)) % np.uint64(len(index))
+
+
+@kernel
+def fill_index(keys: Keys, index: OutIds) -> None:
+    """Point each key at its position. `index` starts as zeros, with more slots than there are keys."""
+    for row in range(len(keys)):
+        slot, _ = _probe(index, keys, row)
+        index[slot], index[slot + np.uint64(8)] = _check(keys[row]), row
+
+
+@kernel
+def find_rows(index: Ids, keys: Keys, counts: Floats, offsets: Ints) -> tuple[Ids, Floats, Ints]:
+    """The rows of the keys that the index knows, their counts, and where each text's rows begin."""
+    rows, kept = np.empty(len(keys), np.uint32), np.empty(len(keys), np.float32)
+    row_offsets = np.empty(len(offsets), np.int64)
+    row_offsets[0] = 0
+    size = np.uint64(0)
+    for text in range(len(offsets) - 1):
+        for position in range(offsets[text], offsets[text + 1]):
+            slot, found = _probe(index, keys, position)
+            rows[size], kept[size] = index[slot + np.uint64(8)], counts[np.uint64(position)]
+            size += np.uint64(found)
+        row_offsets[text + 1] = size
+    return rows[: row_offsets[-1]], kept[: row_offsets[-1]], row_offsets
+
+
+@kernel
+def assign_rows(index: OutIds, size: int, keys: Keys, rows: OutIds, firsts: OutIds) -> int:
+    """Write each key's row, giving new keys the rows from `size` on. Returns how many were new.
+
+    `firsts` receives the position in `keys` of each new one. The index must have room for them all.
+    """
+    added = 0
+    for position in range(len(keys)):
+        slot, found = _probe(index, keys, position)
+        # A free slot holds row zero, so adding serves both cases without a branch.
+        row = index[slot + np.uint64(8)] + (size + added) * (not found)
+        index[slot], index[slot + np.uint64(8)], rows[position] = _check(keys[position]), row, row
+        firsts[np.uint64(added)] = position
+        added += not found
+    return added
+
+
+@kernel
+def record_rows(
+    firsts: Ids, keys: Keys, spans: Keys, spelling: Bytes, row_keys: OutKeys, ends: OutInts, strings: OutBytes
+) -> None:
+    """Append the key and the string (ended by a newline) of each new row. `ends[0]` is the size so far."""
+    size = ends[0]
+    for row in range(len(firsts)):
+        span = np.int64(spans[firsts[row]])
+        start, length = span >> 32, (span & 0xFFFFFFFF) - (span >> 32)
+        if start + length + 16 <= len(spelling):
+            for step in range(0, length, 16):
+                copy_16(spelling, start + step, strings, size + step)
+        else:
+            for step in range(length):
+                strings[size + step] = spelling[start + step]
+        strings[size + length] = ord("\n")
+        size += length + 1
+        row_keys[row], ends[row + 1] = keys[firsts[row]], size
+
+
+@kernel
+def tally_rows(ids: Ids, tally: OutIds) -> None:
+    for position in range(len(ids)):
+        tally[ids[position]] += 1
+
+
+@kernel
+def renumber_rows(new_rows: Ids, ids: OutIds, counts: OutFloats, offsets: OutInts) -> None:
+    """Replace each id by new_rows[id], in place, closing the gaps of those that are DROPPED."""
+    size, start = np.uint64(0), offsets[0]
+    for text in range(len(offsets) - 1):
+        for position in range(np.uint64(start), np.uint64(offsets[text + 1])):
+            row = new_rows[ids[position]]
+            ids[size], counts[size] = row, counts[position]
+            size += np.uint64(row != DROPPED)
+        start, offsets[text + 1] = offsets[text + 1], size

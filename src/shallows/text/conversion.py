@@ -1,0 +1,98 @@
+"""What users pass (lists, arrays, Series, frames, Arrow columns) to checked inputs."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from shallows.errors import DataError
+from shallows.ragged import offsets_of
+from shallows.tasks import Form
+from shallows.text.inputs import Inputs, Pairs, Sentences, Texts
+
+LONGEST_TEXT = 32 << 20  # Bytes. Positions in a folded text then fit in 31 bits.
+_EXPECTED = {"text": "one text", "pair": "two texts", "tokens": "a list of tokens"}
+
+
+def as_inputs(values: Any, form: Form | None = None) -> Inputs:
+    """Without `form`, two columns are pairs and one is texts. A missing text counts as an empty one."""
+    if isinstance(values, Inputs):
+        inputs = values
+    elif form == "tokens":
+        inputs = _as_sentences(values)
+    else:
+        columns = [as_texts(column) for column in _columns(values, 2 if form == "pair" else 1)]
+        if len(columns) not in (1, 2):
+            raise DataError(f"Each row has {len(columns)} values. Pass one text in each, or two for pairs.")
+        inputs = Pairs(*columns) if len(columns) == 2 else columns[0]
+    if form not in (None, inputs.form):
+        raise DataError(f"This model reads {_EXPECTED[str(form)]} in each row, but got {_EXPECTED[inputs.form]}.")
+    return inputs
+
+
+def as_texts(values: Any) -> Texts:
+    if isinstance(values, Texts):
+        return values
+    array = _arrow_strings(values)
+    texts = Texts(array.fill_null("") if array.null_count else array)
+    if texts.offsets[-1] - texts.offsets[0] > LONGEST_TEXT:
+        sizes = np.diff(texts.offsets)
+        require_short(int(sizes.max()), f"Text {int(sizes.argmax()) + 1}")
+    return texts
+
+
+def require_short(size: int, subject: str) -> None:
+    if size > LONGEST_TEXT:
+        raise DataError(f"{subject} has {size:,} bytes, past the limit of {LONGEST_TEXT >> 20} MiB. Split it.")
+
+
+def _rows(values: Any) -> Any:
+    if isinstance(values, str | bytes | dict | set) or not hasattr(values, "__iter__"):
+        raise DataError(f"Expected a list of inputs, but got one {type(values).__name__}. Put it in a list.")
+    return values if hasattr(values, "__len__") else list(values)
+
+
+def _columns(values: Any, usual: int) -> list[Any]:
+    if isinstance(values, pa.Table | pa.RecordBatch):
+        return list(values.columns)
+    if len(getattr(values, "shape", ())) == 2:
+        return list(np.asarray(values, object).T)
+    values = _rows(values)
+    if len(values) == 0:
+        return [[]] * usual
+    if not isinstance(next(iter(values)), tuple | list | np.ndarray):
+        return [values]
+    rows = list(values)
+    for number, row in enumerate(rows, 1):
+        if not isinstance(row, tuple | list | np.ndarray) or len(row) != len(rows[0]):
+            raise DataError(f"Row {number} is unlike the first. Pass one text in every row, or two in every row.")
+    return [list(column) for column in zip(*rows, strict=True)]
+
+
+def _arrow_strings(values: Any) -> pa.Array:
+    if hasattr(values, "to_arrow"):
+        values = values.to_arrow()
+    try:
+        if not isinstance(values, pa.Array | pa.ChunkedArray):
+            values = pa.array(values, pa.large_string(), from_pandas=True)
+        if values.type != pa.large_string():
+            values = values.cast(pa.large_string())
+    except (pa.ArrowException, UnicodeError) as error:
+        return pa.array([_repaired(text, number, error) for number, text in enumerate(values, 1)], pa.large_string())
+    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
+
+
+def _repaired(text: Any, number: int, cause: Exception) -> str:
+    """Half of a surrogate pair, as cut-off JSON leaves it, has no UTF-8 and becomes a space."""
+    if isinstance(text, str):
+        return text.encode(errors="surrogatepass").decode(errors="replace").replace("\ufffd" * 3, " ")
+    if text is None or (isinstance(text, float) and text != text):
+        return ""
+    raise DataError(f"Text {number} is {text!r:.40}, a {type(text).__name__}. Pass strings.") from cause
+
+
+def _as_sentences(values: Any) -> Sentences:
+    rows = values.to_pylist() if isinstance(values, pa.Array | pa.ChunkedArray) else _rows(values)
+    sentences = [row.split() if isinstance(row, str) else [] if row is None else _rows(row) for row in rows]
+    words = as_texts([word for sentence in sentences for word in sentence])
+    return Sentences(words, offsets_of([len(sentence) for sentence in sentences]))

@@ -1,0 +1,162 @@
+"""Batches of inputs, held as Arrow buffers: texts, pairs of texts, and sentences of tokens."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from shallows.ragged import Indices, take_lists
+from shallows.tasks import Form
+from shallows.text.tokeniser import Tokeniser, Tokens
+
+Value = TypeVar("Value")
+
+# A block's tokens and keys stay in cache, yet its kernels run long enough to be worth a thread.
+BLOCK_BYTES = 1 << 18
+_ROW_BYTES = 16
+
+
+class Inputs(ABC):
+    form: ClassVar[Form]
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def offsets(self) -> Indices:
+        """A running total of the inputs' bytes."""
+
+    @abstractmethod
+    def slice(self, start: int, stop: int) -> Self: ...
+
+    @abstractmethod
+    def take(self, rows: Indices) -> Self: ...
+
+    @abstractmethod
+    def joined(self) -> "Texts":
+        """Each input as one text, for showing it and for finding duplicates."""
+
+    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Self]:
+        """Consecutive slices of about `size` bytes, at least one. They depend on the inputs alone."""
+        totals = self.offsets - self.offsets[0] + _ROW_BYTES * np.arange(len(self) + 1)
+        cuts = np.searchsorted(totals, np.arange(size, totals[-1], size)).tolist()
+        bounds = sorted({0, *cuts, len(self)})
+        for start, stop in pairwise(bounds) if len(self) else [(0, 0)]:
+            yield self.slice(start, stop)
+
+
+@dataclass(frozen=True, eq=False)
+class Texts(Inputs):
+    """A `large_string` array without nulls. `conversion.as_inputs` makes one from what users pass."""
+
+    form = "text"
+    array: pa.Array
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Texts, (pa.concat_arrays([self.array]),)  # A slice would pickle its whole parent.
+
+    @cached_property
+    def offsets(self) -> Indices:
+        if len(self) == 0:
+            return np.zeros(1, np.int64)
+        return np.frombuffer(self.array.buffers()[1], np.int64, len(self) + 1, 8 * self.array.offset)
+
+    @property
+    def data(self) -> NDArray[np.uint8]:
+        return np.frombuffer(self.array.buffers()[2] or b"", np.uint8)
+
+    def slice(self, start: int, stop: int) -> "Texts":
+        return Texts(self.array.slice(start, stop - start))
+
+    def take(self, rows: Indices) -> "Texts":
+        return Texts(self.array.take(rows))
+
+    def joined(self) -> "Texts":
+        return self
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute once for this batch, so that the members of a blend share the work."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return self._memo[key]  # type: ignore[no-any-return]
+
+    def tokens(self, tokeniser: Tokeniser) -> Tokens:
+        """Meant for a block: the result is kept, and is several times the size of the text."""
+        return self.remember(tokeniser, lambda: tokeniser.split(self.data, self.offsets))
+
+    def normalised(self) -> "Texts":
+        """Each text as its tokens, every one followed by a space."""
+        parts = []
+        for block in self.blocks():
+            tokens = block.tokens(Tokeniser())
+            bounds = tokens.starts[tokens.offsets].astype(np.int64)
+            buffers = pa.py_buffer(bounds), pa.py_buffer(tokens.spelling.copy())
+            parts.append(pa.LargeStringArray.from_buffers(len(block), *buffers))
+        return Texts(pa.concat_arrays(parts))
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs(Inputs):
+    form = "pair"
+    first: Texts
+    second: Texts
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    @property
+    def offsets(self) -> Indices:
+        return self.first.offsets + self.second.offsets
+
+    def slice(self, start: int, stop: int) -> "Pairs":
+        return Pairs(self.first.slice(start, stop), self.second.slice(start, stop))
+
+    def take(self, rows: Indices) -> "Pairs":
+        return Pairs(self.first.take(rows), self.second.take(rows))
+
+    def joined(self) -> Texts:
+        import pyarrow.compute as pc
+
+        separator = pa.scalar(" ⇔ ", pa.large_string())
+        return Texts(pc.binary_join_element_wise(self.first.array, self.second.array, separator))
+
+
+@dataclass(frozen=True, eq=False)
+class Sentences(Inputs):
+    """Sentence i is words[bounds[i]:bounds[i + 1]], with bounds[0] == 0."""
+
+    form = "tokens"
+    words: Texts
+    bounds: Indices
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def offsets(self) -> Indices:
+        return self.words.offsets[self.bounds]
+
+    def slice(self, start: int, stop: int) -> "Sentences":
+        bounds = self.bounds[start : stop + 1]
+        return Sentences(self.words.slice(bounds[0], bounds[-1]), bounds - bounds[0])
+
+    def take(self, rows: Indices) -> "Sentences":
+        positions, bounds = take_lists(self.bounds, rows)
+        return Sentences(self.words.take(positions), bounds)
+
+    def joined(self) -> Texts:
+        import pyarrow.compute as pc
+
+        lists = pa.LargeListArray.from_arrays(self.bounds, self.words.array)
+        return Texts(pc.binary_join(lists, pa.scalar(" ", pa.large_string())))

@@ -1,0 +1,48 @@
+"""The one tokeniser: Unicode folding from a frozen table, then words, punctuation and unspaced characters."""
+
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.kernels.tokens import tokenise
+from shallows.ragged import Indices
+from shallows.storage.parts import Part, UnknownPartError
+
+
+class Tokens(NamedTuple):
+    """The tokens of some texts. `spelling` is a space, then each token followed by a space."""
+
+    spelling: NDArray[np.uint8]
+    starts: NDArray[np.uint32]
+    hashes: NDArray[np.uint64]
+    offsets: Indices
+
+
+@dataclass(frozen=True)
+class Tokeniser(Part, kind="tokeniser"):
+    """Names the rules that a model was trained with, so that no upgrade of Python or Arrow moves them."""
+
+    version: int = 1
+
+    def __post_init__(self) -> None:
+        if self.version != 1:
+            raise UnknownPartError(f"tokeniser version {self.version}")
+
+    @property
+    def table(self) -> NDArray[np.uint32]:
+        return _unicode_table(self.version)
+
+    def split(self, data: NDArray[np.uint8], offsets: Indices) -> Tokens:
+        return Tokens(*tokenise(data, offsets, self.table))
+
+
+@cache
+def _unicode_table(version: int) -> NDArray[np.uint32]:
+    with (files("shallows.text") / f"unicode_{version}.npz").open("rb") as file:
+        table: NDArray[np.uint32] = np.load(file)["table"]
+    table.flags.writeable = False
+    return table

@@ -1,0 +1,81 @@
+"""The entries that have a row in a model's table."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from shallows.kernels.index import BUCKET, fill_index, find_rows
+from shallows.ragged import Indices, Ragged
+from shallows.storage.parts import Part, require, require_shape
+from shallows.text.features import Features
+from shallows.text.inputs import Texts
+
+KEYS_PER_BUCKET = 3  # Of eight slots, so about one lookup in a hundred needs a second bucket.
+
+
+def index_keys(keys: NDArray[np.uint64], capacity: int = 0) -> NDArray[np.uint32]:
+    """An index of `keys`, with room for `capacity` in all, whose buckets are whole cache lines."""
+    size = (max(len(keys), capacity) // KEYS_PER_BUCKET + 1) * BUCKET
+    padded = np.zeros(size + BUCKET, np.uint32)
+    index = padded[-padded.ctypes.data % 64 // 4 :][:size]
+    fill_index(keys, index)
+    return index
+
+
+def take_lines(strings: NDArray[np.uint8], ends: Indices, rows: Indices) -> NDArray[np.uint8]:
+    lines = pa.Array.from_buffers(pa.large_binary(), len(ends) - 1, [None, *map(pa.py_buffer, (ends, strings))])
+    taken = lines.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows)]))
+    return np.frombuffer(taken.buffers()[2] or b"", np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Vocabulary(Part, kind="vocabulary"):
+    """Row i belongs to keys[i]. `strings` spells each row on a line of its own, or is empty to save space."""
+
+    features: Features
+    keys: NDArray[np.uint64]
+    strings: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))
+
+    def __post_init__(self) -> None:
+        require_shape("keys", self.keys, None)
+        require_shape("strings", self.strings, None)
+        require(len(self.keys) < 1 << 31, "fewer than 2^31 rows")
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def index(self) -> NDArray[np.uint32]:
+        return index_keys(self.keys)
+
+    def encode(self, block: Texts, *, distinct: bool = False) -> Ragged:
+        """Each text's known rows in order, or, if `distinct`, each once with its count."""
+        entries = self.features.entries(block, distinct=distinct)
+        return Ragged(*find_rows(self.index, entries.keys, entries.counts, entries.offsets))
+
+    def rows_of(self, keys: NDArray[np.uint64]) -> Indices:
+        """The row of each key, or -1."""
+        found, _, offsets = find_rows(self.index, keys, np.ones(len(keys), np.float32), np.arange(len(keys) + 1))
+        rows = np.full(len(keys), -1, np.int64)
+        rows[np.diff(offsets) > 0] = found
+        return rows
+
+    def spell(self, rows: Indices | None = None) -> list[str]:
+        """The strings of some rows, or of all; empty strings where they were not kept."""
+        chosen = self if rows is None else self.take(rows)
+        lines = chosen.strings.tobytes().decode(errors="replace").split("\n")[:-1]
+        return lines if len(lines) == len(chosen) else [""] * len(chosen)
+
+    def take(self, rows: Indices) -> "Vocabulary":
+        ends = np.append(0, np.flatnonzero(self.strings == ord("\n")) + 1)
+        if len(ends) != len(self) + 1:
+            return Vocabulary(self.features, self.keys[rows])
+        return Vocabulary(self.features, self.keys[rows], take_lines(self.strings, ends, rows.astype(np.int64)))
+
+    def union(self, other: "Vocabulary", features: Features) -> "Vocabulary":
+        """These rows, then those of `other` that they lack."""
+        new = other.take(np.flatnonzero(self.rows_of(other.keys) < 0))
+        return Vocabulary(features, np.append(self.keys, new.keys), np.append(self.strings, new.strings))
