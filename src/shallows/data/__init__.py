@@ -1,0 +1,1 @@
+"""Files, frames and plain lists to labelled examples."""

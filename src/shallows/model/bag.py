@@ -1,0 +1,131 @@
+"""The scorer of `bow`, `nbsvm`, `chars` and `fasttext`: a scaled sum of table rows."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from shallows.kernels import bag as kernels
+from shallows.model.scorer import Float32, Scorer, Scores
+from shallows.ragged import Indices, Ragged
+from shallows.storage.parts import Part, require, require_shape
+from shallows.text.conversion import require_short
+from shallows.text.inputs import Texts
+from shallows.text.vocabulary import Vocabulary
+
+NO_FLOATS = np.empty(0, np.float32)
+_COUNTINGS = {"count": kernels.COUNT, "presence": kernels.PRESENCE, "log": kernels.LOG_COUNT}
+_SCALINGS = {"none": kernels.UNSCALED, "mean": kernels.MEAN, "root": kernels.ROOT, "unit": kernels.UNIT_LENGTH}
+
+
+@dataclass(frozen=True)
+class Weighting(Part, kind="weighting"):
+    """An entry weighs its count, 1, or 1 + ln(count).
+
+    With s = weight · the row's size, the text's sum is then divided by 1, Σs, √Σs or √Σs².
+    """
+
+    counting: Literal["count", "presence", "log"]
+    scaling: Literal["none", "mean", "root", "unit"]
+
+    @property
+    def codes(self) -> tuple[int, int]:
+        return _COUNTINGS[self.counting], _SCALINGS[self.scaling]
+
+    def weigh(self, entries: Ragged, sizes: Float32 = NO_FLOATS, gains: Float32 = NO_FLOATS) -> Float32:
+        return kernels.weigh_entries(*entries, *self.codes, sizes, gains)
+
+
+@dataclass(frozen=True, eq=False)
+class Bag(Scorer, kind="bag"):
+    """scores = (Σ over panels of that panel's weighted, scaled rows) · head + bias.
+
+    The table has one panel of columns for each weighting: one for a trained model, several for a folded
+    blend. `sizes` is (panels, rows), or (panels, 0) where all are 1. An empty `head` is the identity.
+    """
+
+    vocabulary: Vocabulary
+    table: Float32
+    weightings: tuple[Weighting, ...]
+    bias: Float32
+    sizes: Float32 = field(default_factory=lambda: np.empty((1, 0), np.float32))
+    head: Float32 = field(default_factory=lambda: np.empty((0, 0), np.float32))
+
+    def __post_init__(self) -> None:
+        rows, panels = len(self.vocabulary), len(self.weightings)
+        require_shape("bias", self.bias, None)
+        require(panels and len(self.bias), "a weighting and an output")
+        require_shape("head", self.head, None, len(self.bias) if len(self.head) else None)
+        require_shape("table", self.table, rows, panels * self.width)
+        require_shape("sizes", self.sizes, panels, rows if self.sizes.size else 0)
+
+    @property
+    def outputs(self) -> int:
+        return len(self.bias)
+
+    @property
+    def width(self) -> int:
+        return len(self.head) or len(self.bias)
+
+    @cached_property
+    def _rules(self) -> Indices:
+        return np.array([weighting.codes for weighting in self.weightings], np.int64).ravel()
+
+    @cached_property
+    def _distinct(self) -> bool:
+        """Whether repeats must be merged, which a plain sum of counts can skip."""
+        return any(w.counting != "count" or w.scaling == "unit" for w in self.weightings)
+
+    def _encode(self, block: Texts) -> Ragged:
+        return self.vocabulary.encode(block, distinct=self._distinct)
+
+    def score_block(self, block: Texts) -> Scores:
+        entries = self._encode(block)
+        values = kernels.score_bags(*entries, self.table, self.sizes, self._rules, self.head, self.bias)
+        return Scores(values, entries.offsets[1:] > entries.offsets[:-1])
+
+    @cached_property
+    def _fused_arguments(self) -> tuple[Any, ...]:
+        features = self.vocabulary.features
+        reading = features.tokeniser.table, features.lengths, self._distinct, self.vocabulary.index
+        return *reading, self.table, self.sizes, self._rules, self.head, self.bias
+
+    def score_text(self, text: str) -> Float32 | None:
+        data, scores = text.encode("utf-8", "surrogatepass"), np.empty(len(self.bias), np.float32)
+        require_short(len(data), "The text")
+        return scores if kernels.score_text.compiled(data, scores, *self._fused_arguments) else None
+
+    def embed_block(self, block: Texts) -> Float32:
+        pooled = np.zeros((len(block), self.width), np.float32)
+        kernels.pool_bags(*self._encode(block), self.table, self.sizes, self._rules, pooled)
+        return pooled
+
+    def row_effects(self, rows: Any, direction: Float32) -> Float32:
+        """What each of some rows adds to scores · direction in each panel, for a weight of one."""
+        panels = self.table[rows].reshape(-1, len(self.weightings), self.width)
+        return panels @ (self.head @ direction if len(self.head) else direction)
+
+    def contributions(self, block: Texts, direction: Float32) -> tuple[dict[str, float], float]:
+        entries, spelling = self._encode(block), self.vocabulary.features.spell(block)
+        weights = np.stack([w.weigh(entries, sizes) for w, sizes in zip(self.weightings, self.sizes, strict=True)], 1)
+        effects = (weights * self.row_effects(entries.ids, direction)).sum(axis=1)
+        parts: dict[str, float] = defaultdict(float)
+        for key, effect in zip(self.vocabulary.keys[entries.ids].tolist(), effects.tolist(), strict=True):
+            parts[spelling.get(key, "")] += effect
+        return parts, float(self.bias @ direction)
+
+    def rescaled(self, scale: float, shift: Float32) -> "Bag":
+        factor = np.float32(scale)
+        scaled = {"head": factor * self.head} if len(self.head) else {"table": factor * self.table}
+        return replace(self, bias=factor * self.bias + shift, **scaled)  # type: ignore[arg-type]
+
+    def folded(self) -> "Bag":
+        """The same scores with the head multiplied into the table."""
+        if not len(self.head):
+            return self
+        # einsum's own loops, unlike BLAS, give the same bits on any number of threads.
+        table = np.einsum("rw,wo->ro", self.table.reshape(-1, self.width), self.head)
+        table = np.ascontiguousarray(table).reshape(len(self.table), len(self.weightings) * self.outputs)
+        return Bag(self.vocabulary, table, self.weightings, self.bias, self.sizes)

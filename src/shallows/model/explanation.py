@@ -1,0 +1,81 @@
+"""Which words and n-grams moved a score."""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from shallows.errors import SettingError
+from shallows.model.decision import Decision
+from shallows.model.scorer import Float32, Scorer
+from shallows.tasks import Label
+from shallows.text.conversion import as_inputs
+from shallows.text.inputs import Inputs, Pairs
+
+_MOST_OMISSIONS = 2000
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why `label` has its `score`: log odds against the mean of the other labels, or the number predicted.
+
+    `parts` pairs each entry with its effect, largest first. With the method "exact", `base` and the parts
+    sum to the score. With "omission", a part is how far the score falls when that word is left out, and
+    `base` is what the parts leave unexplained.
+    """
+
+    label: Label | None
+    score: float
+    base: float
+    parts: tuple[tuple[str, float], ...]
+    method: Literal["exact", "omission"]
+
+
+def explain(scorer: Scorer, decision: Decision, exclusive: bool, item: Any, label: Label | None) -> Explanation:
+    if scorer.form == "tokens":
+        raise SettingError("A tagger cannot be explained: its answer is a sequence. Use predict_proba.")
+    block = as_inputs([item], scorer.form)
+    scores = scorer.score_block(block)
+    place = 0
+    if decision.labels:
+        place = int(decision.probabilities(scores)[0].argmax()) if label is None else _place(decision, label)
+    direction = label_direction(place, scorer.outputs, exclusive)
+    score = float(scores.values[0] @ direction)
+    exact = scorer.contributions(block, direction)
+    effects = exact[0] if exact else _omissions(scorer, block, direction, score)
+    parts = sorted(effects.items(), key=lambda part: -abs(part[1]))
+    return Explanation(
+        decision.labels[place] if decision.labels else None,
+        score,
+        exact[1] if exact else score - sum(effects.values()),
+        tuple((unicodedata.normalize("NFC", entry), effect) for entry, effect in parts),
+        "exact" if exact else "omission",
+    )
+
+
+def label_direction(place: int, outputs: int, exclusive: bool) -> Float32:
+    """The combination of scores that speaks for one label."""
+    if exclusive and outputs == 1:
+        return np.array([1 if place else -1], np.float32)
+    direction = np.full(outputs, -1 / (outputs - 1) if exclusive else 0, np.float32)
+    direction[place] = 1
+    return direction
+
+
+def _place(decision: Decision, label: Label) -> int:
+    names = list(map(str, decision.labels))
+    if str(label) not in names:
+        raise SettingError(f"The model has no label {label!r}. Its labels begin: {', '.join(names[:10])}.")
+    return names.index(str(label))
+
+
+def _omissions(scorer: Scorer, block: Inputs, direction: Float32, score: float) -> dict[str, float]:
+    """Leave out each of the first distinct words in turn, wherever it occurs."""
+    sides = [block.first, block.second] if isinstance(block, Pairs) else [block.joined()]
+    sentences = [side.normalised().array[0].as_py().split() for side in sides]
+    words = list(dict.fromkeys(word for sentence in sentences for word in sentence))
+    words = words[: max(min(_MOST_OMISSIONS, 20_000_000 // (sum(map(len, sentences)) + 1)), 1)]
+    rows = [[" ".join(kept for kept in sentence if kept != word) for sentence in sentences] for word in words]
+    without = scorer.score(as_inputs(rows, scorer.form)).values @ direction
+    return dict(zip(words, (score - without).tolist(), strict=True))

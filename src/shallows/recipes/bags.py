@@ -1,0 +1,154 @@
+"""Recipes for models that read a text as a bag of n-grams."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from shallows.errors import SettingError
+from shallows.recipes.base import Between, Count, Length, Loss, Natural, NonNegative, Positive, Recipe, Share
+from shallows.recipes.preset import Choice, Preset, Space, Span
+from shallows.tasks import TASKS, Profile
+
+_MOST_WEIGHTS = 1 << 25
+
+
+@dataclass(frozen=True, kw_only=True)
+class Majority(Recipe):
+    """Ignores the text: the commonest label, or the mean."""
+
+    tasks = frozenset(TASKS) - {"tagging"}
+    forms = frozenset({"text", "pair"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class BagRecipe(Recipe):
+    """Entries are word n-grams up to `ngrams` long, and character n-grams across or within words.
+
+    An entry needs `min_count` training texts to get a row, and only the commonest `max_rows` keep one. Given
+    development data, training stops after `patience` epochs without gain (0: never) and restores the best.
+    """
+
+    ngrams: Annotated[int, Between(0, 16)] = 2
+    chars: tuple[Length, Length] | None = None
+    subwords: tuple[Length, Length] | None = None
+    min_count: Count | None = None
+    max_rows: Count | None = None
+    patience: Natural = 3
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        name = type(self).__name__
+        if not (self.ngrams or self.chars or self.subwords):
+            raise SettingError(f"{name}: with ngrams=0 there are no features; set chars or subwords too.")
+        for lengths in filter(None, (self.chars, self.subwords)):
+            if lengths[0] > lengths[1]:
+                raise SettingError(f"{name}: the lengths {lengths} are reversed; give the shortest first.")
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        return {"min_count": 2 if profile.rows * profile.mean_tokens > 500_000 else 1}
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearRecipe(BagRecipe):
+    """Minimises ½‖w‖² + c · Σ loss, for at most `epochs` passes or until scores move less than `tolerance`."""
+
+    loss: Loss = "squared-hinge"
+    c: Positive | None = None
+    epochs: Count = 20
+    tolerance: NonNegative = 0.02
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        return super().automatic(profile) | {"max_rows": _MOST_WEIGHTS // profile.outputs}
+
+
+@dataclass(frozen=True, kw_only=True)
+class BagOfWords(LinearRecipe):
+    """A linear model of n-gram counts, presence or TF-IDF, (1 + ln count) · (1 + ln((1 + n) / (1 + df))).
+
+    With `normalise`, each text's vector has unit length.
+    """
+
+    weighting: Literal["counts", "presence", "tfidf"] = "tfidf"
+    normalise: bool = True
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        c = (1.0 if profile.rows < 20_000 else 0.5) * (20 if self.loss == "log" else 1)
+        return super().automatic(profile) | {"c": c if self.normalise else c / 10}
+
+
+@dataclass(frozen=True, kw_only=True)
+class NBSVM(LinearRecipe):
+    """An SVM over naive Bayes log-count ratios, mixed with naive Bayes itself (Wang & Manning 2012).
+
+    `beta` is the SVM's share of the mix, and `alpha` the smoothing of the counts.
+    """
+
+    alpha: Positive = 1.0
+    beta: Share = 0.25
+
+    tasks = frozenset({"single-label", "multi-label"})
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        return super().automatic(profile) | {"c": 1.0}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FastText(BagRecipe):
+    """A mean of narrow trained rows under a linear head, by one-text SGD (Joulin et al. 2016).
+
+    `vectors` starts the word rows from pretrained ones, whose width then replaces `dim`. `hogwild` trains on
+    all threads without locks, so results vary. `fold` multiplies the head into the table where that makes
+    it narrower; without it, `embed` gives the `dim`-wide text vector.
+    """
+
+    dim: Annotated[int, Between(1, 4096)] | None = None
+    epochs: Count | None = None
+    learning_rate: NonNegative | None = None
+    loss: Loss = "log"
+    l2: NonNegative = 0.0
+    vectors: str | None = None
+    hogwild: bool = False
+    fold: bool = True
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        return super().automatic(profile) | {
+            "dim": 16 if profile.outputs <= 16 else 64,
+            "epochs": min(max(round(250_000 / profile.rows), 5 if profile.outputs <= 16 else 15), 100),
+            "learning_rate": 0.5 if self.loss == "log" and profile.task != "regression" else 0.1,
+        }
+
+
+def _bow_space(profile: Profile) -> Space:
+    return {"c": Span(0.05, 10.0), "ngrams": Choice((1, 2, 3)), "weighting": Choice(("tfidf", "presence", "counts"))}
+
+
+def _nbsvm_space(profile: Profile) -> Space:
+    return {
+        "c": Span(0.002, 3.0),
+        "ngrams": Choice((1, 2, 3)),
+        "beta": Choice((0.25, 0.5, 0.75, 1.0)),
+        "alpha": Span(0.1, 3.0),
+    }
+
+
+def _chars_space(profile: Profile) -> Space:
+    return {"c": Span(0.05, 10.0), "chars": Choice(((1, 4), (2, 5), (3, 6)))}
+
+
+def _fasttext_space(profile: Profile) -> Space:
+    epochs = FastText().automatic(profile)["epochs"]
+    return {
+        "learning_rate": Span(0.05, 1.5),
+        "epochs": Span(max(epochs // 3, 2), epochs * 3),
+        "ngrams": Choice((1, 2, 3)),
+        "subwords": Choice((None, (3, 5)) if profile.mean_tokens < 60 else (None,)),
+    }
+
+
+PRESETS = (
+    Preset("majority", Majority(), "The commonest label, whatever the text", cost=0),
+    Preset("quick", BagOfWords(epochs=2), "The default: two passes over word n-grams", cost=0.5, joins="named"),
+    Preset("bow", BagOfWords(), "TF-IDF word n-grams and a linear SVM", _bow_space),
+    Preset("nbsvm", NBSVM(), "An SVM over naive Bayes ratios", _nbsvm_space, cost=1.5),
+    Preset("chars", BagOfWords(ngrams=0, chars=(2, 5)), "TF-IDF character n-grams", _chars_space, cost=8),
+    Preset("fasttext", FastText(), "Narrow trained rows, averaged", _fasttext_space, cost=3),
+)

@@ -1,0 +1,75 @@
+"""Fitting a recipe to examples."""
+
+import importlib
+from dataclasses import replace
+
+import numpy as np
+
+from shallows.errors import DataError, SettingError, TrainingError
+from shallows.examples import Examples
+from shallows.model.model import Model
+from shallows.recipes import presets
+from shallows.recipes.base import Recipe
+from shallows.training.decisions import plain_decision
+from shallows.training.run import Fitted, Run, Trainer
+
+# Imported on use, so that training one kind of model costs nothing for the others.
+_TRAINERS = {
+    "Majority": "training.majority:fit",
+    "BagOfWords": "training.linear:fit_bag_of_words",
+    "NBSVM": "training.linear:fit_nbsvm",
+    "FastText": "training.fasttext:fit",
+    "SWEM": "training.swem:fit",
+    "TTBB": "training.ttbb:fit",
+    "Overlap": "training.overlap:fit",
+    "CRF": "training.crf:fit",
+    "CNN": "neural.training:fit",
+    "LSTM": "neural.training:fit",
+    "Transformer": "neural.transformer:fit",
+}
+
+
+def fit_model(recipe: Recipe, examples: Examples, run: Run) -> Model:
+    """One training, with the task's plain decision. `selection` adds what needs held-out scores."""
+    require_learnable(examples)
+    recipe = recipe.resolved(examples.profile)
+    if run.dev is not None:
+        run = replace(run, dev=run.dev.aligned(examples.targets.labels))
+    fitted = fit_scorer(recipe, examples, run)
+    settings = at_best_epoch(recipe, fitted.epochs).to_json()
+    return Model(fitted.scorer, plain_decision(examples), examples.targets.task, settings, examples.columns)
+
+
+def fit_scorer(recipe: Recipe, examples: Examples, run: Run) -> Fitted:
+    """`recipe` is resolved, and `run.dev` aligned to the examples' labels."""
+    require_support(recipe, examples)
+    module, name = _TRAINERS[type(recipe).__name__].split(":")
+    trainer: Trainer = getattr(importlib.import_module(f"shallows.{module}"), name)
+    try:
+        return trainer(recipe, examples, run)
+    except MemoryError as error:
+        raise TrainingError(f"{recipe} ran out of memory. Use smaller settings or fewer texts.") from error
+
+
+def at_best_epoch(recipe: Recipe, epochs: int) -> Recipe:
+    """The recipe that repeats an early-stopped training without development data."""
+    return recipe.replace(epochs=epochs) if recipe.epochs_from_validation and epochs else recipe
+
+
+def require_support(recipe: Recipe, examples: Examples) -> None:
+    task, form = examples.targets.task, examples.inputs.form
+    if not recipe.supports(task, form):
+        able = ", ".join(name for name, preset in presets().items() if preset.recipe.supports(task, form))
+        subject = f"{task} on pairs" if form == "pair" else task
+        raise SettingError(f"{type(recipe).__name__} cannot learn {subject}. These presets can: {able}.")
+
+
+def require_learnable(examples: Examples) -> None:
+    targets = examples.targets
+    if len(examples) == 0:
+        raise DataError(f"{examples.source}: there are no records to train on.")
+    if targets.task == "multi-label" and not targets.values.any():
+        raise DataError(f"{examples.source}: no row has a label. Check the label column (--label).")
+    if targets.task not in ("regression", "multi-label") and np.count_nonzero(targets.counts()) < 2:
+        found = f"only one class, {targets.labels[targets.values[0]]!r}" if len(targets.values) else "no class"
+        raise DataError(f"{examples.source}: there is {found}; at least two are needed. Check the label column.")

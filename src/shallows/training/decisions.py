@@ -1,0 +1,17 @@
+"""The decision that a task has before any threshold is tuned."""
+
+import numpy as np
+
+from shallows.examples import Examples
+from shallows.model.decision import Decision, ManyLabels, Number, OneLabel
+
+
+def plain_decision(examples: Examples) -> Decision:
+    targets, weights = examples.targets, examples.weights
+    if targets.task == "regression":
+        return Number(float(np.average(targets.values, weights=weights)))
+    counts = targets.counts(weights).astype(np.float64)
+    if targets.task == "multi-label":
+        total = len(examples) if weights is None else float(weights.sum())
+        return ManyLabels(targets.labels, counts / total, np.full(len(counts), 0.5))
+    return OneLabel(targets.labels, counts / counts.sum())

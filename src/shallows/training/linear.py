@@ -1,0 +1,113 @@
+"""Fitting `BagOfWords` and `NBSVM` with the dual solver."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from shallows.examples import Examples
+from shallows.kernels import losses
+from shallows.kernels.dual import class_frequencies, dual_epoch
+from shallows.model.bag import NO_FLOATS, Bag, Weighting
+from shallows.model.scorer import Float32
+from shallows.ragged import Ragged
+from shallows.recipes.bags import NBSVM, BagOfWords, LinearRecipe
+from shallows.runtime.memory import require_memory
+from shallows.text.corpus import Corpus
+from shallows.training.bags import bag_corpus
+from shallows.training.calibration import fit_mixture
+from shallows.training.objective import Objective
+from shallows.training.run import Fitted, Run, train_epochs
+
+_NO_GAINS = np.empty((0, 0), np.float32)
+_CALIBRATION_SCORES = 4000
+
+
+def fit_bag_of_words(recipe: BagOfWords, examples: Examples, run: Run) -> Fitted:
+    corpus, objective = _prepare(recipe, examples, run)
+    counting = {"counts": "count", "presence": "presence", "tfidf": "log"}[recipe.weighting]
+    weighting = Weighting(counting, "unit" if recipe.normalise else "none")  # type: ignore[arg-type]
+    idf = NO_FLOATS
+    if recipe.weighting == "tfidf":
+        idf = 1 + np.log(np.float32(1 + len(examples)) / (1 + corpus.frequencies).astype(np.float32))
+    features = corpus.entries._replace(values=weighting.weigh(corpus.entries, idf, idf))
+
+    def scorer(table: Float32, bias: Float32) -> Bag:
+        sizes = idf if recipe.normalise else NO_FLOATS
+        return Bag(corpus.vocabulary, table * idf[:, None] if len(idf) else table, (weighting,), bias, sizes[None])
+
+    return _solve(recipe, examples, run, objective, features, len(corpus.vocabulary), scorer)
+
+
+def fit_nbsvm(recipe: NBSVM, examples: Examples, run: Run) -> Fitted:
+    corpus, objective = _prepare(recipe, examples, run)
+    if objective.loss == losses.SOFTMAX:  # Each class has features of its own, so each is a problem of its own.
+        objective = replace(objective, loss=losses.LOGISTIC)
+    ratios, weighting = log_count_ratios(corpus, objective, recipe.alpha), Weighting("presence", "none")
+    features = corpus.entries._replace(values=weighting.weigh(corpus.entries))
+
+    def scorer(table: Float32, bias: Float32) -> Bag:
+        # The solver's table holds ratio · weight, which is what a present entry adds to the score.
+        weights = np.divide(table, ratios, out=np.zeros_like(table), where=ratios != 0)
+        magnitude = np.abs(weights, out=weights).sum(axis=0) / np.float32(max(len(weights), 1))
+        mixed = np.float32(recipe.beta) * table + np.float32(1 - recipe.beta) * magnitude * ratios
+        return Bag(corpus.vocabulary, mixed, (weighting,), np.float32(recipe.beta) * bias)
+
+    return _solve(recipe, examples, run, objective, features, len(ratios), scorer, ratios * ratios)
+
+
+def log_count_ratios(corpus: Corpus, objective: Objective, alpha: float) -> Float32:
+    """For each row and output, the log of its share of entries with that label over its share without."""
+    inside = np.zeros((len(corpus.vocabulary), objective.outputs), np.float32)
+    total = np.zeros((len(corpus.vocabulary), 1), np.float32)
+    class_frequencies(corpus.entries.ids, corpus.entries.offsets, *objective.targets, objective.weights, inside, total)
+    outside = np.maximum(total - inside, 0) + np.float32(alpha)
+    inside += np.float32(alpha)
+    balance = outside.sum(axis=0, dtype=np.float64) / np.maximum(inside.sum(axis=0, dtype=np.float64), 1e-30)
+    return np.log(inside / outside * balance.astype(np.float32))
+
+
+def _prepare(recipe: LinearRecipe, examples: Examples, run: Run) -> tuple[Corpus, Objective]:
+    corpus, objective = (bag_corpus(recipe, examples, run), Objective.of(examples, recipe.loss, recipe.class_weight))
+    require_memory(
+        4 * objective.outputs * (5 * len(corpus.vocabulary) + len(examples)) + 4 * len(corpus.entries.ids),
+        f"A linear model of {len(corpus.vocabulary):,} entries and {objective.outputs:,} labels",
+        "Lower max_rows, or use the fasttext preset, whose table is narrow.",
+    )
+    return corpus, objective
+
+
+def _solve(
+    recipe: LinearRecipe,
+    examples: Examples,
+    run: Run,
+    objective: Objective,
+    features: Ragged,
+    rows: int,
+    scorer: Callable[[Float32, Float32], Bag],
+    gains: Float32 = _NO_GAINS,
+) -> Fitted:
+    assert recipe.c is not None
+    outputs, random, costs = objective.outputs, run.random(), np.float32(recipe.c) * objective.weights
+    table, bias = np.zeros((rows, outputs), np.float32), np.zeros(outputs, np.float32)
+    duals = np.zeros((len(examples), outputs), np.float32)
+    # Late in the first epoch, an example is scored before it is learned: held-out scores at no cost.
+    held_out = np.empty((min(len(examples) // 3 + 1, max(_CALIBRATION_SCORES // outputs, 200)), outputs), np.float32)
+    scale = objective.scale
+
+    def step(epoch: int) -> float | None:
+        nonlocal scale
+        order = random.permutation(len(examples))
+        problem = *features, order, *objective.targets, costs, objective.loss, gains
+        moved = dual_epoch(*problem, table, bias, duals, held_out)
+        if epoch == 0 and examples.targets.task != "regression" and np.isfinite(moved):
+            last = order[-len(held_out) :]
+            usual = 1.0 if recipe.loss == "log" else 3.0  # Log odds for each unit of margin.
+            targets, weights = examples.targets.take(last), objective.weights[last]
+            scale = max(fit_mixture([held_out], targets, weights, shifted=False, prior=usual).weights[0], 0.1)
+        return None if moved < recipe.tolerance else moved
+
+    def snapshot() -> Bag:
+        return scorer(np.float32(scale) * table, np.float32(scale) * bias + np.float32(objective.centre))
+
+    return train_epochs(examples, run, step, snapshot, epochs=recipe.epochs, patience=recipe.patience)

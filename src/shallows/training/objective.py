@@ -1,0 +1,60 @@
+"""What a task and a recipe ask the loss kernels to minimise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shallows.errors import SettingError
+from shallows.examples import Examples
+from shallows.kernels import losses
+from shallows.model.scorer import Float32
+from shallows.ragged import Ragged
+from shallows.recipes.base import ClassWeight, Loss
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Regression trains on standardised targets; `scale` and `centre` take its scores back."""
+
+    loss: int
+    targets: Ragged
+    weights: Float32
+    outputs: int
+    centre: float = 0.0
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, examples: Examples, loss: Loss, class_weight: ClassWeight) -> "Objective":
+        targets, weights = examples.targets, example_weights(examples, class_weight)
+        if targets.task == "regression":
+            centre, scale = float(targets.values.mean()), float(targets.values.std()) or 1.0
+            standard = targets.sparse()._replace(values=((targets.values - centre) / scale).astype(np.float32))
+            return cls(losses.SQUARED_ERROR, standard, weights, 1, centre, scale)
+        log = losses.SOFTMAX if targets.exclusive and targets.outputs > 1 else losses.LOGISTIC
+        code = {"log": log, "hinge": losses.HINGE, "squared-hinge": losses.SQUARED_HINGE}[loss]
+        return cls(code, targets.sparse(), weights, targets.outputs)
+
+
+def example_weights(examples: Examples, class_weight: ClassWeight) -> Float32:
+    """Each example's own weight times its class's; a multi-label row takes the mean over its labels."""
+    weights = np.ones(len(examples), np.float32) if examples.weights is None else examples.weights
+    targets = examples.targets
+    if class_weight is None:
+        return weights
+    if targets.task in ("regression", "tagging"):
+        raise SettingError(f"class_weight does not apply to {targets.task}. Weigh the examples instead.")
+    if isinstance(class_weight, dict):
+        given = {str(label): weight for label, weight in class_weight.items()}
+        for name in given.keys() - set(map(str, targets.labels)):
+            raise SettingError(f"class_weight names {name!r}, which is not a label in {examples.source}.")
+        if not all(0 <= weight < np.inf for weight in given.values()):
+            raise SettingError("class_weight must give each label a finite weight of zero or more.")
+        by_class = np.array([given.get(str(label), 1.0) for label in targets.labels])
+    else:
+        counts = targets.counts(examples.weights)
+        by_class = counts.sum() / (np.count_nonzero(counts) * np.where(counts > 0, counts, 1))
+    if targets.exclusive:
+        return (weights * by_class[targets.values]).astype(np.float32)
+    carried = targets.values.sum(axis=1)
+    factors = np.einsum("rl,l->r", targets.values, by_class) / np.maximum(carried, 1)
+    return (weights * np.where(carried > 0, factors, 1)).astype(np.float32)

@@ -1,0 +1,105 @@
+"""What every trainer is given and gives back, and the loop over epochs that they share."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from shallows.errors import TrainingError
+from shallows.examples import Examples
+from shallows.metrics import metric_for
+from shallows.model.scorer import Scorer
+from shallows.recipes.base import Recipe
+from shallows.runtime.progress import track
+from shallows.training.decisions import plain_decision
+
+
+class Abandoned(Exception):
+    """Raised inside a trial that its search no longer wants."""
+
+
+class Epoch(NamedTuple):
+    """`snapshot` gives the scorer as it stands, sharing no array that training will change."""
+
+    number: int
+    loss: float
+    snapshot: Callable[[], Scorer]
+
+
+@dataclass(frozen=True)
+class Run:
+    """The circumstances of one training. With `dev`, training may stop early, judged by `metric`."""
+
+    seed: int = 0
+    threads: int = 1
+    dev: Examples | None = None
+    metric: str | None = None
+    device: str | None = None
+    unwanted: Callable[[], bool] = lambda: False
+    on_epoch: Callable[[Epoch], None] = lambda epoch: None
+
+    def random(self) -> np.random.Generator:
+        return np.random.default_rng(self.seed % (1 << 64))
+
+    def check(self) -> None:
+        """Trainers call this at least once a second or so, to let a search keep its budget."""
+        if self.unwanted():
+            raise Abandoned
+
+
+class Fitted(NamedTuple):
+    """`epochs` is the epoch that was kept."""
+
+    scorer: Scorer
+    epochs: int = 0
+
+
+Trainer = Callable[[Recipe, Examples, Run], Fitted]
+
+
+def train_epochs(
+    examples: Examples,
+    run: Run,
+    step: Callable[[int], float | None],
+    snapshot: Callable[[], Scorer],
+    *,
+    epochs: int,
+    patience: int,
+    learning_rate: float | None = None,
+    judge_every: int = 1,
+) -> Fitted:
+    """Call `step(epoch)`, which returns its mean loss, or None once converged, and keep the best snapshot."""
+    stops_early = run.dev is not None and patience > 0
+    best, best_merit, waited = None, -math.inf, 0
+    with track("Training", epochs) as update:
+        for epoch in range(1, epochs + 1):
+            run.check()
+            loss = step(epoch - 1)
+            if loss is not None and not math.isfinite(loss):
+                raise diverged(learning_rate)
+            run.on_epoch(Epoch(epoch, loss or 0.0, snapshot))
+            update(epoch, f"epoch {epoch}")
+            if stops_early and (epoch % judge_every == 0 or epoch == epochs or loss is None):
+                scorer = snapshot()
+                if (merit := dev_merit(scorer, examples, run)) > best_merit:
+                    best, best_merit, waited = Fitted(scorer, epoch), merit, 0
+                elif (waited := waited + 1) >= patience:
+                    break
+            if loss is None:
+                break
+    return best or Fitted(snapshot(), epoch)
+
+
+def dev_merit(scorer: Scorer, examples: Examples, run: Run) -> float:
+    assert run.dev is not None
+    metric = metric_for(examples.targets, run.metric)
+    outcome = plain_decision(examples).outcome(scorer.score(run.dev.inputs, run.threads))
+    return metric.merit(metric(run.dev, outcome))
+
+
+def diverged(learning_rate: float | None) -> TrainingError:
+    if learning_rate is None:
+        return TrainingError("Training diverged. Check for extreme weights or targets, or lower c.")
+    return TrainingError(f"Training diverged at learning_rate={learning_rate:g}. Lower the learning rate.")
