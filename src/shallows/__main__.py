@@ -1,0 +1,3 @@
+from shallows.cli import main
+
+main()

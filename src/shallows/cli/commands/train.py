@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from shallows.cli import options
+from shallows.cli.terminal import start_reporting
+from shallows.errors import SettingError
+
+
+def train(
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to save the model, replacing any file there.")],
+    dev: options.Dev = None,
+    model: Annotated[str | None, Option(metavar="PRESET", help="The preset to train. Default: quick.")] = None,
+    like: Annotated[str | None, Option(metavar="MODEL", help="Reuse the settings of a saved model.")] = None,
+    settings: Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting.")] = None,
+    precision: options.Precision = None,
+    metric: options.Metric = None,
+    text: options.Text = None,
+    label: options.Label = None,
+    group: options.Group = None,
+    weight: options.Weight = None,
+    task: options.TaskName = None,
+    vectors: options.Vectors = None,
+    device: options.Device = None,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    quoting: options.Quoting = None,
+    header: options.Header = None,
+    quiet: options.Quiet = False,
+) -> None:
+    """Train one model and save it."""
+    from shallows.data.loading import load_examples
+    from shallows.formats import load
+    from shallows.recipes import as_recipe, default_preset, recipe_from_json
+    from shallows.recipes.base import DEFAULT_VECTORS
+    from shallows.runtime.progress import log
+    from shallows.runtime.threads import thread_count
+    from shallows.selection.tuned import train_model
+    from shallows.storage.atomic import require_writable
+    from shallows.training.run import Run
+
+    start_reporting(quiet)
+    reading = options.reading_from(locals())
+    if model and like:
+        raise SettingError("--model and --like both choose the settings. Give one of them.")
+    if out.is_dir() or any(source and Path(source).resolve() == out.resolve() for source in (data, dev)):
+        raise SettingError(f"--out {out} is a folder or an input. Name a file for the model.")
+    require_writable(out.parent)
+    old = load(like) if like else None
+    recipe = recipe_from_json(old.settings) if old else as_recipe(model)
+    examples = load_examples(data, reading, old.columns if old else None, old.task if old and not task else None)
+    if not (old or model):
+        recipe = as_recipe(default_preset(examples.inputs.form))
+    table = None if vectors == "none" else vectors or DEFAULT_VECTORS
+    if vectors and "vectors" in recipe.settings():
+        recipe = recipe.replace(vectors=table)
+    held = load_examples(dev, reading, examples.columns, examples.targets.task) if dev else None
+    tuning = old.tuning if old else {}
+    run = Run(seed, thread_count(threads), held, metric or tuning.get("metric"), device)
+    precision = tuning.get("precision") if precision is None else precision
+    recipe = recipe.assign(settings or [])
+    train_model(recipe, examples, run, precision=precision, calibrate=bool(tuning), vectors=table).save(out)
+    log.info(f"Saved {out} ({out.stat().st_size / 1e6:.1f} MB).")

@@ -1,0 +1,51 @@
+"""Classification, with one label or several for each text."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from shallows.estimators.base import RecipeEstimator
+
+
+class Classifier(ClassifierMixin, RecipeEstimator):
+    """A text classifier. With no arguments it is the fast default: no search and no download.
+
+    `X` holds texts, or (n, 2) pairs. `y` holds labels, label lists or a 0/1 matrix, and is answered in kind.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, dev: Any = None) -> Self:
+        """`dev=(texts, labels)` lets training stop early. Rows that share one of `groups` are never split."""
+        self._fit(X, y, None, sample_weight, groups, dev)
+        self.classes_ = np.array(self.model_.labels, object if getattr(y, "dtype", None) == np.dtype(object) else None)
+        self._answers_with_matrix = len(getattr(y, "shape", ())) == 2
+        return self
+
+    def predict(self, X: Any) -> Any:
+        scores, decision = self._scores(X), self.model_.decision
+        if self.model_.task != "multi-label":
+            return self.classes_[decision.choose(scores)]
+        return decision.choose(scores).astype(np.int64) if self._answers_with_matrix else decision.answers(scores)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._model().decision.probabilities(self._scores(X))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Log odds: one for each class, or, with two classes, the second's alone."""
+        scores, prior = self._scores(X), np.clip(self.model_.decision.prior, 1e-12, 1 - 1e-12)  # type: ignore[attr-defined]
+        exclusive, outputs = self.model_.task != "multi-label", scores.values.shape[1]
+        unknown = np.log(prior if exclusive and outputs > 1 else prior / (1 - prior))[-outputs:]
+        values = np.where(scores.known[:, None], scores.values, unknown)
+        return values[:, 0] if exclusive and outputs == 1 else values
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy; for several labels, the share of rows whose whole set is right."""
+        if self._model().task != "multi-label" or self._answers_with_matrix:
+            return float(super().score(X, y, sample_weight))
+        right = [set(given) == set(true) for given, true in zip(self.predict(X), y, strict=True)]
+        return float(np.average(right, weights=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

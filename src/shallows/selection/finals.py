@@ -1,0 +1,87 @@
+"""Refitting the chosen settings on all training rows, and measuring the very models that can be saved."""
+
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from typing import NamedTuple
+
+from shallows.errors import ShallowsError
+from shallows.examples import Examples
+from shallows.model.scorer import Scorer
+from shallows.runtime.clock import clock
+from shallows.runtime.progress import track
+from shallows.selection.blending import Blueprint
+from shallows.selection.results import Entry
+from shallows.selection.trials import Trial
+from shallows.text.inputs import Inputs
+from shallows.training import fit_scorer
+from shallows.training.run import Abandoned, Run
+
+_TIMED_BYTES = 1 << 19
+_TIMING_SECONDS = 0.03
+
+
+class Refit(NamedTuple):
+    scorer: Scorer
+    seconds: float
+
+
+def refit_all(bests: dict[str, Trial], train: Examples, run: Run) -> tuple[dict[Trial, Refit], dict[str, str]]:
+    """Each on one thread, side by side, and why any failed. Ctrl-C keeps those that are done."""
+    refits: dict[Trial, Refit] = {}
+    failures = dict.fromkeys(bests, "Its refit was interrupted.")
+    stop = threading.Event()
+
+    def refit(name: str) -> None:
+        started = clock.now()
+        try:
+            # Examples of its own, so that its time includes reading the text.
+            scorer = fit_scorer(
+                bests[name].recipe, replace(train), replace(run, threads=1, unwanted=stop.is_set)
+            ).scorer
+        except Abandoned:
+            return
+        except ShallowsError as error:
+            failures[name] = str(error)
+        else:
+            refits[bests[name]] = Refit(scorer, clock.now() - started)
+            del failures[name]
+
+    slowest_first = sorted(bests, key=lambda name: -bests[name].training_rate)
+    with ThreadPoolExecutor(run.threads) as pool, track("Refitting", len(bests)) as update:
+        try:
+            for done, future in enumerate(as_completed([pool.submit(refit, name) for name in slowest_first]), 1):
+                future.result()
+                update(done, "")
+        except KeyboardInterrupt:
+            stop.set()
+            if not refits:
+                raise
+    return refits, failures
+
+
+def measured_entry(
+    name: str, blueprint: Blueprint, refits: dict[Trial, Refit], train: Examples, test: Examples, threads: int
+) -> Entry:
+    members = [refits[trial] for trial in blueprint.members]
+    model = blueprint.build([member.scorer for member in members], train)
+    return Entry(
+        name,
+        model.decision.outcome(model.scorer.score(test.inputs, threads)),
+        model,
+        dev_outcome=blueprint.outcome,
+        train_seconds=sum(member.seconds for member in members),
+        texts_per_second=_texts_per_second(model.scorer, test.inputs),
+        bytes=len(model.to_bytes()),
+    )
+
+
+def _texts_per_second(scorer: Scorer, inputs: Inputs) -> float:
+    """On one thread, from raw text, with nothing else running: the quickest of a few passes over a sample."""
+    sample, passes = next(inputs.blocks(_TIMED_BYTES)), list[float]()
+    while sum(passes) < _TIMING_SECONDS and len(passes) < 5:
+        started = time.perf_counter()
+        scorer.score(sample)
+        passes.append(time.perf_counter() - started)
+    return len(sample) / min(passes)

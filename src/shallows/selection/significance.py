@@ -1,0 +1,36 @@
+"""Bootstrap intervals. Every model is scored on the same resamples, so their differences are paired."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shallows.examples import Examples, Outcome
+from shallows.metrics.metric import Metric
+
+RESAMPLES = 1000
+_MOST_DRAWS = 4_000_000  # At once, to bound memory.
+
+Interval = tuple[float, float]
+
+
+def resampled_scores(metric: Metric, truth: Examples, outcomes: Sequence[Outcome], seed: int) -> np.ndarray:
+    """(outcomes, RESAMPLES) scores, resampling whole units: texts, or a ranking's queries."""
+    tallies = [metric.tally(truth, outcome) for outcome in outcomes]
+    units, random = tallies[0].shape[0], np.random.default_rng(seed % (1 << 64))
+    if units == 0:
+        return np.zeros((len(outcomes), RESAMPLES))
+    scores, batch = [], max(_MOST_DRAWS // units, 1)
+    for start in range(0, RESAMPLES, batch):
+        draws = random.integers(units, size=(min(batch, RESAMPLES - start), units))
+        counts = np.stack([np.bincount(draw, minlength=units) for draw in draws]).astype(np.float64)
+        scores.append([metric.combine(counts @ tally) for tally in tallies])
+    return np.concatenate(scores, axis=1)
+
+
+def interval(scores: np.ndarray) -> Interval:
+    low, high = np.quantile(scores, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def includes_zero(bounds: Interval) -> bool:
+    return bounds[0] <= 0 <= bounds[1]

@@ -1,0 +1,56 @@
+import io
+import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+from support import topics
+
+from shallows.cli import main
+from shallows.runtime import progress
+
+# The first example of a test may compile a kernel, so none has a deadline.
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real data sets (`data/`) and messy files (`inputs/`)."""
+    if "SHALLOWS_SHARED" not in os.environ:
+        pytest.skip("SHALLOWS_SHARED does not name a folder of real data")
+    return Path(os.environ["SHALLOWS_SHARED"])
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(monkeypatch, tmp_path):
+    """Run the command line in this process, in an empty folder. `support.SHALLOWS` starts a real one."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("handlers", "propagate"):
+        monkeypatch.setattr(progress.log, name, getattr(progress.log, name))
+
+    def run(*arguments, stdin=b""):
+        out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", newline="", write_through=True) for _ in range(2))
+        monkeypatch.setattr(sys, "argv", ["shallows", *map(str, arguments)])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin)), "utf-8"))
+        with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as stop:
+            main()
+        return Result(stop.value.code or 0, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def topics_csv(tmp_path_factory):
+    path = tmp_path_factory.mktemp("topics") / "topics.csv"
+    path.write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in zip(*topics(300), strict=True)))
+    return path

@@ -1,0 +1,26 @@
+"""Made-up data that any model can learn, and a way to start the real command."""
+
+import sys
+
+import numpy as np
+
+SHALLOWS = [sys.executable, "-m", "shallows"]
+
+TOPICS = {
+    "food": ["bread", "cheese", "soup", "apple", "pasta", "butter", "rice", "onion"],
+    "sport": ["goal", "match", "team", "coach", "league", "tennis", "race", "score"],
+    "weather": ["rain", "cloud", "storm", "wind", "snow", "fog", "sunny", "frost"],
+}
+FILLER = ["the", "a", "today", "very", "some", "we", "saw", "that", "was", "with", "and", "more"]
+
+
+def topics(rows, labels=3, seed=0, noise=0.0):
+    """Texts and labels. A share `noise` of the labels is drawn at random."""
+    random, names = np.random.default_rng(seed), list(TOPICS)[:labels]
+    texts, answers = [], []
+    for row in range(rows):
+        name = names[row % labels]
+        words = [*random.choice(TOPICS[name], 3), *random.choice(FILLER, random.integers(2, 8))]
+        texts.append(" ".join(random.permutation(words)))
+        answers.append(str(random.choice(names)) if random.random() < noise else name)
+    return texts, answers
