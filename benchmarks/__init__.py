@@ -1,0 +1,1 @@
+"""Measurements of shallows beside its peers."""
