@@ -1,0 +1,1 @@
+"""Scoring files: streamed in bounded memory, on every core, one shard at a time."""
