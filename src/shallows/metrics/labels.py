@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from shallows.examples import Examples, Outcome
-from shallows.metrics.metric import Metric, mean, ratio, with_count
+from shallows.metrics.metric import Metric, mean, ratio, two_labels, with_count
 from shallows.tasks import Task
 
 _EXCLUSIVE: frozenset[Task] = frozenset({"single-label", "ranking"})
@@ -40,7 +40,7 @@ def _label_f1(sums: np.ndarray) -> np.ndarray:
     return ratio(2 * right, predicted + true)
 
 
-def _macro_f1(sums: np.ndarray) -> np.ndarray:
+def macro_f1(sums: np.ndarray) -> np.ndarray:
     _, predicted, true = np.split(sums, 3, axis=-1)
     return ratio(_label_f1(sums).sum(axis=-1), (predicted + true > 0).sum(axis=-1))
 
@@ -62,8 +62,8 @@ def _log_losses(truth: Examples, outcome: Outcome) -> np.ndarray:
 
 METRICS = (
     Metric("accuracy", _ANY, lambda truth, outcome: with_count(correct(truth, outcome)), mean),
-    Metric("macro_f1", _ANY, label_tally, _macro_f1),
+    Metric("macro_f1", _ANY, label_tally, macro_f1),
     Metric("micro_f1", _ANY, label_tally, micro_f1),
-    Metric("f1", _EXCLUSIVE, label_tally, lambda sums: _label_f1(sums)[..., 1]),  # Of the second of two labels.
+    Metric("f1", _EXCLUSIVE, label_tally, lambda sums: _label_f1(sums)[..., 1], suits=two_labels),  # Of the second.
     Metric("log_loss", _ANY, _log_losses, mean, higher_is_better=False, needs_probabilities=True),
 )

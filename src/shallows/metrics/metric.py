@@ -1,13 +1,13 @@
 """A metric as a function of sums, so that one tally serves the score, its interval and paired differences."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from shallows.examples import Examples, Outcome
-from shallows.tasks import Task
+from shallows.tasks import Label, Task
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class Metric:
     combine: Callable[[np.ndarray], np.ndarray]
     higher_is_better: bool = True
     needs_probabilities: bool = False
+    suits: Callable[[Sequence[Label]], bool] = lambda labels: True
 
     def __call__(self, truth: Examples, outcome: Outcome) -> float:
         return float(self.combine(np.asarray(self.tally(truth, outcome).sum(axis=0), np.float64).ravel()))
@@ -30,6 +31,10 @@ class Metric:
     def merit(self, score: float) -> float:
         """The score, signed so that more is better."""
         return score if self.higher_is_better else -score
+
+
+def two_labels(labels: Sequence[Label]) -> bool:
+    return len(labels) == 2
 
 
 def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:

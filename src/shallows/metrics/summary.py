@@ -1,5 +1,6 @@
 """Everything that `evaluate` says about an outcome."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,9 @@ from shallows.examples import Examples, Outcome
 from shallows.metrics import metrics_for
 from shallows.metrics.labels import correct, label_tally, padded
 from shallows.metrics.metric import ratio
+from shallows.metrics.ranking import RANKED
+from shallows.metrics.tagging import span_tally, span_types
+from shallows.tasks import Label
 
 CALIBRATION_BINS = 10
 _MOST_CONFUSIONS = 50
@@ -17,7 +21,9 @@ def summarise(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, 
     """`truth` is aligned to the model's `label_count` labels. Scores count every row, abstentions too."""
     targets = truth.targets
     summary: dict[str, Any] = {"rows": len(truth)}
-    for name, metric in metrics_for(targets.task, label_count).items():
+    for name, metric in metrics_for(targets.task, targets.labels[:label_count]).items():
+        if name in RANKED and truth.groups is None:
+            continue  # A file without groups can still be scored as classification.
         if outcome.probabilities is not None or not metric.needs_probabilities:
             summary[name] = metric(truth, outcome)
     if targets.task == "regression":
@@ -29,7 +35,9 @@ def summarise(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, 
         answered = correct(truth, outcome)[~outcome.abstained]
         summary["coverage"] = len(answered) / len(truth)
         summary["precision"] = float(answered.mean()) if len(answered) else None
-    summary["per_label"] = _per_label(truth, outcome)
+    summary["per_label"] = _per_label(targets.labels, label_tally(truth, outcome))
+    if "span_f1" in summary:
+        summary["per_span_type"] = _per_label(span_types(targets.labels), span_tally(truth, outcome))
     summary["confusions"] = _confusions(truth, outcome) if targets.values.ndim == 1 else []
     unseen = zip(targets.labels[label_count:], targets.counts()[label_count:], strict=True)
     summary["unseen_labels"] = {str(label): int(count) for label, count in unseen if count}
@@ -50,18 +58,15 @@ def reliability(truth: Examples, outcome: Outcome) -> tuple[np.ndarray, np.ndarr
     return counts, ratio(claimed, counts), ratio(earned, counts)
 
 
-def _per_label(truth: Examples, outcome: Outcome) -> dict[str, dict[str, float]]:
-    right, predicted, true = np.split(label_tally(truth, outcome).sum(axis=0), 3)
+def _per_label(labels: Sequence[Label], tally: Any) -> dict[str, dict[str, float]]:
+    right, predicted, true = np.split(tally.sum(axis=0), 3)
     columns = {
         "precision": ratio(right, predicted).tolist(),
         "recall": ratio(right, true).tolist(),
         "f1": ratio(2 * right, predicted + true).tolist(),
         "support": true.astype(int).tolist(),
     }
-    return {
-        str(label): {name: column[place] for name, column in columns.items()}
-        for place, label in enumerate(truth.targets.labels)
-    }
+    return {str(label): {name: column[place] for name, column in columns.items()} for place, label in enumerate(labels)}
 
 
 def _confusions(truth: Examples, outcome: Outcome) -> list[dict[str, Any]]:

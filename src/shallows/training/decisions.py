@@ -3,6 +3,7 @@
 import numpy as np
 
 from shallows.examples import Examples
+from shallows.model.chain import Tags
 from shallows.model.decision import Decision, ManyLabels, Number, OneLabel
 
 
@@ -10,6 +11,8 @@ def plain_decision(examples: Examples) -> Decision:
     targets, weights = examples.targets, examples.weights
     if targets.task == "regression":
         return Number(float(np.average(targets.values, weights=weights)))
+    if targets.task == "tagging":
+        return Tags(targets.labels)
     counts = targets.counts(weights).astype(np.float64)
     if targets.task == "multi-label":
         total = len(examples) if weights is None else float(weights.sum())
