@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutMatrix, RawBytes
+from shallows.kernels.arrays import Bytes, Floats, Ids, Ints, Matrix, OutFlags, OutFloats, OutMatrix, RawBytes
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.entries import entry_keys
 from shallows.kernels.index import find_rows
@@ -11,6 +11,7 @@ from shallows.kernels.tokens import tokenise
 
 COUNT, PRESENCE, LOG_COUNT = range(3)
 UNSCALED, MEAN, ROOT, UNIT_LENGTH = range(4)
+_STRETCH = 1 << 14
 _LOG_COUNTS = (1 + np.log(np.arange(1, 257))).astype(np.float32)
 
 
@@ -31,9 +32,13 @@ def _scale(scaling: int, sizes: Floats, ids: Ids, weights: Floats) -> np.float32
     if scaling == UNSCALED:
         return np.float32(1.0)
     total = np.float32(0.0)
-    for entry in range(len(ids)):
-        size = weights[entry] * sizes[ids[entry]] if len(sizes) else weights[entry]
-        total += size * size if scaling == UNIT_LENGTH else size
+    if len(sizes):
+        for entry in range(len(ids)):
+            size = weights[entry] * sizes[ids[entry]]
+            total += size * (size if scaling == UNIT_LENGTH else np.float32(1.0))
+    else:
+        for entry in range(len(ids)):
+            total += weights[entry] * (weights[entry] if scaling == UNIT_LENGTH else np.float32(1.0))
     if total <= 0:
         return np.float32(0.0)
     return np.float32(1.0) / (total if scaling == MEAN else np.sqrt(total))
@@ -70,9 +75,12 @@ def pool_bags(
     total = scratch[longest:]
     for text in range(len(pooled)):
         start, stop = offsets[text], offsets[text + 1]
-        rows, weights = ids[start:stop], scratch[: stop - start]
+        rows = ids[start:stop]
         for panel in range(len(sizes)):
-            _weigh(rules[2 * panel], counts[start:stop], weights)
+            weights = counts[start:stop]
+            if rules[2 * panel] != COUNT:
+                _weigh(rules[2 * panel], weights, scratch)
+                weights = scratch[: stop - start]
             scale = _scale(rules[2 * panel + 1], sizes[panel], rows, weights)
             sum_rows(table, panel * width, rows, weights, total)
             for column in range(width):
@@ -100,6 +108,41 @@ def score_bags(
 
 
 @kernel
+def score_texts(
+    data: Bytes,
+    offsets: Ints,
+    scores: OutMatrix,
+    known: OutFlags,
+    unicode: Ids,
+    lengths: Ints,
+    distinct: bool,
+    index: Ids,
+    table: Matrix,
+    sizes: Matrix,
+    rules: Ints,
+    head: Matrix,
+    bias: Floats,
+) -> None:
+    """The whole pipeline from UTF-8, a stretch at a time so that what passes between its steps stays in cache."""
+    first = 0
+    while first < len(known):
+        last = first + 1
+        while last < len(known) and offsets[last] - offsets[first] < _STRETCH:
+            last += 1
+        spelling, starts, hashes, bounds = tokenise(
+            data, offsets[first : last + 1], unicode, lengths[2] + lengths[4] > 0
+        )
+        keys, counts, _, bounds = entry_keys(spelling, starts, hashes, bounds, lengths, distinct, False)
+        ids, counts, bounds = find_rows(index, keys, counts, bounds)
+        stretch = score_bags(ids, counts, bounds, table, sizes, rules, head, bias)
+        for text in range(last - first):
+            known[first + text] = bounds[text + 1] > bounds[text]
+            for column in range(len(bias)):
+                scores[first + text, column] = stretch[text, column]
+        first = last
+
+
+@kernel
 def score_text(
     text: RawBytes,
     scores: OutFloats,
@@ -113,13 +156,11 @@ def score_text(
     head: Matrix,
     bias: Floats,
 ) -> bool:
-    """The whole pipeline for one text in one call. Returns whether any of its entries is known."""
-    bounds = np.empty(2, np.int64)
-    bounds[0], bounds[1] = 0, len(text)
-    spelling, starts, hashes, offsets = tokenise(np.frombuffer(text, np.uint8), bounds, unicode)
-    keys, counts, _, offsets = entry_keys(spelling, starts, hashes, offsets, lengths, distinct, False)
-    ids, counts, offsets = find_rows(index, keys, counts, offsets)
-    result = score_bags(ids, counts, offsets, table, sizes, rules, head, bias)
+    """`score_texts` for one text, without the arrays that a batch needs. Returns whether anything is known."""
+    offsets, known, row = np.empty(2, np.int64), np.empty(1, np.bool_), np.empty((1, len(bias)), np.float32)
+    offsets[0], offsets[1] = 0, len(text)
+    data = np.frombuffer(text, np.uint8)
+    score_texts(data, offsets, row, known, unicode, lengths, distinct, index, table, sizes, rules, head, bias)
     for column in range(len(bias)):
-        scores[column] = result[0, column]
-    return len(ids) > 0
+        scores[column] = row[0, column]
+    return known[0]

@@ -114,7 +114,8 @@ def entry_keys(
     most_tokens = most_bytes = 0
     for text in range(len(offsets) - 1):
         most_tokens = max(most_tokens, offsets[text + 1] - offsets[text])
-        most_bytes = max(most_bytes, np.int64(starts[offsets[text + 1]]) - starts[offsets[text]] + 1)
+        if per_character:
+            most_bytes = max(most_bytes, np.int64(starts[offsets[text + 1]]) - starts[offsets[text]] + 1)
     limit = lengths[0] * len(hashes) + per_character * (len(spelling) + len(offsets)) + 1
     keys, counts = np.empty(limit, np.uint64), np.empty(limit, np.float32)
     spans = np.empty(limit if spelled else 0, np.uint64)
@@ -136,7 +137,6 @@ def entry_keys(
         if distinct:
             end = begin + _merge_repeats(keys[begin:end], spans[begin:end], counts[begin:end], slots)
         key_offsets[text + 1] = begin = end
-    if not distinct:
-        for index in range(begin):
-            counts[index] = 1.0
+    for index in range(0 if distinct else begin):
+        counts[index] = 1.0
     return keys[:begin], counts[:begin], spans[:begin], key_offsets

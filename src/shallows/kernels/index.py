@@ -30,7 +30,7 @@ def _check(key: np.uint64) -> np.uint32:
 @helper
 def _probe(index: Ids, keys: Keys, position: int) -> tuple[np.uint64, bool]:
     """The slot of keys[position], or else the free slot that it would take; and whether it was found."""
-    prefetch(index, _home(index, keys[np.uint64(min(position + _AHEAD, len(keys) - 1))]))
+    prefetch(index, _home(index, keys[min(np.uint64(position + _AHEAD), np.uint64(len(keys) - 1))]))
     key = keys[np.uint64(position)]
     bucket = _home(index, key)
     while True:
@@ -105,6 +105,7 @@ def record_rows(
 @kernel
 def tally_rows(ids: Ids, tally: OutIds) -> None:
     for position in range(len(ids)):
+        prefetch(tally, ids[min(np.uint64(position + _AHEAD), np.uint64(len(ids) - 1))])
         tally[ids[position]] += 1
 
 
@@ -114,6 +115,7 @@ def renumber_rows(new_rows: Ids, ids: OutIds, counts: OutFloats, offsets: OutInt
     size, start = np.uint64(0), offsets[0]
     for text in range(len(offsets) - 1):
         for position in range(np.uint64(start), np.uint64(offsets[text + 1])):
+            prefetch(new_rows, ids[min(position + np.uint64(_AHEAD), np.uint64(len(ids) - 1))])
             row = new_rows[ids[position]]
             ids[size], counts[size] = row, counts[position]
             size += np.uint64(row != DROPPED)

@@ -127,6 +127,25 @@ def bytes_within_64(emit: Emitter, data: Any, start: Any, low: Any, high: Any) -
     return emit.bits(build.icmp_unsigned("<=", shifted, emit.splat(build.trunc(build.sub(high, low), I8), 64)))
 
 
+@instruction(types.int64)
+def append_set_bits(emit: Emitter, bits: Any, base: Any, out: Any, size: Any) -> Any:
+    """Write base + the position of each set bit from out[size] on, and return the new size.
+
+    It looks up eight bits at a time and never branches, so it may write eight values past the end.
+    """
+    build, lanes = emit.builder, ir.VectorType(I32, 8)
+    positions = bytearray(b"".join(bytes(b for b in range(8) if n >> b & 1).ljust(8, b"\0") for n in range(256)))
+    table = emit.context.insert_unique_const(build.module, "set_bits", cgutils.make_bytearray(positions))
+    table = build.bitcast(table, ir.VectorType(I8, 8).as_pointer())
+    bases = emit.splat(build.trunc(base, I32), 8)
+    for shift in range(0, 64, 8):
+        byte = build.and_(build.lshr(bits, I64(shift)), I64(255))
+        found = build.zext(build.load(build.gep(table, [byte]), align=1), lanes)
+        emit.store(out, size, build.add(found, build.add(bases, emit.splat(I32(shift), 8))))
+        size = build.add(size, build.ctpop(byte))
+    return size
+
+
 @instruction(types.uint64)
 def equal_8(emit: Emitter, words: Any, start: Any, value: Any) -> Any:
     """A bit for each of eight 32-bit words that equals `value`."""

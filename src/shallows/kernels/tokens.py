@@ -8,7 +8,7 @@ import numpy as np
 
 from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutBytes, OutIds, OutKeys
 from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.simd import bytes_within_64, copy_16, load_prefix, lower_32, lowest_bit, mix
+from shallows.kernels.simd import append_set_bits, bytes_within_64, copy_16, load_prefix, lower_32, lowest_bit, mix
 
 # The Unicode table starts with the position of each page of 128 code points. A code point's entry holds
 # its combining class from bit 24, and the flags below. With EXPANDS, the same bits count the entries that
@@ -22,7 +22,7 @@ MOST_GROWTH = 12  # Folded bytes for each byte outside ASCII: U+FDFA turns 3 int
 MOST_MARKS = 30  # Unicode's stream-safe limit; it keeps the sorting of marks linear.
 SPACE = 32
 
-_ONE = np.uint64(1)
+_ONE, _LAST = np.uint64(1), np.uint64(63)
 # Each holds 0xFF, which UTF-8 never does, so no token can zero a factor.
 _LOW_SALT = np.uint64(0xFF51AFD7ED558CCD)
 _HIGH_SALT = np.uint64(0x9E3779B97F4AFF15)
@@ -96,84 +96,83 @@ def _fold(data: Bytes, position: int, stop: int, table: Ids, marks: OutIds, out:
 
 
 @helper
-def _word_bits(folded: Bytes, position: int) -> np.uint64:
-    return (
-        bytes_within_64(folded, position, ord("a"), ord("z"))
-        | bytes_within_64(folded, position, ord("0"), ord("9"))
-        | bytes_within_64(folded, position, ord("_"), ord("_"))
-        | bytes_within_64(folded, position, 0x80, 0xFF)
-    )
-
-
-@helper
-def _copy_token(folded: Bytes, start: int, length: int, spelling: OutBytes, size: int) -> np.uint64:
-    """Append a token and a space to `spelling`, and return the token's hash."""
-    state = np.uint64(0)
-    while True:
-        copy_16(folded, start, spelling, size)
-        low, high = load_prefix(folded, start, min(length, 16))
-        state = mix(mix(low ^ _LOW_SALT, high ^ _HIGH_SALT) ^ state, _FINISH)
-        if length <= 16:
-            spelling[np.uint64(size + length)] = SPACE
-            return state
-        start, size, length = start + 16, size + 16, length - 16
-
-
-@helper
-def _split(folded: Bytes, stop: int, spelling: OutBytes, starts: OutIds, hashes: OutKeys, count: int) -> int:
-    position, size = 0, int(starts[count])
-    while position < stop:
-        word = _word_bits(folded, position)
+def _find_edges(folded: Bytes, size: int, firsts: OutIds, ends: OutIds) -> int:
+    """Where each token starts and ends. Returns how many there are."""
+    count = ended = 0
+    word = punctuation = np.uint64(0)
+    for position in range(0, size + 1, 64):
+        word_before, punctuation_before = word >> _LAST, punctuation >> _LAST
+        word = (
+            bytes_within_64(folded, position, ord("a"), ord("z"))
+            | bytes_within_64(folded, position, ord("0"), ord("9"))
+            | bytes_within_64(folded, position, ord("_"), ord("_"))
+            | bytes_within_64(folded, position, 0x80, 0xFF)
+        )
         punctuation = bytes_within_64(folded, position, ord("!"), ord("~")) & ~word
-        firsts = word & ~(word << _ONE) | punctuation
-        # A word that touches the end of the window may go on, so it opens the next window.
-        lasts = word & ~(word >> _ONE | _ONE << np.uint64(63)) | punctuation
-        overhang = 0
-        if word == ~np.uint64(0):
-            lasts, run = _ONE << np.uint64(63), 64
-            while run == 64:
-                run = lowest_bit(~_word_bits(folded, position + 64 + overhang))
-                overhang += run
-        while lasts:
-            first = lowest_bit(firsts)
-            length = lowest_bit(lasts) - first + 1 + overhang
-            hashes[np.uint64(count)] = _copy_token(folded, position + first, length, spelling, size)
-            count, size = count + 1, size + length + 1
-            starts[np.uint64(count)] = size
-            firsts &= firsts - _ONE
-            lasts &= lasts - _ONE
-        position += lowest_bit(firsts) + overhang
+        after_word = word << _ONE | word_before
+        count = append_set_bits(word & ~after_word | punctuation, position, firsts, count)
+        ended = append_set_bits(after_word & ~word | punctuation << _ONE | punctuation_before, position, ends, ended)
     return count
 
 
 @helper
+def _hash_tokens(folded: Bytes, firsts: Ids, ends: Ids, hashes: OutKeys) -> None:
+    for token in range(len(firsts)):
+        start, state = np.int64(firsts[token]), np.uint64(0)
+        while ends[token] - start > 16:
+            low, high = load_prefix(folded, start, 16)
+            start, state = start + 16, mix(mix(low ^ _LOW_SALT, high ^ _HIGH_SALT) ^ state, _FINISH)
+        low, high = load_prefix(folded, start, ends[token] - start)
+        hashes[token] = mix(mix(low ^ _LOW_SALT, high ^ _HIGH_SALT) ^ state, _FINISH)
+
+
+@helper
+def _spell_tokens(folded: Bytes, firsts: Ids, ends: Ids, spelling: OutBytes, starts: OutIds) -> None:
+    size = np.int64(starts[0])
+    for token in range(len(firsts)):
+        start, length, copied = firsts[token], np.int64(ends[token]) - firsts[token], 16
+        copy_16(folded, start, spelling, size)
+        while copied < length:
+            copy_16(folded, start + copied, spelling, size + copied)
+            copied += 16
+        spelling[np.uint64(size + length)] = SPACE
+        starts[token + 1] = size = size + length + 1
+
+
+@helper
 def _folded_limit(data: Bytes) -> int:
-    outside_ascii = 0
-    for index in range(len(data)):
-        outside_ascii += data[index] >> 7
-    return len(data) + MOST_GROWTH * outside_ascii
+    limit = len(data)
+    for position in range(0, len(data) - 63, 64):
+        limit += 64 * MOST_GROWTH * (bytes_within_64(data, position, 0x80, 0xFF) != 0)
+    return limit + MOST_GROWTH * (len(data) % 64)
 
 
 @kernel
-def tokenise(data: Bytes, offsets: Ints, table: Ids) -> tuple[Bytes, Ids, Keys, Ints]:
+def tokenise(data: Bytes, offsets: Ints, table: Ids, spelled: bool) -> tuple[Bytes, Ids, Keys, Ints]:
     """Split each text data[offsets[i]:offsets[i + 1]].
 
     Returns the spelling (a space, then every token followed by a space), where each token starts in it
-    (and, last, where it ends), each token's hash, and where each text's tokens begin.
+    (and, last, where it ends), each token's hash, and where each text's tokens begin. Unless `spelled`, the
+    spelling has no tokens.
     """
     limit = _folded_limit(data[offsets[0] : offsets[-1]])
-    folded = np.empty(limit + 192, np.uint8)
-    marks = np.empty(MOST_MARKS, np.uint32)
-    spelling = np.empty(2 * limit + 32, np.uint8)
-    starts = np.empty(limit + 1, np.uint32)
-    hashes = np.empty(limit, np.uint64)
-    token_offsets = np.empty(len(offsets), np.int64)
+    longest = 0
+    for text in range(len(offsets) - 1):
+        longest = max(longest, offsets[text + 1] - offsets[text])
+    room = min(limit, (MOST_GROWTH + 1) * longest) + 96
+    folded, scratch = np.empty(room, np.uint8), np.empty(2 * room + MOST_MARKS, np.uint32)
+    firsts, ends, marks = scratch[:room], scratch[room : 2 * room], scratch[2 * room :]
+    spelling, starts = np.empty(2 * limit * spelled + 32, np.uint8), np.empty(limit * spelled + 1, np.uint32)
+    hashes, token_offsets = np.empty(limit, np.uint64), np.empty(len(offsets), np.int64)
     spelling[0], starts[0], token_offsets[0] = SPACE, 1, 0
-    count = 0
+    total = 0
     for text in range(len(offsets) - 1):
         size = _fold(data, offsets[text], offsets[text + 1], table, marks, folded)
-        for padding in range(128):
+        for padding in range(64):
             folded[np.uint64(size + padding)] = SPACE
-        count = _split(folded, size, spelling, starts, hashes, count)
-        token_offsets[text + 1] = count
-    return spelling[: starts[count]], starts[: count + 1], hashes[:count], token_offsets
+        count = _find_edges(folded, size, firsts, ends)
+        _hash_tokens(folded, firsts[:count], ends, hashes[total:])
+        if spelled:
+            _spell_tokens(folded, firsts[:count], ends, spelling, starts[total:])
+        token_offsets[text + 1] = total = total + count
+    return spelling[: starts[total * spelled]], starts[: total * spelled + 1], hashes[:total], token_offsets

@@ -10,10 +10,14 @@ import numpy as np
 from shallows.kernels import bag as kernels
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, Ragged
+from shallows.runtime.threads import ordered_map
 from shallows.storage.parts import Part, require, require_shape
 from shallows.text.conversion import require_short
-from shallows.text.inputs import Texts
+from shallows.text.inputs import Inputs, Texts
 from shallows.text.vocabulary import Vocabulary
+
+Counting = Literal["count", "presence", "log"]
+Scaling = Literal["none", "mean", "root", "unit"]
 
 NO_FLOATS = np.empty(0, np.float32)
 _COUNTINGS = {"count": kernels.COUNT, "presence": kernels.PRESENCE, "log": kernels.LOG_COUNT}
@@ -27,8 +31,8 @@ class Weighting(Part, kind="weighting"):
     With s = weight · the row's size, the text's sum is then divided by 1, Σs, √Σs or √Σs².
     """
 
-    counting: Literal["count", "presence", "log"]
-    scaling: Literal["none", "mean", "root", "unit"]
+    counting: Counting
+    scaling: Scaling
 
     @property
     def codes(self) -> tuple[int, int]:
@@ -91,6 +95,17 @@ class Bag(Scorer, kind="bag"):
         features = self.vocabulary.features
         reading = features.tokeniser.table, features.lengths, self._distinct, self.vocabulary.index
         return *reading, self.table, self.sizes, self._rules, self.head, self.bias
+
+    def score(self, inputs: Inputs, threads: int = 1) -> Scores:
+        """Alone, a bag shares its tokens with nothing, so one kernel takes each block from bytes to scores."""
+        arguments = self._fused_arguments
+
+        def score_whole(block: Any) -> Scores:
+            scores = Scores(np.empty((len(block), self.outputs), np.float32), np.empty(len(block), np.bool_))
+            kernels.score_texts(block.data, block.offsets, scores.values, scores.known, *arguments)
+            return scores
+
+        return Scores.join(list(ordered_map(score_whole, inputs.blocks(), threads)))
 
     def score_text(self, text: str) -> Float32 | None:
         data, scores = text.encode("utf-8", "surrogatepass"), np.empty(len(self.bias), np.float32)

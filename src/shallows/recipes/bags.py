@@ -11,6 +11,10 @@ from shallows.tasks import TASKS, Profile
 _MOST_WEIGHTS = 1 << 25
 
 
+def _is_large(profile: Profile) -> bool:
+    return profile.rows * profile.mean_tokens > 500_000
+
+
 @dataclass(frozen=True, kw_only=True)
 class Majority(Recipe):
     """Ignores the text: the commonest label, or the mean."""
@@ -44,35 +48,45 @@ class BagRecipe(Recipe):
                 raise SettingError(f"{name}: the lengths {lengths} are reversed; give the shortest first.")
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
-        return {"min_count": 2 if profile.rows * profile.mean_tokens > 500_000 else 1}
+        return {"min_count": 2 if _is_large(profile) else 1}
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinearRecipe(BagRecipe):
-    """Minimises ½‖w‖² + c · Σ loss, for at most `epochs` passes or until scores move less than `tolerance`."""
+    """Minimises ½‖w‖² + c · Σ loss, for at most `epochs` passes or until scores move less than `tolerance`.
+
+    With `epochs=None`, large data gets one pass and small data several.
+    """
 
     loss: Loss = "squared-hinge"
     c: Positive | None = None
-    epochs: Count = 20
+    epochs: Count | None = 20
     tolerance: NonNegative = 0.02
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
-        return super().automatic(profile) | {"max_rows": _MOST_WEIGHTS // profile.outputs}
+        return super().automatic(profile) | {
+            "max_rows": _MOST_WEIGHTS // profile.outputs,
+            "epochs": 1 if _is_large(profile) else 10,
+        }
 
 
 @dataclass(frozen=True, kw_only=True)
 class BagOfWords(LinearRecipe):
     """A linear model of n-gram counts, presence or TF-IDF, (1 + ln count) · (1 + ln((1 + n) / (1 + df))).
 
-    With `normalise`, each text's vector has unit length.
+    With `normalise`, each text's vector has unit length. The weighting "rarity" is count · ln((1 + n) / df)^1.5,
+    normalised by the root of the text's length instead: it predicts faster, as a text's repeats need not be found.
+    None means rarity for large data and TF-IDF for small.
     """
 
-    weighting: Literal["counts", "presence", "tfidf"] = "tfidf"
+    weighting: Literal["counts", "presence", "tfidf", "rarity"] | None = "tfidf"
     normalise: bool = True
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
+        weighting = self.weighting or ("rarity" if _is_large(profile) else "tfidf")
         c = (1.0 if profile.rows < 20_000 else 0.5) * (20 if self.loss == "log" else 1)
-        return super().automatic(profile) | {"c": c if self.normalise else c / 10}
+        c *= 0.016 if weighting == "rarity" else 1  # Its vectors are about eleven long.
+        return super().automatic(profile) | {"weighting": weighting, "c": c if self.normalise else c / 10}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,7 +132,7 @@ class FastText(BagRecipe):
 
 
 def _bow_space(profile: Profile) -> Space:
-    return {"c": Span(0.05, 10.0), "ngrams": Choice((1, 2, 3)), "weighting": Choice(("tfidf", "presence", "counts"))}
+    return {"c": Span(0.05, 10.0), "ngrams": Choice((1, 2, 3)), "weighting": Choice(("tfidf", "presence"))}
 
 
 def _nbsvm_space(profile: Profile) -> Space:
@@ -146,7 +160,9 @@ def _fasttext_space(profile: Profile) -> Space:
 
 PRESETS = (
     Preset("majority", Majority(), "The commonest label, whatever the text", cost=0),
-    Preset("quick", BagOfWords(epochs=2), "The default: two passes over word n-grams", cost=0.5, joins="named"),
+    Preset(
+        "quick", BagOfWords(weighting=None, epochs=None), "The default: word n-grams, briefly", cost=0.5, joins="named"
+    ),
     Preset("bow", BagOfWords(), "TF-IDF word n-grams and a linear SVM", _bow_space),
     Preset("nbsvm", NBSVM(), "An SVM over naive Bayes ratios", _nbsvm_space, cost=1.5),
     Preset("chars", BagOfWords(ngrams=0, chars=(2, 5)), "TF-IDF character n-grams", _chars_space, cost=8),

@@ -37,7 +37,7 @@ class Tokeniser(Part, kind="tokeniser"):
         return _unicode_table(self.version)
 
     def split(self, data: NDArray[np.uint8], offsets: Indices) -> Tokens:
-        return Tokens(*tokenise(data, offsets, self.table))
+        return Tokens(*tokenise(data, offsets, self.table, True))
 
 
 @cache

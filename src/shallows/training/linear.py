@@ -8,7 +8,7 @@ import numpy as np
 from shallows.examples import Examples
 from shallows.kernels import losses
 from shallows.kernels.dual import class_frequencies, dual_epoch
-from shallows.model.bag import NO_FLOATS, Bag, Weighting
+from shallows.model.bag import NO_FLOATS, Bag, Counting, Scaling, Weighting
 from shallows.model.scorer import Float32
 from shallows.ragged import Ragged
 from shallows.recipes.bags import NBSVM, BagOfWords, LinearRecipe
@@ -19,22 +19,31 @@ from shallows.training.calibration import fit_mixture
 from shallows.training.objective import Objective
 from shallows.training.run import Fitted, Run, train_epochs
 
+_WEIGHTINGS: dict[str, tuple[Counting, Scaling]] = {
+    "counts": ("count", "unit"),
+    "presence": ("presence", "unit"),
+    "tfidf": ("log", "unit"),
+    "rarity": ("count", "root"),
+}
 _NO_GAINS = np.empty((0, 0), np.float32)
 _CALIBRATION_SCORES = 4000
 
 
 def fit_bag_of_words(recipe: BagOfWords, examples: Examples, run: Run) -> Fitted:
     corpus, objective = _prepare(recipe, examples, run)
-    counting = {"counts": "count", "presence": "presence", "tfidf": "log"}[recipe.weighting]
-    weighting = Weighting(counting, "unit" if recipe.normalise else "none")  # type: ignore[arg-type]
-    idf = NO_FLOATS
+    counting, scaling = _WEIGHTINGS[str(recipe.weighting)]
+    weighting, gains = Weighting(counting, scaling if recipe.normalise else "none"), NO_FLOATS
+    frequencies, texts = corpus.frequencies.astype(np.float32), np.float32(1 + len(examples))
     if recipe.weighting == "tfidf":
-        idf = 1 + np.log(np.float32(1 + len(examples)) / (1 + corpus.frequencies).astype(np.float32))
-    features = corpus.entries._replace(values=weighting.weigh(corpus.entries, idf, idf))
+        gains = 1 + np.log(texts / (1 + frequencies))
+    elif recipe.weighting == "rarity":
+        gains = np.log(texts / frequencies)
+        gains *= np.sqrt(gains)
+    sizes = gains if weighting.scaling == "unit" else NO_FLOATS
+    features = corpus.entries._replace(values=weighting.weigh(corpus.entries, sizes, gains))
 
     def scorer(table: Float32, bias: Float32) -> Bag:
-        sizes = idf if recipe.normalise else NO_FLOATS
-        return Bag(corpus.vocabulary, table * idf[:, None] if len(idf) else table, (weighting,), bias, sizes[None])
+        return Bag(corpus.vocabulary, table * gains[:, None] if len(gains) else table, (weighting,), bias, sizes[None])
 
     return _solve(recipe, examples, run, objective, features, len(corpus.vocabulary), scorer)
 
@@ -45,13 +54,17 @@ def fit_nbsvm(recipe: NBSVM, examples: Examples, run: Run) -> Fitted:
         objective = replace(objective, loss=losses.LOGISTIC)
     ratios, weighting = log_count_ratios(corpus, objective, recipe.alpha), Weighting("presence", "none")
     features = corpus.entries._replace(values=weighting.weigh(corpus.entries))
+    frequencies = corpus.frequencies.astype(np.float32)
 
     def scorer(table: Float32, bias: Float32) -> Bag:
         # The solver's table holds ratio · weight, which is what a present entry adds to the score.
         weights = np.divide(table, ratios, out=np.zeros_like(table), where=ratios != 0)
         magnitude = np.abs(weights, out=weights).sum(axis=0) / np.float32(max(len(weights), 1))
         mixed = np.float32(recipe.beta) * table + np.float32(1 - recipe.beta) * magnitude * ratios
-        return Bag(corpus.vocabulary, mixed, (weighting,), np.float32(recipe.beta) * bias)
+        # The mix shrinks the scores, which changes no label; restoring their size keeps the calibration.
+        before, after = (float(np.einsum("r,ro,ro->", frequencies, part, part)) for part in (table, mixed))
+        restore = np.float32(np.sqrt(before / after) if after else 1)
+        return Bag(corpus.vocabulary, restore * mixed, (weighting,), restore * np.float32(recipe.beta) * bias)
 
     return _solve(recipe, examples, run, objective, features, len(ratios), scorer, ratios * ratios)
 
@@ -87,7 +100,7 @@ def _solve(
     scorer: Callable[[Float32, Float32], Bag],
     gains: Float32 = _NO_GAINS,
 ) -> Fitted:
-    assert recipe.c is not None
+    assert recipe.c is not None and recipe.epochs is not None
     outputs, random, costs = objective.outputs, run.random(), np.float32(recipe.c) * objective.weights
     table, bias = np.zeros((rows, outputs), np.float32), np.zeros(outputs, np.float32)
     duals = np.zeros((len(examples), outputs), np.float32)
