@@ -1,0 +1,213 @@
+"""From bytes to rows of the input matrix, exactly as fastText chooses them."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutBytes, OutIds
+from shallows.kernels.compiler import helper, kernel
+from shallows.kernels.fasttext_words import HASH_START, extend_hash, find_word, hash_word, starts_with
+from shallows.kernels.records import record_type
+from shallows.kernels.simd import Emitter, instruction
+
+SPACES = b" \t\r\n\v\f\0"
+_SPACE_BITS = np.uint64(sum(1 << byte for byte in SPACES))
+_END = np.frombuffer(b"</s>", np.uint8)
+_ONE, _HALF = np.uint64(1), np.uint64(32)
+
+
+class Lexicon(NamedTuple):
+    """The first `summed` words have their own and their subwords' rows added up in advance.
+
+    `kept` is empty unless the model is pruned. Then each item covers 32 buckets: its low half marks those that
+    remain, and its high half is the place in `kept_rows` of the first. The last item marks none.
+    """
+
+    slots: Keys
+    spellings: Bytes
+    starts: Ints
+    kept: Keys
+    kept_rows: Ids
+    label_prefix: Bytes
+    words: int
+    summed: int
+    buckets: int
+    shortest: int
+    longest: int
+    ngrams: int
+
+
+AnyLexicon = Annotated[Lexicon, record_type(Lexicon)]
+
+
+@instruction(types.uint64)
+def _count_bits(emit: Emitter, value: Any) -> Any:
+    return emit.builder.ctpop(value)
+
+
+@helper
+def _is_space(byte: np.uint8) -> bool:
+    return byte <= 32 and _SPACE_BITS >> np.uint64(byte) & _ONE != 0
+
+
+@helper
+def _is_end(word: Bytes) -> bool:
+    return len(word) == len(_END) and starts_with(word, _END)
+
+
+@helper
+def _hash_subwords(word: Bytes, lexicon: Lexicon, wrapped: OutBytes, hashes: OutIds, size: np.uint64) -> np.uint64:
+    """Append the hash of each run of characters in <word>, bar a lone bracket. Writes one place too far."""
+    length = np.uint64(len(word) + 2)
+    for position in range(len(word)):
+        wrapped[position + 1] = word[position]
+    wrapped[0], wrapped[length - _ONE], wrapped[length] = ord("<"), ord(">"), 0
+    for first in range(length - _ONE):
+        if wrapped[first] & 0xC0 == 0x80:
+            continue
+        shortest = lexicon.shortest if first else max(lexicon.shortest, 2)
+        state, characters, place = HASH_START, 0, np.uint64(first)
+        while place < length and characters < lexicon.longest:
+            state = extend_hash(state, wrapped[place])
+            place += _ONE
+            whole = wrapped[place] & 0xC0 != 0x80
+            characters += whole
+            hashes[size] = state
+            size += np.uint64(whole & (characters >= shortest))
+    return size
+
+
+@helper
+def _hash_ngrams(words: Ids, lexicon: Lexicon, hashes: OutIds, size: np.uint64) -> np.uint64:
+    """Append the bucket of each word n-gram. fastText sign-extends the words' hashes to 64 bits."""
+    for first in range(len(words) - 1):
+        state = np.uint64(np.int32(words[first]))
+        for last in range(first + 1, min(first + lexicon.ngrams, len(words))):
+            state = state * np.uint64(116049371) + np.uint64(np.int32(words[last]))
+            hashes[size] = state % np.uint64(lexicon.buckets)
+            size += _ONE
+    return size
+
+
+@helper
+def _append_buckets(hashes: OutIds, lexicon: Lexicon, rows: OutIds, size: np.uint64) -> np.uint64:
+    """Append the row of each hash whose bucket remains. Writes one place too far."""
+    buckets, kept = np.uint64(max(lexicon.buckets, 1)), lexicon.kept
+    inverse = np.uint32(np.uint64(0xFFFFFFFF) // buckets)
+    for position in range(len(hashes)):
+        # The remainder without dividing: this quotient is at most one short.
+        hashed = np.uint64(hashes[position])
+        rest = hashed - (hashed * np.uint64(inverse) >> _HALF) * buckets
+        hashes[position] = min(np.uint32(rest), np.uint32(rest - buckets))
+    if len(kept) == 0:
+        for position in range(len(hashes)):
+            rows[size + np.uint64(position)] = hashes[position] + lexicon.words
+        return size + np.uint64(len(hashes))
+    first = size
+    for position in range(len(hashes)):
+        bucket = np.uint64(hashes[position])
+        item, bit = kept[min(bucket >> np.uint64(5), np.uint64(len(kept) - 1))], bucket & np.uint64(31)
+        rows[size] = (item >> _HALF) + _count_bits(item & (_ONE << bit) - _ONE)
+        size += item >> bit & _ONE
+    for place in range(first, size):
+        rows[place] = lexicon.kept_rows[rows[place]]
+    return size
+
+
+@helper
+def _room(size: int, texts: int, lexicon: Lexicon) -> tuple[int, int]:
+    """The most tokens, and the most rows, in so many bytes and texts."""
+    tokens, lengths = size // 2 + 2 * texts, max(lexicon.longest - max(lexicon.shortest, 1) + 1, 0)
+    return tokens, (size + texts) * lengths + tokens * max(lexicon.ngrams, 1) + 1
+
+
+@helper
+def _widest(bounds: Ints) -> int:
+    widest = 0
+    for text in range(len(bounds) - 1):
+        widest = max(widest, bounds[text + 1] - bounds[text])
+    return widest
+
+
+@helper
+def _read_text(
+    text: Bytes, ended: bool, lexicon: Lexicon, wrapped: OutBytes, scratch: tuple[OutIds, OutIds], lists: Any, at: Any
+) -> tuple[np.uint64, np.uint64, np.uint64]:
+    """Append one text's rows, summed words and labels to `lists`, whose sizes are `at`. Returns the new sizes."""
+    (word_hashes, hashes), (rows, summed, labels), (row_count, summed_count, label_count) = scratch, lists, at
+    place, stop, word_count, hash_count, finished = np.uint64(0), np.uint64(len(text)), 0, np.uint64(0), False
+    while not finished:
+        while place < stop and _is_space(text[place]):
+            place += _ONE
+        first, hashed = place, HASH_START
+        while place < stop and not _is_space(text[place]):
+            hashed = extend_hash(hashed, text[place])
+            place += _ONE
+        word = text[np.int64(first) : np.int64(place)]
+        if place == first:
+            if not ended:
+                break
+            word, hashed = _END, hash_word(_END)
+        finished = _is_end(word)
+        entry, _ = find_word(lexicon.slots, lexicon.spellings, lexicon.starts, word, hashed)
+        if entry >= lexicon.words:
+            labels[label_count] = entry - lexicon.words
+            label_count += _ONE
+        elif entry >= 0 or not starts_with(word, lexicon.label_prefix):
+            word_hashes[word_count] = hashed
+            word_count += 1
+            if 0 <= entry < lexicon.summed:
+                summed[summed_count] = entry
+                summed_count += _ONE
+                continue
+            rows[row_count] = entry
+            row_count += np.uint64(entry >= 0)
+            if lexicon.longest and not finished:
+                hash_count = _hash_subwords(word, lexicon, wrapped, hashes, hash_count)
+    if lexicon.ngrams > 1:
+        hash_count = _hash_ngrams(word_hashes[:word_count], lexicon, hashes, hash_count)
+    return _append_buckets(hashes[: np.int64(hash_count)], lexicon, rows, row_count), summed_count, label_count
+
+
+@kernel
+def read_lines(data: Bytes, bounds: Ints, ended: bool, lexicon: AnyLexicon) -> tuple[Ids, Ids, Ids, Ints]:
+    """Each text's rows, summed words and labels, then the offsets of all three, text by text.
+
+    With `ended`, a text is followed by the end-of-line token. A literal one always ends it.
+    """
+    texts, widest = len(bounds) - 1, _widest(bounds)
+    most_tokens, most_rows = _room(bounds[texts] - bounds[0], texts, lexicon)
+    text_tokens, text_rows = _room(widest, 1, lexicon)
+    space = np.empty(2 * most_tokens + most_rows + text_tokens + text_rows, np.uint32)
+    summed, labels, rows = space, space[most_tokens:], space[2 * most_tokens :]
+    scratch = rows[most_rows:], rows[most_rows + text_tokens :]
+    wrapped, offsets = np.empty(widest + 3, np.uint8), np.empty(3 * len(bounds), np.int64)
+    at = np.uint64(0), np.uint64(0), np.uint64(0)
+    offsets[0] = offsets[1] = offsets[2] = 0
+    for text in range(texts):
+        own = data[bounds[text] : bounds[text + 1]]
+        at = _read_text(own, ended, lexicon, wrapped, scratch, (rows, summed, labels), at)
+        offsets[3 * text + 3], offsets[3 * text + 4], offsets[3 * text + 5] = at
+    return rows[: offsets[-3]], summed[: offsets[-2]], labels[: offsets[-1]], offsets
+
+
+@kernel
+def read_words(data: Bytes, bounds: Ints, lexicon: AnyLexicon) -> tuple[Ids, Ints, Ints]:
+    """Taking each text as one word: its own row and its subwords' rows, their offsets, and its entry or -1."""
+    words, widest = len(bounds) - 1, _widest(bounds)
+    rows = np.empty(_room(bounds[words] - bounds[0], words, lexicon)[1], np.uint32)
+    hashes, wrapped = np.empty(_room(widest, 1, lexicon)[1], np.uint32), np.empty(widest + 3, np.uint8)
+    offsets, entries = np.empty(len(bounds), np.int64), np.empty(words, np.int64)
+    size = np.uint64(0)
+    offsets[0] = 0
+    for number in range(words):
+        word = data[bounds[number] : bounds[number + 1]]
+        entry, _ = find_word(lexicon.slots, lexicon.spellings, lexicon.starts, word, hash_word(word))
+        rows[size] = entries[number] = entry
+        size += np.uint64(0 <= entry < lexicon.words)
+        if not _is_end(word):
+            count = _hash_subwords(word, lexicon, wrapped, hashes, np.uint64(0))
+            size = _append_buckets(hashes[: np.int64(count)], lexicon, rows, size)
+        offsets[number + 1] = size
+    return rows[: np.int64(size)], offsets, entries
