@@ -72,6 +72,9 @@ class Recipe:
     def supports(self, task: Task, form: Form) -> bool:
         return task in self.tasks and form in self.forms
 
+    def require_installed(self) -> None:
+        """Raise MissingExtraError if training this recipe needs an optional dependency that is absent."""
+
     def resolved(self, profile: Profile) -> Self:
         """This recipe with its open settings filled in."""
         return self.replace(

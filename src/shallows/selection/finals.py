@@ -37,15 +37,13 @@ def refit_all(bests: dict[str, Trial], train: Examples, run: Run) -> tuple[dict[
         started = clock.now()
         try:
             # Examples of its own, so that its time includes reading the text.
-            scorer = fit_scorer(
-                bests[name].recipe, replace(train), replace(run, threads=1, unwanted=stop.is_set)
-            ).scorer
+            fitted = fit_scorer(bests[name].recipe, replace(train), replace(run, threads=1, unwanted=stop.is_set))
         except Abandoned:
             return
         except ShallowsError as error:
             failures[name] = str(error)
         else:
-            refits[bests[name]] = Refit(scorer, clock.now() - started)
+            refits[bests[name]] = Refit(fitted.scorer, clock.now() - started + fitted.reused_seconds)
             del failures[name]
 
     slowest_first = sorted(bests, key=lambda name: -bests[name].training_rate)

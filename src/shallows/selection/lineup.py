@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shallows.errors import SettingError
+from shallows.errors import MissingExtraError, SettingError
 from shallows.examples import Examples
 from shallows.recipes import preset_named, presets
 from shallows.recipes.base import DEFAULT_VECTORS
 from shallows.recipes.preset import Preset
+from shallows.runtime.progress import log
 from shallows.training import require_support
 
 ENSEMBLE = "ensemble"
@@ -18,29 +19,37 @@ def choose_presets(
     names: Sequence[str] | None, examples: Examples, vectors: str | None
 ) -> tuple[list[Preset], dict[str, str]]:
     """The presets to try, cheapest first, and why any is left out. Without `vectors`, their users are."""
-    suitable = [p for p in presets().values() if p.recipe.supports(examples.targets.task, examples.inputs.form)]
-    asked = {preset_named(name).name for name in names or () if name != "all"}
+    asked = [name for name in names or () if name != "all"]
     for name in asked:
-        require_support(presets()[name].recipe, examples)
-    unasked: tuple[str, ...] = (
-        ("always", "spare", "named") if "all" in (names or ()) else () if names else ("always", "spare")
-    )
-    if asked == {ENSEMBLE} and not unasked:
-        unasked = ("always",)
-    chosen, left_out = [], {}
-    for preset in suitable:
-        if preset.name not in asked and preset.joins not in unasked:
-            continue
-        if preset.recipe.settings().get("vectors") != DEFAULT_VECTORS:
-            chosen.append(preset)
+        require_support(preset_named(name).recipe, examples)
+    unasked, chosen, left_out = _joining_unasked(names), [], {}
+    for name, preset in presets().items():
+        suits = preset.recipe.supports(examples.targets.task, examples.inputs.form)
+        if name not in asked and not (suits and preset.joins in unasked):
             continue
         try:
-            recipe = preset.recipe.replace(vectors=vectors)
+            preset.recipe.require_installed()
+            # With a random table these are other models: worth their time on request, or where bags cannot compete.
+            chosen.append(_with_vectors(preset, vectors, name in asked or examples.inputs.form != "text"))
+        except MissingExtraError as error:
+            left_out[name] = str(error)
+            log.warning(str(error))
         except SettingError:
-            recipe = None
-        # Without pretrained vectors these are other models, worth their time only on request.
-        if recipe is None or (vectors is None and preset.name not in asked and examples.inputs.form == "text"):
-            left_out[preset.name] = "It needs pretrained vectors."
-        else:
-            chosen.append(replace(preset, recipe=recipe))
+            left_out[name] = "It needs pretrained vectors."
     return chosen, left_out
+
+
+def _joining_unasked(names: Sequence[str] | None) -> tuple[str, ...]:
+    if not names:
+        return "always", "spare"
+    if "all" in names:
+        return "always", "spare", "named"
+    return ("always",) if set(names) == {ENSEMBLE} else ()
+
+
+def _with_vectors(preset: Preset, vectors: str | None, may_be_random: bool) -> Preset:
+    if preset.recipe.settings().get("vectors") != DEFAULT_VECTORS:
+        return preset
+    if vectors is None and not may_be_random:
+        raise SettingError(f"{preset.name} needs pretrained vectors.")
+    return replace(preset, recipe=preset.recipe.replace(vectors=vectors))

@@ -46,7 +46,9 @@ def validate(recipe: Recipe, validation: Validation, run: Run, floor: float = -m
     metric, parts, epochs, first_merit = metric_for(examples.targets, run.metric), [], [], -math.inf
     for fold in validation.folds:
         before = clock.now()
-        fitted = fit_scorer(recipe, fold.train, replace(run, dev=fold.held if recipe.epochs_from_validation else None))
+        fitted = fit_scorer(
+            recipe, fold.train, replace(run, trial=True, dev=fold.held if recipe.epochs_from_validation else None)
+        )
         trained = clock.now()
         parts.append(fitted.scorer.score(fold.held.inputs, run.threads))
         epochs.append(fitted.epochs)

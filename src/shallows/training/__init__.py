@@ -57,6 +57,7 @@ def at_best_epoch(recipe: Recipe, epochs: int) -> Recipe:
 
 
 def require_support(recipe: Recipe, examples: Examples) -> None:
+    recipe.require_installed()
     task, form = examples.targets.task, examples.inputs.form
     if not recipe.supports(task, form):
         able = ", ".join(name for name, preset in presets().items() if preset.recipe.supports(task, form))

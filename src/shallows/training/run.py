@@ -1,9 +1,9 @@
 """What every trainer is given and gives back, and the loop over epochs that they share."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,13 +30,19 @@ class Epoch(NamedTuple):
 
 @dataclass(frozen=True)
 class Run:
-    """The circumstances of one training. With `dev`, training may stop early, judged by `metric`."""
+    """The circumstances of one training. With `dev`, training may stop early, judged by `metric`.
+
+    The scorer of a `trial` only scores held-out rows, and is never kept. `memo` holds work that involves no
+    label, for every training that derives from this run.
+    """
 
     seed: int = 0
     threads: int = 1
     dev: Examples | None = None
     metric: str | None = None
     device: str | None = None
+    trial: bool = False
+    memo: dict[Hashable, Any] = field(default_factory=dict, compare=False, repr=False)
     unwanted: Callable[[], bool] = lambda: False
     on_epoch: Callable[[Epoch], None] = lambda epoch: None
 
@@ -50,10 +56,11 @@ class Run:
 
 
 class Fitted(NamedTuple):
-    """`epochs` is the epoch that was kept."""
+    """`epochs` is the epoch that was kept, and `reused_seconds` the cost of what was taken from `Run.memo`."""
 
     scorer: Scorer
     epochs: int = 0
+    reused_seconds: float = 0.0
 
 
 Trainer = Callable[[Recipe, Examples, Run], Fitted]
