@@ -1,0 +1,75 @@
+"""From a text to its vector: rows of a table, pooled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from shallows.model.pooling.base import Pooling
+from shallows.model.scorer import Float32
+from shallows.model.tables import Ids, Rows, distinct_rows
+from shallows.ragged import Ragged
+from shallows.storage.parts import Part, require
+from shallows.text.inputs import Texts
+from shallows.text.tokeniser import Tokeniser
+from shallows.text.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder(Part, kind="encoder"):
+    """The table is its `sections` end to end, so that snapshots share the rows that never train."""
+
+    vocabulary: Vocabulary
+    sections: tuple[Rows, ...]
+    pooling: Pooling
+    max_tokens: int | None = None
+
+    def __post_init__(self) -> None:
+        shapes = [section.values.shape for section in self.sections]
+        require(len({width for _, width in shapes}) == 1 and self.dim, "sections of one width")
+        require(sum(rows for rows, _ in shapes) == len(self.vocabulary), "a row for each entry")
+        require(self.pooling.fits(len(self.vocabulary), self.dim), "a pooling that fits the table")
+        require(self.max_tokens is None or 0 < self.max_tokens < 1 << 31, "max_tokens of one or more")
+
+    @property
+    def dim(self) -> int:
+        return int(self.sections[0].values.shape[1])
+
+    @property
+    def width(self) -> int:
+        return self.pooling.width(self.dim)
+
+    @property
+    def parameters(self) -> int:
+        return len(self.vocabulary) * self.dim + sum(array.size for array in self.pooling.parameters)
+
+    def vectors(self, rows: Ids | None = None) -> Float32:
+        """Some rows of the table, or all."""
+        rows = np.arange(len(self.vocabulary), dtype=np.uint32) if rows is None else rows.astype(np.uint32, copy=False)
+        vectors, first = np.empty((len(rows), self.dim), np.float32), 0
+        for section in self.sections:
+            section.fill(vectors, rows, first)
+            first += len(section.values)
+        return vectors
+
+    def encode(self, block: Texts) -> tuple[Float32, NDArray[np.bool_]]:
+        """Each text's vector, and whether any of its entries is known."""
+        ids, _, offsets = self.vocabulary.encode(first_tokens(block, self.max_tokens))
+        rows, places = distinct_rows(ids, len(self.vocabulary))
+        pooled, _ = self.pooling.pool(self.vectors(rows), Ragged(places, self.pooling.weigh(ids), offsets))
+        return pooled, offsets[1:] > offsets[:-1]
+
+
+def first_tokens(texts: Texts, count: int | None) -> Texts:
+    """Each text cut to `count` tokens, or whole for None."""
+    if count is None:
+        return texts
+    parts = []
+    for block in texts.blocks():
+        spelling, starts, _, offsets = block.tokens(Tokeniser())
+        cuts = np.minimum(offsets[:-1] + count, offsets[1:])
+        bounds = starts[np.append(np.column_stack([offsets[:-1], cuts]), offsets[-1])].astype(np.int64)
+        kept_and_cut = pa.LargeStringArray.from_buffers(2 * len(block), pa.py_buffer(bounds), pa.py_buffer(spelling))
+        parts.append(kept_and_cut.take(np.arange(0, 2 * len(block), 2)))
+    return Texts(pa.concat_arrays(parts))

@@ -1,0 +1,56 @@
+"""The scorer of `SWEM` and `TTBB`: an encoder under a head."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.model.encoder import Encoder
+from shallows.model.head import Head
+from shallows.model.pairing import Pairing, pair_features, paired_width
+from shallows.model.scorer import Float32, Scorer, Scores
+from shallows.storage.parts import require
+from shallows.tasks import Form
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(Scorer, kind="pooled"):
+    """With a `pairing` it reads pairs, both sides through the one encoder."""
+
+    encoder: Encoder
+    head: Head
+    pairing: Pairing | None = None
+
+    def __post_init__(self) -> None:
+        require(self.head.inputs == paired_width(self.encoder.width, self.pairing), "a head that fits the encoder")
+
+    @property
+    def form(self) -> Form:
+        return "text" if self.pairing is None else "pair"
+
+    @property
+    def outputs(self) -> int:
+        return self.head.outputs
+
+    @property
+    def parameters(self) -> int:
+        return self.encoder.parameters + self.head.parameters
+
+    def score_block(self, block: Any) -> Scores:
+        features, known = head_inputs(self.encoder, self.pairing, block)
+        return Scores(self.head.apply(features), known)
+
+    def embed_block(self, block: Any) -> Float32:
+        return head_inputs(self.encoder, self.pairing, block)[0]
+
+    def rescaled(self, scale: float, shift: Float32) -> "Pooled":
+        return replace(self, head=self.head.rescaled(scale, shift))
+
+
+def head_inputs(encoder: Encoder, pairing: Pairing | None, block: Any) -> tuple[Float32, NDArray[np.bool_]]:
+    """What the head reads of each text or pair, and whether anything in it is known."""
+    if pairing is None:
+        return encoder.encode(block)
+    (u, first_known), (v, second_known) = encoder.encode(block.first), encoder.encode(block.second)
+    return pair_features(u, v, pairing), first_known | second_known

@@ -1,0 +1,30 @@
+"""The mean of a text's vectors."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shallows.kernels.bag import COUNT, UNSCALED, pool_bags
+from shallows.kernels.pooling import spread_sums
+from shallows.model.pooling.base import Backward, Pooling
+from shallows.model.scorer import Float32
+from shallows.ragged import Ragged
+
+_PLAIN_SUM = np.empty((1, 0), np.float32), np.array([COUNT, UNSCALED], np.int64)
+
+
+@dataclass(frozen=True)
+class Mean(Pooling, kind="mean-pooling"):
+    """The weighted sum, divided by the number of entries."""
+
+    def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
+        lengths = np.maximum(entries.lengths, 1).astype(np.float32)[:, None]
+        pooled = np.zeros((len(lengths), vectors.shape[1]), np.float32)
+        pool_bags(*entries, vectors, *_PLAIN_SUM, pooled)
+        pooled /= lengths
+
+        def backward(gradient: Float32, row_gradient: Float32) -> tuple[()]:
+            spread_sums(*entries, gradient / lengths, row_gradient)
+            return ()
+
+        return pooled, backward
