@@ -1,0 +1,56 @@
+"""The recipe of a tagger."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from shallows.recipes.base import DEFAULT_VECTORS, Between, Count, Natural, NonNegative, Recipe
+from shallows.recipes.preset import Choice, Preset, Space, Span
+from shallows.tasks import Profile
+
+
+@dataclass(frozen=True, kw_only=True)
+class CRF(Recipe):
+    """A linear-chain CRF over each token's word and those within `window` of it, alone and in pairs.
+
+    `affixes` adds prefixes and suffixes, and `shapes` the pattern of capitals, digits and symbols. A feature
+    seen `min_count` times gets a trained vector, one value for each tag. `vectors` adds fixed pretrained ones,
+    reduced to `dim` principal components, for the training words and the `extra_words` commonest others.
+
+    In training, each feature is hidden with probability `dropout`, and each wrong tag starts `margin` ahead.
+    """
+
+    window: Annotated[int, Between(0, 8)] = 2
+    affixes: bool = True
+    shapes: bool = True
+    min_count: Count = 2
+    vectors: str | None = None
+    dim: Count = 100
+    extra_words: Natural = 50_000
+    epochs: Count | None = None
+    learning_rate: NonNegative = 0.2
+    dropout: Annotated[float, Between(0, 0.9)] = 0.3
+    margin: Annotated[float, Between(0, 20)] = 2.0
+    patience: Natural = 3
+
+    tasks = frozenset({"tagging"})
+    forms = frozenset({"tokens"})
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        return {"epochs": min(max(round(100_000 / profile.rows), 8), 30)}
+
+
+def _space(profile: Profile) -> Space:
+    epochs = CRF().automatic(profile)["epochs"]
+    return {
+        "learning_rate": Span(0.05, 0.6),
+        "epochs": Span(epochs // 2, epochs * 3),
+        "dropout": Choice((0.1, 0.3, 0.5)),
+        "margin": Span(0.5, 8.0),
+        "window": Choice((1, 2, 3)),
+    }
+
+
+PRESETS = (
+    Preset("crf", CRF(), "A CRF over nearby words, affixes and shapes", _space, cost=10),
+    Preset("crf-vectors", CRF(vectors=DEFAULT_VECTORS), "The same, with pretrained vectors", _space, cost=30),
+)
