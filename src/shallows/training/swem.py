@@ -28,9 +28,9 @@ def fit(recipe: SWEM, examples: Examples, run: Run) -> Fitted:
         table = Table(recipe, lexicon, lambda *shape: 0.02 * random.random(shape, np.float32) - 0.01)
         reader = LearningReader(recipe, lexicon, table, pooling, random)
     with single_threaded_blas():
-        scorer, epochs = train_head(recipe, examples, run, reader, random)
-        assert isinstance(scorer, Pooled)
-        return Fitted(_folded(scorer) if recipe.fold else scorer, epochs)
+        fitted = train_head(recipe, examples, run, reader, random)
+        assert isinstance(fitted.scorer, Pooled)
+        return fitted._replace(scorer=_folded(fitted.scorer)) if recipe.fold else fitted
 
 
 def _folded(scorer: Pooled) -> Scorer:
