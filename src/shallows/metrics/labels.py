@@ -6,6 +6,7 @@ import numpy as np
 
 from shallows.examples import Examples, Outcome
 from shallows.metrics.metric import Metric, mean, ratio, two_labels, with_count
+from shallows.metrics.positive import positive_place
 from shallows.tasks import Task
 
 _EXCLUSIVE: frozenset[Task] = frozenset({"single-label", "ranking"})
@@ -33,6 +34,12 @@ def label_tally(truth: Examples, outcome: Outcome) -> Any:
 
     predicted, true = indicators(outcome.values), indicators(truth.targets.values)
     return sparse.hstack([predicted * true, predicted, true], format="csr")
+
+
+def _positive_tally(truth: Examples, outcome: Outcome) -> np.ndarray:
+    positive = positive_place(truth.targets)
+    predicted, true = outcome.values == positive, truth.targets.values == positive
+    return np.column_stack([predicted & true, predicted, true]).astype(np.float64)
 
 
 def _label_f1(sums: np.ndarray) -> np.ndarray:
@@ -64,6 +71,6 @@ METRICS = (
     Metric("accuracy", _ANY, lambda truth, outcome: with_count(correct(truth, outcome)), mean),
     Metric("macro_f1", _ANY, label_tally, macro_f1),
     Metric("micro_f1", _ANY, label_tally, micro_f1),
-    Metric("f1", _EXCLUSIVE, label_tally, lambda sums: _label_f1(sums)[..., 1], suits=two_labels),  # Of the second.
+    Metric("f1", _EXCLUSIVE, _positive_tally, micro_f1, suits=two_labels),
     Metric("log_loss", _ANY, _log_losses, mean, higher_is_better=False, needs_probabilities=True),
 )

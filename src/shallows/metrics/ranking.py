@@ -1,4 +1,4 @@
-"""Metrics of ranking, over the groups that have a correct candidate: one with the second of the two labels.
+"""Metrics of ranking, over the groups that have a correct candidate.
 
 Tied candidates get the exact mean over all their orders (McSherry & Najork 2008), so row order never counts.
 """
@@ -10,6 +10,7 @@ import numpy as np
 from shallows.errors import DataError
 from shallows.examples import Examples, Outcome
 from shallows.metrics.metric import Metric, mean, ratio, two_labels, with_count
+from shallows.metrics.positive import positive_place
 from shallows.tasks import Task
 
 _RANKING: frozenset[Task] = frozenset({"ranking"})
@@ -33,10 +34,11 @@ class _Places(NamedTuple):
 def _places(truth: Examples, outcome: Outcome) -> _Places:
     if truth.groups is None:
         raise DataError(f"{truth.source}: ranking needs to know each row's group. Name the column with --group.")
+    positive = positive_place(truth.targets)
     # Predictions from outside may be labels alone, which rank the accepted above the rest.
-    scores = outcome.values == 1 if outcome.probabilities is None else outcome.probabilities[:, 1]
+    scores = outcome.values == positive if outcome.probabilities is None else outcome.probabilities[:, positive]
     order = np.lexsort((-scores.astype(np.float64), truth.groups))
-    scores, correct, places = scores[order], truth.targets.values[order] == 1, np.arange(len(order))
+    scores, correct, places = scores[order], truth.targets.values[order] == positive, np.arange(len(order))
     opens_group = np.diff(truth.groups[order], prepend=-1) != 0
     opens_tie = opens_group | (scores != np.roll(scores, 1))
     group, tie = np.cumsum(opens_group) - 1, np.cumsum(opens_tie) - 1

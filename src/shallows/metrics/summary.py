@@ -9,6 +9,7 @@ from shallows.examples import Examples, Outcome
 from shallows.metrics import metrics_for
 from shallows.metrics.labels import correct, label_tally, padded
 from shallows.metrics.metric import ratio
+from shallows.metrics.positive import positive_place
 from shallows.metrics.ranking import RANKED
 from shallows.metrics.tagging import span_tally, span_types
 from shallows.tasks import Label
@@ -28,6 +29,8 @@ def summarise(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, 
             summary[name] = metric(truth, outcome)
     if targets.task == "regression":
         return summary
+    if "f1" in summary:
+        summary["positive_label"] = targets.labels[positive_place(targets)]
     if outcome.probabilities is not None:
         counts, confidence, accuracy = reliability(truth, outcome)
         summary["calibration_error"] = float(ratio((counts * abs(confidence - accuracy)).sum(), counts.sum()))

@@ -27,8 +27,8 @@ class CRF(Recipe):
     dim: Count = 100
     extra_words: Natural = 50_000
     epochs: Count | None = None
-    learning_rate: NonNegative = 0.2
-    dropout: Annotated[float, Between(0, 0.9)] = 0.3
+    learning_rate: NonNegative = 0.3
+    dropout: Annotated[float, Between(0, 0.9)] = 0.2
     margin: Annotated[float, Between(0, 20)] = 2.0
     patience: Natural = 3
 
@@ -36,7 +36,7 @@ class CRF(Recipe):
     forms = frozenset({"tokens"})
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
-        return {"epochs": min(max(round(100_000 / profile.rows), 8), 30)}
+        return {"epochs": min(max(round(50_000 / profile.rows), 5), 30)}
 
 
 def _space(profile: Profile) -> Space:
@@ -44,7 +44,7 @@ def _space(profile: Profile) -> Space:
     return {
         "learning_rate": Span(0.05, 0.6),
         "epochs": Span(epochs // 2, epochs * 3),
-        "dropout": Choice((0.1, 0.3, 0.5)),
+        "dropout": Choice((0.1, 0.2, 0.4)),
         "margin": Span(0.5, 8.0),
         "window": Choice((1, 2, 3)),
     }

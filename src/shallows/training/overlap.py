@@ -1,0 +1,70 @@
+"""Fitting `Overlap` with the dual solver."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from shallows.examples import Examples
+from shallows.kernels.dual import dual_epoch
+from shallows.model.overlap import MEASURES, OverlapMeasures, PairOverlap, marked_entries, pair_features
+from shallows.model.scorer import Float32
+from shallows.recipes.overlap import Overlap
+from shallows.runtime.memory import require_memory
+from shallows.runtime.threads import ordered_map
+from shallows.text.corpus import learn_corpus
+from shallows.text.features import Features
+from shallows.text.inputs import Pairs, Texts
+from shallows.text.keyed import KeyedRows, number_keys
+from shallows.training.objective import Objective
+from shallows.training.run import Fitted, Run, train_epochs
+
+# Rarer words all count as equally rare, so that a training word weighs what an unseen one will.
+_COMMON_WORD = 10
+_MEASURE_SPREAD = 0.25  # Each measure's standard deviation in training; the solver slows as it grows.
+
+
+class _Measured(NamedTuple):
+    measures: OverlapMeasures
+    values: Float32
+
+
+def fit(recipe: Overlap, examples: Examples, run: Run) -> Fitted:
+    pairs, objective, random = examples.inputs, Objective.of(examples, "log", recipe.class_weight), run.random()
+    assert isinstance(pairs, Pairs)
+    measures, values = examples.remember("overlap measures", lambda: _measure(pairs, run))
+    marked = examples.remember(("overlap", recipe.ngrams, recipe.min_count), lambda: _marked(recipe, pairs, run))
+    centre, spread = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
+    factors = np.where(spread > 1e-6, _MEASURE_SPREAD / np.maximum(spread, 1e-6), 0)
+    features = pair_features(((values - centre) * factors).astype(np.float32), marked.rows, recipe.ngram_weight)
+    table = np.zeros((MEASURES + len(marked.keys), objective.outputs), np.float32)
+    bias, duals = np.zeros(objective.outputs, np.float32), np.zeros((len(pairs), objective.outputs), np.float32)
+    costs, nothing = np.float32(recipe.c) * objective.weights, np.empty((0, 0), np.float32)
+
+    def step(epoch: int) -> float | None:
+        problem = *features, random.permutation(len(pairs)), *objective.targets, costs, objective.loss, nothing
+        moved = dual_epoch(*problem, table, bias, duals, nothing)
+        return None if moved < recipe.tolerance else moved
+
+    def snapshot() -> PairOverlap:
+        weights = objective.scale * table * np.append(factors, np.full(len(marked.keys), recipe.ngram_weight))[:, None]
+        shift = objective.scale * bias + objective.centre - np.einsum("m,mo->o", centre, weights[:MEASURES])
+        return PairOverlap(measures, recipe.ngrams, marked.keys, weights.astype(np.float32), shift.astype(np.float32))
+
+    return train_epochs(examples, run, step, snapshot, epochs=recipe.epochs, patience=0)
+
+
+def _measure(pairs: Pairs, run: Run) -> _Measured:
+    # A question is repeated for each of its candidates, which must not make its words look common.
+    texts = Texts(pa.chunked_array([pairs.first.array, pairs.second.array]).unique())
+    corpus = learn_corpus(texts, Features(), distinct=True, min_count=_COMMON_WORD, threads=run.threads)
+    rarity = np.log1p(len(texts) / np.append(corpus.frequencies, _COMMON_WORD))
+    measures = OverlapMeasures(corpus.vocabulary, (rarity / rarity[-1]).astype(np.float32))
+    return _Measured(measures, np.concatenate(list(ordered_map(measures.of, pairs.blocks(), run.threads))))
+
+
+def _marked(recipe: Overlap, pairs: Pairs, run: Run) -> KeyedRows:
+    size = int(pairs.offsets[-1] - pairs.offsets[0])
+    require_memory(12 * size * recipe.ngrams + 400 * len(pairs), f"Comparing {len(pairs):,} pairs", "Lower ngrams.")
+    blocks = list(ordered_map(lambda block: marked_entries(block, recipe.ngrams), pairs.blocks(), run.threads))
+    return number_keys(blocks, sum(len(keys) for keys, _ in blocks), recipe.min_count)
