@@ -1,16 +1,33 @@
 """A table's columns to labelled examples."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple, cast
 
+import numpy as np
 import pyarrow as pa
 
+from shallows.data import names
 from shallows.data.arrays import as_examples
-from shallows.data.tables import ReadOptions, read_table, source_name
-from shallows.errors import DataError
+from shallows.data.cells import decoded, is_list, table_of
+from shallows.data.labels import Answers, read_answers, read_indicators, warn_of_lookalikes
+from shallows.data.roles import called, find_column, find_label_columns, find_text_columns
+from shallows.data.tables import ReadOptions, Records, gather, read_batches, source_name
+from shallows.data.texts import TextCollector, is_blank, sentences_in, texts_in
+from shallows.errors import DataError, SettingError
 from shallows.examples import Examples
+from shallows.ragged import Indices
 from shallows.runtime.progress import log
-from shallows.tasks import Columns, Task
+from shallows.tasks import TASKS, Columns, Task
+from shallows.text.inputs import Inputs, Pairs, Sentences
+
+__all__ = ["Reading", "find_text_columns", "load_examples"]
+
+_OPENING_BYTES = 64 << 20  # Columns are chosen on this much of a file, so that its text need not fit in memory.
+_FEWEST_ROWS_OF_IDS = 20
+_FEWEST_INFERRED_GROUPS = 10
 
 
 @dataclass(frozen=True)
@@ -21,6 +38,19 @@ class Reading:
     task: str | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
 
+    def __post_init__(self) -> None:
+        if self.task not in (None, "pair", *TASKS):
+            raise SettingError(f"--task {self.task!r} is unknown. Choose from {', '.join(TASKS)} or pair.")
+
+
+class _Rows(NamedTuple):
+    """Every record: its input, whether that is blank, its other columns and its place in the source."""
+
+    inputs: Inputs
+    textless: np.ndarray
+    table: pa.Table
+    lines: Indices
+
 
 def load_examples(
     source: Any, reading: Reading, remembered: Columns | None = None, task: Task | None = None
@@ -29,35 +59,146 @@ def load_examples(
 
     Columns that the user named win; then remembered ones that the table has; the rest are inferred.
     """
-    name, (table, lines) = source_name(source), read_table(source, reading.options)
-    text = find_text_columns(table, name, reading.columns.text, remembered.text if remembered else ())
-    names = (*(remembered.label if remembered else ()), "label", "labels", "tags", "score")
-    label = reading.columns.label or next(((n,) for n in names if n in table.column_names), ())
-    if not label:
-        raise DataError(f"{name}: there is no label column. Name it with --label.")
-    group = reading.columns.group or ("group" if "group" in table.column_names else None)
-    chosen: Any = task or (None if reading.task == "pair" else reading.task)
-    chosen = (
-        chosen
-        or {"tags": "tagging", "score": "regression"}.get(label[0])
-        or ("ranking" if group and len(text) == 2 else None)
-    )
-    weights = table[reading.columns.weight] if reading.columns.weight else None
-    inputs = table[text[0]] if len(text) == 1 else table.select(text)
-    examples = as_examples(inputs, table[label[0]], chosen, weights, table[group] if group else None)
-    log.info(
-        f"{name}: {len(examples):,} rows, {examples.targets.task}; text in {', '.join(text)}, label in {label[0]}."
-    )
-    return replace(
-        examples, source_rows=lines, columns=Columns(text, label, group, reading.columns.weight), source=name
-    )
+    name, given, known = source_name(source), reading.columns, remembered or Columns()
+    expected = (*given.text, *given.label, *known.text, *known.label)
+    batches = read_batches(source, replace(reading.options, expected=expected, labelled=True))
+    opening = gather(batches, source, _OPENING_BYTES)
+    task = task or (None if reading.task == "pair" else cast(Task | None, reading.task))
+    columns = _find_columns(opening.table, name, reading, known, task)
+    if task is None and _holds_tags(opening.table.slice(0, 200), name, columns):
+        task = "tagging"
+    rows = _collect(chain([opening], batches), source, columns, task == "tagging")
+    answers = _read_answers(rows.table, name, columns, task)
+    if task is None and answers.task == "single-label":
+        labels = len(set(answers.rows) - {None})
+        _refuse_identifiers(name, columns, labels, len(answers.rows) - answers.rows.count(None))
+        if reading.task is None and columns.group and len(columns.text) == labels == 2:
+            answers = answers._replace(task="ranking")
+    columns = replace(columns, label_separator=answers.separator)
+    # A handful of values is a department or a category, which splits must not keep apart.
+    optional = answers.task != "ranking" and not (given.group or known.group)
+    if optional and columns.group and len(decoded(rows.table[columns.group]).unique()) < _FEWEST_INFERRED_GROUPS:
+        columns = replace(columns, group=None)
+    examples = _examples(rows, name, columns, answers)
+    log.info(f"{name}: {_summary(examples, columns)}.")
+    warn_of_lookalikes(examples.targets.labels, name)
+    return examples
 
 
-def find_text_columns(
-    table: pa.Table, source: str, given: tuple[str, ...], remembered: tuple[str, ...]
-) -> tuple[str, ...]:
-    """The column or two that a model reads, for labelled and unlabelled tables alike."""
-    for names in [given] if given else [remembered, ("text",), ("text_a", "text_b"), ("tokens",)]:
-        if names and set(names) <= set(table.column_names):
-            return names
-    raise DataError(f"{source}: no text column among {', '.join(table.column_names)}. Name it with --text.")
+def _find_columns(table: pa.Table, name: str, reading: Reading, known: Columns, task: Task | None) -> Columns:
+    given = reading.columns
+    weight = find_column(table, name, "--weight", given.weight, known.weight)
+    group = find_column(table, name, "--group", given.group, known.group)
+    taken = tuple(filter(None, (weight, group)))
+    label = find_label_columns(table, name, given.label, known.label, taken) if given.label else ()
+    count = 2 if reading.task == "pair" or task == "ranking" else 1 if task == "tagging" else None
+    text = find_text_columns(table, name, given.text, known.text, count=count, taken=taken + label)
+    if count not in (None, len(text)):
+        raise DataError(f"{name}: {task or 'pair'} reads {count} text column{'s' * (count == 2)}. Check --text.")
+    label = label or find_label_columns(table, name, (), known.label, taken + text)
+    if both := set(text) & set(label):
+        raise DataError(f"{name}: {names.listed(both)} cannot be both text and label. Check --text and --label.")
+    inferred = called(table, names.GROUP if len(text) == 2 else names.GROUP[:1], taken + text + label)
+    group = group or next(iter(inferred), None)
+    if task == "ranking" and not group:
+        raise DataError(f"{name}: ranking needs a column that says which rows compete. Name it with --group.")
+    return Columns(text, label, group, weight, known.label_separator)
+
+
+def _holds_tags(table: pa.Table, name: str, columns: Columns) -> bool:
+    """Whether most rows have as many labels as tokens, in columns that suggest tagging."""
+    (text, *second), (label, *others) = columns.text, columns.label
+    tokenised = is_list(table[text].type) or names.folded(text) in names.TOKENS
+    if second or others or not (tokenised or names.folded(label) in (*names.TAGS, *names.LABEL[1:])):
+        return False
+    tags = _read_answers(table, name, columns, "tagging").rows
+    with _naming(name):
+        lengths = np.diff(cast(Sentences, sentences_in(table[text])).bounds)
+    matched = [len(row) == length for row, length in zip(tags, lengths, strict=True) if row and length > 1]
+    return bool(2 * sum(matched) > len(matched))
+
+
+def _collect(batches: Iterable[Records], source: Any, columns: Columns, tagging: bool) -> _Rows:
+    """Text passes to collectors, which move it to disk if it is large; only the small columns stay in a table."""
+    name, blanks = source_name(source), []
+    collectors = {} if tagging else {column: TextCollector() for column in columns.text}
+    small = [*columns.label, *filter(None, (columns.group, columns.weight)), *(columns.text if tagging else ())]
+
+    def without_text() -> Iterator[Records]:
+        for table, lines in batches:
+            present, absent = set(table.column_names), pa.chunked_array([pa.nulls(len(table))])
+            found = {column: table[column] if column in present else absent for column in (*columns.text, *small)}
+            blanks.append(np.logical_or.reduce([is_blank(found[column]) for column in columns.text]))
+            for column, collector in collectors.items():
+                with _naming(f"{name}, from record {lines[0]}" if len(blanks) > 1 else name):
+                    collector.append(texts_in(found[column]))
+            yield Records(table_of({column: found[column] for column in small}), lines)
+
+    table, lines = gather(without_text(), source)
+    with _naming(name):
+        texts = [sentences_in(table[columns.text[0]])] if tagging else [c.finish() for c in collectors.values()]
+    inputs = Pairs(texts[0], texts[-1]) if len(columns.text) == 2 else texts[0]  # type: ignore[arg-type]
+    return _Rows(inputs, np.concatenate(blanks), table, lines)
+
+
+def _read_answers(table: pa.Table, name: str, columns: Columns, task: Task | None) -> Answers:
+    try:
+        if len(columns.label) > 1:
+            return read_indicators(table, columns.label, name, task)
+        return read_answers(table[columns.label[0]], columns.label[0], name, task, columns.label_separator)
+    except (pa.ArrowException, TypeError) as error:
+        raise DataError(f"{name}: {names.listed(columns.label)} holds no labels ({error}). See --label.") from error
+
+
+def _refuse_identifiers(name: str, columns: Columns, labels: int, rows: int) -> None:
+    if rows >= _FEWEST_ROWS_OF_IDS and labels > 0.8 * rows:
+        raise DataError(
+            f"{name}: {columns.label[0]!r} has {labels:,} different values in {rows:,} rows, so it looks like an id, "
+            "not a label. Choose another with --label, or pass --task regression or --task single-label."
+        )
+
+
+def _complete_rows(rows: _Rows, name: str, columns: Columns, answers: Answers) -> Indices:
+    textless = rows.textless
+    unlabelled = np.fromiter((row is None for row in answers.rows), np.bool_, len(textless)) & ~textless
+    if (textless | unlabelled).all():
+        lacking, column = ("text", columns.text) if textless.all() else ("label", columns.label)
+        raise DataError(f"{name}: no row has a {lacking} in {names.listed(column)}. Check --{lacking}.")
+    for skipped, lacking in ((textless, "text"), (unlabelled, "a label")):
+        if count := int(skipped.sum()):
+            places = names.listed(rows.lines[skipped].tolist(), 5)
+            log.warning(f"{name}: skipped {count:,} row{'s' * (count > 1)} without {lacking} (at {places}).")
+    if answers.task == "multi-label" and (count := answers.rows.count([])):
+        log.warning(f"{name}: {count:,} row{'s' * (count > 1)} without a label, kept as examples of none.")
+    return np.flatnonzero(~(textless | unlabelled))
+
+
+def _examples(rows: _Rows, name: str, columns: Columns, answers: Answers) -> Examples:
+    kept, inputs, labels = _complete_rows(rows, name, columns, answers), rows.inputs, answers.rows
+    if len(kept) < len(inputs):
+        inputs, labels = inputs.take(kept), [labels[row] for row in kept.tolist()]
+    weights, groups = (c and decoded(rows.table[c]).take(kept).to_pylist() for c in (columns.weight, columns.group))
+    if groups:  # A row without a group is one of its own.
+        groups = [f"={group}" if group not in (None, "") else str(row) for row, group in enumerate(groups)]
+    with _naming(name):
+        examples = as_examples(inputs, labels, answers.task, weights, groups)
+    return replace(examples, source_rows=rows.lines[kept], columns=columns, source=name)
+
+
+def _summary(examples: Examples, columns: Columns) -> str:
+    targets = examples.targets
+    task = targets.task + (" on pairs" if len(columns.text) == 2 else "")
+    task += f" with {len(targets.labels):,} label{'s' * (len(targets.labels) > 1)}" if targets.labels else ""
+    roles = {"text": columns.text, "label": columns.label, "group": [columns.group], "weight": [columns.weight]}
+    found = ", ".join(f"{role} in {names.listed(where, 4)}" for role, where in roles.items() if any(where))
+    split = f"; labels split at {columns.label_separator!r}" if columns.label_separator else ""
+    return f"{len(examples):,} row{'s' * (len(examples) > 1)}, {task}; {found}{split}"
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    """Adds the place to errors from code that knows only values."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{place}: {error}") from error

@@ -1,80 +1,151 @@
-"""The one reader: a file or a data frame to Arrow batches, with each record's place in its source."""
+"""The one reader: a file, folder, stream or data frame to Arrow batches, with each record's place in its source."""
 
-import csv
 import io
+import math
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
-import orjson
-import pyarrow as pa
 
+from shallows.data import conll, delimited, json_files, lines
+from shallows.data.cells import joined
+from shallows.data.columnar import read_frame, read_parquet
+from shallows.data.folders import read_folder
+from shallows.data.records import Format, OnBad, ReadOptions, Records, Source
+from shallows.data.streams import COMPRESSIONS, TextStream, open_text
+from shallows.data.workbooks import read_workbook
 from shallows.errors import DataError
-from shallows.ragged import Indices
+from shallows.runtime.memory import require_memory
+from shallows.runtime.progress import log
 
-_BATCH_ROWS = 8192
+__all__ = ["ReadOptions", "Records", "detect_format", "gather", "read_batches", "read_table", "source_name"]
 
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What settles an ambiguous file. None leaves it to be detected."""
-
-    encoding: str | None = None
-    delimiter: str | None = None
-    quoting: Literal["quoted", "none"] | None = None
-    header: bool | None = None
-
-
-class Records(NamedTuple):
-    """`lines` is where each record begins in its source: a line or a row, counted from 1."""
-
-    table: pa.Table
-    lines: Indices
+_PATH_READERS: dict[Format | None, Callable[[Path, Source], Iterator[Records]]] = {
+    "parquet": read_parquet,
+    "workbook": read_workbook,
+    "folder": read_folder,
+}
+_TEXT_READERS: dict[Format, Callable[[TextStream], Iterator[Records]]] = {
+    "csv": delimited.read_delimited,
+    "jsonl": json_files.read_json_lines,
+    "json": json_files.read_json_document,
+    "text": lines.read_plain,
+    "fasttext": lines.read_fasttext,
+    "conll": partial(conll.read_conll, universal=False),
+    "conllu": partial(conll.read_conll, universal=True),
+}
+_SAMPLE_LINES = 2000
+_CHECKED_BYTES = 256 << 20
 
 
 def source_name(source: Any) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the data frame"
+    if isinstance(source, io.IOBase):
+        name = getattr(source, "name", None)
+        return name if isinstance(name, str) and name != "<stdin>" else "standard input"
+    return str(os.fspath(source)) if isinstance(source, str | os.PathLike) else "the data frame"
 
 
 def read_table(source: Any, options: ReadOptions) -> Records:
-    batches = list(read_batches(source, options))
-    if not batches:
-        raise DataError(f"{source_name(source)}: there are no records.")
-    table = pa.concat_tables([batch.table for batch in batches], promote_options="permissive")
-    return Records(table, np.concatenate([batch.lines for batch in batches]))
+    return gather(read_batches(source, options), source)
 
 
-def read_batches(source: Any, options: ReadOptions) -> Iterator[Records]:
-    """The records in order, a bounded number at a time."""
-    if not isinstance(source, str | os.PathLike):
-        table = pa.table(source)
-        yield Records(table, np.arange(1, len(table) + 1))
+def gather(batches: Iterator[Records], source: Any, enough: float = math.inf) -> Records:
+    """Batches as one table, stopping once it has `enough` bytes. There must be a record."""
+    name, taken, size, checked = source_name(source), [], 0, _CHECKED_BYTES
+    for batch in batches:
+        taken.append(batch)
+        size += batch.table.get_total_buffer_size()
+        if size >= enough:
+            break
+        if size > checked:  # Joining a column's batches copies it.
+            require_memory(size, f"Reading {name}", "Use a sample of it.")
+            checked = size + _CHECKED_BYTES
+    if not taken:
+        empty = isinstance(source, str | os.PathLike) and _is_empty(Path(source))
+        raise DataError(f"{name}: {'the file is empty' if empty else 'there are no records'}. Check the export.")
+    return Records(joined([batch.table for batch in taken]), np.concatenate([batch.lines for batch in taken]))
+
+
+def read_batches(source: Any, options: ReadOptions, on_bad: OnBad | None = None) -> Iterator[Records]:
+    """The records in order, a few megabytes at a time. An empty source has none.
+
+    With `on_bad(line, problem, raw)`, a bad record is reported to it and skipped, where it would have raised.
+    """
+    origin = Source(source_name(source), options, on_bad)
+    if not isinstance(source, str | os.PathLike | io.IOBase):
+        yield from read_frame(source, origin)
         return
-    path = Path(source)
-    if not path.is_file():
-        raise DataError(f"{path}: there is no such file. Check the path.")
-    if path.suffix == ".parquet":
-        import pyarrow.parquet as pq
-
-        start = 1
-        for batch in pq.ParquetFile(path).iter_batches(_BATCH_ROWS):
-            yield Records(pa.table(batch), np.arange(start, start + len(batch)))
-            start += len(batch)
-        return
-    with io.TextIOWrapper(pa.input_stream(path), options.encoding or "utf-8-sig", newline="") as file:
-        records = _records(file, path, options)
-        while chunk := list(islice(records, _BATCH_ROWS)):
-            yield Records(pa.Table.from_pylist([r for _, r in chunk]), np.array([line for line, _ in chunk]))
+    place = source if isinstance(source, io.IOBase) else _existing(source)
+    if isinstance(place, Path):
+        if _is_empty(place):
+            return
+        if reader := _PATH_READERS.get(options.format or _path_format(place)):
+            yield from reader(place, origin)
+            return
+    with open_text(place, origin) as stream:
+        if not options.encoding and not stream.encoding.lower().startswith("utf"):
+            log.warning(f"{origin.name}: not UTF-8, so read as {stream.encoding}. If that is wrong, pass --encoding.")
+        yield from _TEXT_READERS[options.format or _text_format(stream)](stream)
 
 
-def _records(file: io.TextIOWrapper, path: Path, options: ReadOptions) -> Iterator[tuple[int, dict[str, Any]]]:
-    if ".jsonl" in path.suffixes:
-        yield from ((number, orjson.loads(line)) for number, line in enumerate(file, 1) if line.strip())
-        return
-    delimiter = options.delimiter or ("\t" if ".tsv" in path.suffixes else ",")
-    reader = csv.DictReader(file, delimiter=delimiter, strict=True)
-    yield from ((reader.line_num, record) for record in reader)
+def detect_format(source: str | os.PathLike[str], options: ReadOptions) -> Format:
+    path = _existing(source)
+    if known := options.format or _path_format(path):
+        return known
+    with open_text(path, Source(source_name(source), options)) as stream:
+        return _text_format(stream)
+
+
+def _existing(source: Any) -> Path:
+    if not os.path.exists(source):  # noqa: PTH110 (a Path raises for a name that is too long)
+        raise DataError(f"{source_name(source):.300}: there is no such file. Check the path.")
+    return Path(source)
+
+
+def _is_empty(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size == 0
+
+
+def _path_format(path: Path) -> Format | None:
+    if path.is_dir():
+        return "folder"
+    # Parquet compresses itself, and its writers often say so in the name.
+    extension = Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name).suffix.lower()
+    if extension in (".parquet", ".pq", ".parq"):
+        return "parquet"
+    return "workbook" if path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods") else None
+
+
+def _text_format(stream: TextStream) -> Format:
+    options, extension = stream.source.options, stream.extension
+    sample = stream.split(stream.head)[:_SAMPLE_LINES]
+    filled = [line.strip() for line in sample if line.strip()] or [""]
+    if extension in (".jsonl", ".ndjson"):
+        return "json" if filled[0].startswith("[") else "jsonl"
+    if extension == ".json":
+        several = len(filled) > 1 or len(stream.split(stream.widen(len(stream.head) + 1).strip())) > 1
+        return "jsonl" if several and json_files.is_json_object(filled[0]) else "json"
+    if options.delimiter or options.quoting or options.header is not None:
+        return "csv"
+    labelled = sum(lines.LABEL.search(line) is not None for line in filled)
+    if filled[0].startswith("__label__") and 2 * labelled >= len(filled) and not re.match(r"\S+,\S", filled[0]):
+        return "fasttext"
+    if extension == ".csv":
+        return "csv"
+    if json_files.is_json_object(filled[0]):
+        return "jsonl"
+    if re.match(r'\s*\[\s*\{\s*"', stream.head):
+        return "json"
+    if 2 * labelled > len(filled):
+        return "fasttext"
+    if extension == ".conllu" or conll.is_universal(sample):
+        return "conllu"
+    if extension.startswith((".conll", ".iob", ".bio")) or conll.is_conll(sample):
+        return "conll"
+    if options.labelled or extension in (".tsv", ".tab", ".psv") or delimited.is_table(stream.head, options):
+        return "csv"
+    return "text"

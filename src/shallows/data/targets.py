@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from shallows.data.limits import MOST_LABELS
 from shallows.errors import DataError
 from shallows.examples import Targets
 from shallows.ragged import Indices, offsets_of
@@ -73,6 +74,11 @@ def _number_labels(rows: list[Any], subject: str = "Label") -> tuple[tuple[Label
         labels = tuple(sorted(distinct))
     except TypeError as error:
         raise DataError(f"{subject}s must be all strings or all numbers: {error}.") from error
+    if subject == "Label" and len(labels) > MOST_LABELS:
+        raise DataError(
+            f"There are {len(labels):,} different labels, past the limit of {MOST_LABELS:,}. "
+            "Check that they are not ids, or drop the rare ones."
+        )
     places = {label: place for place, label in enumerate(labels)}
     return labels, np.fromiter(map(places.__getitem__, rows), np.int64, len(rows))
 

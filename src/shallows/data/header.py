@@ -1,0 +1,108 @@
+"""Finding the header, if there is one, among the first rows of a CSV file or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from shallows.data import names
+from shallows.data.records import Source
+from shallows.errors import DataError
+
+Rows = Sequence[list[str]]
+TITLE_ROWS = 30
+
+_NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/ TZ+-]*")
+
+
+def find_header(rows: Rows, source: Source) -> int | None:
+    """The header's place among `rows`. What lies above it is a title. Blank rows are included, as they end titles."""
+    filled = [place for place, row in enumerate(rows) if _filled(row)]
+    if source.options.header is False or not filled:
+        return None
+    if (named := named_header(rows, source.options.expected)) is not None:
+        return named
+    usual = usual_width(rows)
+    needed = min(2, Counter(_filled(rows[place]) for place in filled).most_common(1)[0][0])
+    full = [place for place in filled if len(rows[place]) >= usual and _filled(rows[place]) >= needed] or filled
+    verdict = _judge(rows, full[0])
+    if verdict != "data":
+        # Export details or names of groups of columns may stand above the header.
+        for place in reversed([place for place in full[1:8] if place < TITLE_ROWS]):
+            below_title = not _filled(rows[place - 1]) or _filled(rows[place - 1]) < _filled(rows[place])
+            if below_title and _judge(rows, place) == "header":
+                return place
+    if verdict == "header" or source.options.header:
+        return full[0]
+    if verdict == "unclear":
+        raise DataError(
+            f"{source.name}: cannot tell whether the row {names.listed(rows[full[0]], 4)} names the columns "
+            "or is a record. Pass --header or --no-header."
+        )
+    return None
+
+
+def named_header(rows: Rows, expected: Sequence[str]) -> int | None:
+    """The place of the row with the most familiar column names, unless they are more likely a record's values."""
+    best, found = (0, 0), None
+    for place, row in enumerate(rows[:TITLE_ROWS]):
+        known = names.count_known(row, expected)
+        if known == 0 or (known, _filled(row)) <= best:
+            continue
+        above = [other for other in rows[:place] if _filled(other)]
+        below_title = not above or not _filled(rows[place - 1]) or all(_filled(r) < _filled(row) for r in above)
+        if known > 1 or (below_title and _is_meant(rows, place, expected)):
+            best, found = (known, _filled(row)), place
+    return found
+
+
+def usual_width(rows: Rows) -> int:
+    widths = Counter(len(row) for row in rows if _filled(row))
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _is_meant(rows: Rows, place: int, expected: Sequence[str]) -> bool:
+    """Whether a row's one familiar name is not by chance a label (`question`), a text or a title (`Comment`)."""
+    row, body = rows[place], _body(rows, place)
+    if _filled(row) == 1 and body and _filled(body[0]) > 1 and _judge(body, 0) == "header":
+        return False
+    if len(row) == 1:
+        return place == 0
+    column = next(column for column, cell in enumerate(row) if names.count_known([cell], expected))
+    if any(other[column : column + 1] == [row[column]] for other in body):
+        return False
+    return all(map(_is_name, row)) or names.folded(row[column]) not in names.LIKELY_TEXT
+
+
+def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
+    """A header differs in kind from the cells below it; a record's label recurs there."""
+    row, body = [cell.strip() for cell in rows[place]], _body(rows, place)
+    counted = [str(number) for number in range(len(row))]
+    if len(row) > 1 and row in (counted, ["", *counted[:-1]]):  # pandas' default names
+        return "header"
+    unlike = shorter = False
+    for column, cell in enumerate(row):
+        below = Counter(value for other in body if column < len(other) and (value := other[column].strip()))
+        if not cell or not below:
+            continue
+        numeric = all(map(_NUMBER_OR_DATE.fullmatch, below))
+        if cell in below or (numeric and _NUMBER_OR_DATE.fullmatch(cell)):
+            return "data"
+        # Where few values occur once, a new one is unlikely to be a label.
+        unlike |= numeric or sum(count == 1 for count in below.values()) <= 0.05 * below.total()
+        shorter |= len(row) > 1 and len(below) > 2 and len(cell.split()) <= 2 < min(len(v.split()) for v in below)
+    if all(map(_is_name, row)):
+        return "header" if unlike or shorter else "unclear"
+    return "unclear" if unlike else "data"
+
+
+def _body(rows: Rows, place: int) -> list[list[str]]:
+    return [row for row in rows[place + 1 :] if _filled(row) and row != rows[place]]
+
+
+def _is_name(cell: str) -> bool:
+    return len(cell) <= 40 and len(cell.split()) <= 3 and not re.search(r"\w{4}[.!]$|[。！？，]", cell)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(1 for cell in row if cell.strip())

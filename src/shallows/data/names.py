@@ -1,0 +1,75 @@
+"""What people call their columns."""
+
+import re
+from collections.abc import Iterable
+
+TEXT = ("text",)
+PAIRS = (
+    ("texta", "textb"),
+    ("text1", "text2"),
+    ("sentence1", "sentence2"),
+    ("sentencea", "sentenceb"),
+    ("premise", "hypothesis"),
+    ("question1", "question2"),
+)
+TOKENS = ("tokens", "words")
+LIKELY_TEXT = (
+    *("message", "body", "content", "sentence", "review", "comment", "tweet", "document", "utterance", "description"),
+    *("texts", "commenttext", "reviewtext", "tweettext", "fulltext", "phrase", "abstract", "query", "question"),
+)
+LABEL = ("label", "labels")
+TAGS = ("tags", "nertags", "upos")
+PLURAL_LABEL = ("labels", "tags", "categories", "classes", "topics", "intents", "genres")
+SCORE = ("score", "similarity", "relatednessscore", "similarityscore")
+LIKELY_LABEL = (
+    *("class", "category", "target", "intent", "sentiment", "topic", "tag", "goldlabel", "polarity", "y"),
+    *PLURAL_LABEL,
+    *SCORE,
+)
+GROUP = ("group", "qid", "queryid", "questionid")
+_IDENTIFIER = re.compile(
+    r"(?i:^(id|idx|index|no|key|uuid|guid|row|#)$|[ _.-]id$|^unnamed: \d+$|^__index_level)|[a-z]I[dD]$"
+)
+_POSITIONAL = re.compile(r"column_\d+")
+_KNOWN = frozenset((*TEXT, *sum(PAIRS, ()), *TOKENS, *LIKELY_TEXT, *LABEL, *TAGS, *LIKELY_LABEL, "id")) - {"y"}
+
+
+def folded(name: str) -> str:
+    """A name without case, spaces or punctuation, and without the number that `distinct` gives a repeat."""
+    return re.sub(r" \(\d+\)$|[\s_.\ufeff-]", "", name).casefold()
+
+
+def count_known(row: Iterable[str], expected: Iterable[str]) -> int:
+    """How many cells of `row` are likely column names."""
+    cells = {folded(cell) for cell in row if len(cell) < 200}
+    return len(cells & (_KNOWN | {folded(name) for name in expected if not name.isdigit()}))
+
+
+def positional(place: int) -> str:
+    return f"column_{place + 1}"
+
+
+def is_positional(name: str) -> bool:
+    return _POSITIONAL.fullmatch(name) is not None
+
+
+def is_identifier(name: str) -> bool:
+    return _IDENTIFIER.search(name.strip()) is not None
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """Blank names become positional, and repeats are numbered."""
+    found: dict[str, None] = {}
+    repeats: dict[str, int] = {}
+    for place, typed in enumerate(names):
+        name = stem = typed.strip() or positional(place)
+        while name in found:
+            repeats[stem] = repeats.get(stem, 1) + 1
+            name = f"{stem} ({repeats[stem]})"
+        found[name] = None
+    return list(found)
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    shown = [f"{name!r:.60}" for name in names]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

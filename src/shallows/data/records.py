@@ -1,0 +1,88 @@
+"""What every format's reader is given, and what it gives back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeVar, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from shallows.errors import DataError, SettingError
+from shallows.ragged import Indices
+
+Row = TypeVar("Row")
+Format = Literal["csv", "jsonl", "json", "text", "fasttext", "conll", "conllu", "parquet", "workbook", "folder"]
+OnBad = Callable[[int, str, str], None]
+
+BATCH_ROWS = 8192
+BATCH_BYTES = 4 << 20
+
+_DELIMITER_NAMES = {"\\t": "\t", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What settles an ambiguous file. None leaves it to be detected.
+
+    A row that holds one of the `expected` column names is a header. `labelled` rules out plain text.
+    """
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    quoting: Literal["quoted", "none"] | None = None
+    header: bool | None = None
+    format: Format | None = None
+    expected: tuple[str, ...] = ()
+    labelled: bool = False
+
+    def __post_init__(self) -> None:
+        if self.delimiter is not None:
+            object.__setattr__(self, "delimiter", _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter))
+            if len(self.delimiter) != 1 or self.delimiter in '"\r\n':
+                raise SettingError(
+                    f"--delimiter {self.delimiter!r} cannot separate fields. Give one character, or tab."
+                )
+        if self.quoting not in (None, "quoted", "none"):
+            raise SettingError(f"--quoting {self.quoting!r} is unknown. Choose quoted or none.")
+        if self.format not in (None, *get_args(Format)):
+            raise SettingError(f"The format {self.format!r} is unknown. Choose from {', '.join(get_args(Format))}.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, UnicodeError) as error:
+            raise SettingError(f"--encoding {self.encoding!r} is unknown. Try utf-8, utf-16 or cp1252.") from error
+
+
+class Records(NamedTuple):
+    """`lines` is where each record begins in its source: a line or a row, counted from 1."""
+
+    table: pa.Table
+    lines: Indices
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    options: ReadOptions
+    on_bad: OnBad | None = None
+
+    def reject(self, line: int, problem: str, advice: str, raw: str) -> None:
+        """Stop at a bad record, unless the caller asked to hear of them and go on."""
+        if self.on_bad is None:
+            raise DataError(f"{self.name}, line {line}: {problem}. {advice}")
+        self.on_bad(line, problem, raw)
+
+
+def in_batches(rows: Iterable[tuple[int, Row]], size_of: Callable[[Row], int]) -> Iterator[tuple[list[Row], Indices]]:
+    """Numbered rows, gathered into batches that are bounded in both count and size."""
+    batch: list[Row] = []
+    lines: list[int] = []
+    size = 0
+    for line, row in rows:
+        batch.append(row)
+        lines.append(line)
+        size += size_of(row)
+        if size >= BATCH_BYTES or len(batch) == BATCH_ROWS:
+            yield batch, np.array(lines, np.int64)
+            batch, lines, size = [], [], 0
+    if batch:
+        yield batch, np.array(lines, np.int64)

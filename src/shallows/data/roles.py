@@ -1,0 +1,176 @@
+"""Which columns hold the text and the label: by what the user said, by name, and last by content."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from shallows.data import names
+from shallows.data.cells import decoded, is_list, is_text
+from shallows.errors import DataError
+from shallows.runtime.progress import log
+
+Names = tuple[str, ...]
+TRUTH = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
+
+_SAMPLE_ROWS = 2000
+_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?:\d\d")
+# A word, or one character of a script that has no spaces. Ids, numbers and addresses hold none.
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|(?<!\S)[^\w\s]*[^\W\d_][^\s\d_/@]*(?!\S)")
+
+
+class _Content(NamedTuple):
+    """`words` is the mean number in a cell, and `variety` the share of filled cells that are distinct."""
+
+    words: float
+    variety: float
+    values: frozenset[str]
+
+
+def find_text_columns(
+    table: pa.Table, source: str, given: Names, remembered: Names, *, count: int | None = None, taken: Names = ()
+) -> Names:
+    """The column or two that a model reads, for labelled and unlabelled tables alike. None of them is `taken`."""
+    if len(given) > 2:
+        raise DataError(f"{source}: --text names {len(given)} columns. Name one, or two for pairs.")
+    count = count or len(remembered) or None
+    return _find(table, source, "--text", given, remembered, lambda: _infer_text(table, source, count, taken))
+
+
+def find_label_columns(table: pa.Table, source: str, given: Names, remembered: Names, taken: Names) -> Names:
+    """One column, or one 0/1 column for each label."""
+    return _find(table, source, "--label", given, remembered, lambda: _infer_label(table, source, taken))
+
+
+def find_column(table: pa.Table, source: str, option: str, given: str | None, remembered: str | None) -> str | None:
+    """The column for an optional role."""
+    found = _find(table, source, option, (given,) if given else (), (remembered,) if remembered else (), tuple)
+    return found[0] if found else None
+
+
+def called(table: pa.Table, choices: Sequence[str], taken: Names = ()) -> Names:
+    return tuple(name for name in table.column_names if names.folded(name) in choices and name not in taken)
+
+
+def _find(table: pa.Table, source: str, option: str, given: Names, remembered: Names, infer: Any) -> Names:
+    """A name that training was given is only remembered, since the test file may well use another."""
+    if given and (found := _lookup(table, given)):
+        return found
+    if given and [names.folded(name) for name in given] != [names.folded(name) for name in remembered]:
+        missing = next(name for name in given if not _lookup(table, (name,)))
+        columns = names.listed(table.column_names)
+        raise DataError(f"{source}: there is no column {missing!r} for {option}. Choose from {columns}.")
+    found = _lookup(table, remembered)
+    if found and not any(map(names.is_positional, found)):
+        return found
+    try:  # Files without a header need not agree on the order of their columns.
+        return tuple(infer()) or found
+    except DataError:
+        if not found:
+            raise
+        return found
+
+
+def _lookup(table: pa.Table, wanted: Names) -> Names:
+    """Each by its name, by its name in another spelling, or by its place; or none, if any is missing."""
+    columns, found = table.column_names, []
+    for name in map(str, wanted):
+        matches = [name] if name in columns else called(table, [names.folded(name)])
+        if not matches and name.isdecimal() and 1 <= int(name) <= len(columns):
+            matches = [columns[int(name) - 1]]
+        if len(matches) != 1:
+            return ()
+        found.append(matches[0])
+    return tuple(found)
+
+
+def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -> Names:
+    plain, tokens = called(table, names.TEXT, taken), called(table, names.TOKENS, taken)
+    tokens = tuple(name for name in tokens if is_list(table[name].type) or called(table, names.TAGS) or not plain)
+    if count != 2 and len(tokens) == 1 and (called(table, names.TAGS) or table.num_columns == 1):
+        return tokens
+    if count != 2 and len(plain) == 1:
+        return plain
+    for pair in names.PAIRS if count != 1 else ():
+        if len(found := (*called(table, pair[:1], taken), *called(table, pair[1:], taken))) == 2:
+            return found
+    free = [name for name in table.column_names if name not in taken + called(table, names.LABEL + names.TAGS)]
+    contents = {name: _content(table, name) for name in free if _may_be_text(table[name].type)}
+    weights = {name: c.words * c.variety for name, c in contents.items() if c.words and not names.is_identifier(name)}
+    if not weights and len(contents) == 1 == len(free):
+        weights = dict.fromkeys(contents, 1.0)
+    ranked = sorted(weights, key=weights.__getitem__, reverse=True)
+    if not ranked:
+        raise DataError(f"{source}: there is no text column among {names.listed(table.column_names)}. Use --text.")
+    prose = [
+        name
+        for name in weights
+        if name == ranked[0]
+        or (
+            contents[name].words >= 2.5
+            and contents[name].variety > 0.05
+            and name not in called(table, names.LIKELY_LABEL)
+        )
+    ]
+    if count == 2:
+        if len(prose) != 2:
+            raise DataError(f"{source}: pairs need two of {names.listed(table.column_names)}. Pass --text twice.")
+        return tuple(prose)
+    rivals = [name for name in ranked if 2 * weights[name] > weights[ranked[0]]]
+    familiar = [name for name in called(table, names.LIKELY_TEXT) if name in prose]
+    best = familiar if len(familiar) == 1 else rivals
+    if len(best) > 1:
+        raise DataError(
+            f"{source}: {names.listed(sorted(best, key=free.index))} could each be the text. "
+            "Choose with --text, or give it twice for pairs."
+        )
+    if others := [name for name in prose if name != best[0] and contents[name].variety > 0.5]:
+        log.warning(f"{source}: reading the text in {best[0]!r}, and not {names.listed(others)}. See --text.")
+    return (best[0],)
+
+
+def _infer_label(table: pa.Table, source: str, taken: Names) -> Names:
+    tagged = any(names.folded(name) in names.TOKENS for name in taken)
+    for choices in (names.TAGS if tagged else (), names.LABEL[:1], names.LABEL, names.LIKELY_LABEL):
+        if len(found := called(table, choices, taken)) == 1:
+            return found
+        if found:
+            raise _several_labels(source, found)
+    free = [name for name in table.column_names if name not in taken and not names.is_identifier(name)]
+    contents = {name: _content(table, name) for name in free if not pa.types.is_temporal(table[name].type)}
+    contents = {name: c for name, c in contents.items() if c.values and not all(map(_DATE.match, c.values))}
+    recurring = [name for name, c in contents.items() if c.variety <= 0.5 or len(c.values) == 2]
+    flags = [name for name in recurring if {value.lower() for value in contents[name].values} <= TRUTH.keys()]
+    varying = [name for name in recurring if len(contents[name].values) > 1]
+    if len(flags) > 1 and set(varying) <= set(flags):
+        return tuple(flags)
+    if len(varying) > 1:
+        raise _several_labels(source, varying)
+    if len(found := tuple(varying or contents)) == 1 and (varying or contents[found[0]].words < 4):
+        return found
+    columns = names.listed(table.column_names)
+    raise DataError(f"{source}: there is no label column among {columns}. Add one, or name it with --label.")
+
+
+def _several_labels(source: str, candidates: Sequence[str]) -> DataError:
+    return DataError(
+        f"{source}: {names.listed(candidates)} could each be the label. "
+        "Choose with --label; repeat it for one 0/1 column for each label."
+    )
+
+
+def _may_be_text(kind: pa.DataType) -> bool:
+    return is_text(kind.value_type if is_list(kind) or pa.types.is_dictionary(kind) else kind)
+
+
+def _content(table: pa.Table, name: str) -> _Content:
+    """Judged on rows from all over the table, since many files are sorted by label."""
+    column = decoded(table[name])
+    if len(column) > _SAMPLE_ROWS:
+        column = column.take(np.sort(np.random.default_rng(0).choice(len(column), _SAMPLE_ROWS, replace=False)))
+    cells = [" ".join(map(str, v)) if isinstance(v, list) else str(v) for v in column.to_pylist() if v is not None]
+    cells = [cell[:1000].strip() for cell in cells if cell and not cell.isspace()]
+    words = sum(len(_WORD.findall(cell)) for cell in cells[:: 1 + len(cells) // 200]) * (1 + len(cells) // 200)
+    return _Content(words / max(len(column), 1), len(set(cells)) / max(len(cells), 1), frozenset(cells))
