@@ -32,15 +32,21 @@ class Explanation:
     method: Literal["exact", "omission"]
 
 
-def explain(scorer: Scorer, decision: Decision, exclusive: bool, item: Any, label: Label | None) -> Explanation:
+def explain(
+    scorer: Scorer, decision: Decision, exclusive: bool, item: Any, label: Label | None, rival: Label | None = None
+) -> Explanation:
+    """With a `rival`, the score is the log odds of `label` against that one label."""
     if scorer.form == "tokens":
         raise SettingError("A tagger cannot be explained: its answer is a sequence. Use predict_proba.")
     block = as_inputs([item], scorer.form)
     scores = scorer.score_block(block)
     place = 0
-    if decision.labels:
+    if decision.labels or label is not None:
         place = int(decision.probabilities(scores)[0].argmax()) if label is None else _place(decision, label)
     direction = label_direction(place, scorer.outputs, exclusive)
+    if rival is not None and scorer.outputs > 1:
+        direction = np.zeros_like(direction)
+        direction[[place, _place(decision, rival)]] = 1, -1
     score = float(scores.values[0] @ direction)
     exact = scorer.contributions(block, direction)
     effects = exact[0] if exact else _omissions(scorer, block, direction, score)
@@ -66,7 +72,8 @@ def label_direction(place: int, outputs: int, exclusive: bool) -> Float32:
 def _place(decision: Decision, label: Label) -> int:
     names = list(map(str, decision.labels))
     if str(label) not in names:
-        raise SettingError(f"The model has no label {label!r}. Its labels begin: {', '.join(names[:10])}.")
+        advice = f"Its labels begin: {', '.join(names[:10])}." if names else "It predicts a number; name no label."
+        raise SettingError(f"The model has no label {label!r}. {advice}")
     return names.index(str(label))
 
 
@@ -76,6 +83,8 @@ def _omissions(scorer: Scorer, block: Inputs, direction: Float32, score: float) 
     sentences = [side.normalised().array[0].as_py().split() for side in sides]
     words = list(dict.fromkeys(word for sentence in sentences for word in sentence))
     words = words[: max(min(_MOST_OMISSIONS, 20_000_000 // (sum(map(len, sentences)) + 1)), 1)]
+    if not words:
+        return {}
     rows = [[" ".join(kept for kept in sentence if kept != word) for sentence in sentences] for word in words]
     without = scorer.score(as_inputs(rows, scorer.form)).values @ direction
     return dict(zip(words, (score - without).tolist(), strict=True))

@@ -1,25 +1,136 @@
-"""Results on a terminal."""
+"""Results on a terminal of 80 columns. Users' text is never markup, and its control characters are shown escaped."""
 
+import io
+import shutil
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
+
+from shallows.model.explanation import Explanation
+from shallows.report import wording
+from shallows.report.findings import Findings
+from shallows.report.sheet import board_sheet
+from shallows.report.verdict import verdict
+from shallows.selection.results import Entry
+
+Block = Table | Text
+_WIDEST = 100
+_MARKS = {"best": "*", "tied": "=", "outside": "+"}
+_FOR_WIDER_TABLES = ("log loss", "calibration error", "parameters")
+_MOST_LABELS = 30
+_MOST_CONFUSIONS = 10
+_BAR = 20
 
 
-def print_board(results: dict[str, Any]) -> None:
-    table = Table("model", "dev", "test", "trials", "train s", "texts/s", "MB", box=None)
-    for row in results["models"]:
-        scores = f"{row['dev']:.4f}", f"{row['test']:.4f}", str(row["trials"])
-        costs = f"{row['train_seconds']:.2f}", f"{row['texts_per_second']:,.0f}", f"{row['bytes'] / 1e6:.1f}"
-        table.add_row(row["name"], *scores, *costs)
-    Console(markup=False).print(
-        table, *results["notes"], *(f"{k}: {v}" for k, v in results["skipped"].items()), sep="\n"
+def show(blocks: Iterable[Block]) -> None:
+    width = min(max(shutil.get_terminal_size().columns, 80), _WIDEST)
+    text, encoding = as_text(blocks, width, styled=sys.stdout.isatty()), sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "replace").decode(encoding))
+
+
+def as_text(blocks: Iterable[Block], width: int = 80, *, styled: bool = False) -> str:
+    buffer = io.StringIO()
+    console = Console(file=buffer, width=width, force_terminal=styled, force_jupyter=False, highlight=False)
+    for block in blocks:
+        console.print(block)
+        console.line()
+    return "\n".join(line.rstrip() for line in buffer.getvalue().rstrip().split("\n"))
+
+
+def plain(*lines: object, style: str = "") -> Text:
+    def visible(character: str) -> str:
+        return ascii(character)[1:-1] if unicodedata.category(character) in ("Cc", "Cs") else character
+
+    return Text("\n".join("".join(map(visible, str(line))) for line in lines), style)
+
+
+def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
+    sheet, comparison = board_sheet(findings), findings.comparison
+    headings = [heading for heading in sheet.headings if heading not in _FOR_WIDER_TABLES]
+    table = _table(["  model", *(heading.replace(" ", "\n", 1) for heading in headings)], [], gap=1)
+    for row in sheet.rows:
+        cells = f"{_MARKS.get(row.status, ' ')} {wording.clipped(row.name, 24)}", *map(row.cells.get, headings)
+        table.add_row(*map(plain, cells), style="bold" if row.status == "best" else None)
+    key = ", ".join(f"{mark} {status}" for status, mark in _MARKS.items() if any(r.status == status for r in sheet.rows))
+    notes = [*comparison.notes, *skipped_notes(comparison.skipped)]
+    headline, *rest = verdict(findings, saved)
+    blocks = [table, plain(f"{key}. {sheet.caption}", *notes, style="dim"), plain(headline, style="bold")]
+    return [*blocks, *map(plain, rest)]
+
+
+def skipped_notes(skipped: dict[str, str]) -> list[str]:
+    reasons = dict.fromkeys(skipped.values())
+    return [f"Skipped {', '.join(n for n, own in skipped.items() if own == reason)}: {reason}" for reason in reasons]
+
+
+def summary_blocks(summary: dict[str, Any]) -> list[Block]:
+    """What `evaluate` prints."""
+    scores = [
+        (wording.metric_name(name), "no answers" if value is None else wording.score_with_unit(name, value))
+        for name, value in summary.items()
+        if isinstance(value, float | None)
+    ]
+    counts = [(name, f"{value:,}") for name, value in summary.items() if isinstance(value, int)]
+    blocks: list[Block] = [_table([], [*counts, *scores])]
+    if "coverage" in summary:
+        note = "Coverage is the share of rows answered, and precision the share of those that are right."
+        blocks.append(plain(f"{note} The other scores count the likeliest label of every row.", style="dim"))
+    if labels := weakest_first(summary):
+        rows = [
+            (label, *(wording.score("f1", own[name]) for name in ("precision", "recall", "f1")), f"{own['support']:,}")
+            for label, own in labels[:_MOST_LABELS]
+        ]
+        blocks.append(_table(["label", "precision", "recall", "F1", "support"], rows))
+        if len(labels) > _MOST_LABELS:
+            blocks.append(plain(f"The weakest {_MOST_LABELS} of {len(labels):,} labels; --json has all.", style="dim"))
+    if confusions := summary.get("confusions"):
+        rows = [(c["label"], c["prediction"], f"{c['count']:,}") for c in confusions[:_MOST_CONFUSIONS]]
+        blocks.append(_table(["label", "mistaken for", "times"], rows, texts=2))
+    if unseen := summary.get("unseen_labels"):
+        listed = ", ".join(f"{label} ({count:,})" for label, count in unseen.items())
+        blocks.append(plain(f"Labels that the model never saw, counted as errors: {listed}"))
+    return blocks
+
+
+def weakest_first(summary: dict[str, Any]) -> list[tuple[str, dict[str, float]]]:
+    """The labels that occur, with their scores."""
+    occurring = [(label, own) for label, own in summary.get("per_label", {}).items() if own["support"]]
+    return sorted(occurring, key=lambda item: (item[1]["f1"], -item[1]["support"]))
+
+
+def explanation_blocks(text: str, explanation: Explanation, probability: float | None, top: int) -> list[Block]:
+    parts, rest = explanation.parts[:top], explanation.parts[top:]
+    rows = [(part or "(unnamed)", effect) for part, effect in parts]
+    if rest:
+        rows.append((f"({len(rest):,} more)", sum(effect for _, effect in rest)))
+    exact = explanation.method == "exact"
+    rows.append(("(base)" if exact else "(unexplained)", explanation.base))
+    largest = max(abs(effect) for _, effect in rows) or 1.0
+    table = _table([], [], texts=1)
+    for name, effect in rows:
+        bar = ("+" if effect > 0 else "-") * round(_BAR * abs(effect) / largest)
+        figure = Text(f"{effect:+.3f}", justify="right")
+        table.add_row(plain(f"  {name}"), figure, Text(bar, "cyan" if effect > 0 else "red"))
+    subject = "" if probability is None else f"{explanation.label}: probability {probability:.3f}, "
+    method = "the exact sum of" if exact else "and its fall when each word is left out (omission)"
+    heading = Text("\n").join(
+        [plain(wording.clipped(text, 300), style="bold"), plain(f"{subject}score {explanation.score:+.3f}, {method}:")]
     )
+    return [heading, table]
 
 
-def print_summary(summary: dict[str, Any]) -> None:
-    table = Table(box=None, show_header=False)
-    for name, value in summary.items():
-        if isinstance(value, int | float):
-            table.add_row(name, f"{value:.4f}" if isinstance(value, float) else f"{value:,}")
-    Console(markup=False).print(table)
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]], texts: int = 1, gap: int = 2) -> Table:
+    """The first `texts` columns are text, which may wrap; the others are figures."""
+    table = Table(box=None, padding=(0, 0, 0, gap), pad_edge=False, show_header=bool(headings), header_style="dim")
+    rows = list(rows)
+    for place, heading in enumerate(headings or [""] * (len(rows[0]) if rows else texts)):
+        figures = place >= texts
+        table.add_column(Text(heading), justify="right" if figures else "left", no_wrap=figures, overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    return table

@@ -1,0 +1,117 @@
+"""The board as rows of strings, and those as Markdown and LaTeX."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from shallows.report import wording
+from shallows.report.findings import Findings
+from shallows.report.plots import compact
+from shallows.selection.results import Entry
+from shallows.tasks import Task
+
+# Beside the comparison's own metric stands the first of these that is not it.
+_COMPANIONS: dict[Task, tuple[str, str]] = {
+    "single-label": ("macro_f1", "accuracy"),
+    "multi-label": ("macro_f1", "micro_f1"),
+    "regression": ("rmse", "pearson"),
+    "ranking": ("mrr", "map"),
+    "tagging": ("accuracy", "macro_f1"),
+}
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$!]")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "–": "--"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+)
+
+
+class Row(NamedTuple):
+    """`status` is "best", "tied", "outside" or empty. `cells` are by heading, and empty where there is no figure."""
+
+    name: str
+    status: str
+    cells: dict[str, str]
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]
+    caption: str
+
+    @property
+    def headings(self) -> list[str]:
+        return list(self.rows[0].cells)
+
+
+def board_sheet(findings: Findings) -> Sheet:
+    comparison = findings.comparison
+    metric = comparison.metric
+    caption = (
+        f"Dev and test are {wording.metric_name(metric.name)}{' in %' * wording.is_share(metric.name)}"
+        f"{'' if metric.higher_is_better else ' (lower is better)'}: on {comparison.validation}, and on "
+        f"{wording.counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
+        "difference on test, marked ~ where it could be chance. Times are for one thread."
+    )
+    return Sheet([_row(entry, findings) for entry in comparison.entries], caption)
+
+
+def _row(entry: Entry, findings: Findings) -> Row:
+    comparison, summary = findings.comparison, findings.summaries[entry.name]
+    metric, best = comparison.metric.name, entry is comparison.best
+    known = findings.summaries[comparison.best.name]
+    companions = [name for name in _COMPANIONS[comparison.test.targets.task] if name != metric and name in known]
+
+    def figure(value: float | None, show: Callable[[float], str]) -> str:
+        return "" if value is None else show(value)
+
+    def scores(*names: str) -> dict[str, str]:
+        shown = [name for name in names if name in known and name != metric]
+        return {wording.metric_name(n): wording.score(n, summary[n]) if n in summary else "" for n in shown}
+
+    cells = {
+        "dev": figure(entry.dev, lambda dev: wording.score(metric, dev)),
+        "test": wording.score(metric, entry.test),
+        "95% interval": wording.span(metric, entry.interval),
+        "vs best": "" if best else "~" * entry.tied_on_test + wording.score(metric, entry.difference, "+"),
+        **scores(*companions[:1], "log_loss", "calibration_error"),
+        "train": figure(entry.train_seconds, wording.duration),
+        "texts/s": figure(entry.texts_per_second, compact),
+        "size": figure(entry.bytes, wording.size),
+        "parameters": compact(entry.model.scorer.parameters) if entry.model else "",
+    }
+    return Row(entry.name, "best" if best else "tied" if entry.tied else "" if entry.model else "outside", cells)
+
+
+def markdown(sheet: Sheet) -> str:
+    def line(cells: list[str]) -> str:
+        return f"| {' | '.join(map(escaped, cells))} |"
+
+    def escaped(text: str) -> str:
+        return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", text)
+
+    header, *rows = map(line, _grid(sheet))
+    return "\n".join([header, "|:--|" + "--:|" * len(sheet.headings), *rows, "", escaped(sheet.caption), ""])
+
+
+def latex(sheet: Sheet) -> str:
+    """A table for a paper; it needs the packages booktabs and graphicx."""
+    header, *rows = (" & ".join(cell.translate(_LATEX) for cell in cells) + r" \\" for cells in _grid(sheet))
+    return "\n".join(
+        [
+            r"% \usepackage{booktabs,graphicx}",
+            r"\begin{table}",
+            r"\centering",
+            r"\resizebox{\linewidth}{!}{%",
+            rf"\begin{{tabular}}{{l{'r' * len(sheet.headings)}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\end{tabular}}",
+            rf"\caption{{{sheet.caption.translate(_LATEX)}}}",
+            r"\end{table}",
+            "",
+        ]
+    )
+
+
+def _grid(sheet: Sheet) -> list[list[str]]:
+    rows = [[f"{row.name} ({row.status})" if row.status else row.name, *row.cells.values()] for row in sheet.rows]
+    return [["model", *sheet.headings], *rows]
