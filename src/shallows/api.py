@@ -1,19 +1,36 @@
 """`shallows.compare`: from files or frames to a board."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 from shallows.data.loading import Reading, load_examples
 from shallows.data.tables import ReadOptions
+from shallows.errors import SettingError
+from shallows.examples import Examples
+from shallows.metrics import metric_for
 from shallows.recipes.base import DEFAULT_VECTORS
 from shallows.report.board import Board
+from shallows.report.command import compare_command
+from shallows.report.findings import Findings
+from shallows.runtime.clock import clock
+from shallows.runtime.progress import log
 from shallows.runtime.threads import thread_count
+from shallows.selection.audit import audit
 from shallows.selection.comparison import Plan, run_comparison
+from shallows.selection.outside import outside_entries
+from shallows.selection.splits import split_off_test
 from shallows.selection.tuner import Sampler
 from shallows.storage.atomic import StrPath
 from shallows.tasks import Columns
+from shallows.training import require_learnable
 from shallows.training.run import Run
+
+_REPORT_SECONDS = 1.5
+_WRITTEN_TEXT_BYTES_A_SECOND = 50e6
 
 
 def compare(
@@ -33,26 +50,77 @@ def compare(
     search: Sampler = "tpe",
     metric: str | None = None,
     precision: float | None = None,
+    predictions: Mapping[str, Any] | None = None,
     vectors: StrPath | None = DEFAULT_VECTORS,
     seed: int = 0,
     threads: int | None = None,
     device: str | None = None,
+    ray: str | None = None,
     encoding: str | None = None,
     delimiter: str | None = None,
     quoting: Any = None,
     header: bool | None = None,
 ) -> Board:
-    """Tune each preset on a labelled file or frame within `budget` seconds (60), and rank them."""
-    names = [name.strip() for name in models.split(",")] if isinstance(models, str) else models
-    table = None if vectors is None or vectors == "none" else os.fspath(vectors)
-    plan = Plan(names, budget, trials, folds, precision, table, search)
-    columns = Columns(_names(text), _names(label), group, weight)
-    reading = Reading(columns, task, ReadOptions(encoding, delimiter, quoting, header))
-    train = load_examples(data, reading)
-    dev, test = (
-        None if s is None else load_examples(s, reading, train.columns, train.targets.task) for s in (dev, test)
-    )
-    return Board(run_comparison(train, test, plan, Run(seed, thread_count(threads), dev, metric, device)))
+    """Tune each preset on a labelled file or frame within `budget` seconds (60), and rank them.
+
+    `predictions` names other models' answers to the test rows: for each, a file, a frame or a list.
+    The other arguments are the options of `shallows compare`.
+    """
+    return Board(investigate(locals(), clock.now()))
+
+
+def investigate(arguments: Mapping[str, Any], started: float, *, then_saving: bool = False) -> Findings:
+    """`compare` for the command line too, whose budget began at `started` and must cover writing the results."""
+    defaults = compare.__kwdefaults__ or {}
+    given = SimpleNamespace(**defaults | dict(arguments))
+    if not isinstance(given.predictions, Mapping | None):
+        raise SettingError('predictions must name each outside model, as in predictions={"bert": "bert.csv"}.')
+    plan = _plan(given, started)
+    options = ReadOptions(given.encoding, given.delimiter, given.quoting, given.header)
+    reading = Reading(Columns(_names(given.text), _names(given.label), given.group, given.weight), given.task, options)
+    train, dev, test = _splits(given, reading)
+    metric, origin = metric_for(train.targets, given.metric), given.data if given.test is None else given.test
+    outside, labels = outside_entries(given.predictions or {}, test, origin, options, metric)
+    audited = audit(train, {"test": test} if dev is None else {"development": dev, "test": test})
+    for warning in audited.warnings:
+        log.warning(warning)
+    if then_saving:
+        text_bytes = int(test.inputs.offsets[-1] - test.inputs.offsets[0])
+        plan = replace(plan, closing_seconds=_REPORT_SECONDS + text_bytes / _WRITTEN_TEXT_BYTES_A_SECOND)
+    run = Run(given.seed, thread_count(given.threads), dev, given.metric, given.device)
+    comparison = run_comparison(train, test, plan, run)
+    if outside:
+        comparison = replace(comparison, test=test.aligned(labels)).tested(*outside)
+    return Findings(comparison, audited, compare_command(arguments, defaults), input_paths(arguments))
+
+
+def input_paths(arguments: Mapping[str, Any]) -> tuple[Path, ...]:
+    sources = *map(arguments.get, ("data", "dev", "test", "vectors")), *(arguments.get("predictions") or {}).values()
+    return tuple(Path(source).absolute() for source in sources if isinstance(source, str | os.PathLike))
+
+
+def _plan(given: SimpleNamespace, started: float) -> Plan:
+    names = [name.strip() for name in given.models.split(",")] if isinstance(given.models, str) else given.models
+    table = None if given.vectors is None or given.vectors == "none" else os.fspath(given.vectors)
+    plan = Plan(names, given.budget, given.trials, given.folds, given.precision, table, given.search, started)
+    if given.ray is None:
+        return plan
+    from shallows.integrations.ray_trials import ray_workers
+
+    return replace(plan, workers=ray_workers(given.ray))
+
+
+def _splits(given: SimpleNamespace, reading: Reading) -> tuple[Examples, Examples | None, Examples]:
+    """Training, development and test rows, all numbered by the training labels."""
+    train = load_examples(given.data, reading)
+    require_learnable(train)
+
+    def held_out(source: Any) -> Examples:
+        return load_examples(source, reading, train.columns, train.targets.task).aligned(train.targets.labels)
+
+    dev = None if given.dev is None else held_out(given.dev)
+    rest, test = split_off_test(train, given.seed) if given.test is None else (train, held_out(given.test))
+    return rest, dev, test
 
 
 def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:

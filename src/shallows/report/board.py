@@ -87,10 +87,10 @@ class Board:
         return board_html(self._findings)
 
 
-def require_room(folder: StrPath, inputs: Iterable[str]) -> None:
+def require_room(folder: StrPath, inputs: Iterable[Path]) -> None:
     """Fail unless every result can go in `folder` without replacing an input."""
     require_writable(folder)
-    sources = [Path(source) for source in inputs if Path(source).exists()]
+    sources = [source for source in inputs if source.exists()]
     for path in (Path(folder) / name for name in FILES):
         if path.is_dir() or (path.exists() and any(map(path.samefile, sources))):
             kind = "a folder" if path.is_dir() else "an input of this comparison"

@@ -62,7 +62,9 @@ def _name_points(axes: "Axes", names: list[str], points: list[tuple[float, float
             (left, rise)
             for left, rise in places
             if x + left > axes.bbox.x0 * 72 / axes.figure.dpi
-            and not any(x + left < end and start < x + left + width and abs(y + rise - at) < 9 for start, end, at in taken)
+            and not any(
+                x + left < end and start < x + left + width and abs(y + rise - at) < 9 for start, end, at in taken
+            )
         )
         left, rise = next(free, places[0])
         taken.append((x + left, x + left + width, y + rise))

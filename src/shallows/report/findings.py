@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from shallows.errors import SettingError
@@ -19,7 +20,7 @@ class Findings:
     comparison: Comparison
     audit: Audit
     command: str
-    inputs: tuple[str, ...]
+    inputs: tuple[Path, ...]
 
     def chosen(self, choice: str) -> Entry:
         """The row that "best", "fastest" or a preset's name stands for."""

@@ -106,9 +106,7 @@ def _explained(mistake: Mistake, model: Model, test: Examples, outcome: Outcome,
     elif answer < given:
         sign = -1
     why = explain(model.scorer, model.decision, test.targets.exclusive, _item(test.inputs, row), label, rival)
-    towards, away = (
-        tuple([part for part in why.parts if side * part[1] > 0][:_PARTS_SHOWN]) for side in (sign, -sign)
-    )
+    towards, away = (tuple([part for part in why.parts if side * part[1] > 0][:_PARTS_SHOWN]) for side in (sign, -sign))
     return mistake._replace(towards=towards, away=away, method=why.method)
 
 

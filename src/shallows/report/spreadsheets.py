@@ -36,7 +36,9 @@ def suspects_csv(suspects: Suspects) -> bytes:
 
 def _csv(examples: Examples, columns: Mapping[str, Sequence[Any]]) -> bytes:
     inputs = examples.inputs
-    texts = {"text_a": inputs.first, "text_b": inputs.second} if isinstance(inputs, Pairs) else {"text": inputs.joined()}
+    texts = (
+        {"text_a": inputs.first, "text_b": inputs.second} if isinstance(inputs, Pairs) else {"text": inputs.joined()}
+    )
     table = pa.table({"source_row": examples.source_rows, **{n: t.array for n, t in texts.items()}, **columns})
     names = _inert(pa.array(table.column_names)).to_pylist()
     sink = pa.BufferOutputStream()

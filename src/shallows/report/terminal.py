@@ -56,7 +56,9 @@ def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
     for row in sheet.rows:
         cells = f"{_MARKS.get(row.status, ' ')} {wording.clipped(row.name, 24)}", *map(row.cells.get, headings)
         table.add_row(*map(plain, cells), style="bold" if row.status == "best" else None)
-    key = ", ".join(f"{mark} {status}" for status, mark in _MARKS.items() if any(r.status == status for r in sheet.rows))
+    key = ", ".join(
+        f"{mark} {status}" for status, mark in _MARKS.items() if any(r.status == status for r in sheet.rows)
+    )
     notes = [*comparison.notes, *skipped_notes(comparison.skipped)]
     headline, *rest = verdict(findings, saved)
     blocks = [table, plain(f"{key}. {sheet.caption}", *notes, style="dim"), plain(headline, style="bold")]

@@ -1,11 +1,15 @@
-"""Answers as people write them."""
+"""Answers as the cells of a file hold them."""
 
+from contextlib import suppress
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+import orjson
 
 from shallows.examples import Targets
 from shallows.ragged import offsets_of
+from shallows.tasks import Label
 
 LABEL_SEPARATOR = "|"
 
@@ -24,3 +28,35 @@ def spelled(targets: Targets) -> list[str]:
 
 def _joined(names: list[str], offsets: np.ndarray, separator: str) -> list[str]:
     return [separator.join(names[start:stop]) for start, stop in pairwise(offsets.tolist())]
+
+
+def listed(cell: Any, separator: str | None) -> list[Any]:
+    """A list as a file holds it: as such, as JSON in a cell, or between separators."""
+    if isinstance(cell, str) and cell.startswith("["):
+        with suppress(orjson.JSONDecodeError):
+            cell = orjson.loads(cell)
+    if isinstance(cell, str) and separator:
+        return [item for item in cell.split(separator) if item.strip()]
+    return cell if isinstance(cell, list) else [] if cell is None else [cell]
+
+
+def number(value: Any) -> float | None:
+    with suppress(TypeError, ValueError):
+        return float(value)
+    return None
+
+
+class LabelReader:
+    """A cell to the spelling of the label that it means. Files change types: 1 can come back as "1" or 1.0."""
+
+    def __init__(self, labels: tuple[Label, ...]) -> None:
+        self.labels = labels
+        self._spellings: dict[Any, str] = {number(label): str(label) for label in labels}
+        self._spellings |= {str(label).lower(): str(label) for label in labels if isinstance(label, bool)}
+        self._spellings |= {str(label): str(label) for label in labels}
+        self._spellings.pop(None, None)
+
+    def __call__(self, cell: Any) -> str:
+        text = "" if cell is None else str(cell)
+        spellings = (text, text.strip(), number(cell))
+        return next((self._spellings[key] for key in spellings if key in self._spellings), text)

@@ -5,6 +5,11 @@ from typer import Option
 
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
+from shallows.errors import SettingError
+from shallows.runtime.clock import clock
+
+# Starting Python, before the clock can be read.
+_START_UP_SECONDS = 0.2
 
 
 def compare(
@@ -20,6 +25,10 @@ def compare(
     search: Annotated[str, Option(metavar="METHOD", help="tpe, random or grid.")] = "tpe",
     metric: options.Metric = None,
     precision: options.Precision = None,
+    predictions: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE", help="Put another model's test predictions on the board.")
+    ] = None,
+    save: Annotated[str, Option(metavar="WHICH", help="Save the best, or the fastest tied with it.")] = "best",
     out_dir: Annotated[Path, Option(metavar="DIR", help="Where the results go.")] = Path("shallows-results"),
     text: options.Text = None,
     label: options.Label = None,
@@ -30,6 +39,7 @@ def compare(
     device: options.Device = None,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    ray: Annotated[str | None, Option(metavar="ADDRESS", help="Run trials on a Ray cluster; local starts one.")] = None,
     encoding: options.Encoding = None,
     delimiter: options.Delimiter = None,
     quoting: options.Quoting = None,
@@ -37,14 +47,41 @@ def compare(
     quiet: options.Quiet = False,
 ) -> None:
     """Tune every baseline on a labelled file, rank them and save the best."""
-    arguments: dict[str, Any] = {name: value for name, value in locals().items() if name not in ("out_dir", "quiet")}
+    arguments = {name: value for name, value in locals().items() if name != "quiet"}
+    start_reporting(quiet)
+    if save not in ("best", "fastest"):
+        raise SettingError(f"--save is {save!r}. Use best or fastest.")
+    compare_and_save(
+        arguments | {"predictions": _named_files(predictions or []), "save": None if save == "best" else save}
+    )
+
+
+def compare_and_save(arguments: dict[str, Any]) -> None:
+    """`arguments` are those of `shallows.compare`, with `out_dir` and perhaps `save`."""
+    started = clock.now() - _START_UP_SECONDS
 
     from shallows import api
-    from shallows.report.terminal import print_board
-    from shallows.storage.atomic import require_writable
+    from shallows.report.board import Board, require_room
+    from shallows.report.terminal import board_blocks, plain, show
 
-    start_reporting(quiet)
-    require_writable(out_dir)
-    board = api.compare(**arguments)
-    board.save(out_dir)
-    print_board(board.results)
+    folder = arguments["out_dir"]
+    require_room(folder, api.input_paths(arguments))
+    findings = api.investigate(arguments, started, then_saving=True)
+    saved = findings.chosen(arguments.get("save") or "best")
+    blocks = board_blocks(findings, saved)
+    try:
+        Board(findings).save(folder, model=saved.name)
+        blocks.append(plain(f"Saved {saved.name}: {folder / 'model.safetensors'}", f"Report: {folder / 'report.html'}"))
+    finally:
+        show(blocks)  # A full disk need not cost the figures too.
+
+
+def _named_files(pairs: list[str]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for pair in pairs:
+        name, _, path = pair.partition("=")
+        if not path or name in files:
+            problem = "repeats a name" if path else "lacks a name or a file"
+            raise SettingError(f"--predictions {pair} {problem}. Give each model as NAME=FILE, such as bert=bert.csv.")
+        files[name] = path
+    return files

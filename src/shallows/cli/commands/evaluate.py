@@ -22,7 +22,7 @@ def evaluate(
     from shallows.data.loading import load_examples
     from shallows.formats import load
     from shallows.metrics.summary import summarise
-    from shallows.report.terminal import print_summary
+    from shallows.report.terminal import show, summary_blocks
     from shallows.runtime.threads import thread_count
     from shallows.text.conversion import as_inputs
 
@@ -34,4 +34,4 @@ def evaluate(
     if as_json:
         print(json.dumps(summary, indent=2))
     else:
-        print_summary(summary)
+        show(summary_blocks(summary))
