@@ -1,6 +1,7 @@
 import io
 import os
 import sys
+import tempfile
 from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
@@ -15,6 +16,13 @@ from shallows.runtime import progress
 # The first example of a test may compile a kernel, so none has a deadline.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Tests and their subprocesses see empty caches and no Hugging Face Hub, whose client reads these at import."""
+    caches = tempfile.TemporaryDirectory()
+    config.add_cleanup(caches.cleanup)
+    os.environ.update(SHALLOWS_CACHE=f"{caches.name}/shallows", HF_HOME=f"{caches.name}/hub", HF_HUB_OFFLINE="1")
 
 
 @pytest.fixture(scope="session")

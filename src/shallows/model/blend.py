@@ -34,6 +34,10 @@ class Blend(Scorer, kind="blend"):
     def outputs(self) -> int:
         return len(self.shift)
 
+    @property
+    def parameters(self) -> int:
+        return sum(member.parameters for member in self.members)
+
     def score_block(self, block: Inputs) -> Scores:
         return blend_scores([member.score_block(block) for member in self.members], self.weights, self.shift)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from shallows.errors import TrainingError
 from shallows.examples import Examples
 from shallows.metrics import metric_for
-from shallows.model.scorer import Scorer
+from shallows.model.scorer import Scorer, Scores
 from shallows.recipes.base import Recipe
 from shallows.runtime.progress import track
 from shallows.training.decisions import plain_decision
@@ -76,9 +77,12 @@ def train_epochs(
     patience: int,
     learning_rate: float | None = None,
     judge_every: int = 1,
+    score_dev: Callable[[], Scores] | None = None,
 ) -> Fitted:
-    """Call `step(epoch)`, which returns its mean loss, or None once converged, and keep the best snapshot."""
-    stops_early = run.dev is not None and patience > 0
+    """Call `step(epoch)`, which returns its mean loss, or None once converged, and keep the best snapshot.
+
+    `score_dev` scores the development rows, where a trainer can do that without a snapshot.
+    """
     best, best_merit, waited = None, -math.inf, 0
     with track("Training", epochs) as update:
         for epoch in range(1, epochs + 1):
@@ -88,10 +92,11 @@ def train_epochs(
                 raise diverged(learning_rate)
             run.on_epoch(Epoch(epoch, loss or 0.0, snapshot))
             update(epoch, f"epoch {epoch}")
-            if stops_early and (epoch % judge_every == 0 or epoch == epochs or loss is None):
-                scorer = snapshot()
-                if (merit := dev_merit(scorer, examples, run)) > best_merit:
-                    best, best_merit, waited = Fitted(scorer, epoch), merit, 0
+            if run.dev is not None and patience and (epoch % judge_every == 0 or epoch == epochs or loss is None):
+                current = cache(snapshot)
+                scores = score_dev() if score_dev else current().score(run.dev.inputs, run.threads)
+                if (merit := dev_merit(scores, examples, run)) > best_merit:
+                    best, best_merit, waited = Fitted(current(), epoch), merit, 0
                 elif (waited := waited + 1) >= patience:
                     break
             if loss is None:
@@ -99,10 +104,10 @@ def train_epochs(
     return best or Fitted(snapshot(), epoch)
 
 
-def dev_merit(scorer: Scorer, examples: Examples, run: Run) -> float:
+def dev_merit(scores: Scores, examples: Examples, run: Run) -> float:
     assert run.dev is not None
     metric = metric_for(examples.targets, run.metric)
-    outcome = plain_decision(examples).outcome(scorer.score(run.dev.inputs, run.threads))
+    outcome = plain_decision(examples).outcome(scores)
     return metric.merit(metric(run.dev, outcome))
 
 

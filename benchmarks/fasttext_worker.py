@@ -1,0 +1,49 @@
+"""Time one fastText build, inside that build's own environment. Prints JSON.
+
+Usage: python fasttext_worker.py speed|autotune TRAIN TEST [DEV], on normalised `__label__` files.
+"""
+
+import importlib
+import importlib.util
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from timing import FASTTEXT_SETTINGS, THREADS, measure_speed
+
+fasttext = importlib.import_module("fasttext_new" if importlib.util.find_spec("fasttext_new") else "fasttext")
+
+
+def accuracy(model: Any, texts: list[str], labels: list[str]) -> float:
+    return sum(answer[0] == label for answer, label in zip(model.predict(texts)[0], labels, strict=True)) / len(labels)
+
+
+def saved_bytes(model: Any, path: Path) -> int:
+    model.save_model(str(path))
+    size = path.stat().st_size
+    path.unlink()
+    return size
+
+
+if __name__ == "__main__":
+    job, train, test, *dev = sys.argv[1:]
+    rows = [line.partition(" ") for line in Path(test).read_text("utf-8").split("\n")[:-1]]
+    labels, texts = [row[0] for row in rows], [row[2] for row in rows]
+    if job == "autotune":
+        # It tunes on one file and cannot refit on both, so the settings it found are trained again on all rows.
+        found = fasttext.train_supervised(
+            dev[0], autotuneValidationFile=dev[1], autotuneDuration=60, thread=THREADS, verbose=0
+        )
+        chosen = found.f.getArgs()
+        names = ("lr", "dim", "epoch", "wordNgrams", "minn", "maxn", "bucket")
+        model = fasttext.train_supervised(train, thread=THREADS, verbose=0, **{n: getattr(chosen, n) for n in names})
+        print(json.dumps({"accuracy": accuracy(model, texts, labels)}))
+    else:
+        model, results = measure_speed(
+            lambda: fasttext.train_supervised(train, thread=THREADS, verbose=0, **FASTTEXT_SETTINGS),
+            lambda model: model.predict,
+            texts,
+        )
+        size = saved_bytes(model, Path(train).with_suffix(".bin"))
+        print(json.dumps(results | {"accuracy": accuracy(model, texts, labels), "bytes": size}))

@@ -1,0 +1,69 @@
+"""One way of timing, for us and for every peer. It needs only the standard library, as peers import it too."""
+
+import gc
+import os
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+THREADS = 2
+FASTTEXT_SETTINGS = {"dim": 16, "wordNgrams": 2, "epoch": 5, "lr": 0.5}
+SINGLE_CALLS = 3000
+
+
+def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
+    """At least `repeats` runs, and up to nine while they take under a second in all."""
+    seconds: list[float] = []
+    while len(seconds) < repeats or (len(seconds) < 9 and sum(seconds) < 1):
+        gc.collect()
+        started = time.perf_counter()
+        work()
+        seconds.append(time.perf_counter() - started)
+    return statistics.median(seconds)
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Hold every thread of this process on one core, whatever pools a library has started."""
+    cores = os.sched_getaffinity(0)
+
+    def allow(allowed: set[int]) -> None:
+        for thread in Path("/proc/self/task").iterdir():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread.name), allowed)
+
+    allow({min(cores)})
+    try:
+        yield
+    finally:
+        allow(cores)
+
+
+def resident_bytes(field: str) -> int:
+    """VmRSS now, or VmHWM at its peak. Linux only."""
+    lines = Path("/proc/self/status").read_text().splitlines()
+    return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
+
+
+def measure_speed(
+    train: Callable[[], Any], predictor: Callable[[Any], Callable[[Any], object]], texts: list[str], repeats: int = 3
+) -> tuple[Any, dict[str, float]]:
+    """Train, then predict on one core: all `texts` at once, and some one at a time."""
+    Path("/proc/self/clear_refs").write_text("5")  # Forget the peak that reading the data made.
+    before, peaks, models = resident_bytes("VmRSS"), [], []
+
+    def retrain() -> None:
+        models.clear()
+        models.append(train())
+        peaks.append(resident_bytes("VmHWM"))
+
+    results = {"train": median_seconds(retrain, repeats), "peak": peaks[0], "growth": peaks[0] - before}
+    predict, some = predictor(models[0]), texts[:SINGLE_CALLS]
+    with one_core():
+        predict(some), predict(some[0])
+        results["batch"] = median_seconds(lambda: predict(texts), repeats) / len(texts)
+        results["single"] = median_seconds(lambda: [predict(text) for text in some], repeats) / len(some)
+    return models[0], results
