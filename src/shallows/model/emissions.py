@@ -1,7 +1,7 @@
 """The scorer of `crf`: each token's tags from its own and its neighbours' features and vectors."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 import numpy as np
@@ -37,7 +37,7 @@ class Templates(Part, kind="templates"):
     """Each of `pairs` is (position, trait, position, trait), with the traits of `kernels.traits`."""
 
     pairs: tuple[tuple[int, int, int, int], ...]
-    tokeniser: Tokeniser = Tokeniser()
+    tokeniser: Tokeniser = field(default_factory=Tokeniser)
 
     def __post_init__(self) -> None:
         require(all(abs(place) <= REACH for pair in self.pairs for place in pair[::2]), "nearer neighbours")

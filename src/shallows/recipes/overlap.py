@@ -16,8 +16,8 @@ class Overlap(Recipe):
     sides that have it. They form a vector of length `ngram_weight`, and need `min_count` pairs each.
     """
 
-    ngrams: Annotated[int, Between(0, 16)] = 1
-    ngram_weight: NonNegative = 1.0
+    ngrams: Annotated[int, Between(0, 16)] = 2
+    ngram_weight: NonNegative = 1.5
     min_count: Count = 2
     c: Positive = 1.0
     epochs: Count = 30

@@ -25,7 +25,7 @@ from shallows.training.run import Fitted, Run, diverged, train_epochs
 _MASK_SIZE = 1 << 14
 _SENTENCES_PER_CHECK = 20_000
 _FIRST_SQUARES = 1.0  # Where AdaGrad's sums start, so that a tiny first gradient is not a full step.
-_VECTOR_LENGTH = 1.0
+_VECTOR_LENGTH = 2.0  # Against sparse features of value one; it sets how quickly the vectors' weights learn.
 
 
 class _WordVectors(NamedTuple):
