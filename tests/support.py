@@ -24,3 +24,12 @@ def topics(rows, labels=3, seed=0, noise=0.0):
         texts.append(" ".join(random.permutation(words)))
         answers.append(str(random.choice(names)) if random.random() < noise else name)
     return texts, answers
+
+
+def write_vectors(path, dim=12):
+    """A GloVe file in which each topic's words lie near one another."""
+    random = np.random.default_rng(0)
+    groups = [(words, random.normal(size=dim)) for words in TOPICS.values()] + [(FILLER, np.zeros(dim))]
+    rows = [(word, 1 + centre + random.normal(0, 0.3, dim)) for words, centre in groups for word in words]
+    path.write_text("".join(f"{word} {' '.join(f'{value:.4f}' for value in vector)}\n" for word, vector in rows))
+    return str(path)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from shallows.errors import MissingExtraError, SettingError
+from shallows.errors import MissingExtraError, SettingError, ShallowsError
 from shallows.examples import Examples
 from shallows.recipes import preset_named, presets
 from shallows.recipes.base import DEFAULT_VECTORS
 from shallows.recipes.preset import Preset
 from shallows.runtime.progress import log
 from shallows.training import require_support
+from shallows.vectors import load_vectors
 
 ENSEMBLE = "ensemble"
 BASELINE = "majority"
@@ -23,10 +24,15 @@ def choose_presets(
     for name in asked:
         require_support(preset_named(name).recipe, examples)
     unasked, chosen, left_out = _joining_unasked(names), [], {}
-    for name, preset in presets().items():
-        suits = preset.recipe.supports(examples.targets.task, examples.inputs.form)
-        if name not in asked and not (suits and preset.joins in unasked):
-            continue
+    wanted = {
+        name: preset
+        for name, preset in presets().items()
+        if name in asked
+        or (preset.joins in unasked and preset.recipe.supports(examples.targets.task, examples.inputs.form))
+    }
+    if any(map(_uses_vectors, wanted.values())):
+        vectors = _available(vectors)
+    for name, preset in wanted.items():
         try:
             preset.recipe.require_installed()
             # With a random table these are other models: worth their time on request, or where bags cannot compete.
@@ -47,8 +53,25 @@ def _joining_unasked(names: Sequence[str] | None) -> tuple[str, ...]:
     return ("always",) if set(names) == {ENSEMBLE} else ()
 
 
+def _uses_vectors(preset: Preset) -> bool:
+    return preset.recipe.settings().get("vectors") == DEFAULT_VECTORS
+
+
+def _available(vectors: str | None) -> str | None:
+    """Vectors that the user named must load. The default table may be out of reach, and is then done without."""
+    try:
+        if vectors is not None:
+            load_vectors(vectors)
+    except ShallowsError as error:
+        if vectors != DEFAULT_VECTORS:
+            raise
+        log.warning(str(error))
+        return None
+    return vectors
+
+
 def _with_vectors(preset: Preset, vectors: str | None, may_be_random: bool) -> Preset:
-    if preset.recipe.settings().get("vectors") != DEFAULT_VECTORS:
+    if not _uses_vectors(preset):
         return preset
     if vectors is None and not may_be_random:
         raise SettingError(f"{preset.name} needs pretrained vectors.")

@@ -37,12 +37,13 @@ def train_model(
     require_learnable(examples)
     require_support(recipe, examples)
     require_reachable(precision, examples)
+    metric = metric_for(examples.targets, run.metric)
     optional = (calibrate or examples.targets.task == "multi-label") and len(examples) >= _FEWEST_ROWS_TO_TUNE
     if not (optional or precision is not None or isinstance(recipe, Ensemble)):
         return fit_model(recipe, examples, run)
     validation = plan_validation(examples, run.dev, None, run.seed)
     run = replace(run, dev=None)
-    blender = Blender(examples, validation.held, metric_for(examples.targets, run.metric), precision, run.seed)
+    blender = Blender(examples, validation.held, metric, precision, run.seed)
     if isinstance(recipe, Ensemble):
         blueprint = blender.ensemble(_member_trials(recipe, examples, validation, run, vectors))
     else:

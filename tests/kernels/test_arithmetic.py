@@ -1,0 +1,83 @@
+import numpy as np
+import pytest
+
+from shallows.kernels import losses
+from shallows.kernels.sgd import sgd_epoch
+from shallows.model.bag import Bag, Weighting
+from shallows.ragged import Ragged, offsets_of
+from shallows.text.conversion import as_texts
+from shallows.text.corpus import learn_corpus
+from shallows.text.features import Features
+
+TEXTS = ["a b a c a", "", "d", "b " * 300 + "c", "unknown"]
+COUNTS = np.array([[3, 1, 1, 0], [0, 0, 0, 0], [0, 0, 0, 1], [0, 300, 1, 0], [0, 0, 0, 0]], float)
+FORMULAS = {
+    losses.SOFTMAX: lambda s, y: np.log(np.exp(s).sum()) - s @ y,
+    losses.LOGISTIC: lambda s, y: np.log1p(np.exp(-(2 * y - 1) * s)).sum(),
+    losses.HINGE: lambda s, y: np.maximum(1 - (2 * y - 1) * s, 0).sum(),
+    losses.SQUARED_HINGE: lambda s, y: (np.maximum(1 - (2 * y - 1) * s, 0) ** 2).sum(),
+    losses.SQUARED_ERROR: lambda s, y: ((s - y) ** 2).sum() / 2,
+}
+
+
+def normal(*shape, seed=0):
+    return np.random.default_rng(seed).normal(size=shape).astype(np.float32)
+
+
+def slope(function, point):
+    steps = 1e-5 * np.eye(point.size).reshape(-1, *point.shape)
+    return np.array([function(point + step) - function(point - step) for step in steps]).reshape(point.shape) / 2e-5
+
+
+def one_hot(labels):
+    return Ragged(np.array(labels, np.uint32), np.ones(len(labels), np.float32), np.arange(len(labels) + 1))
+
+
+@pytest.mark.parametrize("width", [1, 3, 16, 77])
+@pytest.mark.parametrize("scaling", ["none", "mean", "root", "unit"])
+@pytest.mark.parametrize("counting", ["count", "presence", "log"])
+def test_bag_scores_match_numpy(counting, scaling, width):
+    vocabulary = learn_corpus(as_texts(["a b c d"]), Features(), distinct=True).vocabulary
+    table, head, bias, sizes = normal(4, width), normal(width, 5, seed=1), normal(5, seed=2), 1 + normal(1, 4) ** 2
+    bag = Bag(vocabulary, table, (Weighting(counting, scaling),), bias, sizes, head)
+
+    weights = {"count": COUNTS, "presence": COUNTS > 0, "log": (1 + np.log(COUNTS + 1e-30)) * (COUNTS > 0)}[counting]
+    sized = weights * sizes
+    divisor = {"none": np.ones(5), "mean": sized.sum(1), "root": sized.sum(1) ** 0.5, "unit": (sized**2).sum(1) ** 0.5}
+    expected = weights @ table / np.maximum(divisor[scaling], 1e-30)[:, None] @ head + bias
+
+    fused = bag.score(as_texts(TEXTS))
+    np.testing.assert_allclose(fused.values, expected, rtol=2e-4, atol=2e-3)
+    assert fused.known.tolist() == [True, False, True, True, False]
+    np.testing.assert_array_equal(bag.score_block(as_texts(TEXTS)).values, fused.values)
+    np.testing.assert_array_equal(bag.score_text(TEXTS[0]), fused.values[0])
+    np.testing.assert_allclose(bag.folded().score(as_texts(TEXTS)).values, expected, rtol=2e-4, atol=2e-3)
+
+
+@pytest.mark.parametrize("loss", FORMULAS)
+def test_loss_gradients_match_finite_differences(loss):
+    scores, weights, labels, batch = 2 * normal(2, 4), np.array([1, 2, 3], np.float32), [0, 3, 1], np.array([2, 1])
+
+    def reference(scores):
+        return np.mean(
+            [weights[e] * FORMULAS[loss](s, np.eye(4)[labels[e]]) for s, e in zip(scores, batch, strict=True)]
+        )
+
+    gradient = np.empty_like(scores)
+    value = losses.batch_gradient(loss, scores, batch, *one_hot(labels), weights, gradient)
+    assert value == pytest.approx(reference(scores.astype(float)), rel=1e-5)
+    np.testing.assert_allclose(gradient, slope(reference, scores.astype(float)), atol=1e-4)
+
+
+@pytest.mark.parametrize("loss", FORMULAS)
+def test_an_sgd_step_descends_the_gradient(loss):
+    table, head, rate, l2, weight = normal(4, 19), normal(3, 19, seed=1) / 4, 0.1, 0.01, 2.0
+    text = Ragged(np.array([0, 1, 2], np.uint32), np.array([3, 1, 1], np.float32), offsets_of([3]))
+
+    def reference(table, head):
+        return weight * FORMULAS[loss](head @ (COUNTS[0] @ table / 5), np.eye(3)[1]) + l2 / 2 * (head**2).sum()
+
+    start = table.astype(float), head.astype(float)
+    sgd_epoch(*text, np.array([0]), *one_hot([1]), np.array([weight], np.float32), loss, rate, 0.0, l2, table, head)
+    np.testing.assert_allclose(table, start[0] - rate * slope(lambda t: reference(t, start[1]), start[0]), atol=1e-5)
+    np.testing.assert_allclose(head, start[1] - rate * slope(lambda h: reference(start[0], h), start[1]), atol=1e-5)

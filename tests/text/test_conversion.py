@@ -1,0 +1,56 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from shallows.errors import DataError
+from shallows.text.conversion import LONGEST_TEXT, as_inputs
+
+TEXTS = ["one", None, "thrée"]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        TEXTS,
+        tuple(TEXTS),
+        iter(TEXTS),
+        np.array(["one", "", "thrée"]),
+        np.array(["one", np.nan, "thrée"], object),
+        pd.Series(TEXTS, index=[7, 8, 9]),
+        pd.Series(TEXTS, dtype="category"),
+        pd.DataFrame({"text": TEXTS}),
+        pl.Series(TEXTS),
+        pa.array(["skipped", *TEXTS])[1:],
+        pa.chunked_array([TEXTS[:1], TEXTS[1:]]),
+    ],
+    ids=lambda given: type(given).__name__,
+)
+def test_every_container_gives_the_same_texts(given):
+    assert as_inputs(given, "text").normalised().array.to_pylist() == ["one ", "", "thre\u0301e "]
+
+
+@pytest.mark.parametrize("given", [[("a", "b")], np.array([["a", "b"]]), pd.DataFrame({"x": ["a"], "y": ["b"]})])
+def test_two_columns_are_pairs(given):
+    assert as_inputs(given).joined().array.to_pylist() == ["a ⇔ b"]
+
+
+@pytest.mark.parametrize(
+    ("given", "form", "message"),
+    [
+        ("one text", None, "Put it in a list"),
+        (["a", 3], None, "Text 2 is 3"),
+        (np.full((2, 3), "a"), None, "3 values"),
+        ([("a", "b"), ("c",)], None, "Row 2"),
+        (["a"], "pair", "two texts"),
+    ],
+)
+def test_bad_inputs_are_named(given, form, message):
+    with pytest.raises(DataError, match=message):
+        as_inputs(given, form)
+
+
+def test_an_oversized_text_is_refused():
+    with pytest.raises(DataError, match=r"Text 2 .* limit"):
+        as_inputs(["a", "b" * (LONGEST_TEXT + 1)])
