@@ -1,4 +1,4 @@
-"""The table that needs no option."""
+"""The table that needs no option: the input table of a small sentence encoder. docs/vectors.md says why."""
 
 from dataclasses import replace
 
@@ -8,12 +8,12 @@ from shallows.recipes.base import DEFAULT_VECTORS
 from shallows.vectors import hub
 from shallows.vectors.table import Vectors
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-STAMP = f"{ENCODER} 0"
+ENCODER = "intfloat/e5-small-v2"
+STAMP = f"{ENCODER} 1"
 _SPREAD = 0.35  # About GloVe's, for which the papers chose their learning rates.
 
 
 def build() -> Vectors:
-    notice = f"Downloading the default vectors ({ENCODER}, 90 MB) from Hugging Face; later runs reuse them."
+    notice = f"Downloading the default vectors ({ENCODER}, 130 MB) from Hugging Face; later runs reuse them."
     vectors = hub.read(DEFAULT_VECTORS, hub.download(ENCODER, notice))
     return replace(vectors, matrix=vectors.matrix * np.float32(_SPREAD / vectors.matrix.std()))

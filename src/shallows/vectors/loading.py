@@ -12,12 +12,12 @@ from shallows.errors import DataError, ShallowsError
 from shallows.recipes.base import DEFAULT_VECTORS
 from shallows.runtime.clock import clock
 from shallows.runtime.progress import log
-from shallows.vectors import default, hub, spacy, word2vec
+from shallows.vectors import default, fasttext, hub, spacy, word2vec
 from shallows.vectors.cache import cached
 from shallows.vectors.table import Vectors
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_FILE_SUFFIXES = {".txt", ".vec", ".bin", ".w2v", ".gz", ".bz2", ".xz", ".zst", ".zip"}
+_FILE_SUFFIXES = {".txt", ".vec", ".bin", ".ftz", ".w2v", ".gz", ".bz2", ".xz", ".zst", ".zip"}
 _RETRY_SECONDS = 600  # Longer than a search, shorter than a notebook's life.
 
 
@@ -62,7 +62,9 @@ def _locate(source: str) -> _Source:
             return _local(path.resolve())
         if package := spacy.installed(source):
             return _local(package)
-    except (OSError, RuntimeError) as error:
+    except DataError:
+        raise
+    except (OSError, RuntimeError, ValueError, LookupError) as error:
         raise _unreadable(source, error) from error
     # A mistyped path must not be sent to the Hub.
     if _HUB_NAME.fullmatch(source) and path.suffix not in _FILE_SUFFIXES and not path.parent.exists():
@@ -73,8 +75,10 @@ def _locate(source: str) -> _Source:
 
 
 def _local(path: Path) -> _Source:
-    if not path.is_dir():
-        files, read = [path], word2vec.read
+    if path.is_file():
+        files, read = [path], fasttext.read if fasttext.holds(path) else word2vec.read
+    elif not path.is_dir():
+        raise DataError(f"{path}: vectors cannot come from a pipe or a device. Save them to a file first.")
     elif files := spacy.files(path):
         read = spacy.read
     elif files := hub.files(path):

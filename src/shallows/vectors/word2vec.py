@@ -30,7 +30,12 @@ Block = tuple[list[bytes], Matrix]
 
 
 def read(name: str, path: Path) -> Vectors:
-    """The content decides the format, the width and the compression."""
+    words, matrix = read_rows(path)
+    return Vectors.of(name, [word.decode(errors="replace") for word in words], matrix)
+
+
+def read_rows(path: Path) -> Block:
+    """The words as written, and their vectors. The content decides the format, the width and the compression."""
     with _opened(path) as file:
         head = file.read(1 << 18).removeprefix(codecs.BOM_UTF8)
     first, _, rest = head.partition(b"\n")
@@ -41,14 +46,14 @@ def read(name: str, path: Path) -> Vectors:
             f"{path}:1: expected a word and its numbers, but found {first[:40]!r}. "
             "Give GloVe, word2vec or fastText vectors."
         )
-    words: list[str] = []
+    words: list[bytes] = []
     values = bytearray()  # It grows in place, where joining blocks would need the memory twice.
     with _opened(path) as file, track("Reading vectors", int(header[1]) if header else None) as update:
         if header:
             file.readline()
         binary = header and _is_binary(rest, dim)
         for spellings, matrix in _binary(file, dim, path) if binary else _text(file, dim, path, 2 if header else 1):
-            words += [spelling.decode(errors="replace") for spelling in spellings]
+            words += spellings
             values += matrix.tobytes()
             update(len(words), f"{len(words):,} words")
     if header and len(words) < int(header[1]):
@@ -56,7 +61,7 @@ def read(name: str, path: Path) -> Vectors:
             f"{path}: its first line promises {int(header[1]):,} words, but it has {len(words):,}. "
             "Fetch it again, or correct that line."
         )
-    return Vectors.of(name, words, np.frombuffer(values, np.float32).reshape(-1, dim))
+    return words, np.frombuffer(values, np.float32).reshape(-1, dim)
 
 
 @contextmanager
