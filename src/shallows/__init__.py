@@ -7,16 +7,28 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from shallows.api import compare
-    from shallows.errors import ShallowsError
-    from shallows.estimators.classifier import Classifier
-    from shallows.estimators.regressor import Regressor
-    from shallows.formats import load
-    from shallows.model.explanation import Explanation
-    from shallows.model.model import Model
-    from shallows.recipes.bags import NBSVM, BagOfWords, FastText, Majority
-    from shallows.recipes.ensemble import Ensemble
-    from shallows.report.board import Board
+    from shallows.api import compare as compare
+    from shallows.errors import ShallowsError as ShallowsError
+    from shallows.estimators.classifier import Classifier as Classifier
+    from shallows.estimators.embedder import Embedder as Embedder
+    from shallows.estimators.regressor import Regressor as Regressor
+    from shallows.estimators.tagger import Tagger as Tagger
+    from shallows.formats import load as load
+    from shallows.model.explanation import Explanation as Explanation
+    from shallows.model.model import Model as Model
+    from shallows.recipes.bags import NBSVM as NBSVM
+    from shallows.recipes.bags import BagOfWords as BagOfWords
+    from shallows.recipes.bags import FastText as FastText
+    from shallows.recipes.bags import Majority as Majority
+    from shallows.recipes.embeddings import SWEM as SWEM
+    from shallows.recipes.embeddings import TTBB as TTBB
+    from shallows.recipes.ensemble import Ensemble as Ensemble
+    from shallows.recipes.neural import CNN as CNN
+    from shallows.recipes.neural import LSTM as LSTM
+    from shallows.recipes.neural import Transformer as Transformer
+    from shallows.recipes.overlap import Overlap as Overlap
+    from shallows.recipes.tagging import CRF as CRF
+    from shallows.report.board import Board as Board
 
 __version__ = "0.1.0"
 
@@ -38,21 +50,7 @@ _HOMES = {
     "recipes.tagging": ["CRF"],
     "report.board": ["Board"],
 }
-__all__ = [
-    "NBSVM",
-    "BagOfWords",
-    "Board",
-    "Classifier",
-    "Ensemble",
-    "Explanation",
-    "FastText",
-    "Majority",
-    "Model",
-    "Regressor",
-    "ShallowsError",
-    "compare",
-    "load",
-]
+__all__ = sorted(name for names in _HOMES.values() for name in names)
 
 
 def __getattr__(name: str) -> Any:

@@ -19,8 +19,8 @@ def _is_large(profile: Profile) -> bool:
 class Majority(Recipe):
     """Ignores the text: the commonest label, or the mean."""
 
-    tasks = frozenset(TASKS) - {"tagging"}
-    forms = frozenset({"text", "pair"})
+    tasks = frozenset(TASKS)
+    forms = frozenset({"text", "pair", "tokens"})
 
 
 @dataclass(frozen=True, kw_only=True)

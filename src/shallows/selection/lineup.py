@@ -73,6 +73,7 @@ def _available(vectors: str | None) -> str | None:
 def _with_vectors(preset: Preset, vectors: str | None, may_be_random: bool) -> Preset:
     if not _uses_vectors(preset):
         return preset
-    if vectors is None and not may_be_random:
+    recipe = preset.recipe.replace(vectors=vectors)
+    if vectors is None and (not may_be_random or any(recipe == other.recipe for other in presets().values())):
         raise SettingError(f"{preset.name} needs pretrained vectors.")
-    return replace(preset, recipe=preset.recipe.replace(vectors=vectors))
+    return replace(preset, recipe=recipe)

@@ -8,10 +8,13 @@ import numpy as np
 from shallows.errors import DataError, SettingError
 from shallows.examples import Examples, Targets
 from shallows.ragged import Indices
+from shallows.text.inputs import Texts
+from shallows.text.tokeniser import Tokeniser
 
 _PARTS = 5
 _ENOUGH_HELD_OUT = 5000  # Rows; accuracy on them is good to about half a point.
 _MOST_HELD_OUT = 20_000
+_MOST_TEST_ROWS = 100_000
 _NEVER_HELD_OUT = -1
 
 
@@ -32,8 +35,17 @@ class Validation:
 
 def duplicate_codes(examples: Examples) -> Indices:
     """Equal numbers for inputs that tokenise alike."""
-    encoded = examples.inputs.joined().normalised().array.dictionary_encode()
-    return np.asarray(encoded.indices, np.int64)
+    prints = np.concatenate([_fingerprints(block) for block in examples.inputs.joined().blocks()])
+    return np.unique(prints, return_inverse=True)[1]
+
+
+def _fingerprints(block: Texts) -> np.ndarray:
+    """A polynomial hash of each text's tokens."""
+    _, _, hashes, offsets = block.tokens(Tokeniser())
+    lengths = np.diff(offsets)
+    powers = np.cumprod(np.full(lengths.max(initial=0), 0x9E3779B97F4A7C15, np.uint64))
+    terms = hashes * powers[np.arange(len(hashes)) - np.repeat(offsets[:-1], lengths)]
+    return np.diff(np.append(np.uint64(0), np.cumsum(terms))[offsets])
 
 
 def assign_parts(examples: Examples, parts: int, seed: int) -> Indices:
@@ -50,7 +62,7 @@ def assign_parts(examples: Examples, parts: int, seed: int) -> Indices:
 
 
 def split_off_test(examples: Examples, seed: int) -> tuple[Examples, Examples]:
-    fold = _fold(examples, assign_parts(examples, _PARTS, seed) == 0)
+    fold = _fold(examples, assign_parts(examples, max(_PARTS, len(examples) // _MOST_TEST_ROWS), seed) == 0)
     return fold.train, fold.held
 
 

@@ -1,0 +1,53 @@
+"""Short budgets, routing at a precision, multi-label, and how long the commands take to start."""
+
+import os
+import subprocess
+import tempfile
+import time
+
+from benchmarks.harness import SHALLOWS, Bench, output, row_named
+from benchmarks.timing import median_seconds
+
+RUNS = (
+    ("ag_news", ("--models", "bow,nbsvm,fasttext", "--budget", 20), ("accuracy",)),
+    ("imdb", ("--models", "nbsvm", "--budget", 20), ("accuracy",)),
+    ("banking77", ("--precision", 0.97, "--budget", 60), ("precision", "coverage")),
+    ("goemotions", ("--budget", 60), ("micro_f1",)),
+)
+
+
+def run(bench: Bench) -> None:
+    rows = []
+    for name, flags, figures in RUNS:
+        if bench.sets(name):
+            board = bench.compare(name, *bench.split(name), *flags)
+            agrees = board["evaluate"][board["metric"]] == row_named(board, board["best"])["test"]
+            found = ", ".join(f"{figure} {board['evaluate'][figure]:.4f}" for figure in figures)
+            rows.append([name, " ".join(map(str, flags)), board["best"], found, agrees, f"{board['seconds']:.0f}"])
+    bench.table("Comparisons", ["Set", "Flags", "Best", "Test", "evaluate equals the board", "Seconds"], rows)
+    if bench.sets("ag_news"):
+        seconds = bench.measured("start-up", lambda: start_up(bench))
+        bench.table("Whole process", ["Command", "Seconds"], [[work, f"{took:.2f}"] for work, took in seconds.items()])
+
+
+def start_up(bench: Bench) -> dict[str, float]:
+    train, model, sample = bench.split("ag_news")[0], bench.scratch("model"), bench.scratch("sample.csv")
+    output([*SHALLOWS, "train", train, "--out", model, "--quiet"])
+    sample.write_text(
+        "text,label\n" + "".join(f"a {kind} report {n},{kind}\n" for kind in ("good", "bad") for n in range(30))
+    )
+    predict = [*SHALLOWS, "predict", str(model), "-", "--quiet"]
+    compare = [*SHALLOWS, "compare", str(sample), "--trials", "4", "--out-dir", str(bench.scratch("sample")), "--quiet"]
+    runs = []
+    with tempfile.TemporaryDirectory() as empty_cache:
+        for _ in range(2):
+            started = time.perf_counter()
+            subprocess.run(compare, check=True, capture_output=True, env=os.environ | {"NUMBA_CACHE_DIR": empty_cache})
+            runs.append(time.perf_counter() - started)
+    return {
+        "--help": median_seconds(lambda: output([*SHALLOWS, "--help"])),
+        "predict, one line": median_seconds(
+            lambda: subprocess.run(predict, input=b"oil prices\n", check=True, capture_output=True), 5
+        ),
+        "compare: first run less second (compilation)": runs[0] - runs[1],
+    }
