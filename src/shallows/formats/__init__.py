@@ -12,6 +12,7 @@ from shallows.errors import ModelFileError
 from shallows.model.model import Model
 from shallows.storage.atomic import StrPath
 from shallows.storage.container import Buffer, deserialise, is_container
+from shallows.storage.fasttext_file import is_fasttext, parse_fasttext
 
 
 def load(source: StrPath | bytes) -> Model:
@@ -32,11 +33,17 @@ def map_file(path: StrPath) -> Buffer:
 
 
 def _parse(data: Buffer, source: str) -> Model:
+    if is_fasttext(data):
+        from shallows.formats.fasttext import as_model
+
+        return as_model(parse_fasttext(data, source), source)
     if is_container(data):
         register_kinds()
         if isinstance(model := deserialise(data, source), Model):
             return model
-    raise ModelFileError(f"{source}: not a model file. Give one that `shallows train` or `compare` wrote.")
+    raise ModelFileError(
+        f"{source}: not a model file. Give one that `shallows train` or `compare` wrote, or fastText's .bin or .ftz."
+    )
 
 
 @cache

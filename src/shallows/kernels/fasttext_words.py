@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shallows.kernels.arrays import Bytes, Ints, Keys, OutInts, OutKeys
+from shallows.kernels.arrays import Bytes, Ints, Keys, OutInts, OutKeys, RawBytes
 from shallows.kernels.compiler import helper, kernel
 
 HASH_START = np.uint32(2166136261)
@@ -46,6 +46,11 @@ def find_word(slots: Keys, spellings: Bytes, starts: Ints, word: Bytes, hashed: 
                 return entry, slot
         slot = (slot + np.uint64(1)) & mask
     return -1, slot
+
+
+@kernel
+def hash_subword(subword: RawBytes) -> int:
+    return hash_word(subword)
 
 
 @kernel

@@ -1,9 +1,12 @@
 """Named tuples of arrays and numbers, as single arguments of a kernel."""
 
+from collections.abc import Callable
 from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
 from numba import types
+
+from shallows.kernels.compiler import Kernel, Result
 
 Record = TypeVar("Record", bound=tuple[Any, ...])
 
@@ -21,3 +24,12 @@ def sealed(record: Record) -> Record:
         if isinstance(field, np.ndarray):
             field.flags.writeable = False
     return type(record)(*fields)
+
+
+def unchecked(function: Kernel[Any, Result]) -> Callable[..., Result]:
+    """The kernel's machine code, without the check of argument types that costs as much as a short text.
+
+    The caller must pass arguments of exactly the annotated types, all by position.
+    """
+    dispatcher: Any = function.compiled
+    return dispatcher.get_overload(dispatcher.signatures[0])

@@ -5,16 +5,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from io import BufferedIOBase
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows.errors import DataError
 from shallows.kernels.fasttext_pool import Table, pool_rows
 from shallows.kernels.fasttext_rows import SPACES, Lexicon, read_lines, read_words
 from shallows.kernels.fasttext_words import index_words
 from shallows.kernels.records import sealed
 from shallows.ragged import Indices, offsets_of
+from shallows.storage.atomic import StrPath
 from shallows.storage.fasttext import END_OF_LINE, LABEL_PREFIX, Dictionary, Header, Quantised, Weights
 
 BLOCK_BYTES = 1 << 16  # The rows of a block with subwords take a dozen times this, and should stay in cache.
@@ -58,6 +61,14 @@ def stream_lines(file: BufferedIOBase, size: int = BLOCK_BYTES) -> Iterator[Line
         pending.append(rest)
     if last := b"".join(pending):
         yield Lines.of([last], ended=False)
+
+
+def file_lines(path: StrPath, size: int = BLOCK_BYTES) -> Iterator[Lines]:
+    try:
+        with Path(path).open("rb") as file:
+            yield from stream_lines(file, size)
+    except OSError as error:
+        raise DataError(f"{path} cannot be opened ({error.strerror}). Check the path.") from error
 
 
 class Lists(NamedTuple):

@@ -1,0 +1,216 @@
+"""The class that fastText's users hold."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from enum import Enum
+from functools import cached_property, partial
+from itertools import islice, pairwise
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from shallows.errors import DataError, SettingError
+from shallows.fasttext.meter import Meter
+from shallows.fasttext.vectors import Vectors, as_bytes, as_line
+from shallows.formats import map_file
+from shallows.kernels.fasttext_head import rank_text
+from shallows.kernels.records import unchecked
+from shallows.model.fasttext_ranker import Ranker
+from shallows.ragged import Ragged
+from shallows.runtime.progress import log
+from shallows.runtime.threads import ordered_map, thread_count
+from shallows.storage.atomic import StrPath
+from shallows.storage.fasttext import Weights
+from shallows.storage.fasttext_file import parse_fasttext, save_fasttext
+from shallows.storage.parts import require
+from shallows.text.fasttext import Lines, file_lines
+from shallows.training.compat.arguments import Arguments
+
+loss_name = Enum("loss_name", ["hs", "ns", "softmax", "ova"])
+model_name = Enum("model_name", ["cbow", "skipgram", "supervised"])
+
+_NO_LABELS = np.empty(0, np.int64)
+_COMPARED_BLOCKS = 64  # About 4 MB of text.
+_ALARMING_AGREEMENT = 0.95
+
+
+class _FastText(Vectors):
+    """A model in fastText's format, with fastText's methods. Its arguments are its attributes. It pickles."""
+
+    def __init__(self, model_path: StrPath | None = None, args: Any = None) -> None:
+        if model_path is None:
+            raise SettingError("Give the path of a .bin or .ftz file, or call train_supervised.")
+        weights = parse_fasttext(map_file(model_path), os.fspath(model_path))
+        self._hold(weights, Arguments())
+        self.set_args(args)
+
+    @classmethod
+    def _of(cls, weights: Weights, arguments: Arguments) -> "_FastText":
+        model = cls.__new__(cls)
+        model._hold(weights, arguments)
+        return model
+
+    def __getstate__(self) -> tuple[Weights, Arguments]:
+        return self._weights, self._arguments
+
+    def __setstate__(self, state: tuple[Weights, Arguments]) -> None:
+        self._hold(*state)
+
+    def _hold(self, weights: Weights, arguments: Arguments) -> None:
+        for name in "words", "labels", "_directions", "_names", "_fused":
+            vars(self).pop(name, None)
+        self._weights, self._arguments, self._ranker = weights, arguments, Ranker(weights, arguments.label)
+        self._encoder = self._ranker.encoder
+        self.f = SimpleNamespace(getArgs=partial(_describe, weights, arguments))
+        self.set_args(self.f.getArgs())
+
+    def set_args(self, args: Any = None) -> None:
+        """Copy an object's arguments to this model's attributes. As in fastText, they change no prediction."""
+        for name in self._arguments.settings().keys() & dir(args):
+            setattr(self, name, getattr(args, name))
+
+    def set_matrices(self, input_matrix: np.ndarray, output_matrix: np.ndarray) -> None:
+        matrices = [np.array(matrix, np.float32, order="C", ndmin=2) for matrix in (input_matrix, output_matrix)]
+        try:
+            require(self._weights.dictionary.kept is None, "a model that is not pruned")
+            header = dataclasses.replace(self._weights.header, dim=matrices[0].shape[1])
+            weights = Weights(header, self._weights.dictionary, *matrices)
+        except ValueError as error:
+            raise SettingError(f"set_matrices {error}.") from error
+        self._hold(weights, self._arguments)
+
+    def predict(
+        self, text: Any, k: int = 1, threshold: float = 0.0, on_unicode_error: str = "strict"
+    ) -> tuple[Any, Any]:
+        """Up to `k` labels (-1 for all) whose probability reaches `threshold`, best first, and their scores.
+
+        A string gives a tuple and a float64 array. A list gives a list of lists and a list of float32 arrays.
+        """
+        if not isinstance(text, str):
+            return self._predict_many(text, k, threshold, on_unicode_error)
+        # Pipelines call this once for each document, so every tenth of a microsecond here counts.
+        (rank, lexicon, table, head), line = self._fused, as_line(text, "predict")
+        names = self._names[on_unicode_error]
+        if k == 1:
+            scores = np.empty(1)
+            found, best = rank(line, threshold, _NO_LABELS, scores, lexicon, table, head)
+            return ((names[best],), scores) if found else ((), scores[:0])
+        places = self._ranker.places(k)
+        labels, scores = np.empty(places, np.int64), np.empty(places)
+        found, _ = rank(line, threshold, labels, scores, lexicon, table, head)
+        return tuple(names[labels[:found]].tolist()), scores[:found]
+
+    @cached_property
+    def _fused(self) -> tuple[Callable[..., tuple[int, int]], Any, Any, Any]:
+        head = self._ranker.head
+        return unchecked(rank_text), *self._encoder.arguments, head
+
+    @cached_property
+    def _names(self) -> "_Names":
+        return _Names(self._weights)
+
+    def _predict_many(self, texts: Any, k: int, threshold: float, errors: str) -> tuple[list[Any], list[Any]]:
+        texts = list(texts)
+        try:
+            encoded = list(map(str.encode, texts))
+        except UnicodeEncodeError:
+            encoded = list(map(as_bytes, texts))
+        lines = Lines.of(encoded)
+        if b"\n" in lines.data.base:
+            raise DataError("predict processes one line at a time (remove '\\n')")
+        blocks = ordered_map(lambda block: self._ranker.rank(block, k, threshold), lines.blocks(), thread_count(None))
+        ids, scores, offsets = Ragged.join([ranking.predicted for ranking in blocks])
+        names, places = self._names[errors][ids], self._ranker.places(k)
+        if len(ids) == places * len(texts):
+            return names.reshape(-1, places).tolist(), list(scores.reshape(-1, places))
+        flat, spans = names.tolist(), list(pairwise(offsets.tolist()))
+        return [flat[start:stop] for start, stop in spans], [scores[start:stop] for start, stop in spans]
+
+    def test(self, path: StrPath, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
+        """The number of lines that have a known label, and precision and recall at `k` on them."""
+        meter = Meter(self._ranker, file_lines(path), k, threshold)
+        return meter.examples, meter.summary()["precision"], meter.summary()["recall"]
+
+    def test_label(self, path: StrPath, k: int = 1, threshold: float = 0.0) -> dict[str, dict[str, float]]:
+        """Each label's `precision`, `recall` and `f1score`."""
+        meter = Meter(self._ranker, file_lines(path), k, threshold)
+        return {label: meter.summary_at(place) for place, label in enumerate(self.labels)}
+
+    def get_meter(self, path: StrPath, k: int = -1) -> Meter:
+        return Meter(self._ranker, file_lines(path), k)
+
+    def save_model(self, path: StrPath) -> None:
+        save_fasttext(self._weights, path)
+
+    def quantize(
+        self,
+        input: StrPath | None = None,
+        qout: bool = False,
+        cutoff: int = 0,
+        retrain: bool = False,
+        epoch: int | None = None,
+        lr: float | None = None,
+        thread: int | None = None,
+        verbose: int | None = None,
+        dsub: int = 2,
+        qnorm: bool = False,
+    ) -> None:
+        """Keep the `cutoff` longest rows (0 for all), perhaps retrain them on `input`, and code them in pieces.
+
+        Given `input`, it logs how often the small model agrees with the original there.
+        """
+        from shallows.training.compat.quantise import quantise
+        from shallows.training.run import Run
+
+        if retrain and not input:
+            raise SettingError("Need input file path if retraining. Pass the training file as `input`.")
+        given = {
+            "input": input,
+            "epoch": epoch or self._weights.header.epoch,
+            "lr": lr,
+            "thread": thread,
+            "verbose": verbose,
+        }
+        arguments = self._arguments.replace(
+            **{name: value for name, value in given.items() if value is not None},
+            **{"qout": bool(qout), "cutoff": cutoff, "retrain": bool(retrain), "dsub": dsub, "qnorm": bool(qnorm)},
+        )
+        sample = list(islice(file_lines(input), _COMPARED_BLOCKS)) if input else []
+        original = self._ranker
+        self._hold(quantise(self._weights, arguments, Run(seed=arguments.seed)), arguments)
+        if sample:
+            _report_agreement(original, self._ranker, sample)
+
+
+class _Names(dict[str, np.ndarray]):
+    """The labels as an array of strings, for each way of handling invalid UTF-8."""
+
+    def __init__(self, weights: Weights) -> None:
+        self._spellings = weights.dictionary.entries(weights.dictionary.words)
+
+    def __missing__(self, errors: str) -> np.ndarray:
+        self[errors] = np.array([spelling.decode(errors=errors) for spelling in self._spellings], object)
+        return self[errors]
+
+
+def _describe(weights: Weights, arguments: Arguments) -> SimpleNamespace:
+    header = weights.header
+    named = {"loss": loss_name[header.loss], "model": model_name[header.model]}
+    values = arguments.settings() | dataclasses.asdict(header) | named
+    return SimpleNamespace(**{name: value for name, value in values.items() if name != "class_weight"})
+
+
+def _report_agreement(original: Ranker, small: Ranker, sample: list[Lines]) -> None:
+    def best(ranker: Ranker) -> np.ndarray:
+        predicted = Ragged.join([ranker.rank(lines, 1, 0.0).predicted for lines in sample])
+        return np.where(predicted.lengths > 0, np.append(predicted.ids, 0)[predicted.offsets[:-1]], -1)
+
+    same = best(original) == best(small)
+    before, after = (Meter(ranker, sample, 1).summary()["precision"] for ranker in (original, small))
+    report = log.warning if same.mean() < _ALARMING_AGREEMENT else log.info
+    report(
+        f"The quantised model agrees with the original on {same.mean():.1%} of the first {len(same):,} lines of "
+        f"the input; P@1 there goes from {before:.3f} to {after:.3f}."
+    )

@@ -1,0 +1,149 @@
+"""The methods of a fastText model that look at its dictionary and its vectors."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shallows.errors import DataError, SettingError
+from shallows.kernels.fasttext_words import hash_subword
+from shallows.model.scorer import Float32
+from shallows.storage.fasttext import END_OF_LINE, Quantised, Weights
+from shallows.text.fasttext import Encoder, Lines
+
+
+def as_line(text: str, method: str) -> bytes:
+    if "\n" in text:
+        raise DataError(f"{method} processes one line at a time (remove '\\n')")
+    return as_bytes(text)
+
+
+def as_bytes(text: str) -> bytes:
+    """Undoes `on_unicode_error="surrogateescape"`, so that every word of a model can be looked up."""
+    try:
+        return str.encode(text, errors="surrogateescape")
+    except UnicodeEncodeError:
+        return text.encode(errors="surrogatepass")
+
+
+def _unit(vectors: Float32) -> Float32:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.divide(vectors, lengths, out=vectors, where=lengths > 0)
+
+
+class Vectors:
+    _weights: Weights
+    _encoder: Encoder
+
+    def get_dimension(self) -> int:
+        return self._weights.header.dim
+
+    def is_quantized(self) -> bool:
+        return isinstance(self._weights.input, Quantised)
+
+    def get_words(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
+        return self._entries(0, self._weights.dictionary.words, include_freq, on_unicode_error)
+
+    def get_labels(self, include_freq: bool = False, on_unicode_error: str = "strict") -> Any:
+        """An unsupervised model's labels are its words."""
+        if not self._weights.supervised:
+            return self.get_words(include_freq, on_unicode_error)
+        return self._entries(self._weights.dictionary.words, None, include_freq, on_unicode_error)
+
+    def _entries(self, start: int, stop: int | None, with_counts: bool, errors: str) -> Any:
+        dictionary = self._weights.dictionary
+        names = [entry.decode(errors=errors) for entry in dictionary.entries(start, stop)]
+        return (names, dictionary.counts[start:stop].copy()) if with_counts else names
+
+    @cached_property
+    def words(self) -> list[str]:
+        return self.get_words()
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return self.get_labels()
+
+    def __getitem__(self, word: str) -> Float32:
+        return self.get_word_vector(word)
+
+    def __contains__(self, word: object) -> bool:
+        return isinstance(word, str) and 0 <= self.get_word_id(word) < self._weights.dictionary.words
+
+    def get_word_id(self, word: str) -> int:
+        return int(self._encoder.reader.entries([as_bytes(word)])[0])
+
+    def get_label_id(self, label: str) -> int:
+        return max(self.get_word_id(label) - self._weights.dictionary.words, -1)
+
+    def get_subword_id(self, subword: str) -> int:
+        """Its row, were the model not pruned."""
+        if not self._weights.header.bucket:
+            raise SettingError("The model has no rows for subwords. Train it with minn and maxn.")
+        return self._weights.dictionary.words + hash_subword(as_bytes(subword)) % self._weights.header.bucket
+
+    def get_subwords(self, word: str, on_unicode_error: str = "strict") -> tuple[list[str], np.ndarray]:
+        """The word, if it is known, and its subwords; and their rows. A pruned model has rows for only some."""
+        spelling, header = as_bytes(word), self._weights.header
+        wrapped, pieces = f"<{word}>", [word] if word in self else []
+        for first in range(len(wrapped) - 1 if spelling != END_OF_LINE else 0):
+            lengths = range(max(header.minn, 1 if first else 2), min(header.maxn, len(wrapped) - first) + 1)
+            pieces += [wrapped[first : first + length] for length in lengths]
+        rows = self._encoder.reader.word_rows([spelling]).ids.astype(np.int64)
+        return [as_bytes(piece).decode(errors=on_unicode_error) for piece in pieces], rows
+
+    def get_line(self, text: str | list[str], on_unicode_error: str = "strict") -> tuple[list[Any], list[Any]]:
+        """The words and the known labels of a line, or of each line in a list."""
+        if not isinstance(text, str):
+            lines = [self.get_line(line, on_unicode_error) for line in text]
+            return [words for words, _ in lines], [labels for _, labels in lines]
+        parts = self._encoder.reader.split(as_line(text, "get_line"))
+        words, labels = ([token.decode(errors=on_unicode_error) for token in part] for part in parts)
+        return words, labels
+
+    def get_word_vector(self, word: str) -> Float32:
+        return self._encoder.word_vectors([as_bytes(word)])[0]
+
+    def get_sentence_vector(self, text: str) -> Float32:
+        """The mean of the text's rows; for an unsupervised model, of its words' vectors at unit length."""
+        line = as_line(text, "get_sentence_vector")
+        if self._weights.supervised:
+            return self._encoder.pool(Lines.of([line]))[0][0, :-1]
+        vectors = _unit(self._encoder.word_vectors(line.split()))
+        return vectors.sum(axis=0) / np.float32(max(vectors.any(axis=1).sum(), 1))
+
+    def get_input_vector(self, ind: int) -> Float32:
+        if not 0 <= ind < (rows := self._weights.input.shape[0]):
+            raise SettingError(f"The input matrix has no row {ind}. Give one from 0 to {rows - 1}.")
+        return self._weights.input[ind : ind + 1][0].copy()
+
+    def get_input_matrix(self) -> Float32:
+        """A copy, decoded if the model is quantised."""
+        return np.array(self._weights.input[:])
+
+    def get_output_matrix(self) -> Float32:
+        return np.array(self._weights.output[:])
+
+    def get_nearest_neighbors(
+        self, word: str, k: int = 10, on_unicode_error: str = "strict"
+    ) -> list[tuple[float, str]]:
+        return self._nearest(self[word], [word], k, on_unicode_error)
+
+    def get_analogies(
+        self, wordA: str, wordB: str, wordC: str, k: int = 10, on_unicode_error: str = "strict"
+    ) -> list[tuple[float, str]]:
+        """The words nearest to A - B + C."""
+        query = _unit(self[wordA]) - _unit(self[wordB]) + _unit(self[wordC])
+        return self._nearest(query, [wordA, wordB, wordC], k, on_unicode_error)
+
+    @cached_property
+    def _directions(self) -> Float32:
+        dictionary = self._weights.dictionary
+        return _unit(self._encoder.word_vectors(dictionary.entries(0, dictionary.words)))
+
+    def _nearest(self, query: Float32, banned: list[str], k: int, errors: str) -> list[tuple[float, str]]:
+        cosines, dictionary = self._directions @ _unit(query), self._weights.dictionary
+        skipped = set(map(self.get_word_id, banned))
+        wanted = min(max(k, 0) + len(skipped), len(cosines))
+        best = np.argpartition(-cosines, wanted - 1)[:wanted]
+        rows = [row for row in best[np.argsort(-cosines[best], kind="stable")].tolist() if row not in skipped]
+        return [(float(cosines[row]), dictionary.entries(row, row + 1)[0].decode(errors=errors)) for row in rows[:k]]

@@ -1,0 +1,133 @@
+"""A model that fastText trained, as a scorer and a decision."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.kernels import fasttext_head as kernels
+from shallows.kernels.records import unchecked
+from shallows.model.decision import Float64, ManyLabels, OneLabel, sigmoid
+from shallows.model.fasttext_ranker import Ranker, tree_paths
+from shallows.model.scorer import Float32, Scorer, Scores
+from shallows.storage.fasttext import END_OF_LINE, Weights
+from shallows.storage.parts import require, require_shape
+from shallows.text.conversion import as_texts, require_short
+from shallows.text.fasttext import Lines
+from shallows.text.inputs import Texts
+
+
+@dataclass(frozen=True, eq=False)
+class FastTextScorer(Scorer, kind="fasttext"):
+    """Label i of the file has its score in column columns[i]. The end-of-line token alone is not knowledge."""
+
+    weights: Weights
+    columns: NDArray[np.uint32]
+
+    def __post_init__(self) -> None:
+        require(self.weights.supervised, "a supervised model")
+        require_shape("columns", self.columns, self.weights.dictionary.labels)
+        require((np.sort(self.columns) == np.arange(self.outputs)).all(), "a column for each label")
+
+    @property
+    def outputs(self) -> int:
+        return len(self.columns)
+
+    @cached_property
+    def _ranker(self) -> Ranker:
+        return Ranker(self.weights)
+
+    @cached_property
+    def _rows_when_empty(self) -> float:
+        return float(self._ranker.encoder.pool(Lines.of([b""]))[0][0, -1])
+
+    def _pool(self, block: Texts) -> Float32:
+        return np.concatenate(
+            [self._ranker.encoder.pool(part)[0] for part in Lines(block.data, block.offsets).blocks()]
+        )
+
+    def _score_pooled(self, pooled: Float32) -> Float32:
+        values = np.empty((len(pooled), self.outputs), np.float32)
+        kernels.score_labels(pooled, self._ranker.head, self.columns, values)
+        return values
+
+    def score_block(self, block: Texts) -> Scores:
+        pooled = self._pool(block)
+        return Scores(self._score_pooled(pooled), pooled[:, -1] > self._rows_when_empty)
+
+    @cached_property
+    def _fused(self) -> tuple[Callable[..., float], tuple[Any, ...]]:
+        return unchecked(kernels.score_text), (self.columns, *self._ranker.encoder.arguments, self._ranker.head)
+
+    def score_text(self, text: str) -> Float32 | None:
+        data, scores = _encode(text), np.empty((1, len(self.columns)), np.float32)
+        require_short(len(data), "The text")
+        score, arguments = self._fused
+        return scores[0] if score(data, scores, *arguments) > self._rows_when_empty else None
+
+    def embed_block(self, block: Texts) -> Float32:
+        return self._pool(block)[:, :-1]
+
+    def contributions(self, block: Texts, direction: Float32) -> tuple[dict[str, float], float]:
+        """A word's part includes its subwords'. An n-gram's is what its span adds beyond the shorter spans in it."""
+        encoder, pooled = self._ranker.encoder, self._pool(block)
+        slope = self._slope(pooled[0, :-1], direction[self.columns]) / max(pooled[0, -1], 1)
+        words, _ = encoder.reader.split(block.array[0].as_buffer().to_pybytes())
+        parts: dict[str, float] = defaultdict(float)
+        inner = shorter = np.zeros(len(words) + 2)
+        for length in range(1, min(max(self.weights.header.wordNgrams, 1), len(words)) + 1):
+            spans = [b" ".join(words[first : first + length]) for first in range(len(words) - length + 1)]
+            means, _ = encoder.pool(Lines.of(spans, ended=False))
+            totals = (means[:, :-1] @ slope) * means[:, -1]
+            effects = totals - shorter[: len(spans)] - shorter[1 : len(spans) + 1] + inner[1 : len(spans) + 1]
+            inner, shorter = shorter, totals
+            for span, effect in zip(spans, effects.tolist(), strict=True):
+                if effect and span != END_OF_LINE:
+                    parts[span.decode(errors="replace")] += effect
+        return parts, float(self._score_pooled(pooled)[0] @ direction) - sum(parts.values())
+
+    def _slope(self, vector: Float32, direction: Float32) -> Float64:
+        """How scores · direction changes with the text's vector, on average over the way from zero to `vector`."""
+        head = self._ranker.head
+        if head.rule != kernels.TREE:
+            return direction.astype(np.float64) @ head.output
+        paths = tree_paths(head.children)
+        signs = 2 * paths.values - 1
+        odds = signs * (head.output @ vector.astype(np.float64))[paths.ids]
+        gains = np.log(2) - np.logaddexp(0, -odds)
+        secants = np.divide(gains, odds, out=sigmoid(odds), where=np.abs(odds) > 1e-6)
+        shares = np.bincount(paths.ids, np.repeat(direction, paths.lengths) * signs * secants, len(head.output))
+        return shares @ head.output
+
+
+def _encode(text: str) -> bytes:
+    """Half of a surrogate pair becomes a space, as it does in a batch."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return as_texts([text]).array[0].as_py().encode()
+
+
+def _stepped(scores: Scores, prior: Float64) -> Float64:
+    """fastText looks its sigmoid up in a table, and users' thresholds were set on those values."""
+    values = np.nan_to_num(scores.values)
+    steps = kernels.SIGMOID_STEPS[((values.clip(-8, 8) + np.float32(8)) * np.float32(32)).astype(np.intp)]
+    return np.where(scores.known[:, None], np.where(np.abs(values) > 8, values > 0, steps), prior)
+
+
+@dataclass(frozen=True, eq=False)
+class SteppedLabel(OneLabel, kind="fasttext-one-label"):
+    """The likeliest label under negative sampling, where each has a probability of its own."""
+
+    def probabilities(self, scores: Scores) -> Float64:
+        return _stepped(scores, self.prior)
+
+
+@dataclass(frozen=True, eq=False)
+class SteppedLabels(ManyLabels, kind="fasttext-many-labels"):
+    def probabilities(self, scores: Scores) -> Float64:
+        return _stepped(scores, self.prior)
