@@ -91,6 +91,15 @@ class Vectors:
         rows = self._encoder.reader.word_rows([spelling]).ids.astype(np.int64)
         return [as_bytes(piece).decode(errors=on_unicode_error) for piece in pieces], rows
 
+    def _subword_vectors(self, word: str, pieces: list[str]) -> Float32:
+        """The row of each of `get_subwords`' pieces, or zeros where pruning dropped it."""
+        dictionary, own = self._weights.dictionary, [self.get_word_id(word)] * (word in self)
+        rows = np.array([*own, *map(self.get_subword_id, pieces[len(own) :])], np.int64)
+        if dictionary.kept is not None:
+            moved = dict((dictionary.kept.astype(np.int64) + dictionary.words).tolist())
+            rows[len(own) :] = [moved.get(row, -1) for row in rows[len(own) :].tolist()]
+        return np.where(rows[:, None] >= 0, self._weights.input[rows], np.float32(0))
+
     def get_line(self, text: str | list[str], on_unicode_error: str = "strict") -> tuple[list[Any], list[Any]]:
         """The words and the known labels of a line, or of each line in a list."""
         if not isinstance(text, str):

@@ -8,18 +8,42 @@ from shallows.kernels.losses import loss_gradient, spread_target
 from shallows.kernels.rows import add_to_rows, sum_rows
 from shallows.kernels.simd import prefetch
 
+# In place of a loss: the logistic loss of only those outputs that a target lists, which may be zeros. Hierarchical
+# softmax lists a path through its tree, and negative sampling a label and some others. It ignores `l2`.
+LISTED = -1
 _NEGLIGIBLE = 1e-3  # A gradient this small is not worth a second pass over the text's rows.
 
 
 @helper
-def _update_head(hidden: Floats, steps: Floats, keep: np.float32, head: OutMatrix, change: OutFloats) -> None:
-    """Move the head by `steps`, and write the step that the same gradient asks of the hidden vector."""
+def _score(head: OutMatrix, output: int, hidden: Floats) -> np.float32:
+    score = np.float32(0.0)
     for dimension in range(len(hidden)):
-        change[dimension] = 0.0
-    for output in range(len(steps)):
-        for dimension in range(len(hidden)):
-            change[dimension] += steps[output] * head[output, dimension]
-            head[output, dimension] = keep * head[output, dimension] + steps[output] * hidden[dimension]
+        score += head[output, dimension] * hidden[dimension]
+    return score
+
+
+@helper
+def _move(head: OutMatrix, output: int, hidden: Floats, step: np.float32, keep: np.float32, change: OutFloats) -> None:
+    """Move one row of the head, and add to `change` what the same gradient asks of the hidden vector."""
+    for dimension in range(len(hidden)):
+        change[dimension] += step * head[output, dimension]
+        head[output, dimension] = keep * head[output, dimension] + step * hidden[dimension]
+
+
+@helper
+def _step_listed(
+    head: OutMatrix, outputs: Ids, targets: Floats, hidden: Floats, rate: float, change: OutFloats
+) -> float:
+    """A logistic step for each listed output in turn. Returns the summed loss."""
+    total = 0.0
+    for place in range(len(outputs)):
+        sign = 2.0 * targets[place] - 1.0
+        margin = sign * _score(head, outputs[place], hidden)
+        small = np.exp(-abs(margin))
+        total += max(-margin, 0.0) + np.log1p(small)
+        step = np.float32(rate * sign * (small if margin > 0 else 1.0) / (1.0 + small))
+        _move(head, outputs[place], hidden, step, np.float32(1.0), change)
+    return total
 
 
 @kernel
@@ -39,7 +63,10 @@ def sgd_epoch(
     table: OutMatrix,
     head: OutMatrix,
 ) -> float:
-    """Step once for each text in `order`, as the rate moves linearly. Returns the summed loss."""
+    """Step once for each text in `order`, as the rate moves linearly. Returns the summed loss.
+
+    Where every count is one, `counts` need only be as long as the longest text.
+    """
     outputs, width = head.shape
     vectors, results = np.empty((2, width), np.float32), np.empty((3, outputs), np.float32)
     hidden, change, scores, target, steps = vectors[0], vectors[1], results[0], results[1], results[2]
@@ -49,7 +76,8 @@ def sgd_epoch(
         prefetch(ids, offsets[order[min(turn + 2, len(order) - 1)]])
         for position in range(offsets[following], offsets[following + 1]):
             prefetch(table, ids[np.uint64(position)] * width)
-        rows, repeats = (ids[offsets[example] : offsets[example + 1]], counts[offsets[example] : offsets[example + 1]])
+        start, stop = offsets[example], offsets[example + 1]
+        rows, repeats = ids[start:stop], counts[start:stop] if len(counts) >= len(ids) else counts[: stop - start]
         if len(rows) == 0:
             continue
         size = np.float32(0.0)
@@ -58,21 +86,25 @@ def sgd_epoch(
         sum_rows(table, 0, rows, repeats, hidden)
         for dimension in range(width):
             hidden[dimension] /= size
-        for output in range(outputs):
-            score = np.float32(0.0)
-            for dimension in range(width):
-                score += head[output, dimension] * hidden[dimension]
-            scores[output] = score
-        spread_target(target_ids, target_values, target_offsets, example, target)
-        total += weights[example] * loss_gradient(loss, scores, target, steps)
+            change[dimension] = 0.0
         rate = first_rate + (last_rate - first_rate) * turn / len(order)
-        largest = 0.0
-        for output in range(outputs):
-            largest = max(largest, abs(steps[output]))
-            steps[output] *= -rate * weights[example]
-        if largest < _NEGLIGIBLE and l2 == 0:
-            continue
-        _update_head(hidden, steps, np.float32(1.0 - rate * l2), head, change)
+        if loss == LISTED:
+            first, last = target_offsets[example], target_offsets[example + 1]
+            listed, wanted = target_ids[first:last], target_values[first:last]
+            total += weights[example] * _step_listed(head, listed, wanted, hidden, rate * weights[example], change)
+        else:
+            for output in range(outputs):
+                scores[output] = _score(head, output, hidden)
+            spread_target(target_ids, target_values, target_offsets, example, target)
+            total += weights[example] * loss_gradient(loss, scores, target, steps)
+            largest = 0.0
+            for output in range(outputs):
+                largest = max(largest, abs(steps[output]))
+                steps[output] *= -rate * weights[example]
+            if largest < _NEGLIGIBLE and l2 == 0:
+                continue
+            for output in range(outputs):
+                _move(head, output, hidden, steps[output], np.float32(1.0 - rate * l2), change)
         for dimension in range(width):
             change[dimension] /= size
         add_to_rows(table, rows, repeats, change)

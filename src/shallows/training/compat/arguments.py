@@ -41,7 +41,7 @@ class Arguments(Recipe):
     autotuneValidationFile: str = ""
     autotuneMetric: str = "f1"
     autotunePredictions: int = 1
-    autotuneDuration: NonNegative = 300
+    autotuneDuration: NonNegative = 300.0
     autotuneModelSize: str = ""
     cutoff: Natural = 0
     dsub: Count = 2
