@@ -1,10 +1,17 @@
 """Pooling a text's rows, and the gradients of that. The mean's forward pass is `bag.pool_bags`."""
 
-import numpy as np
+import math
+from typing import Any
 
-from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutIds, OutMatrix
-from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.rows import add_to_rows, sum_rows
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutIds, OutMatrix
+from shallows.kernels.compiler import kernel
+from shallows.kernels.rows import _for_each_stripe, add_to_rows
+from shallows.kernels.simd import I32, I64, Emitter, instruction
 
 
 @kernel
@@ -15,37 +22,46 @@ def spread_sums(ids: Ids, weights: Floats, offsets: Ints, gradient: Matrix, tabl
         add_to_rows(table_gradient, ids[start:stop], weights[start:stop], gradient[text])
 
 
-@helper
-def _keep_larger(values: Floats, place: np.uint32, best: OutFloats, winners: OutIds) -> None:
-    for dimension in range(len(best)):
-        value, top, winner = values[dimension], best[dimension], winners[dimension]
-        best[dimension] = value if value > top else top
-        # Places only grow, so a maximum updates the winner without a masked store, which is slow.
-        winners[dimension] = max(winner, np.uint32(place * np.uint32(value > top)))
+@instruction(types.none)
+def _best_window(emit: Emitter, table: Any, ids: Any, size: Any, best: Any, winners: Any) -> None:
+    """In each column, the largest sum of `size` (1 to len(ids)) consecutive rows, and where it first starts."""
+    build = emit.builder
+
+    def stripe(column: Any, lanes: int) -> None:
+        def row(place: Any) -> Any:
+            number = build.zext(build.extract_element(emit.load(ids, place, 1), I32(0)), I64)
+            return emit.load(table, build.add(build.mul(number, best.nitems), column), lanes)
+
+        top = cgutils.alloca_once_value(build, emit.splat(ir.FloatType()(-math.inf), lanes))
+        winner = cgutils.alloca_once_value(build, emit.splat(I32(0), lanes))
+        with cgutils.for_range(build, build.add(build.sub(ids.nitems, size), I64(1))) as start:
+            total = cgutils.alloca_once_value(build, row(start.index))
+            with cgutils.for_range(build, size, I64(1)) as member:
+                build.store(build.fadd(build.load(total), row(build.add(start.index, member.index))), total)
+            larger = build.fcmp_ordered(">", build.load(total), build.load(top))
+            place = emit.splat(build.trunc(start.index, I32), lanes)
+            build.store(build.select(larger, build.load(total), build.load(top)), top)
+            build.store(build.select(larger, place, build.load(winner)), winner)
+        emit.store(best, column, build.load(top))
+        emit.store(winners, column, build.load(winner))
+
+    _for_each_stripe(emit, best.nitems, stripe)
 
 
 @kernel
 def pool_windows(ids: Ids, offsets: Ints, table: Matrix, window: int, pooled: OutMatrix, winners: OutIds) -> None:
     """For each text and dimension, the largest mean of `window` consecutive rows, and where it first starts.
 
-    `pooled` and `winners` (as many, flat) start at zero. A text shorter than the window is one window.
+    `winners` is flat, and an empty text's results are left alone. A text shorter than the window is one window.
     """
-    width, longest = table.shape[1], 0
+    width = table.shape[1]
     for text in range(len(pooled)):
-        longest = max(longest, min(window, offsets[text + 1] - offsets[text]))
-    mean, shares = np.empty(width, np.float32), np.empty(longest, np.float32)
-    for text in range(len(pooled)):
-        rows = ids[offsets[text] : offsets[text + 1]]
-        size, best, places = min(window, len(rows)), pooled[text], winners[text * width : (text + 1) * width]
-        for place in range(size):
-            shares[place] = 1 / size
-        sum_rows(table, 0, rows[:size], shares, best)
-        for place in range(1, len(rows) - size + 1):
-            if size == 1:
-                _keep_larger(table[rows[place]], np.uint32(place), best, places)
-            else:
-                sum_rows(table, 0, rows[place : place + size], shares, mean)
-                _keep_larger(mean, np.uint32(place), best, places)
+        rows, best = ids[offsets[text] : offsets[text + 1]], pooled[text]
+        size = min(window, len(rows))
+        if size:
+            _best_window(table, rows, size, best, winners[text * width :])
+            for dimension in range(width):
+                best[dimension] /= np.float32(size)
 
 
 @kernel

@@ -40,7 +40,7 @@ def encode_rows(values: Matrix, scales: Floats, codes: OutCodes) -> None:
     for row in range(len(values)):
         source, target, factor = values[row], codes[row], np.float32(1.0) / scales[row]
         for column in range(len(source)):
-            target[column] = np.int32(np.floor(source[column] * factor + np.float32(0.5)))
+            target[column] = np.int32(source[column] * factor + np.float32(128.5)) - 128  # Rounds, in vector registers.
 
 
 @kernel
