@@ -1,5 +1,6 @@
 """From a text to its vector: rows of a table, pooled."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +17,24 @@ from shallows.text.tokeniser import Tokeniser
 from shallows.text.vocabulary import Vocabulary
 
 
+class TextEncoder(Part, ABC):
+    """What gives a head one vector for each text."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def parameters(self) -> int: ...
+
+    @abstractmethod
+    def encode(self, block: Texts) -> tuple[Float32, NDArray[np.bool_]]:
+        """Each text's vector, and whether anything in it is known."""
+
+
 @dataclass(frozen=True, eq=False)
-class Encoder(Part, kind="encoder"):
+class Encoder(TextEncoder, kind="encoder"):
     """The table is its `sections` end to end, so that snapshots share the rows that never train."""
 
     vocabulary: Vocabulary
@@ -54,7 +71,6 @@ class Encoder(Part, kind="encoder"):
         return vectors
 
     def encode(self, block: Texts) -> tuple[Float32, NDArray[np.bool_]]:
-        """Each text's vector, and whether any of its entries is known."""
         ids, _, offsets = self.vocabulary.encode(first_tokens(block, self.max_tokens))
         rows, places = distinct_rows(ids, len(self.vocabulary))
         pooled, _ = self.pooling.pool(self.vectors(rows), Ragged(places, self.pooling.weigh(ids), offsets))

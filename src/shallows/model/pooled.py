@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.model.encoder import Encoder
+from shallows.model.encoder import TextEncoder
 from shallows.model.head import Head
 from shallows.model.pairing import Pairing, pair_features, paired_width
 from shallows.model.scorer import Float32, Scorer, Scores
@@ -18,7 +18,7 @@ from shallows.tasks import Form
 class Pooled(Scorer, kind="pooled"):
     """With a `pairing` it reads pairs, both sides through the one encoder."""
 
-    encoder: Encoder
+    encoder: TextEncoder
     head: Head
     pairing: Pairing | None = None
 
@@ -48,7 +48,7 @@ class Pooled(Scorer, kind="pooled"):
         return replace(self, head=self.head.rescaled(scale, shift))
 
 
-def head_inputs(encoder: Encoder, pairing: Pairing | None, block: Any) -> tuple[Float32, NDArray[np.bool_]]:
+def head_inputs(encoder: TextEncoder, pairing: Pairing | None, block: Any) -> tuple[Float32, NDArray[np.bool_]]:
     """What the head reads of each text or pair, and whether anything in it is known."""
     if pairing is None:
         return encoder.encode(block)

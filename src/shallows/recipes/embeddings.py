@@ -78,7 +78,7 @@ class EmbeddingRecipe(Recipe):
         return Recipe.resolved(recipe, profile)  # type: ignore[return-value]
 
     def usual_table(self, profile: Profile) -> str:
-        return "fixed"
+        return "tuned" if profile.rows * profile.mean_tokens <= _MOST_TUNED_TOKENS else "fixed"
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
         batch_size = self.batch_size or (32 if profile.rows < 2000 else 64 if profile.rows < 20_000 else 128)
@@ -88,7 +88,7 @@ class EmbeddingRecipe(Recipe):
             "dim": 100 if self.vectors is None else 300 if self.table == "projected" else None,
             "min_count": 2 if many_entries or profile.rows * profile.mean_tokens > 500_000 else 1,
             "pairing": None if profile.form != "pair" else "symmetric" if profile.task == "regression" else "signed",
-            "learning_rate": 0.001 if self.hidden and self.vectors else 0.003,
+            "learning_rate": 0.002 if self.hidden and self.vectors else 0.003,
             "batch_size": batch_size,
             "epochs": min(max(round(steps * batch_size / profile.rows), 3), 60),
         }

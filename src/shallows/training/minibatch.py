@@ -81,6 +81,7 @@ def train_head(
             patience=recipe.patience,
             learning_rate=rate,
             judge_every=recipe.judge_every,
+            score_dev=score_dev if isinstance(reader, FixedReader) else None,
         )
 
 

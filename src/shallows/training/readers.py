@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from shallows.examples import Examples
 from shallows.kernels.pooling import spread_sums
-from shallows.model.encoder import Encoder
+from shallows.model.encoder import Encoder, TextEncoder
 from shallows.model.pairing import pair_features, pair_gradients, paired_width
 from shallows.model.pooled import head_inputs
 from shallows.model.pooling.base import Pooling
@@ -34,7 +34,7 @@ class Reader(Protocol):
     def read(self, batch: Indices) -> tuple[Float32, Learn | None]:
         """A new array of some examples' head inputs, and what learns from its gradient, if anything does."""
 
-    def snapshot(self) -> Encoder: ...
+    def snapshot(self) -> TextEncoder: ...
 
 
 class HeadInputs(NamedTuple):
@@ -54,7 +54,9 @@ def fixed_encoder(recipe: EmbeddingRecipe, lexicon: Lexicon, pooling: Pooling) -
 class FixedReader:
     """Nothing below the head trains, so texts are pooled once for all trials that share `key`, if they fit."""
 
-    def __init__(self, recipe: EmbeddingRecipe, examples: Examples, run: Run, encoder: Encoder, key: Hashable) -> None:
+    def __init__(
+        self, recipe: EmbeddingRecipe, examples: Examples, run: Run, encoder: TextEncoder, key: Hashable
+    ) -> None:
         self._encoder, self._pairing, self._examples, self._run = encoder, recipe.pairing, examples, run
         self._key = "pooled", key, recipe.pairing
         self._features = None
@@ -79,7 +81,7 @@ class FixedReader:
             return self._pool(self._examples.inputs.take(batch)).features, None
         return self._features[batch], None
 
-    def snapshot(self) -> Encoder:
+    def snapshot(self) -> TextEncoder:
         return self._encoder
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from shallows.examples import Examples
 from shallows.model.bag import Bag, Weighting
+from shallows.model.encoder import Encoder
 from shallows.model.pooled import Pooled
 from shallows.model.pooling import SWEM_POOLINGS
 from shallows.model.pooling.mean import Mean
@@ -36,6 +37,7 @@ def fit(recipe: SWEM, examples: Examples, run: Run) -> Fitted:
 def _folded(scorer: Pooled) -> Scorer:
     """A linear head over a mean is a bag with a weight for each row and output. Others stay as they are."""
     encoder, (layer, *deeper) = scorer.encoder, scorer.head.layers
+    assert isinstance(encoder, Encoder)
     if deeper or scorer.pairing or encoder.pooling != Mean() or encoder.max_tokens or scorer.outputs > encoder.dim:
         return scorer
     rows = np.arange(len(encoder.vocabulary), dtype=np.uint32)

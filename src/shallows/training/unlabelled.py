@@ -1,0 +1,29 @@
+"""An encoder from texts alone: pretrained rows under a recipe's pooling."""
+
+from shallows.errors import DataError, SettingError
+from shallows.model.encoder import Encoder
+from shallows.model.pooling import SWEM_POOLINGS
+from shallows.recipes.base import Recipe
+from shallows.recipes.embeddings import SWEM, TTBB
+from shallows.runtime.threads import single_threaded_blas
+from shallows.text.inputs import Inputs
+from shallows.training.lexicon import build_lexicon
+from shallows.training.readers import fixed_encoder
+from shallows.training.ttbb import starting_sif
+
+
+def fit_encoder(recipe: Recipe, inputs: Inputs, threads: int) -> Encoder:
+    """The texts give the vocabulary and, for TTBB, the word probabilities and the common component."""
+    if not isinstance(recipe, SWEM | TTBB) or recipe.vectors is None or recipe.table not in (None, "fixed"):
+        raise SettingError(
+            f"{recipe} learns its text vectors from labels, and there are none. "
+            "Train it first, or use pretrained vectors with ttbb, swem-aver, swem-max, swem-concat or swem-hier."
+        )
+    if not len(inputs):
+        raise DataError("There are no texts to fit on. Give at least one.")
+    recipe = recipe.replace(table="fixed", quantise=False)
+    lexicon = build_lexicon(recipe, inputs, threads)
+    if isinstance(recipe, SWEM):
+        return fixed_encoder(recipe, lexicon, SWEM_POOLINGS[recipe.pooling](recipe.window))
+    with single_threaded_blas():
+        return fixed_encoder(recipe, lexicon, starting_sif(recipe, lexicon, lexicon.pretrained))
