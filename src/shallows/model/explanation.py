@@ -1,6 +1,8 @@
 """Which words and n-grams moved a score."""
 
+import re
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -14,6 +16,8 @@ from shallows.text.conversion import as_inputs
 from shallows.text.inputs import Inputs, Pairs
 
 _MOST_OMISSIONS = 2000
+_UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"
+_BETWEEN_IDEOGRAPHS = re.compile(f"(?<={_UNSPACED}) (?={_UNSPACED})")
 
 
 @dataclass(frozen=True)
@@ -50,14 +54,21 @@ def explain(
     score = float(scores.values[0] @ direction)
     exact = scorer.contributions(block, direction)
     effects = exact[0] if exact else _omissions(scorer, block, direction, score)
-    parts = sorted(effects.items(), key=lambda part: -abs(part[1]))
+    merged: dict[str, float] = defaultdict(float)
+    for entry, effect in effects.items():  # A word, and its characters as an n-gram, read alike.
+        merged[readable(entry)] += effect
     return Explanation(
         decision.labels[place] if decision.labels else None,
         score,
         exact[1] if exact else score - sum(effects.values()),
-        tuple((unicodedata.normalize("NFC", entry), effect) for entry, effect in parts),
+        tuple(sorted(merged.items(), key=lambda part: -abs(part[1]))),
         "exact" if exact else "omission",
     )
+
+
+def readable(entry: str) -> str:
+    """An entry as it was typed, without the spaces that the tokeniser puts around words and ideographs."""
+    return unicodedata.normalize("NFC", _BETWEEN_IDEOGRAPHS.sub("", entry.strip() or entry))
 
 
 def label_direction(place: int, outputs: int, exclusive: bool) -> Float32:

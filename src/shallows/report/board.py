@@ -124,6 +124,7 @@ def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
             "dev_rows_in_train": audit.overlap.get("development", 0),
             "conflicting_texts": len(audit.conflicts),
             "suspects": len(findings.suspects.rows),
+            "rows_checked": len(comparison.held),
         },
         "skipped": comparison.skipped,
         "warnings": list(audit.warnings),

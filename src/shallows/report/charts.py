@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 _BLUE, _ORANGE = PALETTE[:2]
 _MOST_POINTS = 600
+_NARROWEST_RANGE = 15  # A factor; it gives a logarithmic axis at least three ticks.
 _FEWEST_IN_A_BIN = 5
 
 
@@ -39,9 +40,9 @@ def score_against(comparison: Comparison, cost: Callable[[Entry], float | None],
             axes.axhline(scale * entry.test, color=_ORANGE, linestyle="--", linewidth=1)
             place = {"xycoords": axes.get_yaxis_transform(), "xytext": (3, 3), "textcoords": "offset points"}
             axes.annotate(wording.clipped(entry.name, 24), (0, scale * entry.test), color=_ORANGE, **place)  # type: ignore[arg-type]
-        costs = [x for x, _ in points]
-        room = max(max(costs) / min(costs), 8)
-        axes.set_xlim(min(costs) / room**0.15, max(costs) * room**0.3)
+        least, most = min(x for x, _ in points), max(x for x, _ in points)
+        room = max((most / least) ** 0.25, (_NARROWEST_RANGE * least / most) ** 0.5)
+        axes.set_xlim(least / room, most * room)
         log_axis(axes, unit)
         axes.set(xlabel=title, ylabel=f"test {wording.metric_name(metric)}{' (%)' * (scale > 1)}")
         axes.locator_params("y", nbins=6)

@@ -14,7 +14,7 @@ from shallows.report.reasons import telling_features, worst_mistakes
 from shallows.report.sheet import board_sheet
 from shallows.report.terminal import skipped_notes, weakest_first
 from shallows.report.verdict import verdict
-from shallows.selection.answers import spelled
+from shallows.selection.answers import SHOWN_DIGITS, spelled
 from shallows.selection.audit import described
 from shallows.selection.results import Entry
 
@@ -83,5 +83,5 @@ def _first_suspects(findings: Findings) -> list[tuple[Any, ...]]:
     suspects = findings.suspects
     rows = np.arange(min(len(suspects.rows), _SUSPECTS_SHOWN))
     confidences = [None] * len(rows) if suspects.confidence is None else suspects.confidence[rows].tolist()
-    columns = *described(suspects.rows.take(rows)), spelled(suspects.suggested.take(rows)), confidences
+    columns = *described(suspects.rows.take(rows)), spelled(suspects.suggested.take(rows), SHOWN_DIGITS), confidences
     return list(zip(*columns, strict=True))

@@ -1,11 +1,14 @@
 """All that one run of `compare` has to tell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from shallows.errors import SettingError
+from shallows.examples import Examples
 from shallows.metrics.summary import summarise
 from shallows.report.wording import counted
 from shallows.selection.audit import Audit, Suspects, find_suspects
@@ -35,7 +38,9 @@ class Findings:
     def summaries(self) -> dict[str, dict[str, Any]]:
         """What `evaluate` would say of each row, on the test rows."""
         labels = len(self.comparison.train.targets.labels)
-        return {entry.name: summarise(self.comparison.test, entry.outcome, labels) for entry in self.comparison.entries}
+        test = self.comparison.test
+        tests = {entry.name: (_without_strays(test, entry), entry.outcome) for entry in self.comparison.entries}
+        return {name: summarise(*judged, labels) for name, judged in tests.items()}
 
     @cached_property
     def suspects(self) -> Suspects:
@@ -50,5 +55,16 @@ class Findings:
         held, train = len(self.comparison.held), len(self.comparison.train)
         if "development" in self.audit.overlap:
             return f"{counted(held, 'development row')}; no training row had an out-of-fold score"
-        rest = " (--folds 5 scores more)" if held < 0.9 * train else ""
-        return f"the {held:,} of {train:,} training rows that had an out-of-fold score{rest}"
+        if held == train:
+            return f"all {train:,} training rows, each of which had an out-of-fold score"
+        more = " (--folds 5 scores more)" if held < 0.9 * train else ""
+        return f"the {held:,} of {train:,} training rows that had an out-of-fold score{more}"
+
+
+def _without_strays(test: Examples, entry: Entry) -> Examples:
+    """Labels that only some outside model gave would dilute this one's averages over labels."""
+    targets = test.targets
+    if targets.task != "multi-label":
+        return test
+    kept = max(entry.outcome.values.shape[1], int(np.flatnonzero(targets.counts()).max(initial=0)) + 1)
+    return replace(test, targets=replace(targets, labels=targets.labels[:kept], values=targets.values[:, :kept]))

@@ -1,7 +1,6 @@
 """What a model learned, and why it erred: telling features and explained mistakes."""
 
 import time
-import unicodedata
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,9 +9,9 @@ import numpy as np
 from shallows.examples import Examples, Outcome
 from shallows.metrics.labels import correct, padded
 from shallows.model.bag import Bag
-from shallows.model.explanation import explain, label_direction
+from shallows.model.explanation import explain, label_direction, readable
 from shallows.model.model import Model
-from shallows.selection.answers import spelled
+from shallows.selection.answers import SHOWN_DIGITS, spelled
 from shallows.selection.audit import described
 from shallows.selection.results import Comparison, Entry
 from shallows.text.inputs import Inputs, Pairs
@@ -41,7 +40,7 @@ class Mistake(NamedTuple):
 def telling_features(comparison: Comparison, saved: Entry) -> tuple[str, dict[str, list[str]]] | None:
     """A linear model of words, the saved one if it is such, and the features that speak most for each label.
 
-    A weight counts by the root of how often its feature occurs, or the lists would be all rarities.
+    A weight counts by the cube root of how often its feature occurs, or the lists would be all rarities.
     """
     scorers = [(entry.name, entry.model.scorer) for entry in (saved, *comparison.entries) if entry.model]
     bags = [(name, bag) for name, bag in scorers if isinstance(bag, Bag) and bag.vocabulary.features.ngrams]
@@ -55,13 +54,13 @@ def telling_features(comparison: Comparison, saved: Entry) -> tuple[str, dict[st
     rows = np.argsort(-counts, kind="stable")[: min(int(np.count_nonzero(counts)), _MOST_EFFECTS // len(names))]
     directions = [label_direction(place, bag.outputs, targets.exclusive) for place in range(len(targets.labels))]
     effects = bag.row_effects(rows, np.stack(directions, axis=1) if directions else np.array([[1, -1]], np.float32))
-    strengths = effects.sum(axis=1).T * np.sqrt(counts[rows], dtype=np.float32)
+    strengths = effects.sum(axis=1).T * np.cbrt(counts[rows], dtype=np.float32)
     shown = min(_FEATURES_SHOWN, len(rows))
     strongest = np.argpartition(-strengths, np.arange(shown), axis=1)[:, :shown]
     spellings = np.array(bag.vocabulary.spell(rows[strongest.ravel()]), object).reshape(strongest.shape)
     helps = np.take_along_axis(strengths, strongest, axis=1) > 0
     return name, {
-        label: [unicodedata.normalize("NFC", feature) for feature in features[kept] if feature]
+        label: [readable(feature) for feature in features[kept] if feature]
         for label, features, kept in zip(names, spellings, helps, strict=True)
     }
 
@@ -72,9 +71,9 @@ def worst_mistakes(test: Examples, model: Model, outcome: Outcome) -> list[Mista
     rows = np.argsort(-severity, kind="stable")[: min(int(np.count_nonzero(severity)), _MISTAKES_SHOWN)]
     wrong, answers = test.take(rows), replace(test.targets, values=outcome.values).take(rows)
     confidences = severity[rows].tolist() if test.targets.exclusive else [None] * len(rows)
-    mistakes = list(map(Mistake, *described(wrong), spelled(answers), confidences))
+    mistakes = list(map(Mistake, *described(wrong), spelled(answers, SHOWN_DIGITS), confidences))
     if model.task == "tagging":
-        return [_wrong_tags(mistake) for mistake in mistakes]
+        return mistakes
     deadline = time.perf_counter() + _EXPLAINING_SECONDS
     for place, row in enumerate(rows):
         if time.perf_counter() < deadline:
@@ -114,13 +113,3 @@ def _item(inputs: Inputs, row: int) -> Any:
     if isinstance(inputs, Pairs):
         return _item(inputs.first, row), _item(inputs.second, row)
     return inputs.joined().array[row].as_py()
-
-
-def _wrong_tags(mistake: Mistake) -> Mistake:
-    """Keep only the tokens whose tags differ."""
-    tokens = zip(mistake.text.split(" "), mistake.label.split(" "), mistake.prediction.split(" "), strict=False)
-    wrong = [token for token in tokens if token[1] != token[2]]
-    return mistake._replace(
-        label=" ".join(f"{word}/{tag}" for word, tag, _ in wrong),
-        prediction=" ".join(f"{word}/{tag}" for word, _, tag in wrong),
-    )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from shallows.report import wording
@@ -50,7 +51,7 @@ def board_sheet(findings: Findings) -> Sheet:
         f"Dev and test are {wording.metric_name(metric.name)}{' in %' * wording.is_share(metric.name)}"
         f"{'' if metric.higher_is_better else ' (lower is better)'}: on {comparison.validation}, and on "
         f"{wording.counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
-        "difference on test, marked ~ where it could be chance. Times are for one thread."
+        "difference on test, in brackets where it could be chance. Times are for one thread."
     )
     return Sheet([_row(entry, findings) for entry in comparison.entries], caption)
 
@@ -64,16 +65,18 @@ def _row(entry: Entry, findings: Findings) -> Row:
     def figure(value: float | None, show: Callable[[float], str]) -> str:
         return "" if value is None else show(value)
 
-    def scores(*names: str) -> dict[str, str]:
+    def scores(names: list[str], show: Callable[[str, float], str]) -> dict[str, str]:
         shown = [name for name in names if name in known and name != metric]
-        return {wording.metric_name(n): wording.score(n, summary[n]) if n in summary else "" for n in shown}
+        return {wording.metric_name(name): figure(summary.get(name), partial(show, name)) for name in shown}
 
+    difference = wording.score(metric, entry.difference, "+")
     cells = {
         "dev": figure(entry.dev, lambda dev: wording.score(metric, dev)),
         "test": wording.score(metric, entry.test),
         "95% interval": wording.span(metric, entry.interval),
-        "vs best": "" if best else "~" * entry.tied_on_test + wording.score(metric, entry.difference, "+"),
-        **scores(*companions[:1], "log_loss", "calibration_error"),
+        "vs best": "" if best else f"({difference})" if entry.tied_on_test else difference,
+        **scores(companions[:1], wording.score),
+        **scores(["log_loss", "calibration_error"], wording.score_with_unit),
         "train": figure(entry.train_seconds, wording.duration),
         "texts/s": figure(entry.texts_per_second, compact),
         "size": figure(entry.bytes, wording.size),

@@ -67,7 +67,8 @@ def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
 
 def skipped_notes(skipped: dict[str, str]) -> list[str]:
     reasons = dict.fromkeys(skipped.values())
-    return [f"Skipped {', '.join(n for n, own in skipped.items() if own == reason)}: {reason}" for reason in reasons]
+    names = ([name for name, own in skipped.items() if own == reason] for reason in reasons)
+    return [f"Skipped {', '.join(own)}. Why: {reason}" for own, reason in zip(names, reasons, strict=True)]
 
 
 def summary_blocks(summary: dict[str, Any]) -> list[Block]:
@@ -100,8 +101,9 @@ def summary_blocks(summary: dict[str, Any]) -> list[Block]:
 
 
 def weakest_first(summary: dict[str, Any]) -> list[tuple[str, dict[str, float]]]:
-    """The labels that occur, with their scores."""
-    occurring = [(label, own) for label, own in summary.get("per_label", {}).items() if own["support"]]
+    """The labels that occur, or a tagger's types of span, with their scores."""
+    labels = summary.get("per_span_type") or summary.get("per_label", {})
+    occurring = [(label, own) for label, own in labels.items() if own["support"]]
     return sorted(occurring, key=lambda item: (item[1]["f1"], -item[1]["support"]))
 
 

@@ -14,14 +14,11 @@ _WORTHWHILE_SPEED = 1.5
 def verdict(findings: Findings, saved: Entry) -> list[str]:
     comparison = findings.comparison
     best, metric = comparison.best, comparison.metric.name
-    headline = (
-        f"{best.name} is the best on validation. Its {wording.metric_name(metric)} on "
-        f"{wording.counted(len(comparison.test), 'test row')} is {wording.score_with_unit(metric, best.test)} "
-        f"(95% interval {wording.span(metric, best.interval)})."
-    )
+    name, score = wording.metric_name(metric), wording.score_with_unit(metric, best.test)
     return [
-        headline,
-        *_baseline(comparison),
+        f"{best.name} is the best on validation, with a test {name} of {score}.",
+        f"The 95% interval, from {wording.counted(len(comparison.test), 'test row')}, is "
+        f"{wording.span(metric, best.interval)}. {_baseline(comparison)}".rstrip(),
         *_cheaper(comparison),
         *_upset(comparison),
         *(_outside(entry, comparison) for entry in comparison.entries if entry.model is None),
@@ -29,12 +26,15 @@ def verdict(findings: Findings, saved: Entry) -> list[str]:
     ]
 
 
-def _baseline(comparison: Comparison) -> Iterator[str]:
+def _baseline(comparison: Comparison) -> str:
     baseline = next((entry for entry in comparison.entries if entry.name == BASELINE), None)
+    if baseline is None:
+        return ""
     if baseline is comparison.best:
-        yield "It ignores the text, so no model learned anything useful. Check the columns, or add rows."
-    elif baseline and (baseline.tied_on_test or _ahead(baseline, comparison.metric)):
-        yield f"On the test rows it does not clearly beat {BASELINE}, which ignores the text."
+        return "It ignores the text, so no model learned anything useful. Check the columns, or add rows."
+    score = wording.score_with_unit(comparison.metric.name, baseline.test)
+    beaten = not (baseline.tied_on_test or _ahead(baseline, comparison.metric))
+    return f"Ignoring the text scores {score}{'' if beaten else ', which it does not clearly beat'}."
 
 
 def _cheaper(comparison: Comparison) -> Iterator[str]:
@@ -42,14 +42,15 @@ def _cheaper(comparison: Comparison) -> Iterator[str]:
     if fastest is not best:
         doubt = "" if fastest.tied_on_test else ", so the tie does not hold there"
         yield (
-            f"{fastest.name} is the fastest model tied with it on validation: {_costs(fastest, best)}. "
+            f"{fastest.name} is the fastest model tied with {best.name} on validation: {_costs(fastest, best)}. "
             f"On the test rows it is {_standing(fastest, metric)}{doubt}."
         )
         return
-    if sum(entry.model is not None for entry in comparison.entries) == 1 or best.name == BASELINE:
+    rivals = [entry for entry in comparison.entries[1:] if entry.model and entry.name != BASELINE]
+    if not rivals or best.name == BASELINE:
         return
-    quicker = (e for e in comparison.entries if e.name != BASELINE and _speed(e, best) >= _WORTHWHILE_SPEED)
-    sentence = "No faster model is tied with it on validation."
+    quicker = (entry for entry in rivals if _speed(entry, best) >= _WORTHWHILE_SPEED)
+    sentence = f"No faster model is tied with {best.name} on validation."
     if nearest := next(quicker, None):
         sentence += (
             f" The best of the faster ones is {nearest.name}: {_costs(nearest, best)}. "
@@ -71,8 +72,8 @@ def _upset(comparison: Comparison) -> Iterator[str]:
 def _outside(entry: Entry, comparison: Comparison) -> str:
     bounds = wording.span(comparison.metric.name, entry.difference_interval, "+")
     return (
-        f"Beside {comparison.best.name}, {entry.name} is {_standing(entry, comparison.metric)} "
-        f"(95% interval of the difference: {bounds})."
+        f"Against {comparison.best.name} on the test rows, {entry.name} is {_standing(entry, comparison.metric)} "
+        f"(95% interval {bounds})."
     )
 
 

@@ -40,7 +40,7 @@ def aligned_to(predictions: Predictions, test: Examples, origin: Any, options: R
     """One record for each test row. The file may instead have one for each record of `origin`, the rows' source."""
     if len(predictions.table) != len(test):
         assert test.source_rows is not None
-        lines = read_table(origin, options).lines
+        lines = read_table(origin, replace(options, labelled=True, expected=_named(test))).lines
         rows = np.flatnonzero(np.isin(lines, test.source_rows))
         if len(predictions.table) != len(lines) or len(rows) != len(test):
             whole = "" if len(lines) == len(test) else f", or for each of the {len(lines):,} records of {test.source}"
@@ -79,6 +79,10 @@ def _shared_columns(predictions: Predictions, test: Examples) -> Iterator[tuple[
     label = test.columns.label[0] if test.columns and test.columns.label else "label"
     if test.targets.exclusive and not texts and {label, "prediction"} <= set(table.column_names):
         yield label, list(map(LabelReader(test.targets.labels), table[label].to_pylist())), spelled(test.targets)
+
+
+def _named(test: Examples) -> tuple[str, ...]:
+    return (*test.columns.text, *test.columns.label) if test.columns else ()
 
 
 def _loosely(cell: Any) -> str:

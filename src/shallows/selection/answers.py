@@ -12,12 +12,13 @@ from shallows.ragged import offsets_of
 from shallows.tasks import Label
 
 LABEL_SEPARATOR = "|"
+SHOWN_DIGITS = 6
 
 
-def spelled(targets: Targets) -> list[str]:
+def spelled(targets: Targets, digits: int = 15) -> list[str]:
     """One string for each row: a label, a number, labels between bars, or tags between spaces."""
     if targets.task == "regression":
-        return [f"{value:.9g}" for value in targets.values.tolist()]
+        return [f"{value:.{digits}g}" for value in targets.values.tolist()]
     names = np.array([str(label) for label in targets.labels], object)
     if targets.task == "multi-label":
         places, offsets = np.nonzero(targets.values)[1], offsets_of(targets.values.sum(axis=1))

@@ -7,21 +7,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from shallows.data.tables import ReadOptions, read_table
+from shallows.data.tables import ReadOptions, Records, detect_format, read_table
 from shallows.data.targets import as_targets
 from shallows.errors import DataError, SettingError
 from shallows.examples import Examples, Outcome, Targets
 from shallows.metrics.metric import Metric
+from shallows.metrics.positive import positive_place
 from shallows.recipes import presets
 from shallows.runtime.progress import log
 from shallows.selection.alignment import Predictions, aligned_to
 from shallows.selection.answers import LABEL_SEPARATOR, LabelReader, listed, number
 from shallows.selection.results import Entry
+from shallows.storage.atomic import StrPath
 from shallows.tasks import Label
 
 # These have a meaning of their own on the board or in predictions.csv.
 _RESERVED = ("best", "fastest", "source_row", "text", "text_a", "text_b", "label")
 _ANSWER_COLUMNS = ("prediction", "predictions", "predicted", "predicted_label", "pred")
+_OTHER_COLUMNS = ("source_row", "row", "id", "index", "probability", "confidence")
 
 
 def outside_entries(
@@ -37,12 +40,11 @@ def outside_entries(
         if metric.needs_probabilities:
             raise SettingError(f"--metric {metric.name} needs probabilities, which --predictions lacks. Use another.")
         predictions = aligned_to(_read(name, source, test.targets), test, origin, options)
-        if test.targets.task == "ranking" and (scores := _ranking_scores(predictions, test)) is not None:
-            entries.append(Entry(name, Outcome((scores > 0.5).astype(np.int64), np.stack([1 - scores, scores], 1))))
-            continue
-        answers = _answers(predictions, test)
-        test = test.aligned(answers.labels)
-        entries.append(Entry(name, Outcome(answers.values)))
+        outcome = _ranking_outcome(predictions, test) if test.targets.task == "ranking" else None
+        if outcome is None:
+            answers = _answers(predictions, test)
+            test, outcome = test.aligned(answers.labels), Outcome(answers.values)
+        entries.append(Entry(name, outcome))
     return entries, test.targets.labels
 
 
@@ -54,21 +56,38 @@ def _require_name(name: str) -> None:
 
 
 def _read(name: str, source: Any, truth: Targets) -> Predictions:
-    if not isinstance(source, str | os.PathLike) and not hasattr(source, "columns"):
+    if isinstance(source, str | os.PathLike):
+        where, (table, lines) = os.fspath(source), _read_file(source, truth)
+    elif hasattr(source, "columns"):
+        where, (table, lines) = f"Predictions {name!r}", read_table(source, ReadOptions())
+    else:
+        where = f"Predictions {name!r}"
         try:
             column = pa.array(source.tolist() if hasattr(source, "tolist") else source, from_pandas=True)
         except (pa.ArrowException, TypeError) as error:
-            raise DataError(f"Predictions {name!r}: {error}. Give a file, a frame or a list of answers.") from error
-        return Predictions(f"Predictions {name!r}", pa.table({"prediction": column}), np.arange(1, len(column) + 1))
-    where = os.fspath(source) if isinstance(source, str | os.PathLike) else f"Predictions {name!r}"
-    table, lines = read_table(source, ReadOptions())
-    if table.num_columns == 1 and _is_answer(table.column_names[0], truth):  # A bare list, with no header.
-        table, lines = read_table(source, ReadOptions(header=False))
+            raise DataError(f"{where}: {error}. Give a file, a frame or a list of answers.") from error
+        table, lines = pa.table({"prediction": column}), np.arange(1, len(column) + 1)
+    if table.num_columns == 1 and table.column_names[0] not in ("score", "probability"):
+        table = table.rename_columns(["prediction"])
     return Predictions(where, table, lines, name)
 
 
-def _is_answer(heading: str, truth: Targets) -> bool:
-    return heading in map(str, truth.labels) or number(heading) is not None
+def _read_file(path: StrPath, truth: Targets) -> Records:
+    """The usual guess at a header needs texts beside the labels. Here, a first row with no answer in it is one."""
+    kind = detect_format(path, ReadOptions())
+    bare = read_table(path, ReadOptions(header=False if kind == "csv" else None))
+    if kind == "fasttext" and not any(bare.table["text"].to_pylist()):
+        return bare._replace(table=bare.table.drop_columns("text"))
+    if kind not in ("csv", "text"):
+        return bare
+    first, read = [str(column[0].as_py()) for column in bare.table.columns], LabelReader(truth.labels)
+    items = [item for cell in first for item in (cell, *listed(cell, _separator(truth)))]
+    answers = [item for item in items if read(item) in map(str, truth.labels) or number(item) is not None]
+    return bare if answers and "prediction" not in first else read_table(path, ReadOptions(header=True))
+
+
+def _separator(truth: Targets) -> str | None:
+    return {"tagging": " ", "multi-label": LABEL_SEPARATOR}.get(truth.task)
 
 
 def _answers(predictions: Predictions, test: Examples) -> Targets:
@@ -82,7 +101,7 @@ def _answers(predictions: Predictions, test: Examples) -> Targets:
         rows: list[Any] = [read((listed(cell, None) or [None])[0]) for cell in cells]
     else:
         own = test.columns.label_separator if test.columns else None
-        separator = " " if truth.task == "tagging" else own or LABEL_SEPARATOR
+        separator = own if own and any(own in str(cell) for cell in cells) else _separator(truth)
         rows = [[read(item) for item in listed(cell, separator)] for cell in cells]
     answers = as_targets(rows, truth.task).aligned(truth.labels)
     if truth.offsets is not None and answers.offsets is not None:
@@ -106,25 +125,32 @@ def _check_strangers(where: str, answers: Targets, read: LabelReader) -> None:
 
 def _answer_column(predictions: Predictions, test: Examples) -> str:
     names = predictions.table.column_names
-    rest = [name for name in names if name not in (*predictions.text_columns(test), "source_row", "probability")]
-    for name in (predictions.name, *_ANSWER_COLUMNS, *(rest if len(rest) == 1 else ())):
+    rest = [name for name in names if name not in (*predictions.text_columns(test), *_OTHER_COLUMNS)]
+    renamed = [name for name in names if f"{name}_probability" in names]  # By `shallows predict --as`.
+    for name in (predictions.name, *renamed, *_ANSWER_COLUMNS, *(rest if len(rest) == 1 else ())):
         if name in names:
             return name
     raise DataError(f"{predictions.where}: no column is called prediction, among {', '.join(names)}. Rename one.")
 
 
-def _ranking_scores(predictions: Predictions, test: Examples) -> np.ndarray | None:
-    """How likely each candidate is to be correct, if the file says more than a label."""
-    names = predictions.table.column_names
-    if "score" in names:
-        scores = _numbers(predictions, "score")
-        return scores if 0 <= scores.min() <= scores.max() <= 1 else 0.5 + np.arctan(scores) / np.pi
-    if "probability" not in names:
-        return None
-    probabilities = np.array([number(cell) for cell in predictions.table["probability"].to_pylist()], np.float64)
-    if "prediction" in names:  # As `shallows predict` writes it: the probability of the label predicted.
-        probabilities = np.where(_answers(predictions, test).values == 1, probabilities, 1 - probabilities)
-    return np.nan_to_num(probabilities)  # type: ignore[no-any-return]
+def _ranking_outcome(predictions: Predictions, test: Examples) -> Outcome | None:
+    """From how likely each candidate is to be correct, if the file says more than a label."""
+    names, positive = predictions.table.column_names, positive_place(test.targets)
+    if "probability" in names:
+        scores = np.array([number(cell) for cell in predictions.table["probability"].to_pylist()], np.float64)
+        if "prediction" in names:  # As `shallows predict` writes it: the probability of the label predicted.
+            scores = np.where(_answers(predictions, test).values == positive, scores, 1 - scores)
+        scores = np.nan_to_num(scores)
+    else:
+        column = "score" if "score" in names else _answer_column(predictions, test)
+        read, cells = LabelReader(test.targets.labels), predictions.table[column].to_pylist()
+        if all(number(cell) is None or read(cell) in map(str, read.labels) for cell in cells):
+            return None
+        scores = _numbers(predictions, column)
+    if not 0 <= scores.min() <= scores.max() <= 1:
+        scores = 0.5 + np.arctan(scores) / np.pi  # Keeps their order, where a sigmoid would round large ones to 1.
+    probabilities = np.stack([1 - scores, scores] if positive else [scores, 1 - scores], axis=1)
+    return Outcome(probabilities.argmax(axis=1), probabilities)
 
 
 def _numbers(predictions: Predictions, column: str) -> np.ndarray:

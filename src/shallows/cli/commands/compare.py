@@ -63,6 +63,7 @@ def compare_and_save(arguments: dict[str, Any]) -> None:
     from shallows import api
     from shallows.report.board import Board, require_room
     from shallows.report.terminal import board_blocks, plain, show
+    from shallows.report.wording import counted
 
     folder = arguments["out_dir"]
     require_room(folder, api.input_paths(arguments))
@@ -71,6 +72,8 @@ def compare_and_save(arguments: dict[str, Any]) -> None:
     blocks = board_blocks(findings, saved)
     try:
         Board(findings).save(folder, model=saved.name)
+        if suspects := len(findings.suspects.rows):
+            blocks.append(plain(f"suspects.csv doubts {counted(suspects, 'label')} among {findings.checked}."))
         blocks.append(plain(f"Saved {saved.name}: {folder / 'model.safetensors'}", f"Report: {folder / 'report.html'}"))
     finally:
         show(blocks)  # A full disk need not cost the figures too.
