@@ -24,11 +24,18 @@ def is_universal(lines: Sequence[str]) -> bool:
     return counted[:1] == ["1"] and restarts and all(len(row) == 10 and row[0][:1].isdigit() for row in rows)
 
 
-def is_conll(lines: Sequence[str]) -> bool:
-    """Whether lines are single tokens with a few recurring tags, in runs that are as short as sentences."""
+def is_conll(lines: Sequence[str], labelled: bool) -> bool:
+    """Whether lines are single tokens with a few recurring tags, in runs that are as short as sentences.
+
+    Unless the lines must be `labelled`, a few are no evidence: "vitamin B-12" is also a text.
+    """
     rows = [_cells(line) for line in lines if line.strip() and not _is_remark(line)]
     widths = Counter(map(len, rows))
-    if not rows or (width := widths.most_common(1)[0][0]) < 2 or widths[width] < 0.9 * len(rows):
+    if (
+        len(rows) < (2 if labelled else 20)
+        or (width := widths.most_common(1)[0][0]) < 2
+        or widths[width] < 0.9 * len(rows)
+    ):
         return False
     if names.count_known(rows[0], ()) > 1 or any(row[0].count(" ") > 1 or "," in row[-1][1:] for row in rows[:50]):
         return False

@@ -16,6 +16,7 @@ from shallows.data.streams import TextStream
 _DELIMITERS = ",\t;|"
 _ONE_COLUMN = "\x1f"  # A delimiter that text does not hold.
 _SCORED_CHARACTERS = 1 << 15
+_LONE_INNER_QUOTE = re.compile(r'"(?<=[^\t\r\n"]")[^\t\r\n"]')
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
 
@@ -50,13 +51,17 @@ def is_table(head: str, options: ReadOptions) -> bool:
     """Whether a file with no telling extension is a table, where it could also be one text on each line."""
     if _EXCEL_HINT.match(head):
         return True
+    # A model that was trained on a file without a header expects more of them.
+    headless = any(map(names.is_positional, options.expected))
     for delimiter in _DELIMITERS:
-        rows = Dialect(delimiter).sample(head, 2 * TITLE_ROWS)
+        rows = Dialect(delimiter, quoted=delimiter != "\t" or _is_quoted_tsv(head)).sample(head, 2 * TITLE_ROWS)
+        widths = [len(row) for row in rows if row]
+        regular = len(widths) > 2 and 1 < min(widths) == max(widths)
         place = named_header(rows, options.expected)
-        if place is not None and 1 < len(rows[place]) == usual_width(rows[place:]):
-            familiar = names.count_known(rows[place], options.expected)
-            if familiar > 1 or (place == 0 and len(rows) > 2 and {len(row) for row in rows if row} == {len(rows[0])}):
-                return True
+        if regular and (place == 0 or headless or delimiter == "\t"):
+            return True
+        if place is not None and names.count_known(rows[place], options.expected) > 1:
+            return len(rows[place]) == usual_width(rows[place:])
     return False
 
 
@@ -93,6 +98,8 @@ def _most_consistent(head: str, delimiters: list[str]) -> str:
 
 def _is_quoted_tsv(head: str) -> bool:
     """Many programs write tabs with no quoting, so that a quote is part of the text."""
+    if _LONE_INNER_QUOTE.search(head):
+        return False
     try:
         return not any(map(_swallows_rows, Dialect("\t").reader(_lines(head), strict=True)))
     except csv.Error as error:  # The head may end inside a field, but not inside one that holds whole rows.

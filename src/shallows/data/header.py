@@ -12,7 +12,7 @@ from shallows.errors import DataError
 Rows = Sequence[list[str]]
 TITLE_ROWS = 30
 
-_NUMBER_OR_DATE = re.compile(r"[-+]?\d[\d.,:/ TZ+-]*")
+_NUMBER_DATE_OR_ID = re.compile(r"([-+#]|[A-Za-z]{1,5}[-_])?\d[\d.,:/ TZ+-]*")
 
 
 def find_header(rows: Rows, source: Source) -> int | None:
@@ -25,18 +25,19 @@ def find_header(rows: Rows, source: Source) -> int | None:
     usual = usual_width(rows)
     needed = min(2, Counter(_filled(rows[place]) for place in filled).most_common(1)[0][0])
     full = [place for place in filled if len(rows[place]) >= usual and _filled(rows[place]) >= needed] or filled
-    verdict = _judge(rows, full[0])
-    if verdict != "data":
-        # Export details or names of groups of columns may stand above the header.
-        for place in reversed([place for place in full[1:8] if place < TITLE_ROWS]):
-            below_title = not _filled(rows[place - 1]) or _filled(rows[place - 1]) < _filled(rows[place])
-            if below_title and _judge(rows, place) == "header":
-                return place
+    place, verdict = full[0], _judge(rows, full[0])
+    # Export details or names of groups of columns may stand above the header.
+    for later in full[1:8] if verdict != "data" else ():
+        after_gap = not _filled(rows[later - 1])
+        if later < TITLE_ROWS and (after_gap or _filled(rows[later - 1]) < _filled(rows[later])):
+            judged = _judge(rows, later)
+            if judged == "header" or (judged == "unclear" and after_gap and later - 1 > place + 1):
+                place, verdict = later, judged
     if verdict == "header" or source.options.header:
-        return full[0]
+        return place
     if verdict == "unclear":
         raise DataError(
-            f"{source.name}: cannot tell whether the row {names.listed(rows[full[0]], 4)} names the columns "
+            f"{source.name}: cannot tell whether the row {names.listed(rows[place], 4)} names the columns "
             "or is a record. Pass --header or --no-header."
         )
     return None
@@ -80,20 +81,22 @@ def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
     counted = [str(number) for number in range(len(row))]
     if len(row) > 1 and row in (counted, ["", *counted[:-1]]):  # pandas' default names
         return "header"
-    unlike = shorter = False
+    worded = unlike = shorter = False
     for column, cell in enumerate(row):
         below = Counter(value for other in body if column < len(other) and (value := other[column].strip()))
         if not cell or not below:
             continue
-        numeric = all(map(_NUMBER_OR_DATE.fullmatch, below))
-        if cell in below or (numeric and _NUMBER_OR_DATE.fullmatch(cell)):
+        numeric = all(map(_NUMBER_DATE_OR_ID.fullmatch, below))
+        if cell in below or (numeric and _NUMBER_DATE_OR_ID.fullmatch(cell)):
             return "data"
+        worded |= numeric and len(below) > 1
         # Where few values occur once, a new one is unlikely to be a label.
-        unlike |= numeric or sum(count == 1 for count in below.values()) <= 0.05 * below.total()
-        shorter |= len(row) > 1 and len(below) > 2 and len(cell.split()) <= 2 < min(len(v.split()) for v in below)
+        unlike |= sum(count == 1 for count in below.values()) <= 0.05 * below.total()
+        brief = sum(len(value.split(maxsplit=2)) <= 2 for value in below)
+        shorter |= len(row) > 1 and len(below) > 2 and len(cell.split()) <= 2 and brief <= 0.02 * len(below)
     if all(map(_is_name, row)):
-        return "header" if unlike or shorter else "unclear"
-    return "unclear" if unlike else "data"
+        return "header" if worded or unlike or shorter else "unclear"
+    return "header" if worded and unlike and len(row) > 2 else "unclear" if worded or unlike else "data"
 
 
 def _body(rows: Rows, place: int) -> list[list[str]]:

@@ -56,9 +56,9 @@ def read_json_lines(stream: TextStream) -> Iterator[Records]:
             except RecursionError:
                 problem = _too_deep()
             except ValueError as error:
-                problem = f"invalid JSON ({getattr(error, 'msg', error)})"
+                problem = f"invalid JSON ({_complaint(error)})"
             if problem:
-                source.reject(number, problem, "Put one whole, flat object on each line.", line)
+                source.reject(number, problem, "Put one whole object on each line.", line)
             else:
                 records.append(record)
                 numbers.append(number)
@@ -77,13 +77,13 @@ def read_json_document(stream: TextStream) -> Iterator[Records]:
         records = _records_in(parse_json("".join(blocks)), source)
     except json.JSONDecodeError as error:
         where = f"{source.name}, line {error.lineno}"
-        raise DataError(f"{where}: invalid JSON ({error.msg}, at column {error.colno}). Correct it.") from error
+        raise DataError(f"{where}: invalid JSON ({_complaint(error)}). Correct it.") from error
     except RecursionError as error:
         raise DataError(f"{source.name}: {_too_deep()}. Flatten the records.") from error
     except DataError:
         raise
     except ValueError as error:
-        raise DataError(f"{source.name}: invalid JSON ({error}). Correct it.") from error
+        raise DataError(f"{source.name}: invalid JSON ({_complaint(error)}). Correct it.") from error
     for start in range(0, len(records), BATCH_ROWS):
         batch = records[start : start + BATCH_ROWS]
         if any(map(is_too_deep, batch)):
@@ -124,3 +124,10 @@ def _records_in(document: Any, source: Source) -> list[dict[str, Any]]:
 
 def _too_deep() -> str:
     return f"JSON nested past the limit of {limits.DEEPEST_JSON} levels"
+
+
+def _complaint(error: ValueError) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return str(error)
+    found = error.doc[error.pos : error.pos + 30].partition("\n")[0]
+    return f"{error.msg.removesuffix(' at')} at {repr(found) if found else 'the end'}"

@@ -9,8 +9,8 @@ from shallows.data.cells import column_of, strings, table_of
 from shallows.data.records import Records
 from shallows.data.streams import TextStream
 
-# As in fastText, a label may stand anywhere in its line, and only ASCII white space ends it.
-LABEL = re.compile(r"(?<!\S)__label__(\S+)", re.ASCII)
+# As in fastText, a label may stand anywhere in its line.
+LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 
 
 def read_plain(stream: TextStream) -> Iterator[Records]:

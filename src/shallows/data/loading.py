@@ -77,7 +77,7 @@ def load_examples(
     columns = replace(columns, label_separator=answers.separator)
     # A handful of values is a department or a category, which splits must not keep apart.
     optional = answers.task != "ranking" and not (given.group or known.group)
-    if optional and columns.group and len(decoded(rows.table[columns.group]).unique()) < _FEWEST_INFERRED_GROUPS:
+    if optional and columns.group and len(set(_group_names(rows.table[columns.group]))) < _FEWEST_INFERRED_GROUPS:
         columns = replace(columns, group=None)
     examples = _examples(rows, name, columns, answers)
     log.info(f"{name}: {_summary(examples, columns)}.")
@@ -177,12 +177,18 @@ def _examples(rows: _Rows, name: str, columns: Columns, answers: Answers) -> Exa
     kept, inputs, labels = _complete_rows(rows, name, columns, answers), rows.inputs, answers.rows
     if len(kept) < len(inputs):
         inputs, labels = inputs.take(kept), [labels[row] for row in kept.tolist()]
-    weights, groups = (c and decoded(rows.table[c]).take(kept).to_pylist() for c in (columns.weight, columns.group))
-    if groups:  # A row without a group is one of its own.
-        groups = [f"={group}" if group not in (None, "") else str(row) for row, group in enumerate(groups)]
+    weights = decoded(rows.table[columns.weight]).take(kept).to_pylist() if columns.weight else None
+    groups = None
+    if columns.group:  # A row without a group is one of its own.
+        named = _group_names(decoded(rows.table[columns.group]).take(kept))
+        groups = [f"={group}" if group else str(row) for row, group in enumerate(named)]
     with _naming(name):
         examples = as_examples(inputs, labels, answers.task, weights, groups)
     return replace(examples, source_rows=rows.lines[kept], columns=columns, source=name)
+
+
+def _group_names(column: pa.ChunkedArray) -> list[str]:
+    return ["" if group is None else str(group) for group in column.to_pylist()]
 
 
 def _summary(examples: Examples, columns: Columns) -> str:

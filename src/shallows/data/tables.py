@@ -144,7 +144,7 @@ def _text_format(stream: TextStream) -> Format:
         return "fasttext"
     if extension == ".conllu" or conll.is_universal(sample):
         return "conllu"
-    if extension.startswith((".conll", ".iob", ".bio")) or conll.is_conll(sample):
+    if extension.startswith((".conll", ".iob", ".bio")) or conll.is_conll(sample, options.labelled):
         return "conll"
     if options.labelled or extension in (".tsv", ".tab", ".psv") or delimited.is_table(stream.head, options):
         return "csv"

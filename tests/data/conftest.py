@@ -1,0 +1,22 @@
+import logging
+
+import pytest
+
+from shallows.runtime.progress import log
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, content, encoding="utf-8"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode(encoding) if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def notices(caplog):
+    caplog.set_level(logging.INFO, log.name)
+    return caplog

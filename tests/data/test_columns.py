@@ -1,0 +1,174 @@
+"""Finding the text, the label and the task."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import topics
+
+from shallows.data.loading import Reading, load_examples
+from shallows.errors import DataError
+from shallows.tasks import Columns
+
+TEXTS, LABELS = topics(60)
+OTHERS = topics(60, seed=1)[0]
+IDS = [f"T-{number}" for number in range(60)]
+DAYS = ["2024-01-01", "2024-01-02"] * 30
+FLAGS = ["1", "0"] * 30
+SCORES = [f"{number / 7:.2f}" for number in range(60)]
+GROUPS = [number // 4 for number in range(60)]
+
+
+def load(columns, task=None, remembered=None, **named):
+    return load_examples(columns, Reading(Columns(**named), task), remembered)
+
+
+def label_lists(examples):
+    return [[examples.targets.labels[place] for place in np.flatnonzero(row)] for row in examples.targets.values]
+
+
+@pytest.mark.parametrize(
+    ("columns", "text", "label", "group", "task"),
+    [
+        ({"Ref": IDS, "When": DAYS, "Team": LABELS, "Said": TEXTS}, "Said", "Team", None, "single-label"),
+        ({"url": [f"https://a.example/{i}/{'x' * 99}" for i in IDS], "a": TEXTS, "b": LABELS}, "a", "b", None, None),
+        ({"message": TEXTS, "reply": [text * 3 for text in OTHERS], "c": LABELS}, "message", "c", None, None),
+        ({"内容": [f"送餐很快，味道不错{n}" for n in range(60)], "类别": LABELS}, "内容", "类别", None, None),
+        ({"text": TEXTS, "score": SCORES, "label": LABELS, "category": FLAGS}, "text", "label", None, "single-label"),
+        ({"text": TEXTS, "score": FLAGS}, "text", "score", None, "regression"),
+        ({"text": TEXTS, "price": SCORES}, "text", "price", None, "regression"),
+        ({"text": TEXTS, "label": ["0.5", "1.5"] * 30}, "text", "label", None, "single-label"),
+        ({"text": TEXTS, "group": LABELS}, "text", "group", None, "single-label"),
+        ({"text": TEXTS, "label": FLAGS, "group": LABELS}, "text", "label", None, "single-label"),
+        ({"text": TEXTS, "label": FLAGS, "group": GROUPS}, "text", "label", "group", "single-label"),
+        ({"hypothesis": TEXTS, "premise": OTHERS, "label": LABELS}, "premise hypothesis", "label", None, None),
+        (
+            {"text_a": TEXTS, "text_b": OTHERS, "label": FLAGS, "qid": GROUPS},
+            "text_a text_b",
+            "label",
+            "qid",
+            "ranking",
+        ),
+        (
+            {"id": IDS, "comment_text": TEXTS, "rude": FLAGS, "spam": FLAGS[::-1]},
+            "comment_text",
+            "rude spam",
+            None,
+            None,
+        ),
+        ({"tokens": [text.split() for text in TEXTS], "label": LABELS}, "tokens", "label", None, "single-label"),
+        ({"text": TEXTS, "tags": [[label] for label in LABELS]}, "text", "tags", None, "multi-label"),
+    ],
+)
+def test_columns_and_task_are_inferred_and_printed(columns, text, label, group, task, notices):
+    examples = load(columns)
+    assert examples.columns == Columns(tuple(text.split()), tuple(label.split()), group)
+    assert task in (None, examples.targets.task)
+    assert all(repr(name) in notices.text for name in (*text.split(), *label.split()))
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "message"),
+    [
+        ({"first": TEXTS, "second": OTHERS, "label": LABELS}, {}, "'first', 'second'.*--text"),
+        ({"text": TEXTS, "team": LABELS, "urgent": FLAGS}, {}, "'team', 'urgent'.*--label"),
+        ({"text": TEXTS, "id": IDS}, {}, "no label column"),
+        ({"text": TEXTS, "id": IDS, "label": LABELS}, {"label": ("id",)}, "looks like an id"),
+        ({"text": TEXTS, "label": LABELS}, {"text": ("txet",)}, "no column 'txet'.*'text', 'label'"),
+        ({"text": TEXTS, "label": LABELS}, {"task": "pair"}, "--text twice"),
+        ({"text_a": TEXTS, "text_b": TEXTS, "label": FLAGS}, {"task": "ranking"}, "--group"),
+        ({"text": TEXTS, "label": LABELS}, {"task": "regression"}, "holds 'food'"),
+        ({"text": TEXTS, "score": ["1,234", "7"] * 30}, {}, "holds '1,234'"),
+        ({"text": TEXTS, "a": FLAGS, "b": LABELS}, {"label": ("a", "b")}, "'b' holds 'food'"),
+        ({"text": TEXTS, "label": [{"a": 1}] * 60}, {}, "holds no labels"),
+        ({"text": TEXTS, "label": [["a", "b"]] * 60}, {"task": "single-label"}, "several labels"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_refused(columns, options, message):
+    with pytest.raises(DataError, match=message):
+        load(columns, **options)
+
+
+def test_columns_are_named_in_any_case_or_by_place():
+    examples = load({"First": TEXTS, "Second": OTHERS, "label": LABELS}, text=("second", "1"))
+    assert examples.columns.text == ("Second", "First")
+    assert examples.inputs.first.array.to_pylist() == OTHERS
+
+
+def test_remembered_columns_win_and_are_inferred_again_where_missing():
+    remembered = Columns(("body",), ("team",), weight="w")
+    both = {"text": OTHERS, "label": FLAGS, "body": TEXTS, "team": LABELS}
+    assert load(both, remembered=remembered).columns == Columns(("body",), ("team",))
+    renamed = load({"text": TEXTS, "label": LABELS}, remembered=remembered, text=("body",), weight="w")
+    assert renamed.columns == Columns(("text",), ("label",))
+
+
+def test_remembered_places_yield_to_content():
+    examples = load({"column_1": LABELS, "column_2": TEXTS}, remembered=Columns(("column_1",), ("column_2",)))
+    assert examples.columns == Columns(("column_2",), ("column_1",))
+
+
+def test_labels_stay_as_typed_and_lookalikes_are_named(write, notices):
+    typed = ["NA", "007", "7", "7.0", "null", "Spam", "spam", "spam "]
+    examples = load(write("a.csv", "text,label\n" + "".join(f"some words,{label}\n" for label in typed)))
+    assert examples.targets.labels == tuple(sorted(typed))
+    assert "'Spam' and 'spam' and 'spam '" in notices.text
+
+
+def test_accents_stored_apart_are_the_same_label():
+    assert load({"text": TEXTS, "label": ["caf\u00e9", "cafe\u0301", "tea"] * 20}).targets.labels == ("café", "tea")
+
+
+def test_rows_without_text_or_label_are_counted(write, notices):
+    examples = load(write("a.csv", "text,label,w\none,a,1\n ,a,\nthree,,\n,b,\nfive,b,2\n"), weight="w")
+    assert examples.inputs.array.to_pylist() == ["one", "five"]
+    assert (examples.source_rows.tolist(), examples.weights.tolist()) == ([2, 6], [1, 2])
+    assert "2 rows without text (at 3, 5)" in notices.text
+    assert "1 row without a label (at 4)" in notices.text
+
+
+def test_a_missing_value_does_not_turn_integer_labels_into_floats():
+    assert repr(load(pd.DataFrame({"text": TEXTS, "label": [0, 1, None] * 20})).targets.labels) == "(0, 1)"
+
+
+def test_scores_may_have_a_decimal_comma():
+    assert load({"text": TEXTS[:3], "score": ["3,5", "4", "NA"]}).targets.values.tolist() == [3.5, 4]
+
+
+SETS = [["a b"], ["a b", "c"], ["c"], [], ["c", "d"], ["d"]]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"label": SETS},
+        {"label": [row[0] if len(row) == 1 else row for row in SETS]},
+        *({"label": list(map(written, SETS))} for written in (", ".join, "|".join, ";".join, repr, json.dumps)),
+        {"label": [str(np.array(row)) for row in SETS]},
+        {name: [int(name in row) for row in SETS] for name in ("a b", "c", "d")},
+        {name: [str(name in row).upper() for row in SETS] for name in ("a b", "c", "d")},
+    ],
+)
+def test_each_way_of_writing_several_labels(labels):
+    assert label_lists(load({"text": TEXTS[:6], **labels})) == SETS
+
+
+def test_fasttext_lines_with_several_labels(write):
+    assert label_lists(load(write("a.txt", "__label__a one\n\n__label__b __label__a two\n"))) == [["a"], ["a", "b"]]
+
+
+def test_a_comma_in_the_name_of_a_class_does_not_split_it(notices):
+    columns = {"text": TEXTS, "label": ["Good, very", "Good, fairly", "Bad"] * 20}
+    assert load(columns).targets.labels == ("Bad", "Good, fairly", "Good, very")
+    assert "--task multi-label" in notices.text
+    split = load(columns, "multi-label")
+    assert (split.targets.labels, split.columns.label_separator) == (("Bad", "Good", "fairly", "very"), ",")
+
+
+def test_columns_chosen_on_the_opening_hold_for_the_rest(write, monkeypatch):
+    monkeypatch.setattr("shallows.data.loading._OPENING_BYTES", 1)
+    records = [{"text": f"{'word ' * 200}{n}", "label": n % 2} for n in range(3000)] + [{"other": 1}] * 99_999
+    examples = load(write("a.jsonl", "\n".join(map(json.dumps, records))))
+    assert examples.inputs.array.to_pylist() == [record["text"] for record in records[:3000]]
+    assert examples.targets.values.tolist() == [0, 1] * 1500
