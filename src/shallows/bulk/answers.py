@@ -118,9 +118,14 @@ class Answerer:
 
     @cached_property
     def _scored_label(self) -> int:
-        asked, labels = str(self.question.score), [str(label) for label in self.model.labels]
-        for spelling in (asked, _FASTTEXT_PREFIX + asked, asked.removeprefix(_FASTTEXT_PREFIX)):
-            if spelling in labels:
-                return labels.index(spelling)
-        known = ", ".join(labels[:20]) + (f" and {len(labels) - 20} more" if len(labels) > 20 else "")
-        raise SettingError(f"The model has no label {asked!r} to score. Its labels are {known}.")
+        return label_index(self.model, str(self.question.score))
+
+
+def label_index(model: Model, asked: str) -> int:
+    """The column of a label given as text, with or without fastText's prefix."""
+    labels = [str(label) for label in model.labels]
+    for spelling in (asked, _FASTTEXT_PREFIX + asked, asked.removeprefix(_FASTTEXT_PREFIX)):
+        if spelling in labels:
+            return labels.index(spelling)
+    known = ", ".join(labels[:20]) + (f" and {len(labels) - 20} more" if len(labels) > 20 else "")
+    raise SettingError(f"The model has no label {asked!r}. Its labels are {known}.")

@@ -1,0 +1,118 @@
+"""JSON Lines kept as bytes: only the text is decoded, and the answers are spliced in before the closing brace."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from shallows.bulk.batches import Added, Batch, Reject, require_free, to_json
+from shallows.bulk.columns import Flags, numbers, spans
+from shallows.bulk.json_text import between, concatenated, json_text
+from shallows.bulk.lines import Lines
+from shallows.data.cells import column_of, table_of
+from shallows.data.json_files import is_too_deep, parse_json
+from shallows.data.limits import DEEPEST_JSON
+from shallows.errors import DataError
+from shallows.kernels.json_lines import BLANK, DOUBTFUL, PADDING, extract_field
+from shallows.ragged import Indices, offsets_of
+from shallows.tasks import Form
+from shallows.text.conversion import LONGEST_TEXT, as_inputs, as_texts, require_short
+from shallows.text.inputs import Inputs, Pairs, Texts
+
+_TOO_DEEP = f"JSON nested past the limit of {DEEPEST_JSON} levels."
+
+
+@dataclass(frozen=True, eq=False)
+class JsonRecords(Batch):
+    """Record i is data[starts[i]:closes[i]] and a closing brace."""
+
+    data: np.ndarray
+    starts: Indices
+    closes: Indices
+
+    def json_lines(self, added: Added, kept: Flags | None) -> bytes | pa.Buffer:
+        rows = slice(None) if kept is None else kept
+        pieces = [between(self.data, self.starts[rows], self.closes[rows])]
+        for name, column in added.items():
+            pieces += [b"," + to_json(name) + b":", json_text(column if kept is None else column.filter(numbers(kept)))]
+        lines = Texts(concatenated([*pieces, b"}\n"]))
+        return pa.py_buffer(lines.data[: lines.offsets[-1]])
+
+    def columns(self) -> pa.Table:
+        bounds = zip(self.starts.tolist(), self.closes.tolist(), strict=True)
+        records = [parse_object(self.data[start : close + 1].tobytes()) for start, close in bounds]
+        names = dict.fromkeys(name for record in records for name in record)
+        return table_of({name: column_of([record.get(name) for record in records]) for name in names})
+
+
+def read_records(lines: Lines, fields: tuple[str, ...], form: Form, added: tuple[str, ...]) -> JsonRecords:
+    """The kernel reads the plain lines, and a full parser has the last word on the rest."""
+    data = np.frombuffer(lines.data + bytes(PADDING), np.uint8)
+    starts, sizes = lines.bounds[:-1].copy(), np.diff(lines.bounds)
+    extracted = [extract_field(data, starts, *_names(field, *added)) for field in fields]
+    closes = np.min([closes for closes, _, _ in extracted], axis=0)
+    closes[(closes != BLANK) & ((sizes > LONGEST_TEXT) | (form == "tokens") | (not lines.is_utf8()))] = DOUBTFUL
+    plain, parsed, rejects, textless = closes >= 0, [], [], 0
+    for index in np.flatnonzero(closes == DOUBTFUL).tolist():
+        line, number = lines[index], lines.first + index
+        if not line.decode("utf-8-sig", "replace").strip():
+            continue
+        try:
+            record = parse_object(line)
+            parsed.append([_input(record.get(field), field, form) for field in fields])
+        except DataError as error:
+            rejects.append(Reject(lines.source, number, str(error), line.decode(errors="backslashreplace")))
+            continue
+        require_free(added, record, f"{lines.source}, line {number}")
+        textless += not record.keys() >= set(fields)
+        starts[index], closes[index] = starts[index] + line.index(b"{"), starts[index] + line.rindex(b"}")
+    good = closes >= 0
+    inputs: Inputs
+    if form == "tokens":
+        inputs = as_inputs([tokens for (tokens,) in parsed], form)
+    else:
+        order = np.where(plain, np.arange(len(plain)), len(plain) + np.cumsum(good & ~plain) - 1)[good]
+        texts = [_merged(spans(*found[1:]), [row[n] for row in parsed], order) for n, found in enumerate(extracted)]
+        inputs = Pairs(*texts) if form == "pair" else texts[0]
+    return JsonRecords(inputs, rejects, textless, data, starts[good], closes[good])
+
+
+def parse_object(line: bytes) -> dict[str, Any]:
+    try:
+        record = parse_json(line.decode("utf-8-sig"))
+    except UnicodeError as error:
+        raise DataError("not UTF-8; if none of the file is, name its encoding with --encoding.") from error
+    except RecursionError as error:
+        raise DataError(_TOO_DEEP) from error
+    except ValueError as error:
+        raise DataError(f"invalid JSON ({getattr(error, 'msg', error)}).") from error
+    if not isinstance(record, dict):
+        raise DataError("not a JSON object.")
+    if is_too_deep(record):
+        raise DataError(_TOO_DEEP)
+    return record
+
+
+def _input(value: Any, field: str, form: Form) -> Any:
+    if isinstance(value, list) and all(isinstance(token, str) for token in value):
+        if form == "tokens":
+            return value
+        value = " ".join(value)
+    if isinstance(value, list | dict):
+        raise DataError(f"the field {field!r} holds {json.dumps(value):.40}, which is not text.")
+    text = value if isinstance(value, str) else "" if value is None or value != value else json.dumps(value)
+    require_short(len(text.encode(errors="surrogatepass")), "the text")
+    return text
+
+
+def _names(*names: str) -> tuple[np.ndarray, Indices]:
+    encoded = [name.encode(errors="surrogatepass") for name in names]
+    return np.frombuffer(b"".join(encoded), np.uint8), offsets_of([len(name) for name in encoded])
+
+
+def _merged(extracted: pa.Array, parsed: list[str], order: Indices) -> Texts:
+    if parsed:
+        extracted = pa.concat_arrays([extracted, as_texts(parsed).array])
+    return Texts(extracted if len(order) == len(extracted) else extracted.take(numbers(order)))

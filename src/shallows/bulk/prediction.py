@@ -1,0 +1,84 @@
+"""`shallows predict`: from its arguments to a job, and on to one output or a folder of them."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from shallows.bulk.answers import Answerer, Question
+from shallows.bulk.job import Job, Tally
+from shallows.bulk.places import Place
+from shallows.bulk.reader import Reader
+from shallows.bulk.shards import Folder, Spread, one_by_one, score_shards
+from shallows.bulk.single import score_into_one
+from shallows.bulk.sources import find_sources
+from shallows.data.loading import Reading
+from shallows.errors import SettingError
+from shallows.formats import load, map_file
+from shallows.runtime.progress import log
+
+_READING_OPTIONS = ("format", "encoding", "delimiter", "quoting", "header")
+
+
+@dataclass(frozen=True)
+class Prediction:
+    model: str
+    data: Sequence[str]
+    question: Question = field(default_factory=Question)
+    reading: Reading = field(default_factory=Reading)
+    keep_top: float | None = None
+    out: str | None = None
+    out_dir: str | None = None
+    rejects: str | None = None
+    threads: int = 1
+
+    def run(self, spread: Spread = one_by_one) -> None:
+        if self.out and self.out_dir:
+            raise SettingError("--out and --out-dir both say where results go. Give one of them.")
+        names = None if self.out == "-" else self.out, self.out_dir, self.rejects
+        out, out_dir, rejects = (Place.parse(name) if name else None for name in names)
+        answerer = Answerer(load(self.model), self.question)
+        reader = Reader.of(answerer, self.reading.columns.text, skips_bad=rejects is not None)
+        job = Job(answerer, reader, self.keep_top, self.threads)
+        sources = find_sources(self.data, out_dir, self.reading.options)
+        _require_apart([Place.parse(self.model), *(source.place for source in sources if source.place)], out, rejects)
+        if out_dir:
+            tally = score_shards(job, sources, Folder(out_dir, self._settings(), spread), rejects)
+        else:
+            tally = score_into_one(job, sources, out, rejects)
+        self._report(tally, out or out_dir)
+
+    def _settings(self) -> dict[str, object]:
+        """Named as the options are, so that a refusal can say which one changed."""
+        question = self.question
+        return {
+            "model": hashlib.sha256(map_file(self.model)).hexdigest(),
+            "top-k": question.top_k,
+            "threshold": question.threshold,
+            "score": question.score,
+            "as": question.name,
+            "keep-top": self.keep_top,
+            "text": self.reading.columns.text,
+        } | {name: getattr(self.reading.options, name) for name in _READING_OPTIONS}
+
+    def _report(self, tally: Tally, target: Place | None) -> None:
+        kept = f" and kept the top {tally.written:,}" if self.keep_top is not None else ""
+        if target or kept:
+            log.info(f"Scored {_records(tally.records)}{kept}{f', into {target.name}' if target else ''}.")
+        if tally.textless:
+            log.warning(f"The text's field is missing from {_records(tally.textless)}, which got null answers.")
+        if tally.rejected:
+            where = f"see {self.rejects}" if self.rejects else "--rejects FILE lists them"
+            log.warning(f"Rejected {_records(tally.rejected)}; {where}.")
+
+
+def _records(count: int) -> str:
+    return f"{count:,} record{'s' * (count != 1)}"
+
+
+def _require_apart(inputs: Sequence[Place], out: Place | None, rejects: Place | None) -> None:
+    taken = {place.identity for place in inputs}
+    for option, place in (("--out", out), ("--rejects", rejects)):
+        if place and (place.identity in taken or place.is_folder()):
+            raise SettingError(f"{option} {place.name} is a folder, an input or another output. Name a new file.")
+        if place:
+            taken.add(place.identity)

@@ -1,0 +1,84 @@
+"""A datatrove filter for any classifier that `shallows.load` opens, fastText's included."""
+
+import os
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shallows.bulk.answers import label_index
+from shallows.errors import MissingExtraError, SettingError
+from shallows.formats import load
+from shallows.model.model import Model
+from shallows.storage.atomic import StrPath
+from shallows.tasks import Label
+from shallows.text.conversion import as_texts
+
+try:
+    from datatrove.pipeline.filters.base_filter import BaseFilter
+except ImportError as error:
+    raise MissingExtraError("DatatroveFilter needs datatrove. Install it with: pip install datatrove") from error
+
+Thresholds = Mapping[Any, float] | tuple[Label, float] | Iterable[tuple[Label, float]]
+
+
+class DatatroveFilter(BaseFilter):
+    """Keeps a document if a label of `keep_labels` reaches its probability, and none of `remove_labels` does.
+
+    Both are as in datatrove's fastText filter (a pair or a list of pairs), or a dict. `model` is a `Model`, or
+    a path that each worker opens for itself. The probabilities of the labels named (of all, if none is) go in
+    the document's metadata. A text in which the model knows nothing gets None, and reaches no threshold.
+    """
+
+    name = "shallows"
+
+    def __init__(
+        self,
+        model: Model | StrPath,
+        keep_labels: Thresholds | None = None,
+        remove_labels: Thresholds | None = None,
+        *,
+        save_labels_in_metadata: bool = True,
+        exclusion_writer: Any = None,
+        batch_size: int = 256,
+    ) -> None:
+        super().__init__(exclusion_writer, batch_size)
+        self._source = model if isinstance(model, Model) else os.fspath(model)
+        if self._model.scorer.form != "text" or not self._model.labels:
+            raise SettingError("DatatroveFilter needs a model that gives labels to one text. Train a classifier.")
+        self._keep, self._remove = self._thresholds(keep_labels), self._thresholds(remove_labels)
+        saved = [*self._keep, *self._remove] or range(len(self._model.labels))
+        self._saved = {str(self._model.labels[index]): index for index in saved} if save_labels_in_metadata else {}
+
+    @cached_property
+    def _model(self) -> Model:
+        return self._source if isinstance(self._source, Model) else load(self._source)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_model"}
+
+    def _thresholds(self, given: Any) -> dict[int, float]:
+        lone = isinstance(given, tuple | list) and len(given) == 2 and not isinstance(given[0], tuple | list)
+        try:
+            pairs = {str(label): float(least) for label, least in dict([given] if lone else given or ()).items()}
+        except (TypeError, ValueError) as error:
+            raise SettingError(f"{given!r} is not labels with probabilities. Write it as [('en', 0.65)].") from error
+        if not all(0 <= least <= 1 for least in pairs.values()):
+            raise SettingError(f"{given!r} has a probability outside 0 to 1. Correct it.")
+        return {label_index(self._model, label): least for label, least in pairs.items()}
+
+    def filter(self, doc: Any) -> bool:
+        return self.filter_batch([doc])[0]
+
+    def filter_batch(self, batch: list[Any]) -> list[bool]:
+        scores = self._model.scorer.score(as_texts([doc.text for doc in batch]))
+        probabilities = self._model.decision.probabilities(scores)
+        saved = probabilities[:, list(self._saved.values())].tolist()
+        for doc, row, known in zip(batch, saved, scores.known, strict=True):
+            doc.metadata.update(zip(self._saved, row if known else [None] * len(row), strict=True))
+
+        def reached(thresholds: dict[int, float]) -> np.ndarray:
+            return scores.known & np.any(probabilities[:, list(thresholds)] >= list(thresholds.values()), axis=1)
+
+        return list(((reached(self._keep) | (not self._keep)) & ~reached(self._remove)).tolist())
