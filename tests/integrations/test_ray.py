@@ -95,6 +95,6 @@ def test_compare_finds_the_same_model(address, topics_csv):
         for where in (None, address)
     )
     assert spread.best.to_bytes() == alone.best.to_bytes()
-    assert [(e.name, e.dev, e.trials) for e in spread.comparison.entries] == [
-        (e.name, e.dev, e.trials) for e in alone.comparison.entries
+    assert [spread[name].to_bytes() for name in ("bow", "fasttext")] == [
+        alone[name].to_bytes() for name in ("bow", "fasttext")
     ]
