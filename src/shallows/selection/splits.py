@@ -35,11 +35,11 @@ class Validation:
 
 def duplicate_codes(examples: Examples) -> Indices:
     """Equal numbers for inputs that tokenise alike."""
-    prints = np.concatenate([_fingerprints(block) for block in examples.inputs.joined().blocks()])
+    prints = np.concatenate([fingerprints(block) for block in examples.inputs.joined().blocks()])
     return np.unique(prints, return_inverse=True)[1]
 
 
-def _fingerprints(block: Texts) -> np.ndarray:
+def fingerprints(block: Texts) -> np.ndarray:
     """A polynomial hash of each text's tokens."""
     _, _, hashes, offsets = block.tokens(Tokeniser())
     lengths = np.diff(offsets)
