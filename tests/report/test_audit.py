@@ -14,7 +14,7 @@ def test_duplicates_and_conflicts_are_found_whatever_their_case_and_spacing():
     train = examples(("Lost card", "a"), ("late parcel", "b"), ("LATE  parcel", "a"), ("refund", "b"), ("refund", "b"))
     test = examples(("new", "a"), ("lost card ", "a"), ("other", "c")).aligned(train.targets.labels)
     found = audit(train, {"test": test})
-    assert found.overlap == {"test": 1}
+    assert (found.overlap, found.conflicting) == ({"test": 1}, 1)
     assert found.shared == [("Lost card", {("training", "a"): [1], ("test", "a"): [2]})]
     assert found.conflicts == [("late parcel", {("training", "b"): [2], ("training", "a"): [3]})]
     assert [warning.split(":")[-1] for warning in found.warnings][1] == " 'c' (1)."

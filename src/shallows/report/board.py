@@ -70,7 +70,7 @@ class Board:
         require_room(folder, findings.inputs)
         results = {"saved": saved.name} | _results(findings, saved)
         contents = (
-            self[saved.name].to_bytes(),
+            [self[saved.name].to_bytes()],
             report_html(findings, saved),
             json.dumps(results, indent=2, ensure_ascii=False) + "\n",
             predictions_csv(findings.comparison),
@@ -97,12 +97,12 @@ def require_room(folder: StrPath, inputs: Iterable[Path]) -> None:
             raise OutputError(f"{path} is {kind}, and a result would replace it. Choose another --out-dir.")
 
 
-def _write_together(folder: Path, contents: Mapping[str, bytes | str]) -> None:
+def _write_together(folder: Path, contents: Mapping[str, str | Iterable[bytes]]) -> None:
     with ExitStack() as renames:
         for name, content in contents.items():
             file = renames.enter_context(replacing(folder / name))
             # A path from the command line can hold bytes that are not text.
-            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            file.writelines([content.encode(errors="replace")] if isinstance(content, str) else content)
             # A full disk must show now, before the first rename.
             file.flush()
             os.fsync(file.fileno())
@@ -122,7 +122,7 @@ def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
         "audit": {
             "test_rows_in_train": audit.overlap["test"],
             "dev_rows_in_train": audit.overlap.get("development", 0),
-            "conflicting_texts": len(audit.conflicts),
+            "conflicting_texts": audit.conflicting,
             "suspects": len(findings.suspects.rows),
             "rows_checked": len(comparison.held),
         },

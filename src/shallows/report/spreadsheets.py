@@ -1,6 +1,6 @@
 """The CSV files of a comparison. No cell can run as a formula."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -14,18 +14,19 @@ from shallows.selection.audit import Suspects
 from shallows.selection.results import Comparison
 from shallows.text.inputs import Pairs
 
+_BLOCK_BYTES = 8 << 20
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
 _NUMBER = r"^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
 
 
-def predictions_csv(comparison: Comparison) -> bytes:
+def predictions_csv(comparison: Comparison) -> Iterator[bytes]:
     """Each test row, and every model's answer to it."""
     truth = comparison.test.targets
     answers = {entry.name: spelled(replace(truth, values=entry.outcome.values)) for entry in comparison.entries}
     return _csv(comparison.test, {"label": spelled(truth), **answers})
 
 
-def suspects_csv(suspects: Suspects) -> bytes:
+def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
     columns = {
         "given_label": spelled(suspects.rows.targets),
         "suggested_label": spelled(suspects.suggested),
@@ -34,16 +35,20 @@ def suspects_csv(suspects: Suspects) -> bytes:
     return _csv(suspects.rows, columns)
 
 
-def _csv(examples: Examples, columns: Mapping[str, Sequence[Any]]) -> bytes:
-    inputs = examples.inputs
-    texts = (
-        {"text_a": inputs.first, "text_b": inputs.second} if isinstance(inputs, Pairs) else {"text": inputs.joined()}
-    )
-    table = pa.table({"source_row": examples.source_rows, **{n: t.array for n, t in texts.items()}, **columns})
-    names = _inert(pa.array(table.column_names)).to_pylist()
-    sink = pa.BufferOutputStream()
-    pyarrow.csv.write_csv(pa.table(list(map(_inert, table.columns)), names=names), sink)
-    return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
+def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
+    """A block at a time, as the texts need not fit in memory."""
+    rest, start = pa.table({"source_row": examples.source_rows, **columns}), 0
+    for block in examples.inputs.blocks(_BLOCK_BYTES):
+        texts = (
+            {"text_a": block.first, "text_b": block.second} if isinstance(block, Pairs) else {"text": block.joined()}
+        )
+        table, sink = rest.slice(start, len(block)), pa.BufferOutputStream()
+        for place, (name, side) in enumerate(texts.items(), 1):
+            table = table.add_column(place, name, side.array)
+        table = pa.table(list(map(_inert, table.columns)), names=_inert(pa.array(table.column_names)).to_pylist())
+        pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=start == 0))
+        start += len(block)
+        yield sink.getvalue().to_pybytes()
 
 
 def _inert(cells: Any) -> Any:

@@ -61,8 +61,12 @@ def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
     )
     notes = [*comparison.notes, *skipped_notes(comparison.skipped)]
     headline, *rest = verdict(findings, saved)
-    blocks = [table, plain(f"{key}. {sheet.caption}", *notes, style="dim"), plain(headline, style="bold")]
-    return [*blocks, *map(plain, rest)]
+    return [
+        table,
+        plain(f"{key}. {sheet.caption}", *notes, style="dim"),
+        plain(headline, style="bold"),
+        *map(plain, rest),
+    ]
 
 
 def skipped_notes(skipped: dict[str, str]) -> list[str]:

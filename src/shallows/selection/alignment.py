@@ -13,9 +13,14 @@ from shallows.examples import Examples
 from shallows.ragged import Indices
 from shallows.runtime.progress import log
 from shallows.selection.answers import LabelReader, listed, number, spelled
+from shallows.tasks import Form
 from shallows.text.inputs import Pairs
 
-_USUAL_TEXT_COLUMNS = {"text": [("text",)], "pair": [("text_a", "text_b")], "tokens": [("tokens",), ("text",)]}
+_USUAL_TEXT_COLUMNS: dict[Form, list[tuple[str, ...]]] = {
+    "text": [("text",)],
+    "pair": [("text_a", "text_b")],
+    "tokens": [("tokens",), ("text",)],
+}
 _ADVICE = "Predict the test rows in their own order."
 
 

@@ -1,18 +1,20 @@
 """What is wrong with the data: shared texts, contradictory labels, imbalance, and labels that look mistaken."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from shallows.examples import Examples, Outcome, Targets
 from shallows.metrics.labels import padded
 from shallows.metrics.metric import ratio
 from shallows.selection.answers import spelled
+from shallows.selection.splits import _fingerprints
 
 _IMBALANCE = 3  # The commonest label's rows for each row of the rarest.
+_MOST_LISTED = 30
 _NOTABLE_OVERLAP = 0.01
 _SURE = 0.9  # Of one label among several that a row may have.
 _OUTLYING = 3  # Root mean square errors.
@@ -27,9 +29,12 @@ class Repeat(NamedTuple):
 
 @dataclass(frozen=True)
 class Audit:
-    """`overlap` counts the rows of each other split whose text is also in training; `shared` lists those texts."""
+    """`overlap` counts the rows of each other split whose text is in training; `conflicting`, the texts with
+    several labels. `shared` and `conflicts` list the most repeated of each.
+    """
 
     overlap: dict[str, int]
+    conflicting: int
     shared: list[Repeat]
     conflicts: list[Repeat]
     warnings: tuple[str, ...]
@@ -47,24 +52,35 @@ class Suspects:
 def audit(train: Examples, others: Mapping[str, Examples]) -> Audit:
     """`others` are the held-out splits by name, aligned to the training labels."""
     splits = {"training": train, **others}
-    texts = pa.chunked_array([split.inputs.joined().normalised().array for split in splits.values()])
-    numbered = np.asarray(texts.combine_chunks().dictionary_encode().indices)
-    codes = dict(zip(splits, np.split(numbered, np.cumsum([len(s) for s in splits.values()])[:-1]), strict=True))
-    occurrences = np.bincount(numbered)
-    found: dict[int, Repeat] = {}
+    prints = {name: _prints(split) for name, split in splits.items()}
+    distinct, counts = np.unique(np.concatenate(list(prints.values())), return_counts=True)
+    repeated = distinct[counts > 1][np.argsort(-counts[counts > 1], kind="stable")]
+    labelled: set[tuple[int, str]] = set()
     for name, split in splits.items():
-        rows = np.flatnonzero(occurrences[codes[name]] > 1)
-        repeated = split.take(rows)
-        for code, text, row, label in zip(codes[name][rows].tolist(), *described(repeated), strict=True):
-            found.setdefault(code, Repeat(text, {})).places.setdefault((name, label), []).append(row)
-    repeats = [found[code] for code in sorted(found, key=lambda code: -occurrences[code])]
-    shared = [r for r in repeats if len({split == "training" for split, _ in r.places}) > 1]
-    conflicts = [r for r in repeats if len({label for _, label in r.places}) > 1]
-    overlap = {name: int(np.isin(codes[name], codes["training"]).sum()) for name in others}
-    warnings = [_imbalance(train.targets)]
+        rows = np.flatnonzero(np.isin(prints[name], repeated))
+        labelled.update(zip(prints[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
+    label_counts = Counter(text for text, _ in labelled)
+    conflicts = repeated[[label_counts[text] > 1 for text in repeated.tolist()]]
+    leaked = {name: prints[name][np.isin(prints[name], prints["training"])] for name in others}
+    shared = repeated[np.isin(repeated, np.concatenate(list(leaked.values())))]
+    overlap, warnings = {name: len(texts) for name, texts in leaked.items()}, [_imbalance(train.targets)]
     for name, split in others.items():
         warnings += [_leak(name, overlap[name], len(split)), _unseen(name, split.targets, len(train.targets.labels))]
-    return Audit(overlap, shared, conflicts, tuple(filter(None, warnings)))
+    listed = (_repeats(texts[:_MOST_LISTED], splits, prints) for texts in (shared, conflicts))
+    return Audit(overlap, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
+
+
+def _prints(examples: Examples) -> np.ndarray:
+    return np.concatenate([_fingerprints(block) for block in examples.inputs.joined().blocks()])
+
+
+def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], prints: Mapping[str, np.ndarray]) -> list[Repeat]:
+    found: dict[int, Repeat] = {}
+    for name, split in splits.items():
+        rows = np.flatnonzero(np.isin(prints[name], wanted))
+        for key, text, row, label in zip(prints[name][rows].tolist(), *described(split.take(rows)), strict=True):
+            found.setdefault(key, Repeat(text, {})).places.setdefault((name, label), []).append(row)
+    return [found[key] for key in wanted.tolist()]
 
 
 def described(examples: Examples) -> tuple[list[str], list[int], list[str]]:

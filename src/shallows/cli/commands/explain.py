@@ -29,7 +29,7 @@ def explain(
     loaded = load(model)
     for number, item in enumerate(_items(texts or _piped_lines(), loaded.scorer.form == "pair")):
         explanation, probability = loaded.explain(item, label=label), None
-        if loaded.labels:
+        if explanation.label is not None:
             probability = float(loaded.predict_proba([item])[0, loaded.labels.index(explanation.label)])
         if as_json:
             print(json.dumps({"text": item, "probability": probability, **asdict(explanation)}))
