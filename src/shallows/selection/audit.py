@@ -11,7 +11,7 @@ from shallows.examples import Examples, Outcome, Targets
 from shallows.metrics.labels import padded
 from shallows.metrics.metric import ratio
 from shallows.selection.answers import spelled
-from shallows.selection.splits import _fingerprints
+from shallows.selection.splits import fingerprints
 
 _IMBALANCE = 3  # The commonest label's rows for each row of the rarest.
 _MOST_LISTED = 30
@@ -71,7 +71,7 @@ def audit(train: Examples, others: Mapping[str, Examples]) -> Audit:
 
 
 def _prints(examples: Examples) -> np.ndarray:
-    return np.concatenate([_fingerprints(block) for block in examples.inputs.joined().blocks()])
+    return np.concatenate([fingerprints(block) for block in examples.inputs.joined().blocks()])
 
 
 def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], prints: Mapping[str, np.ndarray]) -> list[Repeat]:
