@@ -1,44 +1,61 @@
-"""Arrays too large to keep in memory: written to a nameless temporary file, then mapped."""
+"""Arrays too large to keep in memory: written to a nameless temporary file, then read in parts or mapped."""
 
 import mmap
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import IO
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from shallows.errors import OutputError
 
+Span = tuple[int, int]
+
 
 class Spool:
-    """Collects a flat array piece by piece. Its disk space is freed with the array, or when the process dies."""
+    """A flat array, written piece by piece and only then read. Its disk space goes with it, or with the process."""
 
     def __init__(self, dtype: DTypeLike) -> None:
-        self._dtype = dtype
+        self._dtype, self._size, self._lock = np.dtype(dtype), 0, threading.Lock()
         with _explained():
-            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, _discard, self._file)
 
-    def append(self, values: np.ndarray) -> None:
-        left = np.ascontiguousarray(values, self._dtype).view(np.uint8).data
+    def append(self, values: np.ndarray) -> Span:
         with _explained():
-            while len(left):
-                left = left[self._file.write(left) :]
+            self._file.write(np.ascontiguousarray(values, self._dtype).data)
+            self._file.flush()
+        self._size += len(values)
+        return self._size - len(values), self._size
 
-    def finish(self) -> np.ndarray:
+    def read(self, spans: Sequence[Span]) -> np.ndarray:
+        """A new array of some of the pieces, end to end."""
+        values, size = np.empty(sum(stop - start for start, stop in spans), self._dtype), 0
+        with self._lock:
+            for start, stop in spans:
+                self._file.seek(start * self._dtype.itemsize)
+                self._file.readinto(values[size : size + stop - start].data)
+                size += stop - start
+        return values
+
+    def mapped(self) -> np.ndarray:
         """The whole array, read-only. Pages count as this process's memory from when they are read to `release`."""
-        with self._file as file, _explained():
-            return np.frombuffer(
-                mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if file.tell() else b"", self._dtype
-            )
+        return np.frombuffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), self._dtype)
 
 
-def release(*arrays: np.ndarray) -> None:
-    """Hand back the pages of arrays that `Spool.finish` returned. They can still be read, by any thread."""
-    for array in arrays:
-        mapping = getattr(array.base, "obj", None)
-        if isinstance(mapping, mmap.mmap) and hasattr(mapping, "madvise"):  # Windows trims pages by itself.
-            mapping.madvise(mmap.MADV_DONTNEED)
+def release(mapped: np.ndarray) -> None:
+    """Hand back the pages of an array from `Spool.mapped`. It can still be read, by any thread."""
+    if hasattr(mmap, "MADV_DONTNEED"):  # Windows trims such pages by itself.
+        mapped.base.obj.madvise(mmap.MADV_DONTNEED)  # type: ignore[union-attr]
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # After a failed write, closing tries it again.
+        file.close()
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """Learning a vocabulary from training texts, and their ids, in one pass."""
 
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,23 @@ from shallows.text.inputs import Texts
 from shallows.text.vocabulary import KEYS_PER_BUCKET, Vocabulary, index_keys, take_lines
 
 Scalar = TypeVar("Scalar", bound=np.generic)
+Weigh = Callable[[Ragged], NDArray[np.float32]]
 _FULL_BUCKET = 5.5  # Mean keys in a bucket at which a growing index is rebuilt.
+
+
+class Batch(NamedTuple):
+    """Some texts' entries, and the order to visit them in. `rows` says which texts; None is all, in place."""
+
+    entries: Ragged
+    order: Indices
+    rows: Indices | None = None
+
+    def own(self, values: np.ndarray) -> np.ndarray:
+        """This batch's part of an array with a row for each text."""
+        return values if self.rows is None else values[self.rows]
+
+    def own_lists(self, lists: Ragged) -> Ragged:
+        return lists if self.rows is None else lists.take(self.rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +46,17 @@ class Corpus:
     @property
     def nbytes(self) -> int:
         return 8 * len(self.entries.ids) + 12 * len(self.vocabulary) + len(self.vocabulary.strings)
+
+    def weighed(self, weigh: Weigh) -> "Corpus":
+        """With the values that `weigh` gives in place of the counts."""
+        return replace(self, entries=self.entries._replace(values=weigh(self.entries)))
+
+    def batches(self) -> Iterator[Batch]:
+        yield Batch(self.entries, np.arange(len(self.entries.offsets) - 1))
+
+    def shuffled(self, random: np.random.Generator) -> Iterator[Batch]:
+        """One epoch. What fits in memory is a single batch."""
+        yield Batch(self.entries, random.permutation(len(self.entries.offsets) - 1))
 
 
 class VocabularyBuilder:
@@ -73,6 +101,12 @@ class VocabularyBuilder:
             rows = rows[np.sort(commonest)]
         return rows
 
+    def renumbering(self, rows: Indices) -> NDArray[np.uint32]:
+        """For `renumber_rows`, to keep only `rows`."""
+        new_rows = np.full(self.size, DROPPED, np.uint32)
+        new_rows[rows] = np.arange(len(rows))
+        return new_rows
+
     def vocabulary(self, rows: Indices) -> Vocabulary:
         return Vocabulary(self.features, self._keys[rows], take_lines(self._strings, self._ends[: self.size + 1], rows))
 
@@ -99,7 +133,7 @@ def learn_corpus(
     def read(block: Texts) -> tuple[Entries, NDArray[np.uint8]]:
         return features.entries(block, distinct=distinct, spelled=True), block.tokens(features.tokeniser).spelling
 
-    expected = _expected_entries(texts, features)
+    expected = expected_entries(texts, features)
     require_memory(8 * expected, f"Holding about {expected:,} entries", "Use shorter n-grams or fewer texts.")
     # Distinct entries grow more slowly than the text (Heaps' law); a wrong guess costs only a rebuild.
     builder = VocabularyBuilder(features, int(3 * expected**0.8))
@@ -113,14 +147,12 @@ def learn_corpus(
         offsets.append(entries.offsets)
     bounds, rows = join_offsets(offsets), builder.survivors(min_count, max_rows)
     if len(rows) < builder.size:
-        new_rows = np.full(builder.size, DROPPED, np.uint32)
-        new_rows[rows] = np.arange(len(rows))
-        renumber_rows(new_rows, ids, counts, bounds)
+        renumber_rows(builder.renumbering(rows), ids, counts, bounds)
     kept = Ragged(ids[: bounds[-1]], counts[: bounds[-1]], bounds)
     return Corpus(builder.vocabulary(rows), kept, builder.frequencies[rows])
 
 
-def _expected_entries(texts: Texts, features: Features) -> int:
+def expected_entries(texts: Texts, features: Features) -> int:
     size = int(texts.offsets[-1] - texts.offsets[0])
     per_character = sum(
         longest - shortest + 1 for shortest, longest in filter(None, (features.chars, features.subwords))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.kernels.index import DROPPED, renumber_rows
+from shallows.kernels.index import renumber_rows
 from shallows.ragged import Indices, Ragged, join_offsets
 from shallows.text.corpus import VocabularyBuilder
 from shallows.text.features import Entries, Features
@@ -33,7 +33,5 @@ def number_keys(blocks: Iterable[tuple[NDArray[np.uint64], Indices]], total: int
         builder.add(unspelled, np.empty(0, np.uint8), ids[start:size])
         bounds.append(offsets)
     offsets, kept = join_offsets(bounds), builder.survivors(min_count, None)
-    new_rows = np.full(builder.size, DROPPED, np.uint32)
-    new_rows[kept] = np.arange(len(kept))
-    renumber_rows(new_rows, ids, ones, offsets)
+    renumber_rows(builder.renumbering(kept), ids, ones, offsets)
     return KeyedRows(builder.vocabulary(kept).keys, Ragged(ids[: offsets[-1]], ones[: offsets[-1]], offsets))

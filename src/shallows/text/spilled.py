@@ -65,7 +65,7 @@ class TextCollector:
         if self._spool is None:
             arrays = [texts.array for texts in self._held] or [pa.array([], pa.large_string())]
             return Texts(arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays))
-        mapped, offsets = self._spool.finish(), offsets_of(np.concatenate(self._lengths))
+        mapped, offsets = self._spool.mapped(), offsets_of(np.concatenate(self._lengths))
         buffers = [None, pa.py_buffer(offsets), pa.py_buffer(mapped)]
         return SpilledTexts(pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers), mapped)
 

@@ -13,6 +13,7 @@ from shallows.ragged import Indices
 from shallows.recipes.bags import FastText
 from shallows.runtime.memory import require_memory
 from shallows.runtime.threads import ordered_map
+from shallows.text.corpus import Batch
 from shallows.text.vocabulary import Vocabulary
 from shallows.training.bags import bag_corpus
 from shallows.training.objective import Objective
@@ -27,15 +28,21 @@ def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
     head = np.zeros((objective.outputs, table.shape[1]), np.float32)
     threads = run.threads if recipe.hogwild else 1
 
+    def descend(batch: Batch, done: int) -> float:
+        rates = [rate * (1 - seen / (epochs * len(examples))) for seen in (done, done + len(batch.order))]
+        answers = *batch.own_lists(objective.targets), batch.own(objective.weights), objective.loss
+
+        def visit(order: Indices) -> float:
+            return sgd_epoch(*batch.entries, order, *answers, rates[0], rates[1], recipe.l2, table, head)
+
+        return sum(ordered_map(visit, np.array_split(batch.order, threads), threads))
+
     def step(epoch: int) -> float:
-        rates = rate * (1 - epoch / epochs), rate * (1 - (epoch + 1) / epochs)
-
-        def descend(order: Indices) -> float:
-            problem = *corpus.entries, order, *objective.targets, objective.weights, objective.loss
-            return sgd_epoch(*problem, *rates, recipe.l2, table, head)
-
-        shares = np.array_split(random.permutation(len(examples)), threads)
-        return sum(ordered_map(descend, shares, threads)) / len(examples)
+        total, done = 0.0, epoch * len(examples)
+        for batch in corpus.shuffled(random):
+            run.check()
+            total, done = total + descend(batch, done), done + len(batch.order)
+        return total / len(examples)
 
     def snapshot() -> Bag:
         if not np.isfinite(head).all():

@@ -10,11 +10,9 @@ from shallows.kernels import losses
 from shallows.kernels.dual import class_frequencies, dual_epoch
 from shallows.model.bag import NO_FLOATS, Bag, Counting, Scaling, Weighting
 from shallows.model.scorer import Float32
-from shallows.ragged import Ragged
 from shallows.recipes.bags import NBSVM, BagOfWords, LinearRecipe
 from shallows.runtime.memory import require_memory
-from shallows.text.corpus import Corpus
-from shallows.training.bags import bag_corpus
+from shallows.training.bags import BagCorpus, bag_corpus
 from shallows.training.calibration import fit_mixture
 from shallows.training.objective import Objective
 from shallows.training.run import Fitted, Run, train_epochs
@@ -40,12 +38,12 @@ def fit_bag_of_words(recipe: BagOfWords, examples: Examples, run: Run) -> Fitted
         gains = np.log(texts / frequencies)
         gains *= np.sqrt(gains)
     sizes = gains if weighting.scaling == "unit" else NO_FLOATS
-    features = corpus.entries._replace(values=weighting.weigh(corpus.entries, sizes, gains))
+    features = corpus.weighed(lambda entries: weighting.weigh(entries, sizes, gains))
 
     def scorer(table: Float32, bias: Float32) -> Bag:
         return Bag(corpus.vocabulary, table * gains[:, None] if len(gains) else table, (weighting,), bias, sizes[None])
 
-    return _solve(recipe, examples, run, objective, features, len(corpus.vocabulary), scorer)
+    return _solve(recipe, examples, run, objective, features, scorer)
 
 
 def fit_nbsvm(recipe: NBSVM, examples: Examples, run: Run) -> Fitted:
@@ -53,7 +51,6 @@ def fit_nbsvm(recipe: NBSVM, examples: Examples, run: Run) -> Fitted:
     if objective.loss == losses.SOFTMAX:  # Each class has features of its own, so each is a problem of its own.
         objective = replace(objective, loss=losses.LOGISTIC)
     ratios, weighting = log_count_ratios(corpus, objective, recipe.alpha), Weighting("presence", "none")
-    features = corpus.entries._replace(values=weighting.weigh(corpus.entries))
     frequencies = corpus.frequencies.astype(np.float32)
 
     def scorer(table: Float32, bias: Float32) -> Bag:
@@ -66,24 +63,27 @@ def fit_nbsvm(recipe: NBSVM, examples: Examples, run: Run) -> Fitted:
         restore = np.float32(np.sqrt(before / after) if after else 1)
         return Bag(corpus.vocabulary, restore * mixed, (weighting,), restore * np.float32(recipe.beta) * bias)
 
-    return _solve(recipe, examples, run, objective, features, len(ratios), scorer, ratios * ratios)
+    return _solve(recipe, examples, run, objective, corpus.weighed(weighting.weigh), scorer, ratios * ratios)
 
 
-def log_count_ratios(corpus: Corpus, objective: Objective, alpha: float) -> Float32:
+def log_count_ratios(corpus: BagCorpus, objective: Objective, alpha: float) -> Float32:
     """For each row and output, the log of its share of entries with that label over its share without."""
     inside = np.zeros((len(corpus.vocabulary), objective.outputs), np.float32)
     total = np.zeros((len(corpus.vocabulary), 1), np.float32)
-    class_frequencies(corpus.entries.ids, corpus.entries.offsets, *objective.targets, objective.weights, inside, total)
+    for batch in corpus.batches():
+        answers = *batch.own_lists(objective.targets), batch.own(objective.weights)
+        class_frequencies(batch.entries.ids, batch.entries.offsets, *answers, inside, total)
     outside = np.maximum(total - inside, 0) + np.float32(alpha)
     inside += np.float32(alpha)
     balance = outside.sum(axis=0, dtype=np.float64) / np.maximum(inside.sum(axis=0, dtype=np.float64), 1e-30)
     return np.log(inside / outside * balance.astype(np.float32))
 
 
-def _prepare(recipe: LinearRecipe, examples: Examples, run: Run) -> tuple[Corpus, Objective]:
+def _prepare(recipe: LinearRecipe, examples: Examples, run: Run) -> tuple[BagCorpus, Objective]:
     corpus, objective = (bag_corpus(recipe, examples, run), Objective.of(examples, recipe.loss, recipe.class_weight))
     require_memory(
-        4 * objective.outputs * (5 * len(corpus.vocabulary) + len(examples)) + 4 * len(corpus.entries.ids),
+        4 * objective.outputs * (5 * len(corpus.vocabulary) + len(examples))
+        + corpus.nbytes // 2,  # With weighed entries.
         f"A linear model of {len(corpus.vocabulary):,} entries and {objective.outputs:,} labels",
         "Lower max_rows, or use the fasttext preset, whose table is narrow.",
     )
@@ -95,14 +95,13 @@ def _solve(
     examples: Examples,
     run: Run,
     objective: Objective,
-    features: Ragged,
-    rows: int,
+    features: BagCorpus,
     scorer: Callable[[Float32, Float32], Bag],
     gains: Float32 = _NO_GAINS,
 ) -> Fitted:
     assert recipe.c is not None and recipe.epochs is not None
-    outputs, random, costs = objective.outputs, run.random(), np.float32(recipe.c) * objective.weights
-    table, bias = np.zeros((rows, outputs), np.float32), np.zeros(outputs, np.float32)
+    outputs, random, cost = objective.outputs, run.random(), np.float32(recipe.c)
+    table, bias = np.zeros((len(features.vocabulary), outputs), np.float32), np.zeros(outputs, np.float32)
     duals = np.zeros((len(examples), outputs), np.float32)
     # Late in the first epoch, an example is scored before it is learned: held-out scores at no cost.
     held_out = np.empty((min(len(examples) // 3 + 1, max(_CALIBRATION_SCORES // outputs, 200)), outputs), np.float32)
@@ -110,14 +109,21 @@ def _solve(
 
     def step(epoch: int) -> float | None:
         nonlocal scale
-        order = random.permutation(len(examples))
-        problem = *features, order, *objective.targets, costs, objective.loss, gains
-        moved = dual_epoch(*problem, table, bias, duals, held_out)
+        moved = 0.0
+        for batch in features.shuffled(random):
+            run.check()
+            own_duals, answers = batch.own(duals), batch.own_lists(objective.targets)
+            problem = *batch.entries, batch.order, *answers, cost * batch.own(objective.weights), objective.loss, gains
+            moved += dual_epoch(*problem, table, bias, own_duals, held_out) * (len(batch.order) / len(examples))
+            if batch.rows is not None:
+                duals[batch.rows] = own_duals
         if epoch == 0 and examples.targets.task != "regression" and np.isfinite(moved):
-            last = order[-len(held_out) :]
+            last = batch.order[-len(held_out) :]
+            last = last if batch.rows is None else batch.rows[last]
             usual = 1.0 if recipe.loss == "log" else 3.0  # Log odds for each unit of margin.
             targets, weights = examples.targets.take(last), objective.weights[last]
-            scale = max(fit_mixture([held_out], targets, weights, shifted=False, prior=usual).weights[0], 0.1)
+            mixture = fit_mixture([held_out[-len(last) :]], targets, weights, shifted=False, prior=usual)
+            scale = max(mixture.weights[0], 0.1)
         return None if moved < recipe.tolerance else moved
 
     def snapshot() -> Bag:

@@ -1,0 +1,132 @@
+"""A corpus whose ids lie in temporary files, with a vocabulary of bounded size."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.kernels.index import renumber_rows, tally_rows
+from shallows.ragged import Ragged, offsets_of
+from shallows.runtime.progress import track
+from shallows.runtime.spill import Span, Spool, release
+from shallows.runtime.threads import ordered_map
+from shallows.text.corpus import Batch, VocabularyBuilder, Weigh, expected_entries
+from shallows.text.features import Entries, Features
+from shallows.text.spilled import SpilledTexts
+from shallows.text.vocabulary import Vocabulary
+
+MOST_ENTRIES = 1 << 22  # In the vocabulary.
+_BLOCK_ENTRIES = 1 << 16
+_BLOCKS_IN_BATCH = 48
+_MOST_READERS = 2  # Each holds a few batches, and one solver cannot use more.
+_MOST_REPEATS = np.iinfo(np.uint16).max
+
+
+class _Block(NamedTuple):
+    """Consecutive texts: the first one's row, how many entries each has, and their span in the spools."""
+
+    first_row: int
+    lengths: NDArray[np.uint32]
+    span: Span
+
+
+@dataclass(frozen=True, eq=False)
+class SpilledCorpus:
+    """Trains like a `Corpus`. The spools hold every entry met; `new_rows` drops the rare ones as they are read."""
+
+    vocabulary: Vocabulary
+    frequencies: NDArray[np.uint32]
+    blocks: list[_Block]
+    ids: Spool
+    counts: Spool
+    new_rows: NDArray[np.uint32]
+    threads: int
+    weigh: Weigh | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return 12 * len(self.vocabulary) + len(self.vocabulary.strings) + self.new_rows.nbytes
+
+    def weighed(self, weigh: Weigh) -> "SpilledCorpus":
+        return replace(self, weigh=weigh)
+
+    def batches(self) -> Iterator[Batch]:
+        starts = range(0, len(self.blocks), _BLOCKS_IN_BATCH)
+        return self._read_each([self.blocks[start : start + _BLOCKS_IN_BATCH] for start in starts])
+
+    def shuffled(self, random: np.random.Generator) -> Iterator[Batch]:
+        """Each batch has a block from every stretch of the file, so a file sorted by label is well mixed."""
+        count = -(-len(self.blocks) // _BLOCKS_IN_BATCH)
+        stretches = [random.permutation(count) + start for start in range(0, len(self.blocks), count)]
+        chosen = [[self.blocks[place] for place in row if place < len(self.blocks)] for row in np.transpose(stretches)]
+        return (batch._replace(order=random.permutation(len(batch.order))) for batch in self._read_each(chosen))
+
+    def _read_each(self, batches: list[list[_Block]]) -> Iterator[Batch]:
+        return ordered_map(self._read, batches, min(self.threads, _MOST_READERS))
+
+    def _read(self, blocks: list[_Block]) -> Batch:
+        spans, offsets = [block.span for block in blocks], offsets_of(np.concatenate([b.lengths for b in blocks]))
+        ids, counts = self.ids.read(spans), self.counts.read(spans).astype(np.float32)
+        if len(self.vocabulary) < len(self.new_rows):
+            renumber_rows(self.new_rows, ids, counts, offsets)
+        entries = Ragged(ids[: offsets[-1]], counts[: offsets[-1]], offsets)
+        rows = np.concatenate([block.first_row + np.arange(len(block.lengths)) for block in blocks])
+        return Batch(
+            entries._replace(values=self.weigh(entries)) if self.weigh else entries, np.arange(len(rows)), rows
+        )
+
+
+def spill_corpus(
+    texts: SpilledTexts,
+    features: Features,
+    min_count: int,
+    max_rows: int | None,
+    threads: int,
+    check: Callable[[], None],
+) -> SpilledCorpus:
+    """Like `learn_corpus` with distinct entries, until the vocabulary is full; later ones are ignored.
+
+    Blocks are read in a fixed scattered order, so that every part of the file has a say in the vocabulary.
+    `check` is called after each, and may raise to stop.
+    """
+    size = int(texts.offsets[-1] - texts.offsets[0])
+    waiting, first_row = [], 0
+    for block in texts.blocks(max(_BLOCK_ENTRIES * size // max(expected_entries(texts, features), size // 4), 1)):
+        waiting.append((first_row, first_row + len(block)))
+        first_row += len(block)
+    waiting = [waiting[place] for place in np.random.default_rng(0).permutation(len(waiting))]
+    ids, counts, blocks = Spool(np.uint32), Spool(np.uint16), list[_Block]()
+
+    def keep(entries: Ragged) -> None:
+        span = ids.append(entries.ids)
+        counts.append(np.minimum(entries.values, _MOST_REPEATS))
+        blocks.append(_Block(waiting[len(blocks)][0], entries.lengths.astype(np.uint32), span))
+        release(texts.mapped)
+        update(len(blocks), "")
+        check()
+
+    def read(rows: tuple[int, int]) -> tuple[Entries, NDArray[np.uint8]]:
+        block = texts.slice(*rows)
+        return features.entries(block, distinct=True, spelled=True), block.tokens(features.tokeniser).spelling
+
+    def encode(rows: tuple[int, int]) -> Ragged:
+        return met.encode(texts.slice(*rows), distinct=True)
+
+    with track("Indexing", len(waiting)) as update:
+        builder = VocabularyBuilder(features, MOST_ENTRIES + 4 * _BLOCK_ENTRIES)
+        for entries, spelling in ordered_map(read, waiting, threads):
+            numbered = Ragged(np.empty(len(entries.keys), np.uint32), entries.counts, entries.offsets)
+            builder.add(entries, spelling, numbered.ids)
+            keep(numbered)
+            if builder.size >= MOST_ENTRIES:
+                break
+        met = builder.vocabulary(np.arange(builder.size))
+        for numbered in ordered_map(encode, waiting[len(blocks) :], threads):
+            tally_rows(numbered.ids, builder.frequencies)
+            keep(numbered)
+    kept = builder.survivors(min_count, max_rows)
+    blocks.sort(key=lambda block: block.first_row)
+    new_rows = builder.renumbering(kept)
+    return SpilledCorpus(builder.vocabulary(kept), builder.frequencies[kept], blocks, ids, counts, new_rows, threads)
