@@ -219,7 +219,10 @@ def test_one_column_keeps_its_commas_and_empty_texts(write):
 
 
 def test_bad_records_can_be_reported_and_skipped(write):
-    files = {"a.csv": 'text,label\n"two\nlines",x\na,b,c\n"a" b,x\nlast,y\n', "a.jsonl": '\n{"a":1}\n\n{\n[]\n{"a":2}'}
+    files = {
+        "a.csv": 'text,label\n"two\nlines",x\na,b,c\n"a" b,x\nlast,y\n',
+        "a.jsonl": '\n{"a":1}\n\n{\n[]\n{"a":2}\n',
+    }
     for name, content in files.items():
         bad = {}
         (batch,) = read_batches(

@@ -15,13 +15,14 @@ from shallows.data.cells import decoded, is_list, table_of
 from shallows.data.labels import Answers, read_answers, read_indicators, warn_of_lookalikes
 from shallows.data.roles import called, find_column, find_label_columns, find_text_columns
 from shallows.data.tables import ReadOptions, Records, gather, read_batches, source_name
-from shallows.data.texts import TextCollector, is_blank, sentences_in, texts_in
+from shallows.data.texts import is_blank, sentences_in, texts_in
 from shallows.errors import DataError, SettingError
 from shallows.examples import Examples
 from shallows.ragged import Indices
 from shallows.runtime.progress import log
 from shallows.tasks import TASKS, Columns, Task
 from shallows.text.inputs import Inputs, Pairs, Sentences
+from shallows.text.spilled import TextCollector
 
 __all__ = ["Reading", "find_text_columns", "load_examples"]
 

@@ -35,14 +35,3 @@ def is_blank(column: pa.ChunkedArray) -> NDArray[np.bool_]:
     else:
         blank = column.is_null(nan_is_null=True)
     return integers(pc.or_kleene(blank, column.is_null()).combine_chunks()) != 0
-
-
-class TextCollector:
-    def __init__(self) -> None:
-        self._arrays: list[pa.Array] = []
-
-    def append(self, texts: Texts) -> None:
-        self._arrays.append(texts.array)
-
-    def finish(self) -> Texts:
-        return Texts(pa.concat_arrays(self._arrays))
