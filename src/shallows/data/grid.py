@@ -56,10 +56,11 @@ def _checked(
     rows: NumberedRows, header: list[str] | None, width: int, widest: int, source: Source, delimiter: str
 ) -> NumberedRows:
     """The rows that are records, each with `width` cells. Up to `widest` may be there if the rest are empty."""
+    last_name = header[-1] if header and width > 1 else None
     for line, row in rows:
         if not any(map(str.strip, row)) and (width > 1 or not row):
             continue
-        if width > 1 and header and row[1:] == header[1:] and row[0].lstrip("\ufeff") == header[0]:
+        if row[-1] == last_name and [row[0].lstrip("\ufeff"), *row[1:]] == header:
             log.warning(f"{source.name}, line {line}: skipped a repeat of the header.")
         elif len(row) == width:
             yield line, row

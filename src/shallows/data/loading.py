@@ -1,28 +1,24 @@
 """A table's columns to labelled examples."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
 from shallows.data import names
-from shallows.data.arrays import as_examples
-from shallows.data.cells import decoded, is_list, table_of
+from shallows.data.cells import is_list
 from shallows.data.labels import Answers, read_answers, read_indicators, warn_of_lookalikes
 from shallows.data.roles import called, find_column, find_label_columns, find_text_columns
-from shallows.data.tables import ReadOptions, Records, gather, read_batches, source_name
-from shallows.data.texts import is_blank, sentences_in, texts_in
+from shallows.data.rows import collect_rows, complete_examples, group_names, naming
+from shallows.data.tables import ReadOptions, gather, read_batches, source_name
+from shallows.data.texts import sentences_in
 from shallows.errors import DataError, SettingError
 from shallows.examples import Examples
-from shallows.ragged import Indices
 from shallows.runtime.progress import log
 from shallows.tasks import TASKS, Columns, Task
-from shallows.text.inputs import Inputs, Pairs, Sentences
-from shallows.text.spilled import TextCollector
+from shallows.text.inputs import Sentences
 
 __all__ = ["Reading", "find_text_columns", "load_examples"]
 
@@ -44,15 +40,6 @@ class Reading:
             raise SettingError(f"--task {self.task!r} is unknown. Choose from {', '.join(TASKS)} or pair.")
 
 
-class _Rows(NamedTuple):
-    """Every record: its input, whether that is blank, its other columns and its place in the source."""
-
-    inputs: Inputs
-    textless: np.ndarray
-    table: pa.Table
-    lines: Indices
-
-
 def load_examples(
     source: Any, reading: Reading, remembered: Columns | None = None, task: Task | None = None
 ) -> Examples:
@@ -68,7 +55,7 @@ def load_examples(
     columns = _find_columns(opening.table, name, reading, known, task)
     if task is None and _holds_tags(opening.table.slice(0, 200), name, columns):
         task = "tagging"
-    rows = _collect(chain([opening], batches), source, columns, task == "tagging")
+    rows = collect_rows(chain([opening], batches), source, columns, task == "tagging")
     answers = _read_answers(rows.table, name, columns, task)
     if task is None and answers.task == "single-label":
         labels = len(set(answers.rows) - {None})
@@ -78,9 +65,9 @@ def load_examples(
     columns = replace(columns, label_separator=answers.separator)
     # A handful of values is a department or a category, which splits must not keep apart.
     optional = answers.task != "ranking" and not (given.group or known.group)
-    if optional and columns.group and len(set(_group_names(rows.table[columns.group]))) < _FEWEST_INFERRED_GROUPS:
+    if optional and columns.group and len(set(group_names(rows.table[columns.group]))) < _FEWEST_INFERRED_GROUPS:
         columns = replace(columns, group=None)
-    examples = _examples(rows, name, columns, answers)
+    examples = complete_examples(rows, name, columns, answers)
     log.info(f"{name}: {_summary(examples, columns)}.")
     warn_of_lookalikes(examples.targets.labels, name)
     return examples
@@ -113,33 +100,10 @@ def _holds_tags(table: pa.Table, name: str, columns: Columns) -> bool:
     if second or others or not (tokenised or names.folded(label) in (*names.TAGS, *names.LABEL[1:])):
         return False
     tags = _read_answers(table, name, columns, "tagging").rows
-    with _naming(name):
+    with naming(name):
         lengths = np.diff(cast(Sentences, sentences_in(table[text])).bounds)
     matched = [len(row) == length for row, length in zip(tags, lengths, strict=True) if row and length > 1]
     return bool(2 * sum(matched) > len(matched))
-
-
-def _collect(batches: Iterable[Records], source: Any, columns: Columns, tagging: bool) -> _Rows:
-    """Text passes to collectors, which move it to disk if it is large; only the small columns stay in a table."""
-    name, blanks = source_name(source), []
-    collectors = {} if tagging else {column: TextCollector() for column in columns.text}
-    small = [*columns.label, *filter(None, (columns.group, columns.weight)), *(columns.text if tagging else ())]
-
-    def without_text() -> Iterator[Records]:
-        for table, lines in batches:
-            present, absent = set(table.column_names), pa.chunked_array([pa.nulls(len(table))])
-            found = {column: table[column] if column in present else absent for column in (*columns.text, *small)}
-            blanks.append(np.logical_or.reduce([is_blank(found[column]) for column in columns.text]))
-            for column, collector in collectors.items():
-                with _naming(f"{name}, from record {lines[0]}" if len(blanks) > 1 else name):
-                    collector.append(texts_in(found[column]))
-            yield Records(table_of({column: found[column] for column in small}), lines)
-
-    table, lines = gather(without_text(), source)
-    with _naming(name):
-        texts = [sentences_in(table[columns.text[0]])] if tagging else [c.finish() for c in collectors.values()]
-    inputs = Pairs(texts[0], texts[-1]) if len(columns.text) == 2 else texts[0]  # type: ignore[arg-type]
-    return _Rows(inputs, np.concatenate(blanks), table, lines)
 
 
 def _read_answers(table: pa.Table, name: str, columns: Columns, task: Task | None) -> Answers:
@@ -159,39 +123,6 @@ def _refuse_identifiers(name: str, columns: Columns, labels: int, rows: int) -> 
         )
 
 
-def _complete_rows(rows: _Rows, name: str, columns: Columns, answers: Answers) -> Indices:
-    textless = rows.textless
-    unlabelled = np.fromiter((row is None for row in answers.rows), np.bool_, len(textless)) & ~textless
-    if (textless | unlabelled).all():
-        lacking, column = ("text", columns.text) if textless.all() else ("label", columns.label)
-        raise DataError(f"{name}: no row has a {lacking} in {names.listed(column)}. Check --{lacking}.")
-    for skipped, lacking in ((textless, "text"), (unlabelled, "a label")):
-        if count := int(skipped.sum()):
-            places = names.listed(rows.lines[skipped].tolist(), 5)
-            log.warning(f"{name}: skipped {count:,} row{'s' * (count > 1)} without {lacking} (at {places}).")
-    if answers.task == "multi-label" and (count := answers.rows.count([])):
-        log.warning(f"{name}: {count:,} row{'s' * (count > 1)} without a label, kept as examples of none.")
-    return np.flatnonzero(~(textless | unlabelled))
-
-
-def _examples(rows: _Rows, name: str, columns: Columns, answers: Answers) -> Examples:
-    kept, inputs, labels = _complete_rows(rows, name, columns, answers), rows.inputs, answers.rows
-    if len(kept) < len(inputs):
-        inputs, labels = inputs.take(kept), [labels[row] for row in kept.tolist()]
-    weights = decoded(rows.table[columns.weight]).take(kept).to_pylist() if columns.weight else None
-    groups = None
-    if columns.group:  # A row without a group is one of its own.
-        named = _group_names(decoded(rows.table[columns.group]).take(kept))
-        groups = [f"={group}" if group else str(row) for row, group in enumerate(named)]
-    with _naming(name):
-        examples = as_examples(inputs, labels, answers.task, weights, groups)
-    return replace(examples, source_rows=rows.lines[kept], columns=columns, source=name)
-
-
-def _group_names(column: pa.ChunkedArray) -> list[str]:
-    return ["" if group is None else str(group) for group in column.to_pylist()]
-
-
 def _summary(examples: Examples, columns: Columns) -> str:
     targets = examples.targets
     task = targets.task + (" on pairs" if len(columns.text) == 2 else "")
@@ -200,12 +131,3 @@ def _summary(examples: Examples, columns: Columns) -> str:
     found = ", ".join(f"{role} in {names.listed(where, 4)}" for role, where in roles.items() if any(where))
     split = f"; labels split at {columns.label_separator!r}" if columns.label_separator else ""
     return f"{len(examples):,} row{'s' * (len(examples) > 1)}, {task}; {found}{split}"
-
-
-@contextmanager
-def _naming(place: str) -> Iterator[None]:
-    """Adds the place to errors from code that knows only values."""
-    try:
-        yield
-    except DataError as error:
-        raise DataError(f"{place}: {error}") from error

@@ -140,7 +140,7 @@ def _text_format(stream: TextStream) -> Format:
         return "jsonl"
     if re.match(r'\s*\[\s*\{\s*"', stream.head):
         return "json"
-    if 2 * labelled > len(filled):
+    if 2 * labelled > len(filled) and (lines.LABEL.search(filled[0]) or not delimited.is_table(stream.head, options)):
         return "fasttext"
     if extension == ".conllu" or conll.is_universal(sample):
         return "conllu"

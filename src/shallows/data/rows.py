@@ -1,0 +1,97 @@
+"""Gathering the chosen columns of every batch, and keeping the rows that are complete."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from shallows.data import names
+from shallows.data.arrays import as_examples
+from shallows.data.cells import decoded, table_of
+from shallows.data.labels import Answers
+from shallows.data.tables import Records, gather, source_name
+from shallows.data.texts import is_blank, sentences_in, texts_in
+from shallows.errors import DataError
+from shallows.examples import Examples
+from shallows.ragged import Indices
+from shallows.runtime.progress import log
+from shallows.tasks import Columns
+from shallows.text.inputs import Inputs, Pairs
+from shallows.text.spilled import TextCollector
+
+
+class Rows(NamedTuple):
+    """Every record: its input, whether that is blank, its other columns and its place in the source."""
+
+    inputs: Inputs
+    textless: np.ndarray
+    table: pa.Table
+    lines: Indices
+
+
+def collect_rows(batches: Iterable[Records], source: Any, columns: Columns, tagging: bool) -> Rows:
+    """Text passes to collectors, which move it to disk if it is large; only the small columns stay in a table."""
+    name, blanks = source_name(source), []
+    collectors = {} if tagging else {column: TextCollector() for column in columns.text}
+    small = [*columns.label, *filter(None, (columns.group, columns.weight)), *(columns.text if tagging else ())]
+
+    def without_text() -> Iterator[Records]:
+        for table, lines in batches:
+            present, absent = set(table.column_names), pa.chunked_array([pa.nulls(len(table))])
+            found = {column: table[column] if column in present else absent for column in (*columns.text, *small)}
+            blanks.append(np.logical_or.reduce([is_blank(found[column]) for column in columns.text]))
+            for column, collector in collectors.items():
+                with naming(f"{name}, from record {lines[0]}" if len(blanks) > 1 else name):
+                    collector.append(texts_in(found[column]))
+            yield Records(table_of({column: found[column] for column in small}), lines)
+
+    table, lines = gather(without_text(), source)
+    with naming(name):
+        texts = [sentences_in(table[columns.text[0]])] if tagging else [c.finish() for c in collectors.values()]
+    inputs = Pairs(texts[0], texts[-1]) if len(columns.text) == 2 else texts[0]  # type: ignore[arg-type]
+    return Rows(inputs, np.concatenate(blanks), table, lines)
+
+
+def _complete_rows(rows: Rows, name: str, columns: Columns, answers: Answers) -> Indices:
+    textless = rows.textless
+    unlabelled = np.fromiter((row is None for row in answers.rows), np.bool_, len(textless)) & ~textless
+    if (textless | unlabelled).all():
+        lacking, column = ("text", columns.text) if textless.all() else ("label", columns.label)
+        raise DataError(f"{name}: no row has a {lacking} in {names.listed(column)}. Check --{lacking}.")
+    for skipped, lacking in ((textless, "text"), (unlabelled, "a label")):
+        if count := int(skipped.sum()):
+            places = names.listed(rows.lines[skipped].tolist(), 5)
+            log.warning(f"{name}: skipped {count:,} row{'s' * (count > 1)} without {lacking} (at {places}).")
+    if answers.task == "multi-label" and (count := answers.rows.count([])):
+        log.warning(f"{name}: {count:,} row{'s' * (count > 1)} without a label, kept as examples of none.")
+    return np.flatnonzero(~(textless | unlabelled))
+
+
+def complete_examples(rows: Rows, name: str, columns: Columns, answers: Answers) -> Examples:
+    kept, inputs, labels = _complete_rows(rows, name, columns, answers), rows.inputs, answers.rows
+    if len(kept) < len(inputs):
+        inputs, labels = inputs.take(kept), [labels[row] for row in kept.tolist()]
+    weights = decoded(rows.table[columns.weight]).take(kept).to_pylist() if columns.weight else None
+    groups = None
+    if columns.group:  # A row without a group is one of its own.
+        named = group_names(decoded(rows.table[columns.group]).take(kept))
+        groups = [f"={group}" if group else str(row) for row, group in enumerate(named)]
+    with naming(name):
+        examples = as_examples(inputs, labels, answers.task, weights, groups)
+    return replace(examples, source_rows=rows.lines[kept], columns=columns, source=name)
+
+
+def group_names(column: pa.ChunkedArray) -> list[str]:
+    return ["" if group is None else str(group) for group in column.to_pylist()]
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Adds the place to errors from code that knows only values."""
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{place}: {error}") from error
