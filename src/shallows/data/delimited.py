@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from shallows.data import limits, names
 from shallows.data.grid import SAMPLE_ROWS, NumberedRows, read_grid
@@ -25,10 +25,10 @@ class Dialect(NamedTuple):
     quoted: bool = True
     spaced: bool = False
 
-    def reader(self, lines: Iterator[str], strict: bool) -> "csv._reader":
+    def reader(self, lines: Iterator[str], strict: bool) -> Any:
         # The limit is the process's, so it is only ever raised.
         csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=self.spaced, strict=strict)
 
     def sample(self, head: str, rows: int = SAMPLE_ROWS) -> list[list[str]]:

@@ -36,8 +36,8 @@ class Answers(NamedTuple):
 def read_answers(column: pa.ChunkedArray, name: str, source: str, task: Task | None, separator: str | None) -> Answers:
     """`task` and `separator` are inferred if None. Whether lists are tags is for the caller to say."""
     rows = _values(column)
-    if is_list(column.type) or (lists := written_lists(rows)) is not None:
-        rows = rows if is_list(column.type) else lists
+    if (lists := rows if is_list(column.type) else written_lists(rows)) is not None:
+        rows = lists
         if task in (None, "multi-label", "tagging"):
             return Answers(rows, task or "multi-label")
         if many := next((row for row in rows if row and len(row) > 1), None):
