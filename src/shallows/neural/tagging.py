@@ -1,0 +1,78 @@
+"""Fitting a `CNN` or an `LSTM` to tag: a head on each token's state gives the emissions of a CRF."""
+
+from typing import Any
+
+import numpy as np
+
+from shallows.errors import SettingError
+from shallows.examples import Examples
+from shallows.kernels.chain import chain_gradient
+from shallows.model.chain import Chain
+from shallows.model.contexts import SHAPES, ContextEmissions, in_order, word_shapes
+from shallows.model.head import Head
+from shallows.model.pooling.mean import Mean
+from shallows.neural.encoders import Learner
+from shallows.ragged import Indices, take_lists
+from shallows.recipes.neural import CNN, LSTM
+from shallows.text.inputs import Sentences
+from shallows.training.adam import Adam
+from shallows.training.layers import Layers
+from shallows.training.lexicon import Lexicon
+from shallows.training.objective import example_weights
+from shallows.training.readers import LearningReader, Table
+from shallows.training.run import Fitted, Run, diverged, train_epochs
+
+_TRANSITION_RATE = 10  # Each transition is one number, which has much further to go than a layer's weights.
+
+
+def fit_tagger(
+    recipe: CNN | LSTM,
+    examples: Examples,
+    run: Run,
+    lexicon: Lexicon,
+    table: Table,
+    device: Any,
+    random: np.random.Generator,
+) -> Fitted:
+    """`lexicon` holds each word as a text, whose vector is the mean of what the tokeniser cuts it into."""
+    sentences, rate, size = examples.inputs, recipe.learning_rate, recipe.batch_size
+    assert isinstance(sentences, Sentences) and rate is not None and size and recipe.epochs
+    if recipe.loss != "log" or recipe.pairing:
+        raise SettingError(f"{type(recipe).__name__}: a tagger takes neither a pairing nor the loss {recipe.loss!r}.")
+    dim, tags = recipe.dim or table.values.shape[1], len(examples.targets.labels)
+    weights, shapes = example_weights(examples, recipe.class_weight), word_shapes(sentences.words)
+    words = LearningReader(recipe, lexicon, table, Mean(), random)
+    context = Learner(recipe, dim + len(SHAPES), device, random, by_token=True)
+    widths = [width for width in (context.width(dim), recipe.hidden, tags) if width]
+    layers = Layers(widths, rate, random, recipe.dropout, recipe.l2)
+    transitions = np.zeros((tags + 1, tags + 1), np.float32)
+    adam = Adam(transitions.reshape(-1), _TRANSITION_RATE * rate)
+
+    def learn(batch: Indices) -> float:
+        run.check()
+        tokens, bounds = take_lists(sentences.bounds, batch)
+        vectors, learn_words = words.read(tokens)
+        inputs = np.hstack([vectors, shapes[tokens]])
+        states, backward = context.pool(inputs, in_order(bounds))
+        emissions, learn_head = layers.forward(states)
+        gradient, moves, slopes = np.empty_like(emissions), np.empty_like(transitions), np.zeros_like(inputs)
+        problem = bounds, examples.targets.values[tokens], weights[batch] / np.float32(len(batch))
+        loss = chain_gradient(emissions, *problem, transitions, gradient, moves)
+        adam.step(moves.reshape(-1))
+        context.step(backward(learn_head(gradient, True), slopes))
+        learn_words(np.ascontiguousarray(slopes[:, :dim]))
+        return loss * len(batch)
+
+    def step(epoch: int) -> float:
+        order = random.permutation(len(examples))
+        return sum(learn(order[start : start + size]) for start in range(0, len(order), size)) / len(order)
+
+    def snapshot() -> Chain:
+        if not np.isfinite(transitions).all():
+            raise diverged(rate)
+        head = Head(tuple(layers.snapshot(recipe.average)))
+        return Chain(ContextEmissions(words.snapshot(), context.snapshot(), head), transitions.copy())
+
+    schedule = {"epochs": recipe.epochs, "patience": recipe.patience, "judge_every": recipe.judge_every}
+    with np.errstate(over="ignore", invalid="ignore"):  # Divergence is reported as an error, not as warnings.
+        return train_epochs(examples, run, step, snapshot, learning_rate=rate, **schedule)

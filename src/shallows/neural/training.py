@@ -1,0 +1,39 @@
+"""Fitting `CNN` and `LSTM`: SWEM's training, with a pooling that learns."""
+
+from dataclasses import replace
+
+from shallows.examples import Examples
+from shallows.model.encoder import Encoder
+from shallows.model.scorer import Float32
+from shallows.neural.encoders import Learner
+from shallows.neural.tagging import fit_tagger
+from shallows.recipes.neural import CNN, LSTM
+from shallows.runtime.pytorch import choose_device, torch_threads
+from shallows.runtime.threads import single_threaded_blas
+from shallows.text.inputs import Sentences
+from shallows.training.lexicon import build_lexicon, lexicon_key
+from shallows.training.minibatch import train_head
+from shallows.training.readers import LearningReader, Table
+from shallows.training.run import Fitted, Run
+
+
+def fit(recipe: CNN | LSTM, examples: Examples, run: Run) -> Fitted:
+    device, random, inputs = choose_device(run.device), run.random(), examples.inputs
+    texts = inputs.words if isinstance(inputs, Sentences) else inputs
+    lexicon = examples.remember(lexicon_key(recipe), lambda: build_lexicon(recipe, texts, run.threads))
+    table = Table(recipe, lexicon, lambda *shape: random.normal(0, 0.1, shape))
+    with single_threaded_blas(), torch_threads(run.threads):
+        if isinstance(inputs, Sentences):
+            return fit_tagger(recipe, examples, run, lexicon, table, device, random)
+        learner = Learner(recipe, recipe.dim or table.values.shape[1], device, random)
+        return train_head(recipe, examples, run, _DeepReader(recipe, lexicon, table, learner, random), random)
+
+
+class _DeepReader(LearningReader):
+    pooling: Learner
+
+    def after_batch(self, gradients: tuple[Float32, ...]) -> None:
+        self.pooling.step(gradients)
+
+    def snapshot(self) -> Encoder:
+        return replace(super().snapshot(), pooling=self.pooling.snapshot())
