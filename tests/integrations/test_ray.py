@@ -19,14 +19,14 @@ pytestmark = pytest.mark.xdist_group("ray")
 
 
 @pytest.fixture(scope="module")
-def address():
+def address(tmp_path_factory):
     """The head is the one that `--ray local` starts."""
     from ray._private.node import Node
     from ray._private.parameter import RayParams
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(Path(shallows.__file__).parents[1]))
-        patch.setenv("RAY_AUTH_MODE", "disabled")
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))  # Ray saves a new cluster's token there.
         address = connect("local", threads=1).get_runtime_context().gcs_address
         small = {"num_cpus": 1, "object_store_memory": 100 << 20, "resources": {"TPU": 0}, "include_log_monitor": False}
         ports = {"min_worker_port": 0, "max_worker_port": 0, "node_manager_port": 0}
