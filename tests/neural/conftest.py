@@ -1,17 +1,14 @@
 import json
 
-import numpy as np
 import pytest
-from support import FILLER, TOPICS
+from support import FILLER, TOPICS, write_vectors
 
 WORDS = [*FILLER, *(word for words in TOPICS.values() for word in words)]
 
 
 @pytest.fixture(scope="session")
 def word_vectors(tmp_path_factory):
-    path, random = tmp_path_factory.mktemp("vectors") / "vectors.txt", np.random.default_rng(0)
-    path.write_text("".join(f"{word} {' '.join(map(str, random.normal(0, 0.4, 16)))}\n" for word in WORDS))
-    return str(path)
+    return str(write_vectors(tmp_path_factory.mktemp("vectors") / "vectors.txt", 16))
 
 
 @pytest.fixture(scope="session")
