@@ -80,7 +80,7 @@ def _plain(name: str, value: Any) -> Any:
 
 def train_unsupervised(*positional: Any, **named: Any) -> NoReturn:
     raise SettingError(
-        "shallows does not train word vectors (skipgram or cbow). Train them with fastText; shallows can load the result."
+        "shallows does not train word vectors (skipgram or cbow). Train them with fastText, then load them here."
     )
 
 

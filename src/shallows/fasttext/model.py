@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-from collections.abc import Callable
 from enum import Enum
 from functools import cached_property, partial
 from itertools import islice, pairwise
@@ -15,8 +14,8 @@ from shallows.errors import DataError, SettingError
 from shallows.fasttext.meter import Meter
 from shallows.fasttext.vectors import Vectors, as_bytes, as_line
 from shallows.formats import map_file
-from shallows.kernels.fasttext_head import rank_text
-from shallows.kernels.records import unchecked
+from shallows.kernels.fasttext_fused import rank_text
+from shallows.kernels.records import Pinned
 from shallows.model.fasttext_ranker import Ranker
 from shallows.ragged import Ragged
 from shallows.runtime.progress import log
@@ -91,21 +90,19 @@ class _FastText(Vectors):
         if not isinstance(text, str):
             return self._predict_many(text, k, threshold, on_unicode_error)
         # Pipelines call this once for each document, so every tenth of a microsecond here counts.
-        (rank, lexicon, table, head), line = self._fused, as_line(text, "predict")
-        names = self._names[on_unicode_error]
+        fused, line, names = self._fused, as_line(text, "predict"), self._names[on_unicode_error]
         if k == 1:
             scores = np.empty(1)
-            found, best = rank(line, threshold, _NO_LABELS, scores, lexicon, table, head)
-            return ((names[best],), scores) if found else ((), scores[:0])
+            best = fused.call(line, threshold, _NO_LABELS, scores, fused.addresses)
+            return ((names[best],), scores) if best >= 0 else ((), scores[:0])
         places = self._ranker.places(k)
         labels, scores = np.empty(places, np.int64), np.empty(places)
-        found, _ = rank(line, threshold, labels, scores, lexicon, table, head)
+        found = fused.call(line, threshold, labels, scores, fused.addresses)
         return tuple(names[labels[:found]].tolist()), scores[:found]
 
     @cached_property
-    def _fused(self) -> tuple[Callable[..., tuple[int, int]], Any, Any, Any]:
-        head = self._ranker.head
-        return unchecked(rank_text), *self._encoder.arguments, head
+    def _fused(self) -> Pinned:
+        return self._ranker.pin(rank_text)
 
     @cached_property
     def _names(self) -> "_Names":

@@ -15,7 +15,10 @@ from shallows.text.fasttext import Encoder, Lines
 def as_line(text: str, method: str) -> bytes:
     if "\n" in text:
         raise DataError(f"{method} processes one line at a time (remove '\\n')")
-    return as_bytes(text)
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return as_bytes(text)
 
 
 def as_bytes(text: str) -> bytes:

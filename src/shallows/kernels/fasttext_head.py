@@ -3,13 +3,9 @@
 from typing import Annotated, NamedTuple
 
 import numpy as np
-from numba import types
-from numpy.typing import NDArray
 
-from shallows.kernels.arrays import Floats, Ids, Matrix, OutFloats, OutIds, OutInts, OutMatrix, RawBytes, array_type
+from shallows.kernels.arrays import Floats, Ids, Matrix, OutFloats, OutIds, OutInts, OutMatrix
 from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.fasttext_pool import AnyTable, pool_rows
-from shallows.kernels.fasttext_rows import AnyLexicon, read_lines
 from shallows.kernels.losses import softmax
 from shallows.kernels.records import record_type
 
@@ -28,7 +24,6 @@ class Head(NamedTuple):
 
 
 AnyHead = Annotated[Head, record_type(Head)]
-OutDoubles = Annotated[NDArray[np.float64], array_type(types.float64, written=True)]
 
 
 @helper
@@ -148,45 +143,3 @@ def score_labels(pooled: Matrix, head: AnyHead, columns: Ids, scores: OutMatrix)
             scores[text, columns[label]] = (
                 totals[label] if head.rule == TREE else _dot(head.output, label, pooled[text])
             )
-
-
-@kernel
-def _pool_text(text: RawBytes, lexicon: AnyLexicon, table: AnyTable, dim: int) -> OutMatrix:
-    bounds, pooled = np.empty(2, np.int64), np.empty((1, dim + 1), np.float32)
-    bounds[0], bounds[1] = 0, len(text)
-    rows, summed, _, offsets = read_lines(np.frombuffer(text, np.uint8), bounds, True, lexicon)
-    pool_rows(rows, summed, offsets, table, pooled)
-    return pooled
-
-
-@kernel
-def rank_text(
-    text: RawBytes,
-    threshold: float,
-    labels: OutInts,
-    scores: OutDoubles,
-    lexicon: AnyLexicon,
-    table: AnyTable,
-    head: AnyHead,
-) -> tuple[int, int]:
-    """One text's best labels in one call, as many as `scores` holds. Returns how many, and the first.
-
-    `labels` may be empty, which saves the caller an allocation when the first is all it wants.
-    """
-    pooled = _pool_text(text, lexicon, table, head.output.shape[1])
-    best, chances, _ = rank_labels(pooled, head, len(scores), threshold)
-    for place in range(len(best)):
-        scores[place] = chances[place]
-        if len(labels):
-            labels[place] = best[place]
-    return len(best), np.int64(best[0]) if len(best) else -1
-
-
-@kernel
-def score_text(
-    text: RawBytes, scores: OutMatrix, columns: Ids, lexicon: AnyLexicon, table: AnyTable, head: AnyHead
-) -> float:
-    """`score_labels` for one text in one call. Returns how many rows it has."""
-    pooled = _pool_text(text, lexicon, table, head.output.shape[1])
-    score_labels(pooled, head, columns, scores)
-    return pooled[0, -1]

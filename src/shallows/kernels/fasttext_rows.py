@@ -7,27 +7,30 @@ from numba import types
 
 from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutBytes, OutIds
 from shallows.kernels.compiler import helper, kernel
+from shallows.kernels.fasttext_subwords import SLACK, hash_ascii_subwords, hash_subwords
 from shallows.kernels.fasttext_words import HASH_START, extend_hash, find_word, hash_word, starts_with
 from shallows.kernels.records import record_type
-from shallows.kernels.simd import Emitter, instruction
+from shallows.kernels.simd import Emitter, instruction, lowest_bit
 
 SPACES = b" \t\r\n\v\f\0"
 _SPACE_BITS = np.uint64(sum(1 << byte for byte in SPACES))
 _END = np.frombuffer(b"</s>", np.uint8)
 _ONE, _HALF = np.uint64(1), np.uint64(32)
+_ITEM_BITS, _IN_ITEM = np.uint64(6), np.uint64(63)
 
 
 class Lexicon(NamedTuple):
     """The first `summed` words have their own and their subwords' rows added up in advance.
 
-    `kept` is empty unless the model is pruned. Then each item covers 32 buckets: its low half marks those that
-    remain, and its high half is the place in `kept_rows` of the first. The last item marks none.
+    `kept` is empty unless the model is pruned. Then its bits mark the buckets that remain (its last item marks
+    none), and `kept_starts` gives the place in `kept_rows` of each item's first.
     """
 
     slots: Keys
     spellings: Bytes
     starts: Ints
     kept: Keys
+    kept_starts: Ids
     kept_rows: Ids
     label_prefix: Bytes
     words: int
@@ -57,28 +60,6 @@ def _is_end(word: Bytes) -> bool:
 
 
 @helper
-def _hash_subwords(word: Bytes, lexicon: Lexicon, wrapped: OutBytes, hashes: OutIds, size: np.uint64) -> np.uint64:
-    """Append the hash of each run of characters in <word>, bar a lone bracket. Writes one place too far."""
-    length = np.uint64(len(word) + 2)
-    for position in range(len(word)):
-        wrapped[position + 1] = word[position]
-    wrapped[0], wrapped[length - _ONE], wrapped[length] = ord("<"), ord(">"), 0
-    for first in range(length - _ONE):
-        if wrapped[first] & 0xC0 == 0x80:
-            continue
-        shortest = lexicon.shortest if first else max(lexicon.shortest, 2)
-        state, characters, place = HASH_START, 0, np.uint64(first)
-        while place < length and characters < lexicon.longest:
-            state = extend_hash(state, wrapped[place])
-            place += _ONE
-            whole = wrapped[place] & 0xC0 != 0x80
-            characters += whole
-            hashes[size] = state
-            size += np.uint64(whole & (characters >= shortest))
-    return size
-
-
-@helper
 def _hash_ngrams(words: Ids, lexicon: Lexicon, hashes: OutIds, size: np.uint64) -> np.uint64:
     """Append the bucket of each word n-gram. fastText sign-extends the words' hashes to 64 bits."""
     for first in range(len(words) - 1):
@@ -92,7 +73,7 @@ def _hash_ngrams(words: Ids, lexicon: Lexicon, hashes: OutIds, size: np.uint64) 
 
 @helper
 def _append_buckets(hashes: OutIds, lexicon: Lexicon, rows: OutIds, size: np.uint64) -> np.uint64:
-    """Append the row of each hash whose bucket remains. Writes one place too far."""
+    """Append the row of each hash whose bucket remains."""
     buckets, kept = np.uint64(max(lexicon.buckets, 1)), lexicon.kept
     inverse = np.uint32(np.uint64(0xFFFFFFFF) // buckets)
     for position in range(len(hashes)):
@@ -104,14 +85,18 @@ def _append_buckets(hashes: OutIds, lexicon: Lexicon, rows: OutIds, size: np.uin
         for position in range(len(hashes)):
             rows[size + np.uint64(position)] = hashes[position] + lexicon.words
         return size + np.uint64(len(hashes))
-    first = size
-    for position in range(len(hashes)):
-        bucket = np.uint64(hashes[position])
-        item, bit = kept[min(bucket >> np.uint64(5), np.uint64(len(kept) - 1))], bucket & np.uint64(31)
-        rows[size] = (item >> _HALF) + _count_bits(item & (_ONE << bit) - _ONE)
-        size += item >> bit & _ONE
-    for place in range(first, size):
-        rows[place] = lexicon.kept_rows[rows[place]]
+    # Most buckets are gone. Marking 64 before writing any lets the lookups overlap.
+    last = np.uint64(len(kept) - 1)
+    for first in range(0, len(hashes), 64):
+        some, found = hashes[first : first + 64], np.uint64(0)
+        for place in range(len(some)):
+            bucket = np.uint64(some[place])
+            found |= (kept[min(bucket >> _ITEM_BITS, last)] >> (bucket & _IN_ITEM) & _ONE) << np.uint64(place)
+        while found:
+            bucket = np.uint64(some[np.uint64(lowest_bit(found))])
+            earlier = _count_bits(kept[bucket >> _ITEM_BITS] & (_ONE << (bucket & _IN_ITEM)) - _ONE)
+            rows[size] = lexicon.kept_rows[lexicon.kept_starts[bucket >> _ITEM_BITS] + earlier]
+            size, found = size + _ONE, found & found - _ONE
     return size
 
 
@@ -119,7 +104,7 @@ def _append_buckets(hashes: OutIds, lexicon: Lexicon, rows: OutIds, size: np.uin
 def _room(size: int, texts: int, lexicon: Lexicon) -> tuple[int, int]:
     """The most tokens, and the most rows, in so many bytes and texts."""
     tokens, lengths = size // 2 + 2 * texts, max(lexicon.longest - max(lexicon.shortest, 1) + 1, 0)
-    return tokens, (size + texts) * lengths + tokens * max(lexicon.ngrams, 1) + 1
+    return tokens, (size + texts) * lengths + tokens * max(lexicon.ngrams, 1) + SLACK
 
 
 @helper
@@ -137,13 +122,16 @@ def _read_text(
     """Append one text's rows, summed words and labels to `lists`, whose sizes are `at`. Returns the new sizes."""
     (word_hashes, hashes), (rows, summed, labels), (row_count, summed_count, label_count) = scratch, lists, at
     place, stop, word_count, hash_count, finished = np.uint64(0), np.uint64(len(text)), 0, np.uint64(0), False
+    shortest, longest = lexicon.shortest, lexicon.longest
     while not finished:
         while place < stop and _is_space(text[place]):
             place += _ONE
-        first, hashed = place, HASH_START
+        first, hashed, bits = place, HASH_START, np.uint8(0)
         while place < stop and not _is_space(text[place]):
-            hashed = extend_hash(hashed, text[place])
+            byte = text[place]
+            hashed, bits = extend_hash(hashed, byte), np.uint8(bits | byte)
             place += _ONE
+            wrapped[place - first] = byte
         word = text[np.int64(first) : np.int64(place)]
         if place == first:
             if not ended:
@@ -163,8 +151,12 @@ def _read_text(
                 continue
             rows[row_count] = entry
             row_count += np.uint64(entry >= 0)
-            if lexicon.longest and not finished:
-                hash_count = _hash_subwords(word, lexicon, wrapped, hashes, hash_count)
+            if finished or not longest:
+                continue
+            if bits < 0x80 and shortest > 1:
+                hash_count = hash_ascii_subwords(wrapped, len(word), shortest, longest, hashes, hash_count)
+            else:
+                hash_count = hash_subwords(wrapped, len(word), shortest, longest, hashes, hash_count)
     if lexicon.ngrams > 1:
         hash_count = _hash_ngrams(word_hashes[:word_count], lexicon, hashes, hash_count)
     return _append_buckets(hashes[: np.int64(hash_count)], lexicon, rows, row_count), summed_count, label_count
@@ -182,7 +174,7 @@ def read_lines(data: Bytes, bounds: Ints, ended: bool, lexicon: AnyLexicon) -> t
     space = np.empty(2 * most_tokens + most_rows + text_tokens + text_rows, np.uint32)
     summed, labels, rows = space, space[most_tokens:], space[2 * most_tokens :]
     scratch = rows[most_rows:], rows[most_rows + text_tokens :]
-    wrapped, offsets = np.empty(widest + 3, np.uint8), np.empty(3 * len(bounds), np.int64)
+    wrapped, offsets = np.empty(widest + SLACK, np.uint8), np.empty(3 * len(bounds), np.int64)
     at = np.uint64(0), np.uint64(0), np.uint64(0)
     offsets[0] = offsets[1] = offsets[2] = 0
     for text in range(texts):
@@ -197,7 +189,7 @@ def read_words(data: Bytes, bounds: Ints, lexicon: AnyLexicon) -> tuple[Ids, Int
     """Taking each text as one word: its own row and its subwords' rows, their offsets, and its entry or -1."""
     words, widest = len(bounds) - 1, _widest(bounds)
     rows = np.empty(_room(bounds[words] - bounds[0], words, lexicon)[1], np.uint32)
-    hashes, wrapped = np.empty(_room(widest, 1, lexicon)[1], np.uint32), np.empty(widest + 3, np.uint8)
+    hashes, wrapped = np.empty(_room(widest, 1, lexicon)[1], np.uint32), np.empty(widest + SLACK, np.uint8)
     offsets, entries = np.empty(len(bounds), np.int64), np.empty(words, np.int64)
     size = np.uint64(0)
     offsets[0] = 0
@@ -207,7 +199,9 @@ def read_words(data: Bytes, bounds: Ints, lexicon: AnyLexicon) -> tuple[Ids, Int
         rows[size] = entries[number] = entry
         size += np.uint64(0 <= entry < lexicon.words)
         if not _is_end(word):
-            count = _hash_subwords(word, lexicon, wrapped, hashes, np.uint64(0))
+            for place in range(len(word)):
+                wrapped[place + 1] = word[place]
+            count = hash_subwords(wrapped, len(word), lexicon.shortest, lexicon.longest, hashes, np.uint64(0))
             size = _append_buckets(hashes[: np.int64(count)], lexicon, rows, size)
         offsets[number + 1] = size
     return rows[: np.int64(size)], offsets, entries

@@ -5,14 +5,14 @@ import numpy as np
 from shallows.kernels.arrays import Bytes, Ints, Keys, OutInts, OutKeys, RawBytes
 from shallows.kernels.compiler import helper, kernel
 
-HASH_START = np.uint32(2166136261)
+HASH_START, HASH_PRIME = np.uint32(2166136261), np.uint32(16777619)
 _HALF = np.uint64(32)
 
 
 @helper
 def extend_hash(state: np.uint32, byte: np.uint8) -> np.uint32:
     """FNV-1a, except that fastText sign-extends each byte."""
-    return np.uint32((state ^ np.uint32(np.int8(byte))) * np.uint32(16777619))
+    return np.uint32((state ^ np.uint32(np.int8(byte))) * HASH_PRIME)
 
 
 @helper

@@ -1,14 +1,20 @@
 """Named tuples of arrays and numbers, as single arguments of a kernel."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, get_type_hints
+from itertools import count
+from typing import Any, NoReturn, TypeVar, get_type_hints
 
 import numpy as np
-from numba import types
+from numba import typeof, types
+from numba.extending import intrinsic
+from numba.np.arrayobj import populate_array
 
-from shallows.kernels.compiler import Kernel, Result
+from shallows.kernels.compiler import Kernel
+from shallows.kernels.simd import I32, I64, Emitter
 
 Record = TypeVar("Record", bound=tuple[Any, ...])
+
+_WORDS = 3  # For each pinned field: its value or its address, then its shape.
 
 
 def record_type(record: type) -> types.Type:
@@ -26,10 +32,54 @@ def sealed(record: Record) -> Record:
     return type(record)(*fields)
 
 
-def unchecked(function: Kernel[Any, Result]) -> Callable[..., Result]:
-    """The kernel's machine code, without the check of argument types that costs as much as a short text.
+class Pinned:
+    """A kernel whose last argument stands for some records, for calls too short to afford Numba's usual entry.
 
-    The caller must pass arguments of exactly the annotated types, all by position.
+    That entry checks, unpacks and reference-counts every array on every call, which costs more than scoring a
+    sentence. Here they are checked once, and the kernel finds them by address, through `unpinner`. So `call` checks
+    nothing: give it exactly the annotated types, by position and ending with `addresses`, and keep this object alive.
     """
-    dispatcher: Any = function.compiled
-    return dispatcher.get_overload(dispatcher.signatures[0])
+
+    def __init__(self, function: Kernel[Any, Any], *records: tuple[Any, ...]) -> None:
+        for record in records:
+            if typeof(record) != record_type(type(record)):
+                raise TypeError(f"A {type(record).__name__} does not match its annotations.")
+        self._records = records
+        self.addresses = np.array([_pin(field) for record in records for field in record], np.int64).ravel()
+        dispatcher: Any = function.compiled
+        self.call: Callable[..., Any] = dispatcher.get_overload(dispatcher.signatures[0])
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("Addresses mean nothing in another process.")
+
+
+def _pin(field: np.ndarray | int) -> tuple[int, ...]:
+    return (field.ctypes.data, *field.shape, 0)[:_WORDS] if isinstance(field, np.ndarray) else (field, 0, 0)
+
+
+def unpinner(*records: type) -> Any:
+    """A function by which a kernel turns `Pinned.addresses` back into records of these types."""
+    result = types.Tuple([record_type(record) for record in records])
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        emit, places = Emitter(context, builder), count(0, _WORDS)
+        addresses = context.make_array(signature.args[0])(context, builder, arguments[0])
+
+        def field(kind: Any) -> Any:
+            words = emit.load(addresses, I64(next(places)), _WORDS)
+            first, *shape = (builder.extract_element(words, I32(word)) for word in range(_WORDS))
+            if not isinstance(kind, types.Array):
+                return first
+            array, size = context.make_array(kind)(context, builder), I64(kind.dtype.bitwidth // 8)
+            strides = [builder.mul(shape[1], size), size][-kind.ndim :]
+            data = builder.inttoptr(first, array.data.type)
+            return populate_array(array, data, shape[: kind.ndim], strides, size, None)._getvalue()
+
+        values = [context.make_tuple(builder, record, list(map(field, record))) for record in result]
+        return context.make_tuple(builder, result, values)
+
+    @intrinsic
+    def unpin(_: Any, addresses: Any) -> Any:
+        return result(addresses), generate
+
+    return unpin

@@ -1,16 +1,15 @@
 """A model that fastText trained, as a scorer and a decision."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallows.kernels import fasttext_head as kernels
-from shallows.kernels.records import unchecked
+from shallows.kernels.fasttext_fused import score_text
+from shallows.kernels.records import Pinned
 from shallows.model.decision import Float64, ManyLabels, OneLabel, sigmoid
 from shallows.model.fasttext_ranker import Ranker, tree_paths
 from shallows.model.scorer import Float32, Scorer, Scores
@@ -60,14 +59,14 @@ class FastTextScorer(Scorer, kind="fasttext"):
         return Scores(self._score_pooled(pooled), pooled[:, -1] > self._rows_when_empty)
 
     @cached_property
-    def _fused(self) -> tuple[Callable[..., float], tuple[Any, ...]]:
-        return unchecked(kernels.score_text), (self.columns, *self._ranker.encoder.arguments, self._ranker.head)
+    def _fused(self) -> Pinned:
+        return self._ranker.pin(score_text)
 
     def score_text(self, text: str) -> Float32 | None:
         data, scores = _encode(text), np.empty((1, len(self.columns)), np.float32)
         require_short(len(data), "The text")
-        score, arguments = self._fused
-        return scores[0] if score(data, scores, *arguments) > self._rows_when_empty else None
+        rows = self._fused.call(data, scores, self.columns, self._fused.addresses)
+        return scores[0] if rows > self._rows_when_empty else None
 
     def embed_block(self, block: Texts) -> Float32:
         return self._pool(block)[:, :-1]

@@ -118,16 +118,16 @@ class Reader:
         return words, labels
 
 
-def _kept_buckets(dictionary: Dictionary) -> tuple[NDArray[np.uint64], NDArray[np.uint32]]:
-    """`Lexicon.kept` and `kept_rows`."""
+def _kept_buckets(dictionary: Dictionary) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`Lexicon.kept`, `kept_starts` and `kept_rows`."""
     if dictionary.kept is None:
-        return np.empty(0, np.uint64), _NO_IDS
+        return np.empty(0, np.uint64), _NO_IDS, _NO_IDS
     buckets, places = np.unique(dictionary.kept[:, 0], return_index=True)
-    items, firsts = np.unique(buckets >> 5, return_index=True)
-    kept = np.zeros(items.max(initial=0) + 2, np.uint64)
-    kept[items] = firsts.astype(np.uint64) << np.uint64(32)
-    np.bitwise_or.at(kept, buckets >> 5, np.uint64(1) << (buckets & 31).astype(np.uint64))
-    return kept, dictionary.kept[places, 1].astype(np.uint32) + np.uint32(dictionary.words)
+    items, firsts = np.unique(buckets >> 6, return_index=True)
+    kept, starts = (np.zeros(items.max(initial=0) + 2, dtype) for dtype in (np.uint64, np.uint32))
+    np.bitwise_or.at(kept, buckets >> 6, np.uint64(1) << (buckets & 63).astype(np.uint64))
+    starts[items] = firsts
+    return kept, starts, dictionary.kept[places, 1].astype(np.uint32) + np.uint32(dictionary.words)
 
 
 class Encoder:
