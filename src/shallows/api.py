@@ -16,6 +16,7 @@ from shallows.recipes.base import DEFAULT_VECTORS
 from shallows.report.board import Board
 from shallows.report.command import compare_command
 from shallows.report.findings import Findings
+from shallows.report.plots import load_plotting
 from shallows.runtime.clock import clock
 from shallows.runtime.progress import log
 from shallows.runtime.threads import thread_count
@@ -29,7 +30,7 @@ from shallows.tasks import Columns
 from shallows.training import require_learnable
 from shallows.training.run import Run
 
-_REPORT_SECONDS = 1.5
+_REPORT_SECONDS = 1.2
 _WRITTEN_TEXT_BYTES_A_SECOND = 50e6
 
 
@@ -81,13 +82,14 @@ def investigate(arguments: Mapping[str, Any], started: float, *, then_saving: bo
     train, dev, test = _splits(given, reading)
     metric, origin = metric_for(train.targets, given.metric), given.data if given.test is None else given.test
     outside, labels = outside_entries(given.predictions or {}, test, origin, options, metric)
-    audited = audit(train, {"test": test} if dev is None else {"development": dev, "test": test})
+    run = Run(given.seed, thread_count(given.threads), dev, given.metric, given.device)
+    audited = audit(train, {"test": test} if dev is None else {"development": dev, "test": test}, run.threads)
     for warning in audited.warnings:
         log.warning(warning)
     if then_saving:
+        load_plotting()
         text_bytes = int(test.inputs.offsets[-1] - test.inputs.offsets[0])
         plan = replace(plan, closing_seconds=_REPORT_SECONDS + text_bytes / _WRITTEN_TEXT_BYTES_A_SECOND)
-    run = Run(given.seed, thread_count(given.threads), dev, given.metric, given.device)
     comparison = run_comparison(train, test, plan, run)
     if outside:
         comparison = replace(comparison, test=test.aligned(labels)).tested(*outside)

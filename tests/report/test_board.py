@@ -4,9 +4,11 @@ import os
 import shlex
 import shutil
 
+import pyarrow as pa
 import pytest
 from rich.cells import cell_len
 from sklearn.metrics import accuracy_score, f1_score
+from support import topics
 
 import shallows
 from shallows.errors import OutputError, SettingError
@@ -133,3 +135,13 @@ def test_evaluate_lists_labels_confusions_coverage_and_unseen_labels(cli, files,
     assert ["sport", "food", "1"] in lines
     assert r"counted as errors: [bold]x\x1b[2J (1)" in shown
     assert "\x1b" not in shown
+
+
+def test_wide_figures_cost_a_column_and_no_name_wraps(compare):
+    texts, labels = topics(150)
+    prices = [1e5 * len(label) + row for row, label in enumerate(labels)]
+    data, name = pa.table({"text": texts, "score": prices}), "last-years-model"
+    board = compare(data, models="majority,bow", metric="rmse", predictions={name: prices[::-1]})
+    line = next(line for line in repr(board).splitlines() if line.startswith("+"))
+    assert line.split()[1] == name
+    assert len(line) <= 80

@@ -1,5 +1,6 @@
 """Matplotlib figures as inline SVG. Labels stay text, which the browser draws in whatever font has the script."""
 
+import importlib
 import io
 import re
 import warnings
@@ -54,6 +55,12 @@ def plot(description: str, draw: Callable[["Axes"], object], size: tuple[float, 
         figure.savefig(buffer, format="svg", metadata=_METADATA, transparent=True)
     drawing = _GROUP_ID.sub("", buffer.getvalue().partition("<svg")[2])
     return Markup('<svg class="plot" role="img" aria-label="{}"').format(description) + Markup(drawing)
+
+
+def load_plotting() -> None:
+    """Pay now for importing Matplotlib, which can take longer than all the drawing, and varies far more."""
+    importlib.import_module("matplotlib.backends.backend_svg")
+    importlib.import_module("matplotlib.figure")
 
 
 def log_axis(axes: "Axes", unit: str = "") -> None:

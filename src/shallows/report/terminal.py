@@ -14,12 +14,12 @@ from rich.text import Text
 from shallows.model.explanation import Explanation
 from shallows.report import wording
 from shallows.report.findings import Findings
-from shallows.report.sheet import board_sheet
+from shallows.report.sheet import Sheet, board_sheet
 from shallows.report.verdict import verdict
 from shallows.selection.results import Entry
 
 Block = Table | Text
-_WIDEST = 100
+_NARROWEST, _WIDEST = 80, 100
 _MARKS = {"best": "*", "tied": "=", "outside": "+"}
 _FOR_WIDER_TABLES = ("log loss", "calibration error", "parameters")
 _MOST_LABELS = 30
@@ -28,12 +28,12 @@ _BAR = 20
 
 
 def show(blocks: Iterable[Block]) -> None:
-    width = min(max(shutil.get_terminal_size().columns, 80), _WIDEST)
+    width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
     text, encoding = as_text(blocks, width, styled=sys.stdout.isatty()), sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "replace").decode(encoding))
 
 
-def as_text(blocks: Iterable[Block], width: int = 80, *, styled: bool = False) -> str:
+def as_text(blocks: Iterable[Block], width: int = _NARROWEST, *, styled: bool = False) -> str:
     buffer = io.StringIO()
     console = Console(file=buffer, width=width, force_terminal=styled, force_jupyter=False, highlight=False)
     for block in blocks:
@@ -52,10 +52,9 @@ def plain(*lines: object, style: str = "") -> Text:
 def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
     sheet, comparison = board_sheet(findings), findings.comparison
     headings = [heading for heading in sheet.headings if heading not in _FOR_WIDER_TABLES]
-    table = _table(["  model", *(heading.replace(" ", "\n", 1) for heading in headings)], [], gap=1)
-    for row in sheet.rows:
-        cells = f"{_MARKS.get(row.status, ' ')} {wording.clipped(row.name, 24)}", *map(row.cells.get, headings)
-        table.add_row(*map(plain, cells), style="bold" if row.status == "best" else None)
+    table = _board_table(sheet, headings)
+    if Console(width=2 * _NARROWEST).measure(table).maximum > _NARROWEST:
+        table = _board_table(sheet, [heading for heading in headings if heading != "train"])
     key = ", ".join(
         f"{mark} {status}" for status, mark in _MARKS.items() if any(r.status == status for r in sheet.rows)
     )
@@ -67,6 +66,14 @@ def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
         plain(headline, style="bold"),
         *map(plain, rest),
     ]
+
+
+def _board_table(sheet: Sheet, headings: list[str]) -> Table:
+    table = _table(["  model", *(heading.replace(" ", "\n", 1) for heading in headings)], [], gap=1)
+    for row in sheet.rows:
+        cells = f"{_MARKS.get(row.status, ' ')} {wording.clipped(row.name, 24)}", *map(row.cells.get, headings)
+        table.add_row(*map(plain, cells), style="bold" if row.status == "best" else None)
+    return table
 
 
 def skipped_notes(skipped: dict[str, str]) -> list[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from shallows.examples import Examples, Outcome, Targets
 from shallows.metrics.labels import padded
 from shallows.metrics.metric import ratio
+from shallows.runtime.threads import ordered_map
 from shallows.selection.answers import spelled
 from shallows.selection.splits import fingerprints
 
@@ -49,10 +50,10 @@ class Suspects:
     confidence: np.ndarray | None
 
 
-def audit(train: Examples, others: Mapping[str, Examples]) -> Audit:
+def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1) -> Audit:
     """`others` are the held-out splits by name, aligned to the training labels."""
     splits = {"training": train, **others}
-    prints = {name: _prints(split) for name, split in splits.items()}
+    prints = {name: _prints(split, threads) for name, split in splits.items()}
     distinct, counts = np.unique(np.concatenate(list(prints.values())), return_counts=True)
     repeated = distinct[counts > 1][np.argsort(-counts[counts > 1], kind="stable")]
     labelled: set[tuple[int, str]] = set()
@@ -70,8 +71,8 @@ def audit(train: Examples, others: Mapping[str, Examples]) -> Audit:
     return Audit(overlap, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
 
 
-def _prints(examples: Examples) -> np.ndarray:
-    return np.concatenate([fingerprints(block) for block in examples.inputs.joined().blocks()])
+def _prints(examples: Examples, threads: int) -> np.ndarray:
+    return np.concatenate(list(ordered_map(fingerprints, examples.inputs.joined().blocks(), threads)))
 
 
 def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], prints: Mapping[str, np.ndarray]) -> list[Repeat]:
