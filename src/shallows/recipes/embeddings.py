@@ -22,7 +22,12 @@ from shallows.tasks import Profile
 Rate = Annotated[float, Between(0, 0.95)]
 Size = Annotated[int, Between(1, 1_000_000_000)]
 
-_MOST_TUNED_TOKENS = 400_000  # Past this, an epoch through the table costs more than a whole fixed-table training.
+_MOST_TUNED_TOKENS = 250_000  # Tuning the table costs several times more, which only small data makes affordable.
+_USUAL_PAIRINGS = {"ranking": "signed", "regression": "symmetric"}
+
+
+def _is_small(profile: Profile) -> bool:
+    return profile.rows * profile.mean_tokens <= _MOST_TUNED_TOKENS
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +57,7 @@ class EmbeddingRecipe(Recipe):
     table_rate: NonNegative = 1.0
     batch_size: Count | None = None
     epochs: Count | None = None
-    patience: Natural = 4
+    patience: Natural = 3
     judge_every: Count = 1
     standardise: bool = True
     average: bool = True
@@ -75,22 +80,24 @@ class EmbeddingRecipe(Recipe):
         else:
             recipe = self.replace(table=self.table or self.usual_table(profile))
             recipe = recipe if recipe.table == "projected" else recipe.replace(dim=None)
+        recipe = recipe if profile.form == "pair" else recipe.replace(pairing=None)
         return Recipe.resolved(recipe, profile)  # type: ignore[return-value]
 
     def usual_table(self, profile: Profile) -> str:
-        return "tuned" if profile.rows * profile.mean_tokens <= _MOST_TUNED_TOKENS else "fixed"
+        return "tuned" if profile.form == "text" and _is_small(profile) else "fixed"
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
-        batch_size = self.batch_size or (32 if profile.rows < 2000 else 64 if profile.rows < 20_000 else 128)
-        steps = 2500 if self.table == "fixed" else 600 if self.vectors else 1000
+        batch_size = self.batch_size or (32 if profile.rows < 2000 else 64 if profile.rows < 12_000 else 128)
+        steps = 600 if self.table == "tuned" else 1000 if profile.form == "pair" else 1500
+        steps *= 2 if profile.outputs > 16 else 1
         many_entries = self.ngrams > 1 and self.table == "tuned" and profile.rows >= 1000
         return {
             "dim": 100 if self.vectors is None else 300 if self.table == "projected" else None,
             "min_count": 2 if many_entries or profile.rows * profile.mean_tokens > 500_000 else 1,
-            "pairing": None if profile.form != "pair" else "symmetric" if profile.task == "regression" else "signed",
+            "pairing": _USUAL_PAIRINGS.get(profile.task, "absolute") if profile.form == "pair" else None,
             "learning_rate": 0.002 if self.hidden and self.vectors else 0.003,
             "batch_size": batch_size,
-            "epochs": min(max(round(steps * batch_size / profile.rows), 3), 60),
+            "epochs": min(max(round(steps * batch_size / profile.rows), 3 if self.table == "tuned" else 5), 60),
         }
 
 
@@ -134,13 +141,16 @@ class TTBB(EmbeddingRecipe):
             raise SettingError("TTBB: the table cannot be projected. Use fixed, tuned or random.")
 
 
-def _tables(profile: Profile) -> Space:
-    return {"table": Choice(("fixed", "tuned", "projected", "random")), "dim": Choice((30, 100, 300))}
+def _pairings(profile: Profile) -> Space:
+    return {"pairing": Choice(("signed", "absolute", "symmetric"))} if profile.form == "pair" else {}
 
 
 def _swem_space(profile: Profile) -> Space:
     return {
-        **_tables(profile),
+        **_pairings(profile),
+        # A projection costs ten fixed tables, and one such trial on much data would use up the budget.
+        "table": Choice(("fixed", "tuned", "random", *(["projected"] if _is_small(profile) else []))),
+        "dim": Choice((30, 100, 300)),
         "hidden": Choice((0, 100, 300)),
         "dropout": Choice((0.2, 0.5)),
         "learning_rate": Span(3e-4, 4e-3),
@@ -152,7 +162,8 @@ def _hier_space(profile: Profile) -> Space:
 
 
 def _linear_space(profile: Profile) -> Space:
-    return {"loss": Choice(("log", "hinge")), "learning_rate": Span(5e-4, 2e-2), "l2": Span(1e-5, 0.3)}
+    losses = {} if profile.task == "regression" else {"loss": Choice(("log", "hinge"))}
+    return {**_pairings(profile), **losses, "learning_rate": Span(5e-4, 2e-2), "l2": Span(1e-5, 0.3)}
 
 
 def _ttbb_space(profile: Profile) -> Space:
