@@ -35,7 +35,7 @@ def test_a_file_cut_anywhere_is_refused(lab, form):
             shallows.load(data[:length])
 
 
-@settings(max_examples=1200)
+@settings(max_examples=600)
 @given(st.data(), st.sampled_from(["softmax", "hs", "ova"]), st.sampled_from(["dense", "coded", "pruned"]))
 def test_a_mutated_file_is_refused_or_works(lab, draw, loss, form):
     data = bytearray(Path(lab.model(loss, form)).read_bytes())

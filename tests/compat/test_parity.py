@@ -60,8 +60,16 @@ def test_generated_text_scores_the_same(lab, text, loss, form):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"minn": 1}, {"minn": 0, "maxn": 1}, {"minn": 5, "maxn": 20}, {"minn": 3, "maxn": 2}, {"bucket": 1}, {"dim": 70}]
-    + [{"maxn": 0, "wordNgrams": 1}, {"maxn": 0, "wordNgrams": 1, "minCount": 5000}],
+    [
+        {"minn": 1},
+        {"minn": 0, "maxn": 1},
+        {"minn": 5, "maxn": 20},
+        {"minn": 3, "maxn": 2},
+        {"bucket": 1},
+        {"dim": 70},
+        {"maxn": 0, "wordNgrams": 1},
+        {"maxn": 0, "wordNgrams": 1, "minCount": 5000},
+    ],
     ids=str,
 )
 def test_unusual_settings_score_the_same(lab, settings):
@@ -104,6 +112,12 @@ def test_the_same_labels_come_in_the_same_order_and_types(lab, loss, k, threshol
         assert (type(listed), row.dtype, chances.dtype) == (list, np.float32, np.float64)
         assert alone == tuple(listed) and chances.tolist() == row.tolist()
         assert chances.flags.writeable and row.flags.writeable
+
+
+@pytest.mark.parametrize("text", ["ka to", "ka to\n", "ka\nto", ""])
+def test_the_extension_modules_predict_matches(lab, text):
+    mine, wanted = (model.f.predict(text, 2, 0.0, "strict") for model in both(lab.model()))
+    assert mine == [(pytest.approx(score, abs=1e-5), label) for score, label in wanted]
 
 
 @pytest.mark.parametrize("loss", ["softmax", "hs", "ova"])

@@ -75,6 +75,8 @@ def _train(given: dict[str, Any]) -> _FastText:
 def _plain(name: str, value: Any) -> Any:
     if name == "loss":
         return "ova" if value == "one-vs-all" else getattr(value, "name", value)
+    if name == "verbose" and isinstance(value, bool):
+        return int(value)
     return str(value) if name == "autotuneModelSize" else value
 
 

@@ -62,7 +62,7 @@ class _FastText(Vectors):
             vars(self).pop(name, None)
         self._weights, self._arguments, self._ranker = weights, arguments, Ranker(weights, arguments.label)
         self._encoder = self._ranker.encoder
-        self.f = SimpleNamespace(getArgs=partial(_describe, weights, arguments))
+        self.f = SimpleNamespace(getArgs=partial(_describe, weights, arguments), predict=partial(_raw, self._ranker))
         self.set_args(self.f.getArgs())
 
     def set_args(self, args: Any = None) -> None:
@@ -197,6 +197,15 @@ def _describe(weights: Weights, arguments: Arguments) -> SimpleNamespace:
     named = {"loss": loss_name[header.loss], "model": model_name[header.model]}
     values = arguments.settings() | dataclasses.asdict(header) | named
     return SimpleNamespace(**{name: value for name, value in values.items() if name != "class_weight"})
+
+
+def _raw(ranker: Ranker, text: str, k: int, threshold: float, errors: str) -> list[tuple[float, str]]:
+    """The extension module's `predict`, which many call to dodge fastText's fault under NumPy 2."""
+    line, newline, _ = as_bytes(text).partition(b"\n")
+    labels, scores, _ = ranker.rank(Lines.of([line], ended=bool(newline)), k, threshold).predicted
+    dictionary = ranker.weights.dictionary
+    names = (dictionary.entries(entry, entry + 1)[0] for entry in (labels + dictionary.words).tolist())
+    return [(score, name.decode(errors=errors)) for score, name in zip(scores.tolist(), names, strict=True)]
 
 
 def _report_agreement(original: Ranker, small: Ranker, sample: list[Lines]) -> None:

@@ -65,8 +65,8 @@ class FastTextScorer(Scorer, kind="fasttext"):
     def score_text(self, text: str) -> Float32 | None:
         data, scores = _encode(text), np.empty((1, len(self.columns)), np.float32)
         require_short(len(data), "The text")
-        rows = self._fused.call(data, scores, self.columns, self._fused.addresses)
-        return scores[0] if rows > self._rows_when_empty else None
+        fused = self._fused
+        return scores[0] if fused.call(data, scores, self.columns, fused.addresses) > self._rows_when_empty else None
 
     def embed_block(self, block: Texts) -> Float32:
         return self._pool(block)[:, :-1]
