@@ -22,6 +22,7 @@ Block = Table | Text
 _NARROWEST, _WIDEST = 80, 100
 _MARKS = {"best": "*", "tied": "=", "outside": "+"}
 _FOR_WIDER_TABLES = ("log loss", "calibration error", "parameters")
+_FIRST_TO_GO = ("train", "size", "95% interval")
 _MOST_LABELS = 30
 _MOST_CONFUSIONS = 10
 _BAR = 20
@@ -53,8 +54,10 @@ def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
     sheet, comparison = board_sheet(findings), findings.comparison
     headings = [heading for heading in sheet.headings if heading not in _FOR_WIDER_TABLES]
     table = _board_table(sheet, headings)
-    if Console(width=2 * _NARROWEST).measure(table).maximum > _NARROWEST:
-        table = _board_table(sheet, [heading for heading in headings if heading != "train"])
+    for spare in _FIRST_TO_GO:
+        if Console(width=3 * _NARROWEST).measure(table).maximum > _NARROWEST:
+            headings = [heading for heading in headings if heading != spare]
+            table = _board_table(sheet, headings)
     key = ", ".join(
         f"{mark} {status}" for status, mark in _MARKS.items() if any(r.status == status for r in sheet.rows)
     )

@@ -8,6 +8,8 @@ from shallows.cli.commands.compare import compare_and_save
 from shallows.cli.terminal import start_reporting
 
 _BUDGET = 15
+# Named, so that even a slow machine tries each.
+_MODELS = "majority,bow,nbsvm,fasttext,chars,ensemble"
 
 
 def demo(
@@ -25,4 +27,4 @@ def demo(
     data = out_dir / "docstrings.csv"
     write_file(data, docstrings_csv())
     log.info(f"Wrote {data}: the standard library's docstrings, each labelled with its package.")
-    compare_and_save({"data": data, "budget": _BUDGET, "vectors": None, "out_dir": out_dir})
+    compare_and_save({"data": data, "models": _MODELS, "budget": _BUDGET, "vectors": None, "out_dir": out_dir})
