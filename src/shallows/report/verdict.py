@@ -53,7 +53,7 @@ def _cheaper(comparison: Comparison) -> Iterator[str]:
     sentence = f"No faster model is tied with {best.name} on validation."
     if nearest := next(quicker, None):
         sentence += (
-            f" The best of the faster ones is {nearest.name}: {_costs(nearest, best)}. "
+            f" The best of the clearly faster ones is {nearest.name}: {_costs(nearest, best)}. "
             f"On the test rows it is {_standing(nearest, metric)}."
         )
     yield sentence
