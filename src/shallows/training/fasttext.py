@@ -13,18 +13,20 @@ from shallows.ragged import Indices
 from shallows.recipes.bags import FastText
 from shallows.runtime.memory import require_memory
 from shallows.runtime.threads import ordered_map
-from shallows.text.corpus import Batch
+from shallows.text.corpus import Batch, Corpus
 from shallows.text.vocabulary import Vocabulary
 from shallows.training.bags import bag_corpus
 from shallows.training.objective import Objective
 from shallows.training.run import Fitted, Run, diverged, train_epochs
+
+_EXTRA_WORDS = 50_000
 
 
 def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
     assert recipe.epochs is not None and recipe.learning_rate is not None
     epochs, rate, random = recipe.epochs, recipe.learning_rate, run.random()
     corpus, objective = bag_corpus(recipe, examples, run), _objective(recipe, examples)
-    table = _initial_table(recipe, corpus.vocabulary, random)
+    vocabulary, table = _initial_rows(recipe, corpus, random)
     head = np.zeros((objective.outputs, table.shape[1]), np.float32)
     threads = run.threads if recipe.hogwild else 1
 
@@ -50,7 +52,7 @@ def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
         columns = head[1:] - head[:1] if objective.outputs > examples.targets.outputs else head
         bias = np.full(len(columns), objective.centre, np.float32)
         weights = np.ascontiguousarray(np.float32(objective.scale) * columns.T)
-        bag = Bag(corpus.vocabulary, table, (Weighting("count", "mean"),), bias, head=weights)
+        bag = Bag(vocabulary, table, (Weighting("count", "mean"),), bias, head=weights)
         return bag.folded() if recipe.fold and len(bias) <= bag.width else replace(bag, table=table.copy())
 
     return train_epochs(examples, run, step, snapshot, epochs=epochs, patience=recipe.patience, learning_rate=rate)
@@ -65,9 +67,23 @@ def _objective(recipe: FastText, examples: Examples) -> Objective:
     return replace(objective, loss=losses.SOFTMAX, targets=objective.targets._replace(ids=ids, values=ones), outputs=2)
 
 
-def _initial_table(recipe: FastText, vocabulary: Vocabulary, random: np.random.Generator) -> Float32:
+def _initial_rows(recipe: FastText, corpus: Corpus, random: np.random.Generator) -> tuple[Vocabulary, Float32]:
+    """With pretrained vectors, common words that training never saw follow the rest, as far as `max_rows` allows."""
     assert recipe.dim is not None
-    rows, dim = len(vocabulary), recipe.dim
+    if recipe.vectors is None:
+        return corpus.vocabulary, _random_table(len(corpus.vocabulary), recipe.dim, random)
+    from shallows.vectors import load_vectors
+
+    vectors, trained = load_vectors(recipe.vectors), len(corpus.vocabulary)
+    room = _EXTRA_WORDS if recipe.max_rows is None else min(recipe.max_rows - trained, _EXTRA_WORDS)
+    vocabulary, extra = vectors.extended(corpus.vocabulary, room if recipe.ngrams else 0)
+    table = _random_table(len(vocabulary), vectors.dim, random)
+    pretrained, found = vectors.lookup(corpus.vocabulary, corpus.frequencies)
+    table[:trained][found], table[trained:] = pretrained[found], extra
+    return vocabulary, table
+
+
+def _random_table(rows: int, dim: int, random: np.random.Generator) -> Float32:
     require_memory(8 * rows * dim, f"A table of {rows:,} rows by {dim}", "Lower dim or max_rows, or raise min_count.")
     table = random.random((rows, dim), np.float32)
     table -= np.float32(0.5)

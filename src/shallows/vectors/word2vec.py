@@ -49,6 +49,8 @@ def read_rows(path: Path) -> Block:
     words: list[bytes] = []
     values = bytearray()  # It grows in place, where joining blocks would need the memory twice.
     with _opened(path) as file, track("Reading vectors", int(header[1]) if header else None) as update:
+        if file.peek(3).startswith(codecs.BOM_UTF8):
+            file.read(3)
         if header:
             file.readline()
         binary = header and _is_binary(rest, dim)
