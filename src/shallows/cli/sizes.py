@@ -1,0 +1,20 @@
+"""Sizes as people write them."""
+
+import re
+
+from shallows.errors import SettingError
+
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
+
+
+def parse_size(text: str, option: str) -> int:
+    """Bytes, where 1 MB is 1,000,000 and 1 MiB is 1,048,576."""
+    if match := _SIZE.fullmatch(text.strip()):
+        power = " kmg".index((match[2] or " ").lower())
+        if size := round(float(match[1]) * (1024 if match[3] else 1000) ** power):
+            return int(size)
+    raise SettingError(f"{option} is {text!r}. Give a size such as 500kB or 2MB.")
+
+
+def format_size(size: int) -> str:
+    return f"{size / 1e6:.2f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
