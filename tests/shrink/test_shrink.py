@@ -38,7 +38,7 @@ def models(tmp_path_factory):
     recipes = {
         "bow": "bow",
         "nbsvm": "nbsvm",
-        "fasttext": shallows.FastText(epochs=8, fold=False),
+        "fasttext": shallows.FastText(epochs=8, dim=8, fold=False),
         "swem": shallows.SWEM(vectors=str(path), epochs=8, hidden=16),
         "ttbb": shallows.TTBB(vectors=str(path), epochs=8),
     }

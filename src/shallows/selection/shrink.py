@@ -85,7 +85,7 @@ def _best_cut(table: Table, kept: np.ndarray, space: int) -> _Cut:
 def _centred(scorer: Scorer, tables: Sequence[Table], cuts: Sequence[_Cut], inputs: Inputs | None) -> Shrunk:
     """The packed scorer, shifted so that its scores are on average what they were."""
     shrunk, texts = _packed(scorer, tables, cuts), [text for table in tables for text in table.made_up_texts()]
-    if not texts:
+    if not texts or scorer.form == "tokens":
         return shrunk
     if inputs is None:
         inputs = as_inputs(texts if scorer.form == "text" else list(pairwise(texts)))

@@ -77,7 +77,7 @@ class Table(ABC):
 
 class BagTable(Table):
     def __init__(self, bag: Bag, usage: Usage) -> None:
-        self._bag = bag = bag.folded() if bag.outputs <= bag.width else bag
+        self._bag = bag
         self.width, self.other_bytes = bag.table.shape[1], _KEY_BYTES + (len(bag.sizes) if bag.sizes.size else 0)
         self._chances, self._reads_texts = usage.of(bag.vocabulary), usage.form != "tokens"
         panels = bag.table.reshape(len(bag.table), len(bag.weightings), bag.width)
