@@ -78,6 +78,7 @@ SAME = {
     "titles.csv": table([["Comments"], ["From", "2024-01-01"], [], HEADER, *ROWS[:5], ["", ""], [" "], *ROWS[5:]]),
     "unfamiliar.csv": table([["Review", ""], ["", ""], ["Nachricht", "Abteilung"], *ROWS], delimiter="|"),
     "details.csv": table([["From", "2024-01-01"], ["By", "sales"], [], ["Nachricht", "Abteilung"], *ROWS]),
+    "described.csv": table([["Description", "Tickets"], [], ["text", "Team"], *ROWS]),
     "joined.csv": table([HEADER, *ROWS[:9], HEADER, *ROWS[9:]]),
     "index.csv": pd.DataFrame(ROWS, columns=HEADER).to_csv(),
     "default-names.csv": pd.DataFrame(ROWS).to_csv(index=False),
@@ -152,6 +153,11 @@ def test_parquet_is_read_across_row_groups(tmp_path):
 def test_a_label_that_is_also_a_column_name_does_not_make_a_header(write):
     rows = [[text, {"food": "question", "sport": "comment"}.get(label, label)] for text, label in ROWS]
     assert read(write("a.csv", table(rows))) == rows
+
+
+def test_familiar_names_inside_a_text_do_not_make_a_header(write):
+    rows = [*ROWS[3:9], ["all of it, text, label, topic", "food"], *ROWS[9:]]
+    assert read(write("a.txt", table(rows, delimiter="\t"))) == rows
 
 
 def test_options_settle_what_detection_cannot(write):

@@ -70,7 +70,8 @@ def _detect_delimiter(head: str, options: ReadOptions, extension: str) -> str:
     samples = {delimiter: Dialect(delimiter).sample(head, 4 * TITLE_ROWS) for delimiter in _DELIMITERS}
     familiar = {}
     for delimiter, rows in samples.items():
-        if options.header is not False and (place := named_header(rows, options.expected)) is not None:
+        place = None if options.header is False else named_header(rows, options.expected)
+        if place == 0 or (place and len(rows[place]) == usual_width(rows[place:])):
             familiar[delimiter] = names.count_known(rows[place], options.expected), len(rows[place])
     if familiar:
         delimiter = max(familiar, key=familiar.__getitem__)

@@ -52,7 +52,8 @@ def named_header(rows: Rows, expected: Sequence[str]) -> int | None:
             continue
         above = [other for other in rows[:place] if _filled(other)]
         below_title = not above or not _filled(rows[place - 1]) or all(_filled(r) < _filled(row) for r in above)
-        if known > 1 or (below_title and _is_meant(rows, place, expected)):
+        heads_table = below_title or len(row) == usual_width(rows[place:])
+        if heads_table if known > 1 else below_title and _is_meant(rows, place, expected):
             best, found = (known, _filled(row)), place
     return found
 
@@ -65,8 +66,10 @@ def usual_width(rows: Rows) -> int:
 def _is_meant(rows: Rows, place: int, expected: Sequence[str]) -> bool:
     """Whether a row's one familiar name is not by chance a label (`question`), a text or a title (`Comment`)."""
     row, body = rows[place], _body(rows, place)
-    if _filled(row) == 1 and body and _filled(body[0]) > 1 and _judge(body, 0) == "header":
-        return False
+    for later in range(place + 1, min(place + 6, len(rows))):
+        starts_table = _filled(rows[later]) > 1 and _filled(rows[later - 1]) < 2
+        if starts_table and _judge(rows, later) == "header":
+            return False
     if len(row) == 1:
         return place == 0
     column = next(column for column, cell in enumerate(row) if names.count_known([cell], expected))
@@ -84,12 +87,14 @@ def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
     worded = unlike = shorter = False
     for column, cell in enumerate(row):
         below = Counter(value for other in body if column < len(other) and (value := other[column].strip()))
-        if not cell or not below:
+        if not below or (column > 0 and not cell):  # An index column has no name.
             continue
         numeric = all(map(_NUMBER_DATE_OR_ID.fullmatch, below))
         if cell in below or (numeric and _NUMBER_DATE_OR_ID.fullmatch(cell)):
             return "data"
         worded |= numeric and len(below) > 1
+        if not cell:
+            continue
         # Where few values occur once, a new one is unlikely to be a label.
         unlike |= sum(count == 1 for count in below.values()) <= 0.05 * below.total()
         brief = sum(len(value.split(maxsplit=2)) <= 2 for value in below)
