@@ -148,6 +148,10 @@ def _chars_space(profile: Profile) -> Space:
     return {"c": Span(0.05, 10.0), "chars": Choice(((1, 4), (2, 5), (3, 6)))}
 
 
+def _nb_chars_space(profile: Profile) -> Space:
+    return {**_chars_space(profile), "c": Span(0.001, 0.3), "beta": Choice((0.25, 0.5, 0.75, 1.0))}
+
+
 def _fasttext_space(profile: Profile) -> Space:
     epochs = FastText().automatic(profile)["epochs"]
     return {
@@ -158,6 +162,8 @@ def _fasttext_space(profile: Profile) -> Space:
     }
 
 
+_NB_CHARS = NBSVM(ngrams=0, chars=(2, 5), c=0.03, beta=0.5)
+
 PRESETS = (
     Preset("majority", Majority(), "The commonest label, whatever the text", cost=0),
     Preset(
@@ -166,5 +172,6 @@ PRESETS = (
     Preset("bow", BagOfWords(), "TF-IDF word n-grams and a linear SVM", _bow_space),
     Preset("nbsvm", NBSVM(), "An SVM over naive Bayes ratios", _nbsvm_space, cost=1.5),
     Preset("chars", BagOfWords(ngrams=0, chars=(2, 5)), "TF-IDF character n-grams", _chars_space, cost=8),
+    Preset("nbsvm-chars", _NB_CHARS, "NBSVM over character n-grams", _nb_chars_space, cost=11),
     Preset("fasttext", FastText(), "Narrow trained rows, averaged", _fasttext_space, cost=3),
 )
