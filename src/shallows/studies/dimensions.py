@@ -67,8 +67,13 @@ def measure(setup: Setup, *, dim: int = 100) -> dict[str, Any]:
 
 
 def _shape(table: Float32, frequent: np.ndarray) -> dict[str, Any]:
-    """The whole table in units of its root mean square, and each frequent word in units of its own."""
+    """The whole table in units of its root mean square, and each frequent word in units of its own.
+
+    The head's bias absorbs a shift of any dimension, so zero is arbitrary: frequent words start from their median.
+    """
     whole, common = (rows[rows.any(axis=1)] for rows in (table, table[frequent]))
+    common = common - np.median(common, axis=0) if len(common) > 1 else common
+    common = common[common.any(axis=1)]
     whole, common = whole / np.sqrt(np.mean(whole**2)), common / np.sqrt(np.mean(common**2, axis=1, keepdims=True))
     return {
         "histogram": (np.histogram(whole, _EDGES)[0] / whole.size).tolist(),
@@ -100,12 +105,13 @@ def present(results: dict[str, Any]) -> Page:
     ]
     values = Section(
         "The values",
-        "Rare words keep their tiny random start, which piles values at zero under any pooling. The control is to "
-        "look at frequent words alone, each on its own scale, beside swem-aver. Sparsity is Hoyer's measure: about "
-        f"0.22 for normal values, and 1 where a word uses one dimension. Near zero is within {_NEAR_ZERO} units.",
+        "A value that is seldom updated keeps its tiny random start, so a pile at zero proves little. The control "
+        "takes frequent words alone, each on its own scale and from each dimension's median, beside swem-aver. "
+        "Sparsity is Hoyer's measure: about 0.22 for normal values, and 1 where a word uses one dimension. "
+        f"Near zero is within {_NEAR_ZERO} units.",
         [
             histogram(f"All {results['words']:,} words.", "histogram", "table"),
-            histogram(f"The {results['frequent_words']:,} most frequent words.", "frequent_histogram", "word"),
+            histogram(f"The {results['frequent_words']:,} most frequent words, less their median.", "frequent_histogram", "word"),
         ],
         Table(
             ["Vectors", "Near zero, all words", "Sparsity, frequent words", f"Test {wording.metric_name(metric)}"], rows
@@ -117,7 +123,7 @@ def present(results: dict[str, Any]) -> Page:
     ]
     words = Section(
         "The top words of each dimension",
-        "The words with the largest values in swem-max, which win that dimension wherever they occur. Strongest first.",
+        "The words with the largest values in swem-max, which outvote any other word in that dimension. Strongest first.",
         table=Table(["Dimension", "Words", "Largest value"], rows, ["Words"], 20),
     )
     return Page("What do the dimensions of SWEM-max mean?", _conclusion(results, strongest[0]), [values, words])
