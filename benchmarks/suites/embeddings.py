@@ -23,10 +23,8 @@ SWEM_SCORES = {  # Our target, and Shen et al.'s figure.
     "subj": (92.0, 93.0),
 }
 SUBJ_TARGETS = {"linear-embedding": 89, "ttbb": 89, "ttbb-tuned": 92, "ttbb-lazy": "-", "ttbb-exact": "-"}
-# Without standardising or averaging, which the PyTorch model lacks, and without words outside the training texts.
-RACED = SWEM(
-    table="tuned", learning_rate=0.001, batch_size=128, epochs=4, extra_words=0, standardise=False, average=False
-)
+# Our epoch includes standardising and averaging, which PyTorch's is spared. Neither knows words outside training.
+RACED = SWEM(table="tuned", learning_rate=0.001, batch_size=128, epochs=5, extra_words=0)
 
 
 def run(bench: Bench) -> None:

@@ -28,7 +28,7 @@ class Embedder(TransformerMixin, RecipeEstimator):
         recipe = self._recipe()
         if y is None:
             self._vectors = TextVectors(fit_encoder(recipe, as_inputs(X), thread_count(self.n_jobs)))
-            vars(self).pop("model_", None)
+            self.__dict__.pop("model_", None)
             return self
         if "fold" in recipe.settings():  # Folding would leave scores in place of a vector.
             recipe = recipe.replace(fold=False)

@@ -145,7 +145,7 @@ class LearningReader:
             elif self.table.adam:
                 if by_token:
                     mask(slopes)
-                    token_slopes, slopes = slopes, np.zeros((len(rows), slopes.shape[1]), np.float32)
+                    token_slopes, slopes = slopes, np.zeros((len(rows), vectors.shape[1]), np.float32)
                     spread_sums(places, ones, np.arange(len(ids) + 1), token_slopes, slopes)
                 self.table.adam.step(slopes, rows)
             self.after_batch(own_gradients)
