@@ -1,6 +1,6 @@
 """Metrics of ranking, over the groups that have a correct candidate.
 
-Tied candidates get the exact mean over all their orders (McSherry & Najork 2008), so row order never counts.
+Tied candidates get the exact mean over all their orders, so row order never counts.
 """
 
 from typing import NamedTuple
