@@ -107,9 +107,12 @@ class Job:
                 if len(values) < len(batch.inputs):
                     raise changed
                 kept, ties = cut.choose(values, ties)
-                yield partial(tuple, (batch, {self.answerer.names[0]: numbers(values, ~np.isnan(values))}, kept))
+                yield partial(self._with_scores, batch, values, kept)
             if scores.read(1):
                 raise changed
+
+    def _with_scores(self, batch: Batch, values: np.ndarray, kept: Flags) -> Scored:
+        return batch, {self.answerer.names[0]: numbers(values, ~np.isnan(values))}, kept
 
 
 def _encoded(layout: Layout, step: Callable[[], Scored]) -> tuple[Batch, Flags | None, Any]:

@@ -40,7 +40,7 @@ class Lines:
 
 
 def read_lines(stream: BufferedIOBase, source: str) -> Iterator[Lines]:
-    first, unfinished = 1, []
+    first, unfinished = 1, list[bytes]()
     with reporting_damage(source, None):
         while block := stream.read1(CHUNK_BYTES) or b"\n" * any(unfinished):
             ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n")) + 1
