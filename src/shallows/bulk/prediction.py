@@ -34,7 +34,7 @@ class Prediction:
     def run(self, spread: Spread = one_by_one) -> None:
         if self.out and self.out_dir:
             raise SettingError("--out and --out-dir both say where results go. Give one of them.")
-        names = None if self.out == "-" else self.out, self.out_dir, self.rejects
+        names = None if self.out in ("-", "/dev/stdout") else self.out, self.out_dir, self.rejects
         out, out_dir, rejects = (Place.parse(name) if name else None for name in names)
         answerer = Answerer(load(self.model), self.question)
         reader = Reader.of(answerer, self.reading.columns.text, skips_bad=rejects is not None)
