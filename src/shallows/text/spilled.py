@@ -28,7 +28,7 @@ class SpilledTexts(Texts):
                 release(self.mapped)
         release(self.mapped)
 
-    def take(self, rows: Indices) -> Texts:
+    def take(self, rows: Indices) -> Texts:  # type: ignore[override]
         """Rows in file order are read in one pass. Others are sorted for it, and must then fit in memory."""
         if (np.diff(rows) < 0).any():
             order = np.argsort(rows, kind="stable")

@@ -32,10 +32,11 @@ def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
 
     def descend(batch: Batch, done: int) -> float:
         rates = [rate * (1 - seen / (epochs * len(examples))) for seen in (done, done + len(batch.order))]
-        answers = *batch.own_lists(objective.targets), batch.own(objective.weights), objective.loss
+        targets, weights = batch.own_lists(objective.targets), batch.own(objective.weights)
 
         def visit(order: Indices) -> float:
-            return sgd_epoch(*batch.entries, order, *answers, rates[0], rates[1], recipe.l2, table, head)
+            problem = *batch.entries, order, *targets, weights, objective.loss
+            return sgd_epoch(*problem, rates[0], rates[1], recipe.l2, table, head)
 
         return sum(ordered_map(visit, np.array_split(batch.order, threads), threads))
 
