@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -24,6 +26,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Collecting while Numba's imports make their many objects, and again on exit, is a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         build_app()(prog_name="shallows")
     except ShallowsError as error:

@@ -85,8 +85,11 @@ def run_comparison(train: Examples, test: Examples | None, plan: Plan, run: Run)
         blender = Blender(train, validation.held, metric, plan.precision, run.seed)
         blueprints = {name: blender.single(trial) for name, trial in bests.items() if trial in refits}
         members = [blueprint.members[0] for name, blueprint in blueprints.items() if name != BASELINE]
-        if len(members) > 1 and any(preset.name == ENSEMBLE for preset in presets):
-            blueprints[ENSEMBLE] = blender.ensemble(members)
+        if any(preset.name == ENSEMBLE for preset in presets):
+            if len(members) > 1:
+                blueprints[ENSEMBLE] = blender.ensemble(members)
+            else:
+                skipped[ENSEMBLE] = "It needs two other models."
         entries = _entries(blueprints, refits, search, blender, test, run)
     train.forget()
     warn_if_silent(blueprints[entries[0].name].decision, plan.precision)
