@@ -133,7 +133,7 @@ def test_bad_settings_get_a_clear_error():
 
 def test_they_join_a_comparison_by_name(cli, tmp_path, word_vectors):
     (tmp_path / "few.csv").write_text("text,label\n" + "".join(f"{t},{n}\n" for t, n in zip(*topics(45), strict=True)))
-    options = "--models", "bow,cnn,lstm", "--trials", 1, "--folds", 2, "--vectors", word_vectors, "--device", "cpu"
+    options = "--models", "cnn,lstm", "--trials", 1, "--folds", 2, "--vectors", word_vectors, "--device", "cpu"
     assert cli("compare", "few.csv", *options, "--out-dir", "out").code == 0
     rows = json.loads((tmp_path / "out/results.json").read_text())["models"]
     assert {"cnn", "lstm"} <= {row["name"] for row in rows}

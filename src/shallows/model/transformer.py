@@ -37,7 +37,7 @@ SETTINGS = frozenset(
 )
 _ACTIVATIONS = ("gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu")
 _WORD_TABLE = "embeddings.word_embeddings.weight"
-_BATCH_PLACES = 1024
+_CPU_PLACES, _GPU_PLACES = 1024, 16_384  # In a batch, which on a CPU should stay in cache.
 _building = threading.RLock()  # transformers imports its modules lazily, which two threads cannot do at once.
 
 Config = dict[str, int | float | str]
@@ -75,7 +75,7 @@ class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
     def encode(self, block: Texts) -> tuple[Float32, NDArray[np.bool_]]:
         with torch_threads(1):
             vectors = self.embed(block.array.to_pylist(), self._on_cpu)
-        return vectors, vectors.any(axis=1)
+        return vectors, np.count_nonzero(vectors, axis=1) > 0
 
     @cached_property
     def _on_cpu(self) -> tuple[Any, Any]:
@@ -112,7 +112,8 @@ class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
         lengths = np.array([len(own) for own in pieces], np.int64)
         ids, offsets = np.array([piece for own in pieces for piece in own], np.int64), offsets_of(lengths)
         vectors = np.zeros((len(texts), self.width), np.float32)
-        for batch in similar_lengths(np.where(lengths > markers, lengths, 0), _BATCH_PLACES):
+        places = _CPU_PLACES if network.device.type == "cpu" else _GPU_PLACES
+        for batch in similar_lengths(np.where(lengths > markers, lengths, 0), places):
             check()
             positions, mask = padded_positions(offsets, batch)
             padded = np.where(mask, ids[positions], network.config.pad_token_id or 0)

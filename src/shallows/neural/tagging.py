@@ -37,8 +37,8 @@ def fit_tagger(
     """`lexicon` holds each word as a text, whose vector is the mean of what the tokeniser cuts it into."""
     sentences, rate, size = examples.inputs, recipe.learning_rate, recipe.batch_size
     assert isinstance(sentences, Sentences) and rate is not None and size and recipe.epochs
-    if recipe.loss != "log" or recipe.pairing:
-        raise SettingError(f"{type(recipe).__name__}: a tagger takes neither a pairing nor the loss {recipe.loss!r}.")
+    if recipe.loss != "log":
+        raise SettingError(f"{type(recipe).__name__}: a CRF trains on the log loss. Leave out loss={recipe.loss}.")
     dim, tags = recipe.dim or table.values.shape[1], len(examples.targets.labels)
     weights, shapes = example_weights(examples, recipe.class_weight), word_shapes(sentences.words)
     words = LearningReader(recipe, lexicon, table, Mean(), random)
@@ -73,6 +73,6 @@ def fit_tagger(
         head = Head(tuple(layers.snapshot(recipe.average)))
         return Chain(ContextEmissions(words.snapshot(), context.snapshot(), head), transitions.copy())
 
-    schedule = {"epochs": recipe.epochs, "patience": recipe.patience, "judge_every": recipe.judge_every}
+    schedule: dict[str, Any] = {"epochs": recipe.epochs, "patience": recipe.patience, "judge_every": recipe.judge_every}
     with np.errstate(over="ignore", invalid="ignore"):  # Divergence is reported as an error, not as warnings.
         return train_epochs(examples, run, step, snapshot, learning_rate=rate, **schedule)

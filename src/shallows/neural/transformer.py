@@ -94,4 +94,4 @@ class _Remembered(TextEncoder):
 
     def encode(self, block: Texts) -> tuple[Float32, NDArray[np.bool_]]:
         vectors = self.store.vectors_of(block.array.to_pylist(), self.run)
-        return vectors, vectors.any(axis=1)
+        return vectors, np.count_nonzero(vectors, axis=1) > 0

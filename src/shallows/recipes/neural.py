@@ -23,7 +23,6 @@ class DeepRecipe(EmbeddingRecipe):
     hidden: Hidden = 100
     dropout: Rate = 0.2
     token_dropout: Rate = 0.2
-    patience: Natural = 3
     standardise: bool = False
 
     tasks = frozenset(TASKS)
@@ -114,7 +113,9 @@ class Transformer(Recipe):
 
 
 def _deep_space(profile: Profile) -> Space:
-    return {"table": Choice(("tuned", "fixed")), "dropout": Choice((0.2, 0.5)), "learning_rate": Span(5e-4, 5e-3)}
+    pairing = {"pairing": Choice(("signed", "absolute", "symmetric"))} if profile.form == "pair" else {}
+    training = {"table": Choice(("tuned", "fixed")), "dropout": Choice((0.2, 0.5))}
+    return {**training, "learning_rate": Span(5e-4, 5e-3), **pairing}
 
 
 def _cnn_space(profile: Profile) -> Space:

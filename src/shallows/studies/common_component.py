@@ -22,7 +22,7 @@ TASKS = TEXT_TASKS | {"ranking"}
 MOST_TOKENS = 300_000
 UPDATES = ("gradient", "lazy", "exact")
 _NEIGHBOURS = 10
-_SCORED_ROWS = 5000
+_SAMPLED_ROWS = 5000
 _CLEAR_RATIO = 1.1  # Between two final losses.
 
 
@@ -30,14 +30,14 @@ def measure(setup: Setup, *, epochs: int = 10, **settings: Any) -> dict[str, Any
     """The three trainings share their seed, so they start alike. `settings` are TTBB's."""
     shared = {"batch_size": 128, "quantise": False, "extra_words": 0, "epochs": epochs} | settings
     recipes = {update: setup.recipe("ttbb-tuned", update=update, **shared) for update in UPDATES}
-    train, test = setup.sample(setup.train, _SCORED_ROWS), setup.sample(setup.test, _SCORED_ROWS)
+    train = setup.sample(setup.train, _SAMPLED_ROWS)
 
     def follow(recipe: Recipe, run: Run) -> list[dict[str, Any]]:
         history = []
 
         def record(epoch: Epoch) -> None:
             scorer = epoch.snapshot()
-            progress = {"epoch": epoch.number, "loss": epoch.loss, "test": setup.score(scorer, test)}
+            progress = {"epoch": epoch.number, "loss": epoch.loss, "test": setup.score(scorer, setup.test)}
             history.append(progress | _state(scorer, train))
 
         fit_scorer(recipe, setup.train, replace(run, on_epoch=record))
@@ -49,7 +49,7 @@ def measure(setup: Setup, *, epochs: int = 10, **settings: Any) -> dict[str, Any
         {"name": name, "epochs": [start | {"epoch": 0}, *history], "settings": recipe.to_json()}
         for (name, recipe), history in zip(recipes.items(), histories, strict=True)
     ]
-    return {"test_rows": len(test), "updates": updates}
+    return {"updates": updates}
 
 
 def _state(scorer: Scorer, train: Examples) -> dict[str, Any]:
@@ -84,9 +84,9 @@ def present(results: dict[str, Any]) -> Page:
 
     def curves(caption: str, key: str, label: str, scale: float = 1) -> Figure:
         def draw(axes: Any) -> None:
-            for update in updates:
+            for update, marks in zip(updates, ("o-", "x--", "+:"), strict=True):
                 epochs = update["epochs"][key == "test" :]
-                axes.plot([e["epoch"] for e in epochs], [scale * e[key] for e in epochs], "o-", label=update["name"])
+                axes.plot([e["epoch"] for e in epochs], [scale * e[key] for e in epochs], marks, label=update["name"])
             axes.set(xlabel="epoch", ylabel=label)
             axes.locator_params(axis="x", integer=True)
             axes.legend()

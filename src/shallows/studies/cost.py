@@ -44,7 +44,7 @@ def measure(
             raise SettingError(f"The cost study sets encoders side by side, and {name} has none. Try swem-max or cnn.")
     recipes, run = {name: setup.recipe(name, **_ALIKE) for name in names}, replace(setup.run, threads=1)
     few, test = setup.sample(setup.train, _TEXTS_OF_A_LENGTH), setup.sample(setup.test, _SCORED_ROWS)
-    rows = []
+    rows: list[dict[str, Any]] = []
     with track("Timing", len(recipes)) as update, single_threaded_blas():
         for name, recipe in recipes.items():
             update(len(rows), name)

@@ -111,7 +111,11 @@ def present(results: dict[str, Any]) -> Page:
         f"Near zero is within {_NEAR_ZERO} units.",
         [
             histogram(f"All {results['words']:,} words.", "histogram", "table"),
-            histogram(f"The {results['frequent_words']:,} most frequent words, less their median.", "frequent_histogram", "word"),
+            histogram(
+                f"The {results['frequent_words']:,} most frequent words, less their median.",
+                "frequent_histogram",
+                "word",
+            ),
         ],
         Table(
             ["Vectors", "Near zero, all words", "Sparsity, frequent words", f"Test {wording.metric_name(metric)}"], rows
@@ -123,7 +127,7 @@ def present(results: dict[str, Any]) -> Page:
     ]
     words = Section(
         "The top words of each dimension",
-        "The words with the largest values in swem-max, which outvote any other word in that dimension. Strongest first.",
+        "The words with the largest values in swem-max, which decide that dimension's maximum. Strongest first.",
         table=Table(["Dimension", "Words", "Largest value"], rows, ["Words"], 20),
     )
     return Page("What do the dimensions of SWEM-max mean?", _conclusion(results, strongest[0]), [values, words])

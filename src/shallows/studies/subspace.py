@@ -16,7 +16,7 @@ from shallows.training.run import Run
 TASKS = frozenset({"single-label"})
 MOST_TOKENS = 70_000
 _SHARE_OF_DIRECT = 0.9
-_TRAINING_ROWS, _TEST_ROWS = 1000, 2000  # That are scored.
+_TRAINING_ROWS = 1000  # That are scored.
 _ALIKE = {
     "hidden": 200,
     "dropout": 0,
@@ -36,6 +36,7 @@ def measure(
     threshold: float | None = None,
     filters: int = 64,
     window: int = 3,
+    test_rows: int = 2000,
     **settings: Any,
 ) -> dict[str, Any]:
     """`trained` and `frozen` are the dimensions to try with each kind of vectors; `settings` reach both models.
@@ -54,7 +55,7 @@ def measure(
         for name, own in models.items()
         if dimensions
     }
-    train, test = setup.sample(setup.train, _TRAINING_ROWS), setup.sample(setup.test, _TEST_ROWS)
+    train, test = setup.sample(setup.train, _TRAINING_ROWS), setup.sample(setup.test, test_rows)
 
     def point(job: tuple[tuple[str, str], int | None], run: Run) -> dict[str, Any]:
         scorer = fit_in_subspace(recipes[job[0]], setup.train, run, job[1])
