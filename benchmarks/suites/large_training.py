@@ -62,14 +62,14 @@ def _measure(bench: Bench, name: str, sizes: tuple[int, int]) -> dict[str, list[
 
 
 def write_rows(source: Path, path: Path, size: int) -> int:
-    """JSON Lines whose texts add up to at least `size` bytes. Returns how many rows."""
+    """JSON Lines whose texts add up to about `size` bytes. Returns how many rows."""
     records, random = pq.read_table(source, columns=["label", "text"]).to_pylist(), np.random.default_rng(0)
     openings = [json.dumps(record, ensure_ascii=False)[:-2] for record in records]
-    rounds = -(-size // sum(len(record["text"].encode()) + 10 for record in records))
+    rows = -(-size * len(records) // sum(len(record["text"].encode()) + 10 for record in records))
     with path.open("w", encoding="utf-8") as file:
-        for _ in range(rounds):
-            words = random.integers(16**8, size=len(openings)).tolist()
-            file.write("".join(f'{opening} x{word:08x}"}}\n' for opening, word in zip(openings, words, strict=True)))
+        for done in range(0, rows, len(records)):
+            words = random.integers(16**8, size=min(len(records), rows - done)).tolist()
+            file.write("".join(f'{opening} x{word:08x}"}}\n' for opening, word in zip(openings, words, strict=False)))
         file.flush()
         os.fsync(file.fileno())  # Or writing it back would compete with the run.
-    return rounds * len(records)
+    return rows
