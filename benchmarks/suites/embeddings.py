@@ -48,7 +48,8 @@ def run(bench: Bench) -> None:
             times = f"{ours[0]:.2f}", f"{theirs[0]:.2f}", f"{theirs[0] / ours[0]:.1f}"
             rows.append([name, threads, *times, f"{100 * ours[1]:.1f}", f"{100 * theirs[1]:.1f}"])
     header = ["Set", "Threads", "Ours, s", "PyTorch, s", "Ratio", "Our accuracy", "PyTorch's accuracy"]
-    bench.table("The quickest epoch of swem-concat with a tuned table (target ratio: 3)", header, rows)
+    if rows:
+        bench.table("The quickest epoch of swem-concat with a tuned table (target ratio: 3)", header, rows)
 
 
 def _searched(bench: Bench, name: str, preset: str) -> tuple[str, str]:

@@ -179,7 +179,7 @@ def _lazy_space(profile: Profile) -> Space:
 
 
 _LINEAR = SWEM(pooling="aver", table="fixed", hidden=0, dropout=0.0, fold=True)
-_TUNED = TTBB(table="tuned", ngrams=2, update="gradient")
+_TUNED = TTBB(table="tuned", ngrams=2, update="gradient", table_rate=0.3)
 _EXACT = _TUNED.replace(update="exact", batch_size=256)
 
 PRESETS = (
