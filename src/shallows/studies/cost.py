@@ -110,7 +110,7 @@ def present(results: dict[str, Any]) -> Page:
         "On these texts",
         "Parameters, biases included, and speed on one thread. All models have the same tuned vectors, a head of "
         f"{_ALIKE['hidden']} units and batches of {_ALIKE['batch_size']}. Training speed is within one epoch. "
-        "`shallows compare` shows what the extra cost buys.",
+        "The compare command shows what the extra cost buys.",
         table=Table(["Model", "Encoder", "Head", "Table", "Texts trained a second", "Texts predicted a second"], rows),
     )
     by_length = Section(
