@@ -11,7 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, ValidationError
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, HTTPConnection
 
 from shallows import __version__
 from shallows.errors import DataError, SettingError
@@ -78,7 +78,7 @@ class _Bearer(HTTPBearer):
         super().__init__(scheme_name="bearer", auto_error=False)
         self._token = os.fsencode(token)
 
-    async def __call__(self, request: Request) -> None:
+    async def __call__(self, request: HTTPConnection) -> None:
         given = await super().__call__(request)
         if given is None or not secrets.compare_digest(given.credentials.encode("latin-1"), self._token):
             raise HTTPException(401, "Send the header Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"})

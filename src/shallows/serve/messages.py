@@ -22,8 +22,8 @@ class PredictRequest(_Request, Generic[Input]):
 
     text: Input | None = None
     texts: Annotated[list[Input], Field(fail_fast=True)] | None = None
-    top_k: int | None = Field(None, ge=1, description="List this many of the likeliest labels.")
-    threshold: float | None = Field(None, ge=0, le=1, description="Give only labels at least this likely.")
+    top_k: int | None = Field(default=None, ge=1, description="List this many of the likeliest labels.")
+    threshold: float | None = Field(default=None, ge=0, le=1, description="Give only labels at least this likely.")
 
     @model_validator(mode="after")
     def _has_inputs(self) -> Self:
@@ -34,7 +34,7 @@ class PredictRequest(_Request, Generic[Input]):
 
 class ExplainRequest(_Request, Generic[Input]):
     text: Input
-    label: Label | None = Field(None, description="By default, the likeliest.")
+    label: Label | None = Field(default=None, description="By default, the likeliest.")
 
 
 class Answer(BaseModel):

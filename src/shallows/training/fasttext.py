@@ -14,6 +14,7 @@ from shallows.recipes.bags import FastText
 from shallows.runtime.memory import require_memory
 from shallows.runtime.threads import ordered_map
 from shallows.text.corpus import Batch, Corpus
+from shallows.text.spilled_corpus import SpilledCorpus
 from shallows.text.vocabulary import Vocabulary
 from shallows.training.bags import bag_corpus
 from shallows.training.objective import Objective
@@ -35,7 +36,7 @@ def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
         targets, weights = batch.own_lists(objective.targets), batch.own(objective.weights)
 
         def visit(order: Indices) -> float:
-            problem = *batch.entries, order, *targets, weights, objective.loss
+            problem = *batch.entries, order, targets.ids, targets.values, targets.offsets, weights, objective.loss
             return sgd_epoch(*problem, rates[0], rates[1], recipe.l2, table, head)
 
         return sum(ordered_map(visit, np.array_split(batch.order, threads), threads))
@@ -68,7 +69,9 @@ def _objective(recipe: FastText, examples: Examples) -> Objective:
     return replace(objective, loss=losses.SOFTMAX, targets=objective.targets._replace(ids=ids, values=ones), outputs=2)
 
 
-def _initial_rows(recipe: FastText, corpus: Corpus, random: np.random.Generator) -> tuple[Vocabulary, Float32]:
+def _initial_rows(
+    recipe: FastText, corpus: Corpus | SpilledCorpus, random: np.random.Generator
+) -> tuple[Vocabulary, Float32]:
     """With pretrained vectors, common words that training never saw follow the rest, as far as `max_rows` allows."""
     assert recipe.dim is not None
     if recipe.vectors is None:

@@ -75,6 +75,7 @@ def _locate(source: str) -> _Source:
 
 
 def _local(path: Path) -> _Source:
+    read: Callable[[str, Path], Vectors]
     if path.is_file():
         files, read = [path], fasttext.read if fasttext.holds(path) else word2vec.read
     elif not path.is_dir():
