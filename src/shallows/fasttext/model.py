@@ -93,11 +93,11 @@ class _FastText(Vectors):
         fused, line, names = self._fused, as_line(text, "predict"), self._names[on_unicode_error]
         if k == 1:
             scores = np.empty(1)
-            best = fused.call(line, threshold, _NO_LABELS, scores, fused.addresses)
+            best = fused.call(line, threshold, _NO_LABELS, scores, fused.address)
             return ((names[best],), scores) if best >= 0 else ((), scores[:0])
         places = self._ranker.places(k)
         labels, scores = np.empty(places, np.int64), np.empty(places)
-        found = fused.call(line, threshold, labels, scores, fused.addresses)
+        found = fused.call(line, threshold, labels, scores, fused.address)
         return tuple(names[labels[:found]].tolist()), scores[:found]
 
     @cached_property
@@ -115,7 +115,7 @@ class _FastText(Vectors):
         except UnicodeEncodeError:
             encoded = list(map(as_bytes, texts))
         lines = Lines.of(encoded)
-        if b"\n" in lines.data.base:
+        if (lines.data == ord("\n")).any():
             raise DataError("predict processes one line at a time (remove '\\n')")
         blocks = ordered_map(lambda block: self._ranker.rank(block, k, threshold), lines.blocks(), thread_count(None))
         ids, scores, offsets = Ragged.join([ranking.predicted for ranking in blocks])

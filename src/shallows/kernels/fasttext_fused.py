@@ -6,7 +6,7 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from shallows.kernels.arrays import Ids, Ints, OutInts, OutMatrix, RawBytes, array_type
+from shallows.kernels.arrays import Ids, OutInts, OutMatrix, RawBytes, array_type
 from shallows.kernels.compiler import kernel
 from shallows.kernels.fasttext_head import Head, rank_labels, score_labels
 from shallows.kernels.fasttext_pool import Table, pool_rows
@@ -18,12 +18,12 @@ _unpin = unpinner(Lexicon, Table, Head)
 
 
 @kernel
-def rank_text(text: RawBytes, threshold: float, labels: OutInts, scores: OutDoubles, addresses: Ints) -> int:
+def rank_text(text: RawBytes, threshold: float, labels: OutInts, scores: OutDoubles, address: int) -> int:
     """Write the best labels and as many scores as there is room for, and return how many.
 
     With no room in `labels`, it returns the best label instead, or -1: that saves the caller an array.
     """
-    lexicon, table, head = _unpin(addresses)
+    lexicon, table, head = _unpin(address)
     bounds, pooled = np.empty(2, np.int64), np.empty((1, table.sums.shape[1]), np.float32)
     bounds[0], bounds[1] = 0, len(text)
     rows, summed, _, offsets = read_lines(np.frombuffer(text, np.uint8), bounds, True, lexicon)
@@ -39,9 +39,9 @@ def rank_text(text: RawBytes, threshold: float, labels: OutInts, scores: OutDoub
 
 
 @kernel
-def score_text(text: RawBytes, scores: OutMatrix, columns: Ids, addresses: Ints) -> float:
+def score_text(text: RawBytes, scores: OutMatrix, columns: Ids, address: int) -> float:
     """Write what `score_labels` would, and return how many rows the text has."""
-    lexicon, table, head = _unpin(addresses)
+    lexicon, table, head = _unpin(address)
     bounds, pooled = np.empty(2, np.int64), np.empty((1, table.sums.shape[1]), np.float32)
     bounds[0], bounds[1] = 0, len(text)
     rows, summed, _, offsets = read_lines(np.frombuffer(text, np.uint8), bounds, True, lexicon)

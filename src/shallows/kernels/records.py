@@ -1,7 +1,7 @@
 """Named tuples of arrays and numbers, as single arguments of a kernel."""
 
 from collections.abc import Callable
-from itertools import count
+from itertools import count, islice
 from typing import Any, NoReturn, TypeVar, get_type_hints
 
 import numpy as np
@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 from shallows.kernels.compiler import Kernel
-from shallows.kernels.simd import I32, I64, Emitter
+from shallows.kernels.simd import I64
 
 Record = TypeVar("Record", bound=tuple[Any, ...])
 
@@ -37,7 +37,7 @@ class Pinned:
 
     That entry checks, unpacks and reference-counts every array on every call, which costs more than scoring a
     sentence. Here they are checked once, and the kernel finds them by address, through `unpinner`. So `call` checks
-    nothing: give it exactly the annotated types, by position and ending with `addresses`, and keep this object alive.
+    nothing: give it exactly the annotated types, by position and ending with `address`, and keep this object alive.
     """
 
     def __init__(self, function: Kernel[Any, Any], *records: tuple[Any, ...]) -> None:
@@ -45,7 +45,8 @@ class Pinned:
             if typeof(record) != record_type(type(record)):
                 raise TypeError(f"A {type(record).__name__} does not match its annotations.")
         self._records = records
-        self.addresses = np.array([_pin(field) for record in records for field in record], np.int64).ravel()
+        self._fields = np.array([_pin(field) for record in records for field in record], np.int64)
+        self.address = self._fields.ctypes.data
         dispatcher: Any = function.compiled
         self.call: Callable[..., Any] = dispatcher.get_overload(dispatcher.signatures[0])
 
@@ -58,16 +59,15 @@ def _pin(field: np.ndarray | int) -> tuple[int, ...]:
 
 
 def unpinner(*records: type) -> Any:
-    """A function by which a kernel turns `Pinned.addresses` back into records of these types."""
+    """A function by which a kernel turns `Pinned.address` back into records of these types."""
     result = types.Tuple([record_type(record) for record in records])
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        emit, places = Emitter(context, builder), count(0, _WORDS)
-        addresses = context.make_array(signature.args[0])(context, builder, arguments[0])
+        fields = builder.inttoptr(arguments[0], I64.as_pointer())
+        words = (builder.load(builder.gep(fields, [I64(place)])) for place in count())
 
         def field(kind: Any) -> Any:
-            words = emit.load(addresses, I64(next(places)), _WORDS)
-            first, *shape = (builder.extract_element(words, I32(word)) for word in range(_WORDS))
+            first, *shape = islice(words, _WORDS)
             if not isinstance(kind, types.Array):
                 return first
             array, size = context.make_array(kind)(context, builder), I64(kind.dtype.bitwidth // 8)
@@ -79,7 +79,7 @@ def unpinner(*records: type) -> Any:
         return context.make_tuple(builder, result, values)
 
     @intrinsic
-    def unpin(_: Any, addresses: Any) -> Any:
-        return result(addresses), generate
+    def unpin(_: Any, address: Any) -> Any:
+        return result(address), generate
 
     return unpin

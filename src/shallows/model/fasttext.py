@@ -66,7 +66,7 @@ class FastTextScorer(Scorer, kind="fasttext"):
         data, scores = _encode(text), np.empty((1, len(self.columns)), np.float32)
         require_short(len(data), "The text")
         fused = self._fused
-        return scores[0] if fused.call(data, scores, self.columns, fused.addresses) > self._rows_when_empty else None
+        return scores[0] if fused.call(data, scores, self.columns, fused.address) > self._rows_when_empty else None
 
     def embed_block(self, block: Texts) -> Float32:
         return self._pool(block)[:, :-1]
@@ -77,7 +77,8 @@ class FastTextScorer(Scorer, kind="fasttext"):
         slope = self._slope(pooled[0, :-1], direction[self.columns]) / max(pooled[0, -1], 1)
         words, _ = encoder.reader.split(block.array[0].as_buffer().to_pybytes())
         parts: dict[str, float] = defaultdict(float)
-        inner = shorter = np.zeros(len(words) + 2)
+        shorter: np.ndarray = np.zeros(len(words) + 2)
+        inner = shorter
         for length in range(1, min(max(self.weights.header.wordNgrams, 1), len(words)) + 1):
             spans = [b" ".join(words[first : first + length]) for first in range(len(words) - length + 1)]
             means, _ = encoder.pool(Lines.of(spans, ended=False))
@@ -89,7 +90,7 @@ class FastTextScorer(Scorer, kind="fasttext"):
                     parts[span.decode(errors="replace")] += effect
         return parts, float(self._score_pooled(pooled)[0] @ direction) - sum(parts.values())
 
-    def _slope(self, vector: Float32, direction: Float32) -> Float64:
+    def _slope(self, vector: Float32, direction: Float32) -> np.ndarray:
         """How scores · direction changes with the text's vector, on average over the way from zero to `vector`."""
         head = self._ranker.head
         if head.rule != kernels.TREE:

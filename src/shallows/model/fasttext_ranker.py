@@ -36,7 +36,8 @@ def huffman_children(counts: np.ndarray) -> NDArray[np.uint32]:
 def tree_paths(children: NDArray[np.uint32]) -> Ragged:
     """For each label, the output rows between it and the root, with 1 where its path goes right."""
     leaves, places = len(children) // 2 + 1, np.argsort(children).tolist()
-    steps, lengths = [], []
+    steps: list[int] = []
+    lengths = []
     for node in range(leaves):
         before = len(steps)
         while node < len(places):

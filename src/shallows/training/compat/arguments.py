@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from shallows.errors import SettingError
 from shallows.recipes.base import Between, NonNegative, Recipe
@@ -53,5 +53,5 @@ class Arguments(Recipe):
         hashed = self.wordNgrams > 1 or self.maxn > 0
         if hashed and not self.bucket:
             raise SettingError("bucket is 0, which leaves no rows for word n-grams or subwords. Raise it.")
-        values = self.settings() | {"model": "supervised", "bucket": self.bucket if hashed else 0}
+        values: dict[str, Any] = self.settings() | {"model": "supervised", "bucket": self.bucket if hashed else 0}
         return Header(**{field.name: values[field.name] for field in dataclasses.fields(Header)})

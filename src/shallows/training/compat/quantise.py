@@ -78,7 +78,7 @@ def _code(matrix: Float32, width: int, arguments: Arguments, run: Run) -> Quanti
     firsts = range(0, matrix.shape[1], width)
 
     def code_piece(job: tuple[int, np.random.Generator]) -> tuple[Float32, np.ndarray]:
-        points = matrix[:, job[0] : job[0] + width] / divisors
+        points = np.divide(matrix[:, job[0] : job[0] + width], divisors, dtype=np.float32)
         centroids = _k_means(points, job[1])
         return centroids.ravel(), _assign(points, centroids)
 
