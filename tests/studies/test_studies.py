@@ -137,6 +137,10 @@ def test_subspace_scores_grow_with_the_dimension(tmp_path, vectors):
         assert curve["direct"]["test"] > 0.9 and curve["threshold"] == 0.9 * curve["direct"]["test"]
         assert curve["intrinsic_dimension"] == (0 if curve["vectors"] == "trained" else 400)
     assert len(results["curves"]) == 4 and "at most 400" in results["conclusion"][0]
+    swem = next(curve for curve in results["curves"] if (curve["name"], curve["vectors"]) == ("swem-max", "frozen"))
+    for miss, verdict in ((0.01, "cannot tell"), (0.3, "cnn has the lower")):
+        swem["intrinsic_dimension"], swem["points"][-1]["test"] = None, swem["threshold"] - miss
+        assert verdict in study_named("subspace").present(results).conclusion[0]
 
 
 @pytest.mark.parametrize("name", ["word-order", "dimensions", "common-component"])

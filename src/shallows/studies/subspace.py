@@ -1,5 +1,6 @@
 """How many free parameters a task needs: scores against the dimension of a random subspace (Shen et al. 2018)."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -100,7 +101,7 @@ def _section(results: dict[str, Any], heading: str, note: str, curves: list[dict
                 axes.axhline(100 * results["majority"], color=MUTED, linestyle=":", label="commonest label")
             axes.set_xticks(range(len(dimensions)), map(compact, dimensions))
             axes.set(xlabel="dimension d", ylabel=wording.metric_name(metric), ylim=(0, 102))
-            axes.legend(loc="lower right")
+            axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
 
         return Figure(f"{caption} with {curves[0]['vectors']} vectors. Dashes mark direct training.", draw)
 
@@ -138,6 +139,14 @@ def _conclusion(results: dict[str, Any]) -> list[str]:
         verdict = "the intrinsic dimension of both models is above the largest tried"
     elif swem["intrinsic_dimension"] == cnn["intrinsic_dimension"]:
         verdict = f"both models have an intrinsic dimension of at most {best['intrinsic_dimension']:,}"
+    elif _within_noise(cnn if best is swem else swem, best["intrinsic_dimension"], results["test_rows"]):
+        verdict = f"the test rows cannot tell the two intrinsic dimensions apart: about {best['intrinsic_dimension']:,}"
     else:
         verdict = f"{best['name']} has the lower intrinsic dimension, at most {best['intrinsic_dimension']:,}"
     return [f"With {swem['vectors']} vectors, {verdict}.", *sentences]
+
+
+def _within_noise(curve: dict[str, Any], dimension: int, rows: int) -> bool:
+    """Whether it misses its threshold at this dimension by less than two standard errors."""
+    score = next(point["test"] for point in curve["points"] if point["dimension"] == dimension)
+    return bool(curve["threshold"] - score < 2 * math.sqrt(score * (1 - score) / rows))
