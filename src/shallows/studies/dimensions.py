@@ -72,6 +72,7 @@ def _shape(table: Float32, frequent: np.ndarray) -> dict[str, Any]:
     The head's bias absorbs a shift of any dimension, so zero is arbitrary: frequent words start from their median.
     """
     whole, common = (rows[rows.any(axis=1)] for rows in (table, table[frequent]))
+    about_zero = float(sparsity(common).mean())
     common = common - np.median(common, axis=0) if len(common) > 1 else common
     common = common[common.any(axis=1)]
     whole, common = whole / np.sqrt(np.mean(whole**2)), common / np.sqrt(np.mean(common**2, axis=1, keepdims=True))
@@ -80,6 +81,7 @@ def _shape(table: Float32, frequent: np.ndarray) -> dict[str, Any]:
         "frequent_histogram": (np.histogram(common, _EDGES)[0] / common.size).tolist(),
         "near_zero": float(np.mean(np.abs(whole) < _NEAR_ZERO)),
         "sparsity": float(sparsity(common).mean()),
+        "sparsity_about_zero": about_zero,
     }
 
 
@@ -146,7 +148,8 @@ def _conclusion(results: dict[str, Any], strongest: dict[str, Any]) -> list[str]
 
     return [
         verdict,
-        f"The sparsity of frequent words is {figures('sparsity', '.2f')}.",
+        f"The sparsity of frequent words, about each dimension's median, is {figures('sparsity', '.2f')}.",
+        f"Taken about zero instead, it is {figures('sparsity_about_zero', '.2f')}.",
         f"Over all words, the share of values near zero is {figures('near_zero', '.0%')}.",
         f"The strongest dimension is led by: {wording.clipped(' · '.join(strongest['words']), 200)}",
     ]
