@@ -22,8 +22,8 @@ _ITEM_BITS, _IN_ITEM = np.uint64(6), np.uint64(63)
 class Lexicon(NamedTuple):
     """The first `summed` words have their own and their subwords' rows added up in advance.
 
-    `kept` is empty unless the model is pruned. Then its bits mark the buckets that remain (its last item marks
-    none), and `kept_starts` gives the place in `kept_rows` of each item's first.
+    `kept` is empty unless the model is pruned. Then its bits mark the buckets that remain, and `kept_starts`
+    gives the place in `kept_rows` of each item's first.
     """
 
     slots: Keys
@@ -86,12 +86,11 @@ def _append_buckets(hashes: OutIds, lexicon: Lexicon, rows: OutIds, size: np.uin
             rows[size + np.uint64(position)] = hashes[position] + lexicon.words
         return size + np.uint64(len(hashes))
     # Most buckets are gone. Marking 64 before writing any lets the lookups overlap.
-    last = np.uint64(len(kept) - 1)
     for first in range(0, len(hashes), 64):
         some, found = hashes[first : first + 64], np.uint64(0)
         for place in range(len(some)):
-            bucket = np.uint64(some[place])
-            found |= (kept[min(bucket >> _ITEM_BITS, last)] >> (bucket & _IN_ITEM) & _ONE) << np.uint64(place)
+            bucket = np.uint64(some[np.uint64(len(some) - 1 - place)])
+            found += found + (kept[bucket >> _ITEM_BITS] >> (bucket & _IN_ITEM) & _ONE)
         while found:
             bucket = np.uint64(some[np.uint64(lowest_bit(found))])
             earlier = _count_bits(kept[bucket >> _ITEM_BITS] & (_ONE << (bucket & _IN_ITEM)) - _ONE)

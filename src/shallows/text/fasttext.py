@@ -90,7 +90,7 @@ class Reader:
         slots = np.zeros(2 << len(dictionary.counts).bit_length(), np.uint64)
         index_words(dictionary.spellings, dictionary.starts, slots)
         prefix = np.frombuffer(self.label_prefix.encode(), np.uint8)
-        arrays = slots, dictionary.spellings, dictionary.starts, *_kept_buckets(dictionary), prefix
+        arrays = slots, dictionary.spellings, dictionary.starts, *_kept_buckets(dictionary, header.bucket), prefix
         return sealed(Lexicon(*arrays, dictionary.words, 0, header.bucket, header.minn, header.maxn, header.wordNgrams))
 
     def read(self, lines: Lines) -> tuple[Lists, Lists]:
@@ -118,13 +118,13 @@ class Reader:
         return words, labels
 
 
-def _kept_buckets(dictionary: Dictionary) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _kept_buckets(dictionary: Dictionary, bucket_count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """`Lexicon.kept`, `kept_starts` and `kept_rows`."""
     if dictionary.kept is None:
         return np.empty(0, np.uint64), _NO_IDS, _NO_IDS
     buckets, places = np.unique(dictionary.kept[:, 0], return_index=True)
     items, firsts = np.unique(buckets >> 6, return_index=True)
-    kept, starts = (np.zeros(items.max(initial=0) + 2, dtype) for dtype in (np.uint64, np.uint32))
+    kept, starts = (np.zeros(bucket_count // 64 + 1, dtype) for dtype in (np.uint64, np.uint32))
     np.bitwise_or.at(kept, buckets >> 6, np.uint64(1) << (buckets & 63).astype(np.uint64))
     starts[items] = firsts
     return kept, starts, dictionary.kept[places, 1].astype(np.uint32) + np.uint32(dictionary.words)
