@@ -1,0 +1,116 @@
+"""Each experiment's training, development and test rows, cut from the data folder."""
+
+import re
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from shallows.data.arrays import as_examples
+from shallows.examples import Examples
+
+
+class Source(NamedTuple):
+    """`folders` are tried in order. `rows` is how many the training file must hold for a like-for-like figure."""
+
+    title: str
+    folders: tuple[str, ...]
+    rows: int | None
+
+
+SOURCES = {
+    "mr": Source("MR", ("mr",), 10_662),
+    "subj": Source("Subj", ("subj",), 10_000),
+    "imdb": Source("IMDB", ("imdb",), 25_000),
+    "sst1": Source("SST-1", ("sst1",), 8544),
+    "sst2": Source("SST-2", ("sst2",), 6920),
+    "trec": Source("TREC", ("trec",), 5452),
+    "ag2": Source("AG News, 2 topics", ("ag_news",), 6000),
+    "amazon": Source("Amazon", ("amazon_polarity", "amazon_full"), 3_600_000),
+    "yahoo": Source("Yahoo", ("yahoo_answers", "yahoo_titles"), 1_400_000),
+    "ag": Source("AG News", ("ag_news",), 120_000),
+    "yelp_p": Source("Yelp P.", ("yelp_polarity", "yelp_full"), 560_000),
+    "yelp_f": Source("Yelp F.", ("yelp_full",), 650_000),
+    "dbpedia": Source("DBpedia", ("dbpedia14",), 560_000),
+    "chinese": Source("Chinese", ("zh_shopping",), None),
+    "snli": Source("SNLI", ("snli",), 549_367),
+}
+_WORD = re.compile(r"\w[\w']*\w")
+_FOLDS, _SAMPLE, _SAMPLE_DEV = 10, 5000, 1000
+
+
+class Split(NamedTuple):
+    """`available` counts the rows of the training file."""
+
+    train: Examples
+    dev: Examples | None
+    test: Examples
+    available: int
+
+
+def folder_of(data: Path, name: str) -> Path | None:
+    return next((data / folder for folder in SOURCES[name].folders if (data / folder).is_dir()), None)
+
+
+def is_cross_validated(name: str) -> bool:
+    return name in ("mr", "subj")
+
+
+@lru_cache(maxsize=1)  # Neighbouring cells then share what `Examples` remembers.
+def split(folder: Path, name: str, protocol: str, repeat: int, file_rows: int | None) -> Split:
+    """`protocol` is "untuned" (no development rows), "sampled" (5,000 and 1,000 rows) or "tuned"."""
+    train, dev, test = _files(folder, name, protocol == "sampled", file_rows)
+    available = len(train)
+    if test is None:
+        places = np.empty(len(train), np.int64)  # Counting through each label in turn keeps the folds balanced.
+        places[pc.sort_indices(train["label"]).to_numpy()] = np.arange(len(train))
+        held = places % _FOLDS == repeat if is_cross_validated(name) else places % 5 == 4
+        train, test = train.filter(~held), train.filter(held)
+    if protocol == "sampled":
+        lent = min(max(_SAMPLE + _SAMPLE_DEV - len(train), 0), len(test) // 2)
+        train, test = pa.concat_tables([train, test[:lent]]), test[lent:]
+        train = _shuffled(train, repeat)[: _SAMPLE + _SAMPLE_DEV]
+        dev, train = train[: len(train) // 6], train[len(train) // 6 :]
+    elif protocol == "tuned" and dev is None:
+        train = _shuffled(train, repeat)
+        dev, train = train[: len(train) // 10], train[len(train) // 10 :]
+    examples = _examples(train)
+    labels = examples.targets.labels
+    return Split(
+        examples, None if dev is None else _examples(dev).aligned(labels), _examples(test).aligned(labels), available
+    )
+
+
+@lru_cache(maxsize=4)
+def _files(folder: Path, name: str, words_only: bool, most: int | None) -> list[pa.Table | None]:
+    def read(part: str) -> pa.Table:
+        table = _shuffled(pq.read_table(folder / f"{part}.parquet"), 0)
+        if name == "ag2":
+            table = table.filter(pc.is_in(table["label"], pa.array(["Sports", "Sci/Tech"])))
+        if name in ("amazon", "yelp_p") and folder.name.endswith("_full"):
+            ratings = pc.cast(table["label"], pa.string())
+            liked = pc.is_in(ratings, pa.array(["positive", "very positive", "4", "5"]))
+            neutral = pc.is_in(ratings, pa.array(["neutral", "3"]))
+            table = pa.table({"text": table["text"], "label": pc.cast(liked, pa.int64())}).filter(pc.invert(neutral))
+        table = table[:most]
+        if words_only:
+            texts = [" ".join(_WORD.findall(text)) for text in table["text"].to_pylist()]
+            table = pa.table({"text": texts, "label": table["label"]})
+        return table
+
+    parts = {part: read(part) for part in ("all", "train", "dev", "test") if (folder / f"{part}.parquet").exists()}
+    train = parts.pop(next(part for part in ("all", "train", "dev") if part in parts))
+    return [train, parts.get("dev"), parts.get("test")]
+
+
+def _shuffled(table: pa.Table, seed: int) -> pa.Table:
+    return table.take(np.random.default_rng(seed).permutation(len(table)))
+
+
+def _examples(table: pa.Table) -> Examples:
+    inputs = table["text"] if "text" in table.column_names else table.select(["text_a", "text_b"])
+    return as_examples(inputs, table["label"], "single-label")
