@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 from sklearn.exceptions import NotFittedError
@@ -15,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from support import topics
 
 import shallows
-from shallows import SWEM, TTBB, Embedder, FastText
+from shallows import SWEM, TTBB, Embedder, Ensemble, FastText
 from shallows.bulk import embedding
 from shallows.errors import DataError, SettingError
 
@@ -63,6 +64,30 @@ def test_labels_teach_vectors(recipe):
 def test_scored_pairs_give_vectors_for_single_texts(glove):
     embedder = Embedder(SWEM(vectors=glove, epochs=1)).fit(list(zip(TEXTS, TEXTS, strict=True)), np.arange(90) / 7)
     assert embedder.model_.task == "regression" and embedder.transform(["rain"]).shape == (1, 24)
+
+
+@pytest.mark.parametrize(
+    ("answers", "task"),
+    [
+        ([1, 2.5, 4] * 10, "regression"),
+        (pd.DataFrame({"score": [1, 2.5, 4] * 10}), "regression"),
+        (iter([1, 2, 4] * 10), "single-label"),
+        ([["a"], [], ["a", "b"]] * 10, "multi-label"),
+        (np.eye(3)[[0, 1, 2] * 10], "multi-label"),
+    ],
+)
+def test_the_whole_of_the_answers_decides_the_task(answers, task, glove):
+    assert Embedder(TTBB(vectors=glove, epochs=1)).fit(TEXTS[:30], answers).model_.task == task
+
+
+def test_an_ensemble_gives_its_members_vectors(glove):
+    recipe = Ensemble(members=(SWEM(vectors=glove, epochs=1),))
+    assert Embedder(recipe).fit(TEXTS, LABELS).transform(["rain"]).shape == (1, 24)
+
+
+def test_it_can_answer_with_a_frame(glove):
+    frame = Embedder(TTBB(vectors=glove)).set_output(transform="pandas").fit_transform(TEXTS)
+    assert frame.shape == (90, 12) and frame.columns[11] == "embedder11"
 
 
 def test_it_works_in_a_pipeline_under_a_search(glove):

@@ -52,6 +52,13 @@ def test_the_file_holds_the_whole_encoder(make_encoder):
     assert shallows.load(paired.to_bytes()).embed([("soup", "rain")]).shape == (1, 4 * 48)
 
 
+def test_it_embeds_without_labels(make_encoder):
+    recipe, texts = Transformer(encoder=make_encoder()[0]), ["soup", "rain and fog"]
+    np.testing.assert_array_equal(
+        shallows.Embedder(recipe).fit_transform(texts), encode(read_encoder(recipe), *texts)[0]
+    )
+
+
 def test_each_text_is_embedded_once_but_a_kept_model_reads_afresh(make_encoder, monkeypatch):
     embedded, embed = Counter(), SentenceEncoder.embed
     monkeypatch.setattr(SentenceEncoder, "embed", lambda *given: embedded.update(given[1]) or embed(*given))

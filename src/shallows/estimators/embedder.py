@@ -9,9 +9,9 @@ from shallows.data.arrays import as_examples
 from shallows.estimators.base import NotFittedError, RecipeEstimator
 from shallows.model.text_vectors import TextVectors
 from shallows.runtime.threads import thread_count
+from shallows.selection.tuned import train_model
 from shallows.tasks import Form, Task
 from shallows.text.conversion import as_inputs
-from shallows.training import fit_model
 from shallows.training.unlabelled import fit_encoder
 
 
@@ -32,9 +32,7 @@ class Embedder(TransformerMixin, RecipeEstimator):
             return self
         if "fold" in recipe.settings():  # Folding would leave scores in place of a vector.
             recipe = recipe.replace(fold=False)
-        first = np.asarray(next(iter(y.to_numpy() if hasattr(y, "to_numpy") else y), ""))
-        task: Task | None = "regression" if first.ndim == 0 and first.dtype.kind == "f" else None
-        self.model_ = fit_model(recipe, as_examples(X, y, task, sample_weight), self._run())
+        self.model_ = train_model(recipe, as_examples(X, y, _task_of(y), sample_weight), self._run())
         self._vectors = TextVectors.of(self.model_.scorer)
         return self
 
@@ -47,7 +45,7 @@ class Embedder(TransformerMixin, RecipeEstimator):
         return self._compute(X, "pair")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        return np.array([f"embedder{column}" for column in range(self.transform([""]).shape[1])], object)
+        return np.array([f"embedder{column}" for column in range(self._compute([""], "text").shape[1])], object)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_vectors")
@@ -56,3 +54,12 @@ class Embedder(TransformerMixin, RecipeEstimator):
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This Embedder is not fitted yet. Call fit first.")
         return self._vectors(as_inputs(values, form), thread_count(self.n_jobs))
+
+
+def _task_of(answers: Any) -> Task | None:
+    """Regression for one column of floats. `as_examples` tells the other tasks apart."""
+    try:
+        values = np.asarray(answers.tolist() if hasattr(answers, "tolist") else answers)
+    except ValueError:  # Label lists of different lengths.
+        return None
+    return "regression" if values.dtype.kind == "f" and values.shape[1:] in ((), (1,)) else None

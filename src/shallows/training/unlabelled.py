@@ -1,10 +1,11 @@
-"""An encoder from texts alone: pretrained rows under a recipe's pooling."""
+"""An encoder from texts alone: pretrained rows under a recipe's pooling, or a frozen transformer."""
 
 from shallows.errors import DataError, SettingError
-from shallows.model.encoder import Encoder
+from shallows.model.encoder import TextEncoder
 from shallows.model.pooling import SWEM_POOLINGS
 from shallows.recipes.base import Recipe
 from shallows.recipes.embeddings import SWEM, TTBB
+from shallows.recipes.neural import Transformer
 from shallows.runtime.threads import single_threaded_blas
 from shallows.text.inputs import Inputs
 from shallows.training.lexicon import build_lexicon
@@ -12,8 +13,12 @@ from shallows.training.readers import fixed_encoder
 from shallows.training.ttbb import starting_sif
 
 
-def fit_encoder(recipe: Recipe, inputs: Inputs, threads: int) -> Encoder:
+def fit_encoder(recipe: Recipe, inputs: Inputs, threads: int) -> TextEncoder:
     """The texts give the vocabulary and, for TTBB, the word probabilities and the common component."""
+    if isinstance(recipe, Transformer):
+        from shallows.neural.pretrained import read_encoder
+
+        return read_encoder(recipe)
     if not isinstance(recipe, SWEM | TTBB) or recipe.vectors is None or recipe.table not in (None, "fixed"):
         raise SettingError(
             f"{recipe} learns its text vectors from labels, and there are none. "
