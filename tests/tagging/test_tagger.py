@@ -106,7 +106,16 @@ def test_parts_that_a_kernel_would_misread_are_refused(tagger):
             damage()
 
 
-def test_bad_input_is_explained():
+def test_a_stray_tag_does_not_turn_the_score_into_accuracy(tagger):
+    sentence = ["Ann", "flew", "to", "Oslo", "."]
+    assert tagger.score([sentence], [["B-PER", "O", "O", "B-PER", "PUNCT"]]) == 0.5
+    assert tagger.score([], []) == 0
+
+
+def test_bad_input_is_explained(tagger):
+    for method in (tagger.predict, tagger.predict_proba):
+        with pytest.raises(DataError, match="in a list"):
+            method("Ann flew")
     with pytest.raises(DataError, match="Sentence 1 has 2 tokens but 1 tags"):
         Tagger().fit([["a", "b"]], [["O"]])
     with pytest.raises(SettingError, match="crf"):

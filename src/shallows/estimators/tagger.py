@@ -6,7 +6,8 @@ import numpy as np
 
 from shallows.data.arrays import as_examples
 from shallows.estimators.base import RecipeEstimator
-from shallows.metrics import metric_for
+from shallows.metrics import metrics_for
+from shallows.text.conversion import as_inputs
 
 
 class Tagger(RecipeEstimator):
@@ -29,10 +30,12 @@ class Tagger(RecipeEstimator):
 
     def predict_proba(self, X: Any) -> list[np.ndarray]:
         """For each sentence, a (tokens, tags) array of marginal probabilities."""
-        return self._model().predict_proba(X, threads=self.n_jobs)  # type: ignore[no-any-return]
+        return self._model().predict_proba(as_inputs(X, "tokens"), threads=self.n_jobs)  # type: ignore[no-any-return]
 
     def score(self, X: Any, y: Any) -> float:
         """Span F1 where the tags mark spans (B-PER, I-PER, O); otherwise the share of tokens tagged rightly."""
         model = self._model()
         truth = as_examples(X, y, "tagging").aligned(model.labels)
-        return metric_for(truth.targets)(truth, model.decision.outcome(self._scores(truth.inputs)))
+        # The model's own tags choose the metric, so that a stray one in `y` cannot change it.
+        metric = next(iter(metrics_for("tagging", model.labels).values()))
+        return metric(truth, model.decision.outcome(self._scores(truth.inputs)))

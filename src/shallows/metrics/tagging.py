@@ -53,7 +53,7 @@ def span_tally(truth: Examples, outcome: Outcome) -> np.ndarray:
     tally = np.zeros((len(truth), 3, len(span_types(labels))))
     for column, (firsts, _, kinds) in enumerate(([part[right] for part in predicted], predicted, true)):
         np.add.at(tally, (np.searchsorted(offsets, firsts, "right") - 1, column, kinds), 1)
-    return tally.reshape(len(truth), -1)
+    return tally.reshape(len(truth), 3 * tally.shape[2])
 
 
 def _by_sentence(truth: Examples, tally: Any) -> Any:
