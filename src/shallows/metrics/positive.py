@@ -5,8 +5,8 @@ import re
 from shallows.examples import Targets
 from shallows.tasks import Label
 
-_YES = frozenset({"1", "1.0", "true", "yes", "correct", "right", "good", "relevant", "pos", "positive", "match"})
-_NO = frozenset({"0", "0.0", "-1", "false", "no", "wrong", "bad", "neg", "negative", "none", "other"})
+_YES = r"\+?1(\.0)?|t|true|y|yes|correct|right|good|relevant|pos|positive|match|same|similar|accept(ed)?|chosen"
+_NO = r"(0|-1)(\.0)?|f|false|n|no|wrong|bad|neg|negative|none|other|different|reject(ed)?|no[nt]?[-_ ].+"
 _NEGATION = r"(?:no|not|non|in|im|ir|un|dis|mis)[-_ ]?"
 
 
@@ -22,4 +22,5 @@ def positive_place(targets: Targets) -> int:
 
 def _affirms(label: Label, other: Label) -> int:
     name, rival = str(label).lower(), str(other).lower()
-    return (name in _YES) + (rival in _NO) + bool(re.fullmatch(_NEGATION + re.escape(name), rival))
+    signs = (_YES, name), (_NO, rival), (_NEGATION + re.escape(name), rival)
+    return sum(bool(re.fullmatch(pattern, text)) for pattern, text in signs)
