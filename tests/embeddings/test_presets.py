@@ -80,6 +80,16 @@ def test_the_regimes(table, token_dropout, glove, word_vectors):
     assert (table == "projected") == (rain >= 0).all()
 
 
+def test_asking_for_ngrams_tunes_the_table_that_would_be_fixed():
+    profile = as_examples(*pairs(30, 0)).profile
+    assert [SWEM(ngrams=length).resolved(profile).table for length in (1, 2)] == ["fixed", "tuned"]
+
+
+def test_texts_that_are_all_alike_give_no_confidence(glove):
+    classifier = trained(SWEM(vectors=glove, table="fixed", hidden=0), ([TRAIN[0][0]] * 41, [0, 1] * 20 + [1]))
+    assert classifier.predict_proba(TEST[0]).max() < 0.99
+
+
 def test_the_projection_learns(glove):
     recipe = SWEM(vectors=glove, table="projected", dim=3, hidden=0, dropout=0, pooling="aver")
     two = topics(240, labels=2)

@@ -84,7 +84,8 @@ class EmbeddingRecipe(Recipe):
         return Recipe.resolved(recipe, profile)  # type: ignore[return-value]
 
     def usual_table(self, profile: Profile) -> str:
-        return "tuned" if profile.form == "text" and _is_small(profile) else "fixed"
+        """N-grams have no pretrained rows, so a fixed table would drop them."""
+        return "tuned" if self.ngrams > 1 or (profile.form == "text" and _is_small(profile)) else "fixed"
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
         batch_size = self.batch_size or (32 if profile.rows < 2000 else 64 if profile.rows < 12_000 else 128)

@@ -91,7 +91,7 @@ def _standardiser(reader: Reader, rows: int, random: np.random.Generator, wanted
     batches = [chosen[start : start + _SAMPLE_BATCH] for start in range(0, len(chosen), _SAMPLE_BATCH)]
     sample = np.concatenate([reader.read(batch)[0] for batch in batches])
     spread = sample.std(axis=0)
-    if not spread.any():
+    if (sample == sample[0]).all():  # Their spread is then rounding error, not always zero.
         return np.zeros_like(spread), np.ones_like(spread)
     return sample.mean(axis=0), 1 / np.maximum(spread, np.float32(0.05) * spread.mean())
 
