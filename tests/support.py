@@ -1,6 +1,8 @@
 """Made-up data that any model can learn, and a way to start the real command."""
 
+import json
 import sys
+from itertools import chain
 
 import numpy as np
 
@@ -33,3 +35,32 @@ def write_vectors(path, dim=12):
     rows = [(word, 1 + centre + random.normal(0, 0.3, dim)) for words, centre in groups for word in words]
     path.write_text("".join(f"{word} {' '.join(f'{value:.4f}' for value in vector)}\n" for word, vector in rows))
     return str(path)
+
+
+def write_encoder(folder, architecture="bert", **extra_config):
+    """Saves a tiny untrained transformer as the hub would hold it, and returns its folder and the network."""
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, models, pre_tokenizers, processors
+
+    folder.mkdir(exist_ok=True)
+    pieces = {
+        piece: place
+        for place, piece in enumerate(["[CLS]", "[PAD]", "[SEP]", "[UNK]", *FILLER, *chain(*TOPICS.values())])
+    }
+    tokeniser = Tokenizer(models.WordLevel(pieces, "[UNK]"))
+    tokeniser.pre_tokenizer = pre_tokenizers.Whitespace()
+    tokeniser.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
+    tokeniser.save(str(folder / "tokenizer.json"))
+    sizes = {"hidden_size": 48, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    if architecture == "distilbert":
+        sizes = {"dim": 48, "n_layers": 1, "n_heads": 2, "hidden_dim": 16}
+    config = transformers.AutoConfig.for_model(
+        architecture, vocab_size=len(pieces), max_position_embeddings=40, pad_token_id=1, **sizes
+    )
+    torch.manual_seed(0)
+    network = transformers.AutoModel.from_config(config).eval()
+    network.save_pretrained(folder)
+    saved = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(saved | extra_config))
+    return folder, network

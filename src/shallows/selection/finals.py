@@ -18,7 +18,8 @@ from shallows.text.inputs import Inputs
 from shallows.training import fit_scorer
 from shallows.training.run import Abandoned, Run
 
-_TIMED_BYTES = 1 << 19
+_FEWEST_TIMED_BYTES, _MOST_TIMED_BYTES = 1 << 13, 1 << 19
+_SLOW_PASS_SECONDS = 0.5  # A slow model is timed on a smaller sample.
 _TIMING_SECONDS = 0.03
 
 
@@ -64,20 +65,24 @@ def measured_entry(
 ) -> Entry:
     members = [refits[trial] for trial in blueprint.members]
     model = blueprint.build([member.scorer for member in members], train)
+    started = clock.now()
+    scores = model.scorer.score(test.inputs, threads)
+    bytes_a_second = int(test.inputs.offsets[-1] - test.inputs.offsets[0]) / max(clock.now() - started, 1e-9)
+    timed_bytes = int(min(max(bytes_a_second * _SLOW_PASS_SECONDS, _FEWEST_TIMED_BYTES), _MOST_TIMED_BYTES))
     return Entry(
         name,
-        model.decision.outcome(model.scorer.score(test.inputs, threads)),
+        model.decision.outcome(scores),
         model,
         dev_outcome=blueprint.outcome,
         train_seconds=sum(member.seconds for member in members),
-        texts_per_second=_texts_per_second(model.scorer, test.inputs),
+        texts_per_second=_texts_per_second(model.scorer, test.inputs, timed_bytes),
         bytes=len(model.to_bytes()),
     )
 
 
-def _texts_per_second(scorer: Scorer, inputs: Inputs) -> float:
+def _texts_per_second(scorer: Scorer, inputs: Inputs, size: int) -> float:
     """On one thread, from raw text, with nothing else running: the quickest of a few passes over a sample."""
-    sample, passes = next(inputs.blocks(_TIMED_BYTES)), list[float]()
+    sample, passes = next(inputs.blocks(size)), list[float]()
     while sum(passes) < _TIMING_SECONDS and len(passes) < 5:
         started = time.perf_counter()
         scorer.score(sample)

@@ -1,0 +1,115 @@
+"""Save a tiny model of each kind that `models/` lacks, with its predictions. Existing files are left alone.
+
+Usage, from the repository's root: PYTHONPATH=tests python tests/compatibility/record_models.py
+"""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from support import topics, write_encoder, write_vectors
+
+import shallows
+from shallows import (
+    CNN,
+    CRF,
+    LSTM,
+    NBSVM,
+    SWEM,
+    TTBB,
+    BagOfWords,
+    Classifier,
+    Ensemble,
+    FastText,
+    Regressor,
+    Tagger,
+    fasttext,
+)
+from shallows.data.loading import Reading, load_examples
+from shallows.selection.shrink import shrink_model
+from shallows.selection.tuned import train_model
+from shallows.training.run import Run
+
+FOLDER = Path(__file__).resolve().with_name("models")
+TEXTS, LABELS = topics(90, noise=0.2)
+TEXTS = [f"{text} {'Café 中文 😀!' if label == 'food' else ''}" for text, label in zip(TEXTS, LABELS, strict=True)]
+PROBES = [*topics(6, seed=1)[0], "CAFE\u0301 文, 😀 Rain", "unheard", ""]
+PAIRS = list(zip(TEXTS, [*TEXTS[:45], *TEXTS[:45][::-1]], strict=True))
+SAME = [int(first == second) for first, second in PAIRS]
+TAGS = [["B-LONG" if len(word) > 4 else "O" for word in text.split()] for text in TEXTS]
+INPUTS = {"text": PROBES, "pair": list(zip(PROBES, PROBES[:3] * 3, strict=True)), "tokens": [p.split() for p in PROBES]}
+SMALL = {"ngrams": 1, "vectors": "vectors.txt"}
+
+
+def fitted(recipe, inputs=TEXTS, answers=LABELS, estimator=Classifier):
+    return estimator(recipe).fit(inputs, answers).model_
+
+
+def from_file():
+    Path("rows.csv").write_text(
+        "text,label\n" + "".join(f"{t},{label}\n" for t, label in zip(TEXTS, LABELS, strict=True))
+    )
+    return train_model(BagOfWords(), load_examples("rows.csv", Reading()), Run(), precision=0.7)
+
+
+def from_fasttext(loss, quantised=False):
+    Path("rows.txt").write_text("".join(f"__label__{label} {t}\n" for t, label in zip(TEXTS, LABELS, strict=True)))
+    model = fasttext.train_supervised(
+        "rows.txt", loss=loss, dim=4, bucket=300, minn=2, maxn=3, wordNgrams=2, epoch=30, lr=1.0, thread=1, verbose=0
+    )
+    if quantised:
+        model.quantize(qnorm=True, cutoff=300)
+    model.save_model("model.bin")
+    return shallows.load(Path("model.bin").read_bytes())
+
+
+def tiny_transformer():
+    write_encoder(Path("encoder"))
+    return fitted(shallows.Transformer(encoder="encoder"))
+
+
+MAKERS = {
+    "majority": lambda: fitted("majority"),
+    "bow-abstaining": from_file,
+    "bow-multi-label": lambda: fitted(BagOfWords(weighting="rarity"), answers=[[label, label[0]] for label in LABELS]),
+    "chars-regression": lambda: fitted(
+        BagOfWords(ngrams=0, chars=(2, 3)), answers=[len(x) for x in LABELS], estimator=Regressor
+    ),
+    "nbsvm-binary": lambda: fitted(NBSVM(), answers=[label == "food" for label in LABELS]),
+    "fasttext": lambda: fitted(FastText(dim=4, subwords=(3, 3), fold=False)),
+    "swem-concat": lambda: fitted(SWEM(hidden=4, **SMALL)),
+    "swem-hier-pairs": lambda: fitted(SWEM(pooling="hier", hidden=4, quantise=False, **SMALL), PAIRS, SAME),
+    "ttbb": lambda: fitted(TTBB(table="tuned", update="gradient", **SMALL)),
+    "overlap": lambda: fitted("overlap", PAIRS, SAME),
+    "ensemble": lambda: fitted(Ensemble(members=(NBSVM(ngrams=1), FastText(ngrams=1), SWEM(hidden=4, **SMALL)))),
+    "shrunk": lambda: shrink_model(fitted(FastText(dim=8, ngrams=3, fold=False)), 16_000),
+    "crf": lambda: fitted(CRF(window=1), TEXTS[:12], TAGS[:12], Tagger),
+    "crf-vectors": lambda: fitted(CRF(window=1, vectors="vectors.txt"), TEXTS[:12], TAGS[:12], Tagger),
+    "cnn": lambda: fitted(CNN(filters=4, hidden=4, **SMALL)),
+    "lstm-tagger": lambda: fitted(LSTM(units=4, hidden=4, **SMALL), TEXTS, TAGS, Tagger),
+    "transformer": tiny_transformer,
+    "imported-hs": lambda: from_fasttext("hs", quantised=True),
+    "imported-ns": lambda: from_fasttext("ns"),
+    "imported-ova": lambda: from_fasttext("ova"),
+}
+
+
+def record(name, model):
+    inputs = INPUTS[model.scorer.form]
+    facts = {"task": model.task, "labels": model.labels, "settings": model.settings, "inputs": inputs}
+    facts["predictions"] = model.predict(inputs)
+    if model.labels:
+        facts["probabilities"] = np.vstack(model.predict_proba(inputs)).astype(float).round(6).tolist()
+    model.save(FOLDER / f"{name}.safetensors")
+    (FOLDER / f"{name}.json").write_text(json.dumps(facts) + "\n")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)  # Settings hold the paths they were given, so those stay relative.
+        write_vectors(Path("vectors.txt"), 6)
+        for name, make in MAKERS.items():
+            if not (FOLDER / f"{name}.safetensors").exists():
+                record(name, make())

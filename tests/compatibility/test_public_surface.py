@@ -1,0 +1,90 @@
+"""Programs written against a release keep working. Lines may join `surface.txt`; none may leave or change.
+
+After adding to the public surface on purpose, run this file as a script to add the new lines.
+"""
+
+import dataclasses
+import inspect
+from pathlib import Path
+
+import typer
+
+import shallows
+import shallows.fasttext
+import shallows.integrations
+from shallows.cli import build_app
+from shallows.recipes import presets
+from shallows.recipes.base import Recipe
+
+LISTING = Path(__file__).with_name("surface.txt")
+# The rest of these classes' attributes serve the package itself.
+PUBLIC_ATTRIBUTES = {
+    "Model": {"labels", "task", "settings", "predict", "predict_proba", "embed", "explain", "save", "to_bytes"},
+    "Explanation": {"label", "score", "base", "parts", "method"},
+}
+BUILT_BY_THE_PACKAGE = {"Model", "Explanation", "Board"}
+
+
+def arguments(name, function):
+    yield name
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.name != "self" and parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+            position = f" at {place}" if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else ""
+            yield f"{name}({parameter.name}){position}{' required' if parameter.default is parameter.empty else ''}"
+
+
+def members(name, value):
+    if inspect.isfunction(value):
+        yield from arguments(name, value)
+        return
+    yield name
+    if not inspect.isclass(value) or issubclass(value, Exception):
+        return
+    if issubclass(value, Recipe):
+        yield from (f"{name}({field.name})" for field in dataclasses.fields(value))
+        return
+    if value.__name__ not in BUILT_BY_THE_PACKAGE:
+        yield from arguments(name, value.__init__)
+    ours = {key for base in value.__mro__ if base.__module__.startswith("shallows") for key in vars(base)}
+    for key in PUBLIC_ATTRIBUTES.get(
+        value.__name__, {key for key in ours if not key.startswith(("_", "set_fit", "set_score"))}
+    ):
+        yield from members(f"{name}.{key}", getattr(value, key, None))
+
+
+def routes():
+    from shallows.serve.app import build_app as build_server
+    from shallows.serve.messages import Limits
+    from shallows.serve.service import Service
+
+    model = shallows.Classifier("majority").fit(["a", "b"], ["a", "b"]).model_
+    schema = build_server(Service(model, 1), Limits(max_body=1, max_batch=1), None).openapi()
+    for path, methods in schema["paths"].items():
+        for method, route in methods.items():
+            yield f"{method.upper()} {path}"
+            body = route.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
+            yield from (f"{method.upper()} {path} {field}" for field in body.get("properties", ()))
+
+
+def surface():
+    lines = {f"preset {name}" for name in presets()} | set(routes())
+    for module in (shallows, shallows.fasttext, shallows.integrations):
+        for name in module.__all__:
+            lines.update(members(f"{module.__name__}.{name}", getattr(module, name)))
+    lines.update(members("shallows.fasttext.FastText._FastText", shallows.fasttext.FastText._FastText))
+    for name, command in typer.main.get_command(build_app()).commands.items():
+        lines.add(f"$ {name}")
+        for parameter in command.params:
+            flags = [flag for flag in (*parameter.opts, *parameter.secondary_opts) if flag.startswith("-")]
+            lines.update(f"$ {name} {flag}{' required' if parameter.required else ''}" for flag in flags)
+    return lines
+
+
+def test_the_public_surface_is_the_listed_one():
+    listed, found = set(LISTING.read_text().splitlines()), surface()
+    assert sorted(listed - found) == [], "These were released, and must keep working."
+    assert sorted(found - listed) == [], "These would be public for ever. If that is meant, add them to the listing."
+
+
+if __name__ == "__main__":
+    LISTING.write_text("".join(f"{line}\n" for line in sorted(surface() | set(LISTING.read_text().splitlines()))))

@@ -1,0 +1,32 @@
+"""Models saved by earlier releases open whole and predict as they did. Never change or remove a file in `models/`."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shallows
+from shallows.formats import register_kinds
+from shallows.storage.parts import Part
+
+MODELS = sorted(Path(__file__).with_name("models").glob("*.safetensors"))
+
+
+@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+def test_it_opens_and_predicts_as_it_did(path):
+    model, then = shallows.load(path), json.loads(path.with_suffix(".json").read_text())
+    assert (model.task, model.labels) == (then["task"], then["labels"])
+    assert json.loads(json.dumps(model.settings)) == then["settings"]
+    if model.task == "regression":
+        np.testing.assert_allclose(model.predict(then["inputs"]), then["predictions"], rtol=1e-4)
+        return
+    assert model.predict(then["inputs"]) == then["predictions"]
+    np.testing.assert_allclose(np.vstack(model.predict_proba(then["inputs"])), then["probabilities"], atol=1e-4)
+
+
+def test_every_kind_of_part_has_a_saved_example():
+    register_kinds()
+    saved = {kind.decode() for path in MODELS for kind in re.findall(rb'\\"kind\\":\\"([\w-]+)', path.read_bytes())}
+    assert set(Part.kinds) == saved, "Add a model with each new kind to record_models.py, and run it."

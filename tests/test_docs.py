@@ -1,0 +1,49 @@
+"""Every `python` and `sh` block of the manual runs, in order, unless the line above says why it cannot."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import TOPICS, topics
+
+import shallows
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^(<!-- not run: .+ -->\n)?```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    return [(language, code) for excuse, language, code in BLOCK.findall(page.read_text()) if not excuse]
+
+
+@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    names = dict(zip(TOPICS, ("billing", "delivery", "login"), strict=True))
+    texts, labels = topics(90)
+    words = {"billing": "invoice charged refund", "delivery": "parcel courier late", "login": "password sign account"}
+    rows = [f"{words[names[label]]} {text},{names[label]}\n" for text, label in zip(texts, labels, strict=True)]
+    monkeypatch.chdir(tmp_path)
+    Path("tickets.csv").write_text("text,label\n" + "".join(rows))
+    shallows.Classifier().fit(*zip(*(row.strip().split(",") for row in rows), strict=True)).model_.save(
+        "model.safetensors"
+    )
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    namespace = {"__name__": "example"}
+    for language, code in examples(page):
+        if language == "python":
+            exec(compile(code, page.name, "exec"), namespace)
+        else:
+            run = subprocess.run(
+                ["bash", "-eo", "pipefail", "-c", code], env=environment, capture_output=True, text=True
+            )
+            assert run.returncode == 0, f"{code}\n{run.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
