@@ -1,11 +1,14 @@
 """Scores of a bag of entries: a weighted sum of table rows, scaled by the text's size."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from shallows.kernels.arrays import Bytes, Floats, Ids, Ints, Matrix, OutFlags, OutFloats, OutMatrix, RawBytes
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.entries import entry_keys
 from shallows.kernels.index import find_rows
+from shallows.kernels.records import unpinner
 from shallows.kernels.rows import sum_rows
 from shallows.kernels.tokens import tokenise
 
@@ -107,32 +110,34 @@ def score_bags(
     return scores
 
 
+class Whole(NamedTuple):
+    """All that takes a text from bytes to scores."""
+
+    unicode: Ids
+    lengths: Ints
+    distinct: int
+    index: Ids
+    table: Matrix
+    sizes: Matrix
+    rules: Ints
+    head: Matrix
+    bias: Floats
+
+
+_unpin = unpinner(Whole)
+
+
 @kernel
-def score_texts(
-    data: Bytes,
-    offsets: Ints,
-    scores: OutMatrix,
-    known: OutFlags,
-    unicode: Ids,
-    lengths: Ints,
-    distinct: bool,
-    index: Ids,
-    table: Matrix,
-    sizes: Matrix,
-    rules: Ints,
-    head: Matrix,
-    bias: Floats,
-) -> None:
-    """The whole pipeline from UTF-8, a stretch at a time so that what passes between its steps stays in cache."""
-    first = 0
+def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, address: int) -> None:
+    """Score by a pinned `Whole`, a stretch at a time so that what passes between the steps stays in cache."""
+    ((unicode, lengths, distinct, index, table, sizes, rules, head, bias),) = _unpin(address)
+    first, spelled = 0, lengths[2] + lengths[4] > 0
     while first < len(known):
         last = first + 1
         while last < len(known) and offsets[last] - offsets[first] < _STRETCH:
             last += 1
-        spelling, starts, hashes, bounds = tokenise(
-            data, offsets[first : last + 1], unicode, lengths[2] + lengths[4] > 0
-        )
-        keys, counts, _, bounds = entry_keys(spelling, starts, hashes, bounds, lengths, distinct, False)
+        spelling, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled)
+        keys, counts, _, bounds = entry_keys(spelling, starts, hashes, bounds, lengths, distinct > 0, False)
         ids, counts, bounds = find_rows(index, keys, counts, bounds)
         stretch = score_bags(ids, counts, bounds, table, sizes, rules, head, bias)
         for text in range(last - first):
@@ -143,24 +148,9 @@ def score_texts(
 
 
 @kernel
-def score_text(
-    text: RawBytes,
-    scores: OutFloats,
-    unicode: Ids,
-    lengths: Ints,
-    distinct: bool,
-    index: Ids,
-    table: Matrix,
-    sizes: Matrix,
-    rules: Ints,
-    head: Matrix,
-    bias: Floats,
-) -> bool:
+def score_text(text: RawBytes, scores: OutMatrix, address: int) -> bool:
     """`score_texts` for one text, without the arrays that a batch needs. Returns whether anything is known."""
-    offsets, known, row = np.empty(2, np.int64), np.empty(1, np.bool_), np.empty((1, len(bias)), np.float32)
+    offsets, known = np.empty(2, np.int64), np.empty(1, np.bool_)
     offsets[0], offsets[1] = 0, len(text)
-    data = np.frombuffer(text, np.uint8)
-    score_texts(data, offsets, row, known, unicode, lengths, distinct, index, table, sizes, rules, head, bias)
-    for column in range(len(bias)):
-        scores[column] = row[0, column]
+    score_texts(np.frombuffer(text, np.uint8), offsets, scores, known, address)
     return known[0]

@@ -10,7 +10,7 @@ from numba.core import cgutils
 
 from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutIds, OutMatrix
 from shallows.kernels.compiler import kernel
-from shallows.kernels.rows import _for_each_stripe, add_to_rows
+from shallows.kernels.rows import add_to_rows, for_each_stripe
 from shallows.kernels.simd import I32, I64, Emitter, instruction
 
 
@@ -45,7 +45,7 @@ def _best_window(emit: Emitter, table: Any, ids: Any, size: Any, best: Any, winn
         emit.store(best, column, build.load(top))
         emit.store(winners, column, build.load(winner))
 
-    _for_each_stripe(emit, best.nitems, stripe)
+    for_each_stripe(emit, best.nitems, stripe)
 
 
 @kernel

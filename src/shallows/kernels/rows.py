@@ -18,7 +18,7 @@ _STRIPES = (32, 16, 8, 4, 2, 1)
 _FLAGS = ("contract",)
 
 
-def _for_each_stripe(emit: Emitter, width: Any, body: Callable[[Any, int], None]) -> None:
+def for_each_stripe(emit: Emitter, width: Any, body: Callable[[Any, int], None]) -> None:
     build, column = emit.builder, I64(0)
     for lanes in _STRIPES:
         count = build.udiv(build.sub(width, column), I64(lanes))
@@ -49,7 +49,7 @@ def sum_rows(emit: Emitter, table: Any, first: Any, ids: Any, weights: Any, out:
             build.store(build.fadd(build.load(total), term, flags=_FLAGS), total)
         emit.store(out, column, build.load(total))
 
-    _for_each_stripe(emit, out.nitems, stripe)
+    for_each_stripe(emit, out.nitems, stripe)
 
 
 @instruction(types.none)
@@ -63,4 +63,4 @@ def add_to_rows(emit: Emitter, table: Any, ids: Any, weights: Any, change: Any) 
             term = build.fmul(step, weight, flags=_FLAGS)
             emit.store(table, place, build.fadd(emit.load(table, place, lanes), term, flags=_FLAGS))
 
-    _for_each_stripe(emit, change.nitems, stripe)
+    for_each_stripe(emit, change.nitems, stripe)

@@ -8,11 +8,12 @@ from typing import Any, Literal
 import numpy as np
 
 from shallows.kernels import bag as kernels
+from shallows.kernels.records import Pinned, sealed
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, Ragged
 from shallows.runtime.threads import ordered_map
 from shallows.storage.parts import Part, require, require_shape
-from shallows.text.conversion import require_short
+from shallows.text.conversion import LONGEST_TEXT, require_short
 from shallows.text.inputs import Inputs, Texts
 from shallows.text.vocabulary import Vocabulary
 
@@ -91,26 +92,36 @@ class Bag(Scorer, kind="bag"):
         return Scores(values, entries.offsets[1:] > entries.offsets[:-1])
 
     @cached_property
-    def _fused_arguments(self) -> tuple[Any, ...]:
+    def _whole(self) -> kernels.Whole:
         features = self.vocabulary.features
         reading = features.tokeniser.table, features.lengths, self._distinct, self.vocabulary.index
-        return *reading, self.table, self.sizes, self._rules, self.head, self.bias
+        return sealed(kernels.Whole(*reading, self.table, self.sizes, self._rules, self.head, self.bias))
+
+    @cached_property
+    def _for_batches(self) -> Pinned:
+        return Pinned(kernels.score_texts, self._whole)
+
+    @cached_property
+    def _for_one_text(self) -> Pinned:
+        return Pinned(kernels.score_text, self._whole)
 
     def score(self, inputs: Inputs, threads: int = 1) -> Scores:
         """Alone, a bag shares its tokens with nothing, so one kernel takes each block from bytes to scores."""
-        arguments = self._fused_arguments
+        pinned = self._for_batches
 
         def score_whole(block: Any) -> Scores:
             scores = Scores(np.empty((len(block), self.outputs), np.float32), np.empty(len(block), np.bool_))
-            kernels.score_texts(block.data, block.offsets, scores.values, scores.known, *arguments)
+            kernels.score_texts(block.data, block.offsets, scores.values, scores.known, pinned.address)
             return scores
 
         return Scores.join(list(ordered_map(score_whole, inputs.blocks(), threads)))
 
     def score_text(self, text: str) -> Float32 | None:
-        data, scores = text.encode("utf-8", "surrogatepass"), np.empty(len(self.bias), np.float32)
-        require_short(len(data), "The text")
-        return scores if kernels.score_text.compiled(data, scores, *self._fused_arguments) else None
+        data, scores = text.encode("utf-8", "surrogatepass"), np.empty((1, len(self.bias)), np.float32)
+        if len(data) > LONGEST_TEXT:
+            require_short(len(data), "The text")
+        pinned = self._for_one_text
+        return scores[0] if pinned.call(data, scores, pinned.address) else None
 
     def embed_block(self, block: Texts) -> Float32:
         pooled = np.zeros((len(block), self.width), np.float32)
