@@ -53,7 +53,8 @@ class Targets:
     def counts(self, weights: np.ndarray | None = None) -> np.ndarray:
         """How often each label occurs."""
         if self.task == "multi-label":
-            return np.einsum("rl,r->l", self.values, np.ones(len(self.values)) if weights is None else weights)
+            weights = np.ones(len(self.values)) if weights is None else weights.astype(np.float64)
+            return np.einsum("rl,r->l", self.values, weights)
         if weights is not None and self.offsets is not None:
             weights = np.repeat(weights, np.diff(self.offsets))
         return np.bincount(self.values, weights, len(self.labels))

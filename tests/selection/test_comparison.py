@@ -18,6 +18,7 @@ from shallows.selection.splits import plan_validation, split_off_test
 from shallows.selection.tuned import train_model
 from shallows.selection.tuner import Tuner
 from shallows.training import fit_model, linear
+from shallows.training.calibration import fit_mixture
 from shallows.training.run import Run
 
 BAGS = ["majority", "bow", "nbsvm", "chars", "fasttext", "ensemble"]
@@ -152,3 +153,42 @@ def test_splits_are_stratified_and_keep_duplicates_groups_and_lone_labels():
 def test_bad_plans_are_named(plan, message):
     with pytest.raises(ShallowsError, match=message):
         compare(noisy(60), **plan)
+
+
+def test_groups_of_mixed_labels_are_all_held_out_in_turn():
+    rows = range(120)
+    examples = as_examples([f"text {r}" for r in rows], [r % 13 for r in rows], groups=[r // 10 for r in rows])
+    assert len(plan_validation(examples, None, None, seed=0).held) == 120
+
+
+def test_repeated_multi_label_rows_train_unless_validation_is_required():
+    examples = as_examples(["rain fog", "goal team"] * 30, [["x"], ["y", "z"]] * 30)
+    assert train_model(BagOfWords(), examples, Run()).predict("goal") == ["y", "z"]
+    with pytest.raises(ShallowsError, match="too few distinct texts"):
+        train_model(preset_named("ensemble").recipe, examples, Run(), vectors=None)
+
+
+def test_a_fold_with_no_weight_is_refused():
+    examples = as_examples(topics(60)[0], np.arange(60) / 7, "regression", weights=[1] + [0] * 59)
+    with pytest.raises(ShallowsError, match="weigh more than zero"):
+        compare(examples, examples, models=["majority"])
+
+
+def test_development_rows_with_no_training_label_are_refused():
+    texts, labels = topics(60)
+    with pytest.raises(ShallowsError, match="no development row has a training label"):
+        compare(noisy(60), run=Run(dev=as_examples(texts, [label.upper() for label in labels])))
+
+
+def test_a_label_that_every_row_has_keeps_the_baseline_on_the_board():
+    texts, labels = topics(60)
+    comparison = compare(as_examples(texts, [[label, "all"] for label in labels]), models=["majority", "bow"])
+    assert [entry.name for entry in comparison.entries] == ["bow", "majority"]
+
+
+def test_a_label_that_two_class_members_lack_does_not_count_as_the_first():
+    scores, seen = np.array([[-1], [1]] * 20, np.float32), as_examples(["x"] * 40, [0, 1] * 20).targets
+    mixed = as_examples(["x"] * 80, [0, 1] * 20 + [2] * 40).targets
+    alone = fit_mixture([scores], seen, np.ones(40))
+    beside = fit_mixture([np.tile(scores, (2, 1))], mixed, np.ones(80))
+    np.testing.assert_allclose([*beside.weights, *beside.shift], [*alone.weights, *alone.shift], atol=0.01)

@@ -50,12 +50,12 @@ def fingerprints(block: Texts) -> np.ndarray:
 
 def assign_parts(examples: Examples, parts: int, seed: int) -> Indices:
     """A part for each row. The only rows of their label get none, so that every model can learn it."""
-    units = _units(examples)
-    _, first_rows = np.unique(units, return_index=True)
-    strata = _strata(examples.targets)[first_rows]
+    units, by_row = _units(examples), _strata(examples.targets)
+    strata, width = by_row[np.unique(units, return_index=True)[1]], by_row.max(initial=0) + 1
+    holders = np.bincount(np.unique(units * width + by_row) % width)  # A group can hold rows of many strata.
     random = np.random.default_rng(seed % (1 << 64))
     order = np.lexsort((random.random(len(strata)), strata))
-    order = order[np.bincount(strata)[strata[order]] > 1]
+    order = order[holders[strata[order]] > 1]
     assigned = np.full(len(strata), _NEVER_HELD_OUT, np.int64)
     assigned[order] = np.arange(len(order)) % parts
     return assigned[units]
@@ -71,7 +71,7 @@ def plan_validation(examples: Examples, dev: Examples | None, folds: int | None,
     if dev is not None:
         if folds is not None:
             raise SettingError("--dev and --folds are two ways to validate. Give one of them.")
-        dev = dev.aligned(examples.targets.labels)
+        dev = aligned_dev(dev, examples)
         return Validation((Fold(examples, dev),), dev, f"{len(dev):,} development rows")
     if folds is not None and folds < 2:
         raise SettingError(f"--folds is {folds}. Use two or more.")
@@ -87,12 +87,25 @@ def plan_validation(examples: Examples, dev: Examples | None, folds: int | None,
     return Validation(made, held, f"{kind}, {len(held):,} rows")
 
 
+def aligned_dev(dev: Examples, examples: Examples) -> Examples:
+    """Development rows on which every model would score zero would make each choice blindly."""
+    labels = examples.targets.labels
+    dev = dev.aligned(labels)
+    if labels and not dev.targets.counts()[: len(labels)].any():
+        raise DataError(
+            f"{dev.source}: no development row has a training label, such as {labels[0]!r}. Spell the labels alike."
+        )
+    return dev
+
+
 def _fold(examples: Examples, held: np.ndarray) -> Fold:
     if held.all() or not held.any():
         raise DataError(
             f"{examples.source}: too few distinct texts or groups to hold any out ({len(examples):,} rows). "
-            "Give each label several examples, or use `shallows train`."
+            "Give each label several examples, or use `shallows train` without an ensemble or --precision."
         )
+    if examples.weights is not None and not examples.weights[~held].any():
+        raise DataError(f"{examples.source}: too few rows weigh more than zero to hold any out. Check the weights.")
     return Fold(examples.take(np.flatnonzero(~held)), examples.take(np.flatnonzero(held)))
 
 

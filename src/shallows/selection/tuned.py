@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from shallows.errors import SettingError, TrainingError
+from shallows.errors import DataError, SettingError, TrainingError
 from shallows.examples import Examples
 from shallows.metrics import metric_for
 from shallows.model.model import Model
@@ -12,7 +12,7 @@ from shallows.runtime.progress import log
 from shallows.runtime.threads import ordered_map
 from shallows.selection.blending import Blender
 from shallows.selection.lineup import BASELINE, ENSEMBLE, choose_presets
-from shallows.selection.splits import Validation, plan_validation
+from shallows.selection.splits import Validation, aligned_dev, plan_validation
 from shallows.selection.thresholds import warn_if_silent
 from shallows.selection.trials import Trial, attempt, validate
 from shallows.training import fit_model, fit_scorer, require_learnable, require_support
@@ -39,9 +39,17 @@ def train_model(
     require_reachable(precision, examples)
     metric = metric_for(examples.targets, run.metric)
     optional = (calibrate or examples.targets.task == "multi-label") and len(examples) >= _FEWEST_ROWS_TO_TUNE
-    if not (optional or precision is not None or isinstance(recipe, Ensemble)):
+    required = precision is not None or isinstance(recipe, Ensemble)
+    if run.dev is not None:
+        run = replace(run, dev=aligned_dev(run.dev, examples))
+    if not (optional or required):
         return fit_model(recipe, examples, run)
-    validation = plan_validation(examples, run.dev, None, run.seed)
+    try:
+        validation = plan_validation(examples, run.dev, None, run.seed)
+    except DataError:  # Many rows, but too few distinct ones.
+        if required:
+            raise
+        return fit_model(recipe, examples, run)
     run = replace(run, dev=None)
     blender = Blender(examples, validation.held, metric, precision, run.seed)
     if isinstance(recipe, Ensemble):

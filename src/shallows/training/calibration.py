@@ -32,6 +32,8 @@ def fit_mixture(
     scores = np.stack(members).astype(np.float64)
     count, _, outputs = scores.shape
     weights = weights / max(weights.mean(), 1e-30)
+    if targets.exclusive:  # A label that the model lacks says nothing about its scores.
+        weights = weights * (targets.values < max(outputs, 2))
     truth, unit = _dense(targets, outputs), 1.0
     if targets.task == "regression":
         centre, unit = truth.mean(), truth.std() or 1.0
@@ -63,7 +65,6 @@ def fit_mixture(
 
 
 def _dense(targets: Targets, outputs: int) -> np.ndarray:
-    """A label that the model lacks gives a row of zeros."""
     if targets.values.ndim == 2:
         return targets.values[:, :outputs].astype(np.float64)
     if targets.task == "regression":
@@ -80,7 +81,7 @@ def _loss(mixed: np.ndarray, truth: np.ndarray, targets: Targets) -> tuple[np.nd
         return 0.5 * ((mixed - truth) ** 2).sum(axis=1), mixed
     if _competing(targets, mixed.shape[1]):
         probabilities = exclusive_probabilities(mixed)
-        return -np.log(np.maximum((probabilities * truth).sum(axis=1), 1e-300)) * truth.any(axis=1), probabilities
+        return -np.log(np.maximum((probabilities * truth).sum(axis=1), 1e-300)), probabilities
     return (np.logaddexp(0, mixed) - truth * mixed).sum(axis=1), sigmoid(mixed)
 
 
@@ -97,7 +98,6 @@ def _newton_step(
     """The shifts' block of the Hessian is taken as diagonal and eliminated, so many labels cost little."""
     count, _, outputs = scores.shape
     if _competing(targets, outputs):
-        weights = weights * truth.any(axis=1)
         scores = scores - np.einsum("mro,ro->mr", scores, predicted)[:, :, None]
         bend = predicted * weights[:, None]
     else:

@@ -27,7 +27,8 @@ class Objective:
     def of(cls, examples: Examples, loss: Loss, class_weight: ClassWeight) -> "Objective":
         targets, weights = examples.targets, example_weights(examples, class_weight)
         if targets.task == "regression":
-            centre, scale = float(targets.values.mean()), float(targets.values.std()) or 1.0
+            centre = float(np.average(targets.values, weights=examples.weights))
+            scale = float(np.sqrt(np.average((targets.values - centre) ** 2, weights=examples.weights))) or 1.0
             standard = targets.sparse()._replace(values=((targets.values - centre) / scale).astype(np.float32))
             return cls(losses.SQUARED_ERROR, standard, weights, 1, centre, scale)
         log = losses.SOFTMAX if targets.exclusive and targets.outputs > 1 else losses.LOGISTIC
@@ -50,6 +51,8 @@ def example_weights(examples: Examples, class_weight: ClassWeight) -> Float32:
         if not all(0 <= weight < np.inf for weight in given.values()):
             raise SettingError("class_weight must give each label a finite weight of zero or more.")
         by_class = np.array([given.get(str(label), 1.0) for label in targets.labels])
+        if not (by_class * targets.counts(examples.weights)).any():
+            raise SettingError("class_weight leaves no row any weight. Give some label a weight above zero.")
     else:
         counts = targets.counts(examples.weights)
         by_class = counts.sum() / (np.count_nonzero(counts) * np.where(counts > 0, counts, 1))
