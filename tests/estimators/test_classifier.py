@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 from support import topics
 
-from shallows import BagOfWords, Classifier, FastText, ShallowsError
+from shallows import BagOfWords, Classifier, FastText, Regressor, ShallowsError
 
 TEXTS, LABELS = topics(150)
 
@@ -54,6 +54,22 @@ def test_several_labels_are_answered_in_kind():
     np.testing.assert_array_equal(Classifier().fit(TEXTS, matrix).predict(TEXTS[:3]), matrix[:3])
 
 
+@pytest.mark.parametrize("container", [list, pd.Series])
+def test_lists_of_zeros_and_ones_are_a_matrix(container):
+    rows = [[int(label == "food"), int(label != "sport"), 0] for label in LABELS]
+    classifier = Classifier().fit(TEXTS, container(rows), dev=(TEXTS, container(rows)))
+    assert classifier.predict(TEXTS[:3]).tolist() == rows[:3] and classifier.score(TEXTS, container(rows)) == 1
+    assert Classifier().fit(["a", "b", "a b"], [[0], [1], [0, 1]]).predict(["b"]) == [[1]]
+
+
+def test_the_target_of_a_row_without_weight_changes_nothing():
+    def predictions(ignored):
+        numbers = [float(label == "food") for label in LABELS] + [ignored]
+        return Regressor().fit([*TEXTS, "none"], numbers, sample_weight=[1] * 150 + [0]).predict(TEXTS)
+
+    np.testing.assert_allclose(predictions(-99999), predictions(0), atol=1e-6)
+
+
 @pytest.mark.parametrize("recipe", [BagOfWords(), FastText(epochs=5)])
 def test_weights_rescue_a_rare_class(recipe):
     texts, labels = ["usual"] * 960 + ["doubtful"] * 40, [0] * 990 + [1] * 10
@@ -78,6 +94,14 @@ def test_zero_threads_means_every_core():
         (lambda: Classifier().fit([], []), "no records"),
         (lambda: Classifier().fit(TEXTS, LABELS, sample_weight=[-1] * 150), "negative"),
         (lambda: Classifier().fit(TEXTS, LABELS).predict("one text"), "in a list"),
+        (lambda: Classifier().fit(TEXTS, LABELS, dev=TEXTS), "dev must be a pair"),
+        (lambda: Classifier().fit(TEXTS, LABELS, dev=([], [])), "dev: Give at least one row"),
+        (lambda: Classifier().fit(TEXTS, LABELS, dev=([("a", "b")], ["food"])), "dev: This model reads one text"),
+        (lambda: Classifier().fit(TEXTS, LABELS, dev=(["a"], [["food"]])), "dev: Labels must be"),
+        (lambda: Classifier().fit(TEXTS, LABELS, dev=(["a"], [0])), "no development row has a training label"),
+        (lambda: Classifier(BagOfWords(class_weight={0: 0, 1: 0})).fit(["a", "b"], [0, 1]), "no row any weight"),
+        (lambda: Classifier(random_state="x").fit(TEXTS, LABELS), "random_state is 'x'"),
+        (lambda: Regressor().fit(["a", "b"], np.eye(2)), "several columns"),
         (lambda: Classifier("nbsmv").fit(TEXTS, LABELS), "Choose from.*nbsvm"),
         (lambda: Classifier().set_params(recipe__pooling="max"), "no setting 'pooling'"),
         (lambda: BagOfWords(c=-1), "c is -1; use a number above 0"),

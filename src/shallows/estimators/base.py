@@ -1,6 +1,8 @@
 """What the estimators share: a recipe whose settings are parameters, and a fitted `model_`."""
 
 import secrets
+from dataclasses import replace
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -8,7 +10,9 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator
 
 from shallows.data.arrays import as_examples
-from shallows.errors import ShallowsError
+from shallows.data.rows import naming
+from shallows.errors import DataError, SettingError, ShallowsError
+from shallows.examples import Examples
 from shallows.model.model import Model
 from shallows.model.scorer import Scores
 from shallows.recipes import as_recipe, default_preset
@@ -60,17 +64,20 @@ class RecipeEstimator(BaseEstimator):
     def _recipe(self) -> Recipe:
         return as_recipe(self._default_preset if self.recipe is None else self.recipe)
 
-    def _run(self, dev: Any = None, task: Task | None = None) -> Run:
+    def _run(self, dev: Examples | None = None) -> Run:
         seed = self.random_state
         if isinstance(seed, np.random.RandomState):
             seed = seed.randint(1 << 31)
-        held = None if dev is None else as_examples(dev[0], dev[1], task)
-        return Run(secrets.randbits(32) if seed is None else int(seed), thread_count(self.n_jobs), held)
+        if not isinstance(seed, Integral | None):
+            raise SettingError(f"random_state is {seed!r:.40}. Use a whole number, a RandomState or None.")
+        return Run(secrets.randbits(32) if seed is None else int(seed), thread_count(self.n_jobs), dev)
 
     def _fit(self, texts: Any, answers: Any, task: Task | None, weights: Any, groups: Any, dev: Any) -> Self:
         examples = as_examples(texts, answers, task, weights, groups)
+        if task not in (None, examples.targets.task):
+            raise DataError(f"{type(self).__name__} learns one target for each row, but y has several columns.")
         recipe = as_recipe(default_preset(examples.inputs.form) if self.recipe is None else self.recipe)
-        self.model_ = train_model(recipe, examples, self._run(dev, task))
+        self.model_ = train_model(recipe, examples, self._run(None if dev is None else _held_out(dev, examples)))
         return self
 
     def _model(self) -> Model:
@@ -81,3 +88,13 @@ class RecipeEstimator(BaseEstimator):
     def _scores(self, texts: Any) -> Scores:
         scorer = self._model().scorer
         return scorer.score(as_inputs(texts, scorer.form), thread_count(self.n_jobs))
+
+
+def _held_out(dev: Any, examples: Examples) -> Examples:
+    if not isinstance(dev, tuple | list) or len(dev) != 2:
+        raise DataError("dev must be a pair, as in dev=(texts, labels).")
+    with naming("dev"):
+        held = as_examples(as_inputs(dev[0], examples.inputs.form), dev[1], examples.targets.task)
+        if not len(held) or held.targets.task != examples.targets.task:
+            raise DataError(f"Give at least one row, with {examples.targets.task} targets like those of y.")
+    return replace(held, source="dev")
