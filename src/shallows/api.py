@@ -22,7 +22,7 @@ from shallows.runtime.progress import log
 from shallows.runtime.threads import thread_count
 from shallows.selection.audit import audit
 from shallows.selection.comparison import Plan, run_comparison
-from shallows.selection.outside import outside_entries
+from shallows.selection.outside import outside_entries, over_real_labels
 from shallows.selection.splits import split_off_test
 from shallows.selection.tuner import Sampler
 from shallows.storage.atomic import StrPath
@@ -92,7 +92,8 @@ def investigate(arguments: Mapping[str, Any], started: float, *, then_saving: bo
         plan = replace(plan, closing_seconds=_REPORT_SECONDS + text_bytes / _WRITTEN_TEXT_BYTES_A_SECOND)
     comparison = run_comparison(train, test, plan, run)
     if outside:
-        comparison = replace(comparison, test=test.aligned(labels)).tested(*outside)
+        metric = over_real_labels(metric, len(test.targets.labels))
+        comparison = replace(comparison, metric=metric, test=test.aligned(labels)).tested(*outside)
     return Findings(comparison, audited, compare_command(arguments, defaults), input_paths(arguments))
 
 

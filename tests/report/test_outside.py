@@ -69,7 +69,9 @@ def test_missing_and_unknown_answers_count_as_errors(test_rows, row_of, caplog):
     answers = [None, "no idea", *test_rows.label[2:]]
     row = row_of(answers, metric="macro_f1")
     assert row["metrics"]["accuracy"] == pytest.approx(118 / 120)
-    assert row["test"] == pytest.approx(f1_score(test_rows.label, ["", *answers[1:]], average="macro"))
+    fair = f1_score(test_rows.label, ["", *answers[1:]], labels=test_rows.label.unique(), average="macro")
+    assert row["test"] == row["metrics"]["macro_f1"] == pytest.approx(fair)
+    assert row["interval"][0] > 0.95
     assert "2 predictions are no label" in caplog.text
 
 

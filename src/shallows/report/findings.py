@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from shallows.errors import SettingError
-from shallows.examples import Examples
+from shallows.metrics import metric_for
 from shallows.metrics.summary import summarise
 from shallows.report.wording import counted
 from shallows.selection.audit import Audit, Suspects, find_suspects
 from shallows.selection.lineup import BASELINE
+from shallows.selection.outside import over_real_labels
 from shallows.selection.results import Comparison, Entry
 
 
@@ -37,10 +38,7 @@ class Findings:
     @cached_property
     def summaries(self) -> dict[str, dict[str, Any]]:
         """What `evaluate` would say of each row, on the test rows."""
-        labels = len(self.comparison.train.targets.labels)
-        test = self.comparison.test
-        tests = {entry.name: (_without_strays(test, entry), entry.outcome) for entry in self.comparison.entries}
-        return {name: summarise(*judged, labels) for name, judged in tests.items()}
+        return {entry.name: _summary(entry, self.comparison) for entry in self.comparison.entries}
 
     @cached_property
     def suspects(self) -> Suspects:
@@ -61,10 +59,16 @@ class Findings:
         return f"the {held:,} of {train:,} training rows that had an out-of-fold score{more}"
 
 
-def _without_strays(test: Examples, entry: Entry) -> Examples:
-    """Labels that only some outside model gave would dilute this one's averages over labels."""
-    targets = test.targets
-    if targets.task != "multi-label":
-        return test
-    kept = max(entry.outcome.values.shape[1], int(np.flatnonzero(targets.counts()).max(initial=0)) + 1)
-    return replace(test, targets=replace(targets, labels=targets.labels[:kept], values=targets.values[:, :kept]))
+def _summary(entry: Entry, comparison: Comparison) -> dict[str, Any]:
+    """Labels that only some outside model gave must not dilute any average over labels."""
+    test, trained, targets = comparison.test, comparison.train.targets, comparison.test.targets
+    if not trained.labels:
+        return summarise(test, entry.outcome, 0)
+    real = max(len(trained.labels), int(np.flatnonzero(targets.counts()).max(initial=0)) + 1)
+    if targets.task == "multi-label":
+        kept = max(entry.outcome.values.shape[1], real)
+        test = replace(test, targets=replace(targets, labels=targets.labels[:kept], values=targets.values[:, :kept]))
+    summary = summarise(test, entry.outcome, len(trained.labels))
+    if entry.model is None:
+        summary["macro_f1"] = over_real_labels(metric_for(trained, "macro_f1"), real)(test, entry.outcome)
+    return summary

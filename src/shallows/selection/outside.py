@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,15 @@ def outside_entries(
             test, outcome = test.aligned(answers.labels), Outcome(answers.values)
         entries.append(Entry(name, outcome))
     return entries, test.targets.labels
+
+
+def over_real_labels(metric: Metric, count: int) -> Metric:
+    """Macro F1 over the first `count` labels. A stray answer is one error, not a further label that scores zero."""
+
+    def combine(sums: np.ndarray) -> np.ndarray:
+        return metric.combine(np.concatenate([part[..., :count] for part in np.split(sums, 3, axis=-1)], axis=-1))
+
+    return replace(metric, combine=combine) if metric.name == "macro_f1" else metric
 
 
 def _require_name(name: str) -> None:
