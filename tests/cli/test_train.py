@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from support import write_vectors
 
 import shallows
 
@@ -27,6 +28,24 @@ def test_like_reuses_settings_on_data_with_a_new_label(cli, topics_csv):
 
     summary = json.loads(cli("evaluate", "old", "more.csv", "--json").out)
     assert summary["unseen_labels"] == {"music": 30} and summary["accuracy"] == 300 / 330
+
+
+def test_like_takes_a_third_label_after_tuning_for_the_f1_of_two(cli, topics_csv):
+    Path("two.csv").write_text(topics_csv.read_text().replace(",weather", ",sport"))
+    assert cli("train", "two.csv", "--metric", "f1", "--precision", 0.9, "--out", "old").code == 0
+    done = cli("train", topics_csv, "--like", "old", "--out", "new")
+    assert done.code == 0 and "tuned for f1" in done.err and len(shallows.load("new").labels) == 3
+
+
+def test_vectors_reach_an_ensembles_members_and_are_never_ignored_silently(cli, topics_csv):
+    texts, labels = zip(*(line.split(",") for line in topics_csv.read_text().splitlines()[1:]), strict=True)
+    member = shallows.FastText(vectors=write_vectors(Path("old.txt")), epochs=2)
+    shallows.Classifier(shallows.Ensemble(members=(member,))).fit(texts, labels).model_.save("old")
+    Path("old.txt").rename("new.txt")
+    assert cli("train", topics_csv, "--like", "old", "--vectors", "new.txt", "--out", "new").code == 0
+    assert shallows.load("new").settings["members"][0]["vectors"] == "new.txt"
+    assert "--vectors has no effect" in cli("train", topics_csv, "--vectors", "new.txt", "--out", "new").err
+    assert cli("train", topics_csv, "--vectors", "new.txt", "--out", "new.txt").code == 2
 
 
 def test_evaluate_gives_exactly_the_boards_figure(cli, shared):

@@ -1,11 +1,14 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
 from shallows.errors import SettingError
+
+if TYPE_CHECKING:
+    from shallows.recipes.base import Recipe
 
 
 def train(
@@ -35,6 +38,7 @@ def train(
     """Train one model and save it."""
     from shallows.data.loading import load_examples
     from shallows.formats import load
+    from shallows.metrics import metrics_for
     from shallows.recipes import as_recipe, default_preset, recipe_from_json
     from shallows.recipes.base import DEFAULT_VECTORS
     from shallows.runtime.progress import log
@@ -47,7 +51,7 @@ def train(
     reading = options.reading_from(locals())
     if model and like:
         raise SettingError("--model and --like both choose the settings. Give one of them.")
-    if out.is_dir() or any(source and Path(source).resolve() == out.resolve() for source in (data, dev)):
+    if out.is_dir() or any(source and Path(source).resolve() == out.resolve() for source in (data, dev, vectors)):
         raise SettingError(f"--out {out} is a folder or an input. Name a file for the model.")
     require_writable(out.parent)
     old = load(like) if like else None
@@ -56,12 +60,30 @@ def train(
     if not (old or model):
         recipe = as_recipe(default_preset(examples.inputs.form))
     table = None if vectors == "none" else vectors or DEFAULT_VECTORS
-    if vectors and "vectors" in recipe.settings():
-        recipe = recipe.replace(vectors=table)
+    if vectors:
+        recipe = _with_vectors(recipe, table)
     held = load_examples(dev, reading, examples.columns, examples.targets.task) if dev else None
-    tuning = old.tuning if old else {}
-    run = Run(seed, thread_count(threads), held, metric or tuning.get("metric"), device)
+    tuning, targets = old.tuning if old else {}, examples.targets
+    if not metric and (metric := tuning.get("metric")) not in (None, *metrics_for(targets.task, targets.labels)):
+        log.warning(f"{like} was tuned for {metric}, which does not suit this data; the usual metric is used.")
+        metric = None
+    run = Run(seed, thread_count(threads), held, metric, device)
     precision = tuning.get("precision") if precision is None else precision
     recipe = recipe.assign(settings or [])
     train_model(recipe, examples, run, precision=precision, calibrate=bool(tuning), vectors=table).save(out)
     log.info(f"Saved {out} ({out.stat().st_size / 1e6:.1f} MB).")
+
+
+def _with_vectors(recipe: "Recipe", table: str | None) -> "Recipe":
+    """An ensemble passes them to the members that had some; without members yet, it gets them in training."""
+    from shallows.runtime.progress import log
+
+    settings = recipe.settings()
+    if "vectors" in settings:
+        return recipe.replace(vectors=table)
+    if "members" in settings:
+        members = [m.replace(vectors=table) if m.settings().get("vectors") else m for m in settings["members"]]
+        return recipe.replace(members=members)
+    if table is not None:
+        log.warning(f"{type(recipe).__name__} reads no pretrained vectors, so --vectors has no effect. See --model.")
+    return recipe
