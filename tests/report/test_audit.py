@@ -63,4 +63,10 @@ def test_a_model_that_ignores_the_text_suspects_nothing(compare, tmp_path):
     board = compare(data, models="majority")
     board.save(tmp_path)
     assert board.results["audit"]["suspects"] == 0
-    assert "no model learned" in repr(board).replace("\n", " ")
+    assert "no model beat it" in repr(board).replace("\n", " ")
+
+
+def test_test_rows_that_are_also_development_rows_get_a_warning():
+    train, held = examples(("lost card", "a"), ("late parcel", "b")), examples(("refund", "a"), ("courier", "b"))
+    (warning,) = audit(train, {"development": held, "test": held}).warnings
+    assert warning.startswith("2 of 2 test rows have a text that is also in the development rows")

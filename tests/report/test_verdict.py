@@ -1,6 +1,8 @@
 from dataclasses import replace
 
+import pyarrow as pa
 import pytest
+from support import topics
 
 from shallows.metrics import metric_for
 from shallows.report.verdict import verdict
@@ -49,3 +51,9 @@ def test_a_lower_loss_is_ahead(words):
 def test_failing_to_beat_the_baseline_is_said(words):
     assert "does not clearly beat" in words(name="majority", tied=False, **UNCLEAR)
     assert "does not clearly beat" not in words(name="majority", tied=False, **CLEARLY_BEHIND)
+
+
+@pytest.mark.parametrize(("rows", "doubt"), [(60, "so few rows"), (300, "100.0–100.0, which understates the doubt")])
+def test_an_interval_that_resampling_cannot_give_is_doubted(compare, words, rows, doubt):
+    board = compare(pa.table(dict(zip(("text", "label"), topics(rows), strict=True))), models="bow")
+    assert doubt in board.results["verdict"][1] and doubt not in words()

@@ -9,6 +9,7 @@ from shallows.selection.lineup import BASELINE
 from shallows.selection.results import Comparison, Entry
 
 _WORTHWHILE_SPEED = 1.5
+_FEWEST_ROWS_TO_RESAMPLE = 30
 
 
 def verdict(findings: Findings, saved: Entry) -> list[str]:
@@ -18,7 +19,7 @@ def verdict(findings: Findings, saved: Entry) -> list[str]:
     return [
         f"{best.name} is the best on validation, with a test {name} of {score}.",
         f"The 95% interval, from {wording.counted(len(comparison.test), 'test row')}, is "
-        f"{wording.span(metric, best.interval)}. {_baseline(comparison)}".rstrip(),
+        f"{wording.span(metric, best.interval)}{_caveat(comparison)}. {_baseline(comparison)}".rstrip(),
         *_cheaper(comparison),
         *_upset(comparison),
         *(_outside(entry, comparison) for entry in comparison.entries if entry.model is None),
@@ -26,12 +27,21 @@ def verdict(findings: Findings, saved: Entry) -> list[str]:
     ]
 
 
+def _caveat(comparison: Comparison) -> str:
+    """Resampling shows only the outcomes that the rows hold: with no error among them, it shows none."""
+    low, high = comparison.best.interval
+    if len(comparison.test) < _FEWEST_ROWS_TO_RESAMPLE:
+        return ", but so few rows make any interval unreliable"
+    return ", which understates the doubt, as every resample scored alike" if low == high else ""
+
+
 def _baseline(comparison: Comparison) -> str:
     baseline = next((entry for entry in comparison.entries if entry.name == BASELINE), None)
     if baseline is None:
         return ""
     if baseline is comparison.best:
-        return "It ignores the text, so no model learned anything useful. Check the columns, or add rows."
+        rare = " If one label is rare, try --metric macro_f1." if comparison.metric.name == "accuracy" else ""
+        return f"It ignores the text, yet no model beat it on validation. Check the columns, or add rows.{rare}"
     score = wording.score_with_unit(comparison.metric.name, baseline.test)
     beaten = not (baseline.tied_on_test or _ahead(baseline, comparison.metric))
     return f"Ignoring the text scores {score}{'' if beaten else ', which it does not clearly beat'}."

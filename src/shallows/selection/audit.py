@@ -67,6 +67,9 @@ def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1) -> 
     overlap, warnings = {name: len(texts) for name, texts in leaked.items()}, [_imbalance(train.targets)]
     for name, split in others.items():
         warnings += [_leak(name, overlap[name], len(split)), _unseen(name, split.targets, len(train.targets.labels))]
+    if "development" in others:
+        both = int(np.isin(prints["test"], prints["development"]).sum())
+        warnings.append(_leak("test", both, len(others["test"]), "the development rows"))
     listed = (_repeats(texts[:_MOST_LISTED], splits, prints) for texts in (shared, conflicts))
     return Audit(overlap, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
 
@@ -137,10 +140,10 @@ def _imbalance(targets: Targets) -> str | None:
     )
 
 
-def _leak(name: str, overlap: int, rows: int) -> str | None:
+def _leak(name: str, overlap: int, rows: int, place: str = "training") -> str | None:
     if overlap <= _NOTABLE_OVERLAP * rows:
         return None
-    return f"{overlap:,} of {rows:,} {name} rows have a text that is also in training, which can flatter every score."
+    return f"{overlap:,} of {rows:,} {name} rows have a text that is also in {place}, which can flatter every score."
 
 
 def _unseen(name: str, targets: Targets, known: int) -> str | None:
