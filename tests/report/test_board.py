@@ -74,6 +74,7 @@ def test_the_board_fits_a_terminal_and_displays_in_a_notebook(board):
 
 
 def test_an_unknown_row_is_refused(board):
+    assert "bert" not in board and list(board) == [row["name"] for row in board.results["models"]]
     with pytest.raises(SettingError, match="nbsvm"):
         board["bert"]
 
@@ -145,3 +146,11 @@ def test_wide_figures_cost_a_column_and_no_name_wraps(compare):
     line = next(line for line in repr(board).splitlines() if line.startswith("+"))
     assert line.split()[1] == name
     assert len(line) <= 80
+
+
+def test_evaluate_names_the_label_of_f1_and_takes_it_for_no_score(cli, write_csv, tmp_path):
+    texts, names = topics(60, labels=2)
+    labels = [float(name == "food") for name in names]
+    shallows.Classifier().fit(texts, labels).model_.save("m")
+    shown = cli("evaluate", "m", write_csv(tmp_path / "data.csv", text=texts, label=labels)).out
+    assert "F1 is that of the label 1.0." in shown and "positive" not in shown

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -49,6 +49,10 @@ class Board:
         model = self._findings.chosen(name).model
         assert model is not None
         return model
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the rows that have a model, best first."""
+        return (entry.name for entry in self._findings.comparison.entries if entry.model)
 
     @property
     def results(self) -> dict[str, Any]:
@@ -143,7 +147,7 @@ def _row(entry: Entry, summary: dict[str, Any]) -> dict[str, Any]:
         "difference_interval": list(entry.difference_interval),
         "tied": entry.tied if entry.model else None,
         "tied_on_test": entry.tied_on_test,
-        "metrics": {name: value for name, value in summary.items() if isinstance(value, float | None)},
+        "metrics": terminal.scores_in(summary),
         "settings": entry.settings,
         "trials": entry.trials,
         "train_seconds": entry.train_seconds,

@@ -85,15 +85,20 @@ def skipped_notes(skipped: dict[str, str]) -> list[str]:
     return [f"Skipped {', '.join(own)}. Why: {reason}" for own, reason in zip(names, reasons, strict=True)]
 
 
+def scores_in(summary: dict[str, Any]) -> dict[str, float | None]:
+    figures = {name: value for name, value in summary.items() if name != "positive_label"}
+    return {name: value for name, value in figures.items() if isinstance(value, float | None)}
+
+
 def summary_blocks(summary: dict[str, Any]) -> list[Block]:
     """What `evaluate` prints."""
     scores = [
         (wording.metric_name(name), "no answers" if value is None else wording.score_with_unit(name, value))
-        for name, value in summary.items()
-        if isinstance(value, float | None)
+        for name, value in scores_in(summary).items()
     ]
-    counts = [(name, f"{value:,}") for name, value in summary.items() if isinstance(value, int)]
-    blocks: list[Block] = [_table([], [*counts, *scores])]
+    blocks: list[Block] = [_table([], [("rows", f"{summary['rows']:,}"), *scores])]
+    if "positive_label" in summary:
+        blocks.append(plain(f"F1 is that of the label {summary['positive_label']}.", style="dim"))
     if "coverage" in summary:
         note = "Coverage is the share of rows answered, and precision the share of those that are right."
         blocks.append(plain(f"{note} The other scores count the likeliest label of every row.", style="dim"))
