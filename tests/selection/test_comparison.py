@@ -79,9 +79,9 @@ def test_reported_settings_reproduce_the_model_and_its_thresholds(metric):
 def test_a_precision_target_holds_on_new_rows():
     def half_hopeless(seed):
         texts, labels = topics(3000, seed=seed)
-        return [text if row % 2 else f"the more we saw {seed}x{row}" for row, text in enumerate(texts)], np.where(
-            np.arange(3000) % 2, labels, np.random.default_rng(seed).permutation(labels)
-        )
+        random = np.random.default_rng(seed)
+        texts[::2] = [" ".join(f"w{n}" for n in random.integers(0, 300, 4)) for _ in range(1500)]
+        return texts, np.where(np.arange(3000) % 2, labels, random.permutation(labels))
 
     model = train_model(BagOfWords(), as_examples(*half_hopeless(0)), Run(), precision=0.9)
     texts, labels = half_hopeless(1)
