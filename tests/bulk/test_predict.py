@@ -179,3 +179,22 @@ def test_a_line_is_answered_before_the_next_arrives_and_without_heavy_imports(mo
     imported = {line.rpartition("|")[2].strip() for line in log.read_text().splitlines()}
     assert (process.returncode, "numba" in imported) == (0, True)
     assert not imported & {"pandas", "sklearn", "optuna", "matplotlib", "torch"}
+
+
+def test_a_record_without_fields_stays_valid_json(predict):
+    lines = b'{}\n{"text": "soup"}\n{ }\n'
+    assert [record["prediction"] for record in predict("--format", "jsonl", stdin=lines)] == [None, "food", None]
+    kept = predict("--format", "jsonl", "--score", "food", "--keep-top", 0.7, stdin=lines)
+    assert [list(record) for record in kept] == [["probability"], ["text", "probability"]]
+
+
+def test_a_long_integer_passes_through_with_every_digit(predict):
+    Path("in.json").write_text(json.dumps([{"id": 3**50, "text": "soup"}]))
+    assert int(predict("in.json")[0]["id"]) == 3**50
+
+
+def test_an_inferred_column_is_named_and_a_given_one_is_required(cli, topics_csv):
+    cli("train", topics_csv, "--out", "m")
+    Path("in.jsonl").write_text('{"n": 1, "title": "soup with rice"}\n')
+    assert "in.jsonl: text in 'title'" in cli("predict", "m", "in.jsonl").err
+    assert "no column 'text'" in cli("predict", "m", "in.jsonl", "--text", "text").err

@@ -11,9 +11,7 @@ from shallows.bulk.batches import Added, Batch, Reject, require_free, to_json
 from shallows.bulk.columns import Flags, numbers, spans
 from shallows.bulk.json_text import between, concatenated, json_text
 from shallows.bulk.lines import Lines
-from shallows.data.cells import column_of, table_of
-from shallows.data.json_files import is_too_deep, parse_json
-from shallows.data.limits import DEEPEST_JSON
+from shallows.data.json_files import parse_record, table_from
 from shallows.errors import DataError
 from shallows.kernels.json_lines import BLANK, DOUBTFUL, PADDING, extract_field
 from shallows.ragged import Indices, offsets_of
@@ -21,13 +19,13 @@ from shallows.tasks import Form
 from shallows.text.conversion import LONGEST_TEXT, as_inputs, as_texts, require_short
 from shallows.text.inputs import Inputs, Pairs, Texts
 
-_TOO_DEEP = f"JSON nested past the limit of {DEEPEST_JSON} levels."
-
 
 @dataclass(frozen=True, eq=False)
 class JsonRecords(Batch):
-    """Record i is data[starts[i]:closes[i]] and a closing brace."""
+    """Record i is data[starts[i]:closes[i]] and a closing brace. `filled` says which have any field."""
 
+    source: str
+    filled: Flags
     data: np.ndarray
     starts: Indices
     closes: Indices
@@ -35,16 +33,19 @@ class JsonRecords(Batch):
     def json_lines(self, added: Added, kept: Flags | None) -> bytes | pa.Buffer:
         rows = slice(None) if kept is None else kept
         pieces = [between(self.data, self.starts[rows], self.closes[rows])]
+        comma = b"," if self.filled.all() else b""
+        if not comma:
+            pieces.append(spans(b"," * len(self.filled), offsets_of(self.filled[rows].astype(np.int64))))
         for name, column in added.items():
-            pieces += [b"," + to_json(name) + b":", json_text(column if kept is None else column.filter(numbers(kept)))]
+            values = json_text(column if kept is None else column.filter(numbers(kept)))
+            pieces, comma = [*pieces, comma + to_json(name) + b":", values], b","
         lines = Texts(concatenated([*pieces, b"}\n"]))
         return pa.py_buffer(lines.data[: lines.offsets[-1]])
 
     def columns(self) -> pa.Table:
         bounds = zip(self.starts.tolist(), self.closes.tolist(), strict=True)
         records = [parse_object(self.data[start : close + 1].tobytes()) for start, close in bounds]
-        names = dict.fromkeys(name for record in records for name in record)
-        return table_of({name: column_of([record.get(name) for record in records]) for name in names})
+        return table_from(records, self.source)
 
 
 def read_records(lines: Lines, fields: tuple[str, ...], form: Form, added: tuple[str, ...]) -> JsonRecords:
@@ -55,6 +56,7 @@ def read_records(lines: Lines, fields: tuple[str, ...], form: Form, added: tuple
     closes = np.min([closes for closes, _, _ in extracted], axis=0)
     closes[(closes != BLANK) & ((sizes > LONGEST_TEXT) | (form == "tokens") | (not lines.is_utf8()))] = DOUBTFUL
     plain, parsed, rejects, textless = closes >= 0, [], [], 0
+    filled = np.ones(len(lines), np.bool_)
     for index in np.flatnonzero(closes == DOUBTFUL).tolist():
         line, number = lines[index], lines.first + index
         if not line.decode("utf-8-sig", "replace").strip():
@@ -63,10 +65,13 @@ def read_records(lines: Lines, fields: tuple[str, ...], form: Form, added: tuple
             record = parse_object(line)
             parsed.append([_input(record.get(field), field, form) for field in fields])
         except DataError as error:
-            rejects.append(Reject(lines.source, number, str(error), line.decode(errors="backslashreplace")))
+            rejects.append(
+                Reject(lines.source, number, f"{str(error).rstrip('.')}.", line.decode(errors="backslashreplace"))
+            )
             continue
         require_free(added, record, f"{lines.source}, line {number}")
         textless += not record.keys() >= set(fields)
+        filled[index] = bool(record)
         starts[index], closes[index] = starts[index] + line.index(b"{"), starts[index] + line.rindex(b"}")
     good = closes >= 0
     inputs: Inputs
@@ -76,23 +81,14 @@ def read_records(lines: Lines, fields: tuple[str, ...], form: Form, added: tuple
         order = np.where(plain, np.arange(len(plain)), len(plain) + np.cumsum(good & ~plain) - 1)[good]
         texts = [_merged(spans(*found[1:]), [row[n] for row in parsed], order) for n, found in enumerate(extracted)]
         inputs = Pairs(*texts) if form == "pair" else texts[0]
-    return JsonRecords(inputs, rejects, textless, data, starts[good], closes[good])
+    return JsonRecords(inputs, rejects, textless, lines.source, filled[good], data, starts[good], closes[good])
 
 
 def parse_object(line: bytes) -> dict[str, Any]:
     try:
-        record = parse_json(line.decode("utf-8-sig"))
+        return parse_record(line.decode())
     except UnicodeError as error:
-        raise DataError("not UTF-8; if none of the file is, name its encoding with --encoding.") from error
-    except RecursionError as error:
-        raise DataError(_TOO_DEEP) from error
-    except ValueError as error:
-        raise DataError(f"invalid JSON ({getattr(error, 'msg', error)}).") from error
-    if not isinstance(record, dict):
-        raise DataError("not a JSON object.")
-    if is_too_deep(record):
-        raise DataError(_TOO_DEEP)
-    return record
+        raise DataError("not UTF-8; if none of the file is, name its encoding with --encoding") from error
 
 
 def _input(value: Any, field: str, form: Form) -> Any:
@@ -101,7 +97,7 @@ def _input(value: Any, field: str, form: Form) -> Any:
             return value
         value = " ".join(value)
     if isinstance(value, list | dict):
-        raise DataError(f"the field {field!r} holds {json.dumps(value):.40}, which is not text.")
+        raise DataError(f"the field {field!r} holds {json.dumps(value):.40}, which is not text")
     text = value if isinstance(value, str) else "" if value is None or value != value else json.dumps(value)
     require_short(len(text.encode(errors="surrogatepass")), "the text")
     return text

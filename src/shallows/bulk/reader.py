@@ -12,11 +12,14 @@ from shallows.bulk.batches import Batch, Reject, Rows, require_free
 from shallows.bulk.json_lines import parse_object, read_records
 from shallows.bulk.lines import Lines, read_lines
 from shallows.bulk.sources import Opened, Source
-from shallows.data.cells import column_of, strings, table_of
+from shallows.data.cells import strings, table_of
+from shallows.data.json_files import table_from
+from shallows.data.names import listed
 from shallows.data.roles import find_text_columns
 from shallows.data.tables import read_batches
 from shallows.data.texts import sentences_in, texts_in
 from shallows.errors import DataError
+from shallows.runtime.progress import log
 from shallows.tasks import Form
 from shallows.text.conversion import as_texts
 from shallows.text.inputs import Pairs
@@ -66,9 +69,7 @@ class Reader:
                     return expected
             if len(records) == _SAMPLED_RECORDS:
                 break
-        names = dict.fromkeys(name for record in records for name in record)
-        sample = table_of({name: column_of([record.get(name) for record in records]) for name in names})
-        return self._find_columns(sample, lines.source) if names else ()
+        return self._find_columns(table_from(records, lines.source), lines.source) if any(records) else ()
 
     def _tables(self, opened: Opened) -> Iterator[Chunk]:
         name, rejects = opened.source.name, list[Reject]()
@@ -108,8 +109,10 @@ class Reader:
         return 2 if self.form == "pair" else 1
 
     def _find_columns(self, table: pa.Table, source: str) -> tuple[str, ...]:
-        columns = find_text_columns(table, source, self.given, self.remembered, count=self._count)
+        columns = find_text_columns(table, source, self.given, () if self.given else self.remembered, count=self._count)
         if len(columns) != self._count:
             wanted = "two text columns" if self._count == 2 else "one text column"
             raise DataError(f"{source}: the model reads {wanted}, not {', '.join(columns)}. Name each with --text.")
-        return tuple(columns)
+        if not self.given and columns != (self.remembered or ("text",)) and table.column_names != ["text"]:
+            log.info(f"{source}: text in {listed(columns)}.")
+        return columns

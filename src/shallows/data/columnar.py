@@ -58,7 +58,7 @@ def _as_table(frame: Any, source: Source) -> pa.Table:
         return table_of(columns)
     rows = list(frame) if isinstance(frame, Iterable) else [frame]
     if all(isinstance(row, dict) for row in rows):
-        return table_from(rows, source)
+        return table_from(rows, source.name)
     raise DataError(
         f"Cannot read a table from this {type(frame).__name__}. "
         "Pass a path, a data frame, a dict of columns or a list of dicts."

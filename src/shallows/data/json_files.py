@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 
 from shallows.data import limits
@@ -14,24 +14,38 @@ from shallows.data.records import BATCH_ROWS, Records, Source
 from shallows.data.streams import TextStream
 from shallows.errors import DataError
 
+_TOO_DEEP = f"JSON nested past the limit of {limits.DEEPEST_JSON} levels"
+# Not orjson, which refuses the NaN and half surrogate pairs that Python writes, and rounds long integers.
+_DECODER = json.JSONDecoder()
 
-def parse_json(text: str | bytes) -> Any:
-    """Raises `ValueError`, or `RecursionError` far past the limit of depth."""
+
+def parse_record(line: str) -> dict[str, Any]:
+    """One line's object. An error says what is wrong, and leaves where to the caller."""
+    line = line.strip("\ufeff \t\r\n")
     try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        # Python's own json writes NaN and half surrogate pairs, which orjson refuses.
-        return json.loads(text)
+        record, end = _DECODER.raw_decode(line)
+    except RecursionError as error:
+        raise DataError(_TOO_DEEP) from error
+    except ValueError as error:
+        raise DataError(f"invalid JSON ({_complaint(error)})") from error
+    if end < len(line):
+        raise DataError(f"invalid JSON ({line[end:]!r:.30} follows its end)")
+    if not isinstance(record, dict):
+        raise DataError("not a JSON object")
+    if ("[" in line or line.rfind("{") > 0) and _is_too_deep(record):
+        raise DataError(_TOO_DEEP)
+    return record
 
 
 def is_json_object(line: str) -> bool:
     try:
-        return isinstance(parse_json(line), dict)
-    except (ValueError, RecursionError):
+        parse_record(line)
+    except DataError:
         return False
+    return True
 
 
-def is_too_deep(value: Any) -> bool:
+def _is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(limits.DEEPEST_JSON):
         inside = (parent.values() if isinstance(parent, dict) else parent for parent in level)
@@ -49,21 +63,12 @@ def read_json_lines(stream: TextStream) -> Iterator[Records]:
             if not line or line.isspace():
                 continue
             try:
-                record = parse_json(line.removeprefix("\ufeff"))
-                problem = "" if isinstance(record, dict) else "not a JSON object"
-                if not problem and line.count("[") + line.count("{") > limits.DEEPEST_JSON and is_too_deep(record):
-                    problem = _too_deep()
-            except RecursionError:
-                problem = _too_deep()
-            except ValueError as error:
-                problem = f"invalid JSON ({_complaint(error)})"
-            if problem:
-                source.reject(number, problem, "Put one whole object on each line.", line)
-            else:
-                records.append(record)
+                records.append(parse_record(line))
                 numbers.append(number)
+            except DataError as error:
+                source.reject(number, str(error), "Put one whole object on each line.", line)
         if records:
-            yield Records(table_from(records, source), np.array(numbers, np.int64))
+            yield Records(table_from(records, source.name), np.array(numbers, np.int64))
 
 
 def read_json_document(stream: TextStream) -> Iterator[Records]:
@@ -74,26 +79,27 @@ def read_json_document(stream: TextStream) -> Iterator[Records]:
             limit = f"{limits.LARGEST_JSON_DOCUMENT:,} characters"
             raise DataError(f"{source.name}: the JSON document is past the limit of {limit}. Save it as JSON Lines.")
     try:
-        records = _records_in(parse_json("".join(blocks)), source)
+        records = _records_in(_DECODER.decode("".join(blocks)), source)
     except json.JSONDecodeError as error:
         where = f"{source.name}, line {error.lineno}"
         raise DataError(f"{where}: invalid JSON ({_complaint(error)}). Correct it.") from error
     except RecursionError as error:
-        raise DataError(f"{source.name}: {_too_deep()}. Flatten the records.") from error
+        raise DataError(f"{source.name}: {_TOO_DEEP}. Flatten the records.") from error
     except DataError:
         raise
     except ValueError as error:
         raise DataError(f"{source.name}: invalid JSON ({_complaint(error)}). Correct it.") from error
     for start in range(0, len(records), BATCH_ROWS):
         batch = records[start : start + BATCH_ROWS]
-        if any(map(is_too_deep, batch)):
-            raise DataError(f"{source.name}: {_too_deep()}. Flatten the records.")
-        yield Records(table_from(batch, source), np.arange(start + 1, start + 1 + len(batch)))
+        if any(map(_is_too_deep, batch)):
+            raise DataError(f"{source.name}: {_TOO_DEEP}. Flatten the records.")
+        yield Records(table_from(batch, source.name), np.arange(start + 1, start + 1 + len(batch)))
 
 
-def table_from(records: Sequence[dict[str, Any]], source: Source) -> pa.Table:
-    names = dict.fromkeys(name for record in records for name in record) or {"text": None}
-    limits.require_few_columns(source.name, len(names))
+def table_from(records: Sequence[dict[str, Any]], source: str) -> pa.Table:
+    """Records that are all empty get a column of nulls, since a table without columns has no rows."""
+    names = dict.fromkeys(chain.from_iterable(records)) or (["text"] if records else [])
+    limits.require_few_columns(source, len(names))
     return table_of({name: column_of([record.get(name) for record in records]) for name in names})
 
 
@@ -120,10 +126,6 @@ def _records_in(document: Any, source: Source) -> list[dict[str, Any]]:
         if not isinstance(record, dict):
             raise DataError(f"{source.name}: record {number} is not a JSON object. Make each an object with a text.")
     return records
-
-
-def _too_deep() -> str:
-    return f"JSON nested past the limit of {limits.DEEPEST_JSON} levels"
 
 
 def _complaint(error: ValueError) -> str:
