@@ -155,6 +155,18 @@ def test_a_label_that_is_also_a_column_name_does_not_make_a_header(write):
     assert read(write("a.csv", table(rows))) == rows
 
 
+@pytest.mark.parametrize("header", [[], [["text", "Via", "Kind"]], [["Nachricht", "Kanal", "Art"]]])
+def test_two_values_that_are_also_column_names_do_not_make_a_header(header, write):
+    rows = [[text, "question" if label == "sport" else label] for text, label in ROWS]
+    assert read(write("a.csv", table([*header, *([text, "tweet", label] for text, label in rows)]))) == rows
+
+
+@pytest.mark.parametrize(("name", "top", "delimiter"), [("a.tsv", [], "\t"), ("a.csv", [["Title"], [], HEADER], ";")])
+def test_texts_that_all_have_two_commas_are_not_split(name, top, delimiter, write):
+    rows = [[f"Hi, order {number} is late, sorry", label] for number, label in enumerate(LABELS)]
+    assert read(write(name, table([*top, *rows], delimiter=delimiter))) == rows
+
+
 def test_familiar_names_inside_a_text_do_not_make_a_header(write):
     rows = [*ROWS[3:9], ["all of it, text, label, topic", "food"], *ROWS[9:]]
     assert read(write("a.txt", table(rows, delimiter="\t"))) == rows
@@ -248,6 +260,11 @@ def test_json_columns_may_change_between_batches(write):
     records = read_table(path, ReadOptions()).table.to_pylist()
     assert records[0] == first[0] | {"label": ["x"], "new": None}
     assert records[-1] == {"text": "b", "label": ["x", "yz"], "new": 1}
+
+
+def test_a_list_of_nulls_in_a_later_batch(write):
+    path = write("a.jsonl", '{"text": "a"}\n{"text": "b", "x": [null, null]}')
+    assert read_table(path, ReadOptions()).table["x"].to_pylist() == [None, [None, None]]
 
 
 SENTENCES = {"tokens": [["EU", "rejects", "it"], ["#", "1", '"']], "tags": [["B-ORG", "O", "O"], ["O", "B-NUM", "O"]]}

@@ -59,7 +59,8 @@ def joined(tables: Sequence[pa.Table]) -> pa.Table:
         parts = [table[name] if name in table.column_names else pa.nulls(len(table)) for table in tables]
         types = {part.type for part in parts} - {pa.null()} or {pa.null()}
         if len(types) == 1:
-            columns[name] = pa.concat_tables([table_of({name: part.cast(*types)}) for part in parts])[name]
+            typed = [part if part.type in types else pa.nulls(len(part), *types) for part in parts]
+            columns[name] = pa.concat_tables([table_of({name: part}) for part in typed])[name]
         else:
             columns[name] = column_of([value for part in parts for value in part.to_pylist()])
     return table_of(columns)

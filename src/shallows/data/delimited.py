@@ -66,7 +66,10 @@ def is_table(head: str, options: ReadOptions) -> bool:
 
 
 def _detect_delimiter(head: str, options: ReadOptions, extension: str) -> str:
-    """The one that reveals familiar column names, or else the one that CleverCSV finds the most consistent."""
+    """The one that reveals familiar column names, or else the one that CleverCSV finds the most consistent.
+
+    Consistency alone splits at commas wherever the texts follow a template ("Hi, order 7 is late").
+    """
     samples = {delimiter: Dialect(delimiter).sample(head, 4 * TITLE_ROWS) for delimiter in _DELIMITERS}
     familiar = {}
     for delimiter, rows in samples.items():
@@ -79,9 +82,10 @@ def _detect_delimiter(head: str, options: ReadOptions, extension: str) -> str:
             return delimiter
         if len(familiar) == len(samples):
             return _ONE_COLUMN
-    preferred = "\t" + _DELIMITERS if extension in (".tsv", ".tab") else _DELIMITERS
     samples["\t"] = Dialect("\t", _is_quoted_tsv(head)).sample(head, 4 * TITLE_ROWS)
-    candidates = [delimiter for delimiter in dict.fromkeys(preferred) if usual_width(samples[delimiter]) > 1]
+    candidates = [delimiter for delimiter in _DELIMITERS if usual_width(samples[delimiter]) > 1]
+    if "\t" in candidates and extension in (".tsv", ".tab"):
+        return "\t"
     if len(candidates) < 2:
         return candidates[0] if candidates else _ONE_COLUMN
     return _most_consistent(head, candidates)
@@ -115,7 +119,20 @@ def _swallows_rows(row: list[str]) -> bool:
 
 def _rows(stream: TextStream, dialect: Dialect) -> NumberedRows:
     source = stream.source
-    reader = dialect.reader(chain.from_iterable(map(_lines, stream)), strict=True)
+    recent: list[tuple[int, str]] = []  # The blocks since the current record began, each after its first line.
+
+    def blocks() -> Iterator[Iterator[str]]:
+        for block in stream:
+            recent.append((reader.line_num + 1, block))
+            while len(recent) > 1 and recent[1][0] <= line:
+                del recent[0]
+            yield _lines(block)
+
+    def as_written() -> str:
+        lines = chain.from_iterable(_lines(block) for _, block in recent)
+        return "".join(islice(lines, line - recent[0][0], reader.line_num + 1 - recent[0][0])).rstrip("\r\n")
+
+    reader = dialect.reader(chain.from_iterable(blocks()), strict=True)
     doubtful = dialect.delimiter == "\t" and source.options.quoting is None
     while True:
         line = reader.line_num + 1
@@ -123,7 +140,7 @@ def _rows(stream: TextStream, dialect: Dialect) -> NumberedRows:
             for row in reader:
                 if doubtful and reader.line_num > line and _swallows_rows(row):
                     advice = "Pass --quoting none if quotes are part of the text, or else --quoting quoted."
-                    source.reject(line, "a quote joins lines that look like separate rows", advice, "\t".join(row))
+                    source.reject(line, "a quote joins lines that look like separate rows", advice, as_written())
                 else:
                     yield line, row
                 line = reader.line_num + 1
@@ -135,7 +152,7 @@ def _rows(stream: TextStream, dialect: Dialect) -> NumberedRows:
                 problem = f"unclosed quote, which runs on to line {reader.line_num}"
             else:
                 problem = "text follows a closing quote"
-            source.reject(line, problem, 'Close it and write inner quotes as "", or pass --quoting none.', "")
+            source.reject(line, problem, 'Close it and write inner quotes as "", or pass --quoting none.', as_written())
 
 
 def _lines(block: str) -> Iterator[str]:

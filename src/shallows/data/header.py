@@ -47,13 +47,14 @@ def named_header(rows: Rows, expected: Sequence[str]) -> int | None:
     """The place of the row with the most familiar column names, unless they are more likely a record's values."""
     best, found = (0, 0), None
     for place, row in enumerate(rows[:TITLE_ROWS]):
-        known = names.count_known(row, expected)
+        familiar = _familiar_columns(rows, place, expected)
+        known = len(familiar)
         if known == 0 or (known, _filled(row)) <= best:
             continue
         above = [other for other in rows[:place] if _filled(other)]
         below_title = not above or not _filled(rows[place - 1]) or all(_filled(r) < _filled(row) for r in above)
         heads_table = below_title or len(row) == usual_width(rows[place:])
-        if heads_table if known > 1 else below_title and _is_meant(rows, place, expected):
+        if heads_table if known > 1 else below_title and _is_meant(rows, place, familiar[0]):
             best, found = (known, _filled(row)), place
     return found
 
@@ -63,18 +64,22 @@ def usual_width(rows: Rows) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _is_meant(rows: Rows, place: int, expected: Sequence[str]) -> bool:
-    """Whether a row's one familiar name is not by chance a label (`question`), a text or a title (`Comment`)."""
-    row, body = rows[place], _body(rows, place)
+def _familiar_columns(rows: Rows, place: int, expected: Sequence[str]) -> list[int]:
+    """Where a row holds familiar names. One that recurs in its column is a value, such as the label `question`."""
+    row, columns = rows[place], names.known_places(rows[place], expected)
+    others = [other for other in rows if other != row and _filled(other) > 1] if columns else []
+    return [column for column in columns if not any(other[column : column + 1] == [row[column]] for other in others)]
+
+
+def _is_meant(rows: Rows, place: int, column: int) -> bool:
+    """Whether a row's one familiar name is not by chance a text or a title (`Comment`)."""
+    row = rows[place]
     for later in range(place + 1, min(place + 6, len(rows))):
         starts_table = _filled(rows[later]) > 1 and _filled(rows[later - 1]) < 2
         if starts_table and _judge(rows, later) == "header":
             return False
     if len(row) == 1:
         return place == 0
-    column = next(column for column, cell in enumerate(row) if names.count_known([cell], expected))
-    if any(other[column : column + 1] == [row[column]] for other in body):
-        return False
     return all(map(_is_name, row)) or names.folded(row[column]) not in names.LIKELY_TEXT
 
 

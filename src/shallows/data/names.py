@@ -1,7 +1,7 @@
 """What people call their columns."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 TEXT = ("text",)
 PAIRS = (
@@ -39,10 +39,15 @@ def folded(name: str) -> str:
     return re.sub(r" \(\d+\)$|[\s_.\ufeff-]", "", name).casefold()
 
 
-def count_known(row: Iterable[str], expected: Iterable[str]) -> int:
-    """How many cells of `row` are likely column names."""
-    cells = {folded(cell) for cell in row if len(cell) < 200}
-    return len(cells & (_KNOWN | {folded(name) for name in expected if not name.isdigit()}))
+def known_places(row: Sequence[str], expected: Iterable[str]) -> list[int]:
+    """Which cells of `row` are likely column names. Of two alike, the last."""
+    known = _KNOWN | {folded(name) for name in expected if not name.isdigit()}
+    places = {folded(cell): place for place, cell in enumerate(row) if len(cell) < 200}
+    return [place for name, place in places.items() if name in known]
+
+
+def count_known(row: Sequence[str], expected: Iterable[str]) -> int:
+    return len(known_places(row, expected))
 
 
 def positional(place: int) -> str:
