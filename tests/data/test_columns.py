@@ -146,12 +146,26 @@ SETS = [["a b"], ["a b", "c"], ["c"], [], ["c", "d"], ["d"]]
         {"label": [row[0] if len(row) == 1 else row for row in SETS]},
         *({"label": list(map(written, SETS))} for written in (", ".join, "|".join, ";".join, repr, json.dumps)),
         {"label": [str(np.array(row)) for row in SETS]},
+        *({"labels": [repr(kind(row)) for row in SETS]} for kind in (tuple, set)),
+        *({"label": [form % ", ".join(row) for row in SETS]} for form in ("[%s]", "{%s}")),
         {name: [int(name in row) for row in SETS] for name in ("a b", "c", "d")},
         {name: [str(name in row).upper() for row in SETS] for name in ("a b", "c", "d")},
     ],
 )
 def test_each_way_of_writing_several_labels(labels):
     assert label_lists(load({"text": TEXTS[:6], **labels})) == SETS
+
+
+@pytest.mark.parametrize("written", [list, str])
+def test_lists_of_zeros_and_ones_have_a_place_for_each_label(written):
+    examples = load({"text": TEXTS[:3], "labels": list(map(written, [[1, 0, 1], [0, 1, 0], [0, 0, 0]]))})
+    assert label_lists(examples) == [[0, 2], [1], []]
+
+
+@pytest.mark.parametrize("typed", [("(bug)", "[idea]"), ("1", "1,5", "4", "4,5", "5"), ("(0, 5]", "(5, 9]")])
+def test_brackets_and_decimal_commas_may_be_part_of_a_class(typed):
+    targets = load({"text": TEXTS, "label": typed * (60 // len(typed))}).targets
+    assert (targets.task, targets.labels) == ("single-label", typed)
 
 
 def test_fasttext_lines_with_several_labels(write):

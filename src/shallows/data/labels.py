@@ -19,9 +19,12 @@ from shallows.runtime.progress import log
 from shallows.tasks import Label, Task
 
 _SEPARATORS = ";|,"
-_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[-+]?\d[\d.]*+"""
+_QUOTED = r"'(?:[^'\\]|\\.)*'" + r'|"(?:[^"\\]|\\.)*"'
+_ITEM = rf"{_QUOTED}|[-+]?\d[\d.]*+"
 _WRITTEN_LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})\s*+,?\s*+)*+\]")
+_BRACKETED = re.compile(r"\[[^][]*\]|(set)?\([^()]*\)|\{[^{}:]*\}")
 _NUMBER = re.compile(r"\s*[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?\s*")
+_HALF_STEP = re.compile(r"-?\d+(,[05])?")  # A rating with a decimal comma.
 _NO_NUMBER = {"na", "n/a", "nan", "null", "none"}
 
 
@@ -36,8 +39,9 @@ class Answers(NamedTuple):
 def read_answers(column: pa.ChunkedArray, name: str, source: str, task: Task | None, separator: str | None) -> Answers:
     """`task` and `separator` are inferred if None. Whether lists are tags is for the caller to say."""
     rows = _values(column)
-    if (lists := rows if is_list(column.type) else written_lists(rows)) is not None:
-        rows = lists
+    lists = rows if is_list(column.type) else written_lists(rows) or _bracketed_lists(rows, task)
+    if lists is not None:
+        rows = lists if task == "tagging" else _ticked_places(lists)
         if task in (None, "multi-label", "tagging"):
             return Answers(rows, task or "multi-label")
         if many := next((row for row in rows if row and len(row) > 1), None):
@@ -94,6 +98,30 @@ def warn_of_lookalikes(labels: Sequence[Label], source: str) -> None:
         )
 
 
+def _bracketed_lists(rows: Sequence[Any], task: Task | None) -> list[Any] | None:
+    """Tuples, sets and unquoted lists, such as PostgreSQL's {a,b}. Without a comma, [urgent] is one class's name."""
+    written = set(rows) - {None}
+    if task not in (None, "multi-label") or not all(_BRACKETED.fullmatch(str(row).strip()) for row in written):
+        return None
+    if not any(task or "," in row for row in written):
+        return None
+    inside = {row: row.strip().removeprefix("set")[1:-1] for row in written}
+    items = {row: re.findall(rf"\s*({_QUOTED}|[^,\s][^,]*)", text) for row, text in inside.items()}
+    lists = {row: [_literal(item.strip()) for item in found] for row, found in items.items()}
+    return [lists.get(row) for row in rows]
+
+
+def _ticked_places(rows: list[Any]) -> list[Any]:
+    """Lists of one length that hold only 0 and 1 have a place for each label, and are not the labels 0 and 1."""
+    lengths = {len(row) for row in rows if row is not None}
+    if len(lengths) != 1 or min(lengths) < 2:
+        return rows
+    ticks = {item: TRUTH.get(str(item).lower()) for item in {item for row in rows if row for item in row}}
+    if None in ticks.values():
+        return rows
+    return [row and [place for place, item in enumerate(row) if ticks[item]] for row in rows]
+
+
 def _values(column: pa.ChunkedArray) -> list[Any]:
     column = decoded(column)
     if is_list(column.type):
@@ -117,7 +145,7 @@ def _tidy(label: Any) -> Any:
 
 
 def _literal(item: str) -> str:
-    if item[0] not in "'\"":
+    if item[0] not in "'\"" or item[-1] != item[0]:
         return item
     with suppress(SyntaxError, ValueError, UnicodeError):
         # JSON writes a character beyond the first plane as two escapes.
@@ -151,6 +179,8 @@ def _find_separator(counts: Counter[Any], name: str, source: str, certain: bool)
     labels = [label for label in counts if isinstance(label, str)]
     plural = names.folded(name) in names.PLURAL_LABEL
     alone = {label.strip() for label in labels}
+    if not (certain or plural) and all(map(_HALF_STEP.fullmatch, alone)):
+        return None
     for separator in _SEPARATORS + " " * (certain or plural):
         compounds = [parts for label in labels if len(parts := _split(label, separator)) > 1]
         made_of_labels = sum(set(parts) <= alone for parts in compounds)
