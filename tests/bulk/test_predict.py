@@ -137,6 +137,9 @@ def test_a_truncated_file_is_never_taken_for_a_whole_one(predict, corpus):
         ("in.jsonl --score fod", "food, sport, weather"),
         ("in.jsonl --ray local", "--out-dir"),
         ("--out-dir out", "stream"),
+        ("--format workbook", "from a pipe"),
+        ("in.jsonl --rejects -", "Name a file"),
+        pytest.param(f"in.jsonl --out {'x' * 300}.csv", "cannot write it", id="long name"),
         ("in.jsonl no*.csv", "no*.csv: there is no such file"),
     ],
 )
@@ -198,3 +201,21 @@ def test_an_inferred_column_is_named_and_a_given_one_is_required(cli, topics_csv
     Path("in.jsonl").write_text('{"n": 1, "title": "soup with rice"}\n')
     assert "in.jsonl: text in 'title'" in cli("predict", "m", "in.jsonl").err
     assert "no column 'text'" in cli("predict", "m", "in.jsonl", "--text", "text").err
+
+
+def test_lines_that_a_stray_quote_swallows_are_kept_among_the_rejects(predict, monkeypatch):
+    monkeypatch.setattr("shallows.data.streams.TextStream.widen", lambda stream, size=0: stream.head)
+    monkeypatch.setattr("shallows.data.streams.HEAD_BYTES", 8)
+    bad = ['2,"open\n3,rain\n4,"a" b', '5,"x" y', '7,"open\n8,rain']
+    Path("in.csv").write_text("\n".join(["id,text", "1,soup", *bad[:2], "6,goal", bad[2]]))
+    assert [record["id"] for record in predict("in.csv", "--delimiter", ",", "--rejects", "bad")] == ["1", "6"]
+    assert [json.loads(line)["record"] for line in Path("bad").read_text().splitlines()] == bad
+
+
+def test_parquet_values_that_other_formats_lack(predict):
+    digest = pa.array([b"\xff" * 16], pa.binary(16))
+    pq.write_table(pa.table({"text": ["soup"], "digest": digest}), "in.parquet")
+    predict("in.parquet", "--out", "out.csv")
+    assert read_table("out.csv", ReadOptions()).table["digest"].to_pylist() == [predict("in.parquet")[0]["digest"]]
+    pq.write_table(pa.table({"text": ["soup"], "when": pa.array([10**18], pa.timestamp("us"))}), "far.parquet")
+    assert "Write Parquet" in predict("far.parquet", refused=True)

@@ -50,7 +50,11 @@ class Batch(ABC):
         return table if kept is None else table.filter(numbers(kept))
 
     def json_lines(self, added: Added, kept: Flags | None) -> bytes | pa.Buffer:
-        return b"".join([to_json(record) + b"\n" for record in self.table(added, kept).to_pylist()])
+        try:
+            records = self.table(added, kept).to_pylist()
+        except (OverflowError, ValueError) as error:
+            raise DataError(f"A value cannot be written as JSON ({error}). Write Parquet instead.") from error
+        return b"".join([to_json(record) + b"\n" for record in records])
 
 
 @dataclass(frozen=True, eq=False)

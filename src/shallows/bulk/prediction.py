@@ -15,6 +15,7 @@ from shallows.data.loading import Reading
 from shallows.errors import SettingError
 from shallows.formats import load, map_file
 from shallows.runtime.progress import log
+from shallows.storage.atomic import reporting_failure
 
 _READING_OPTIONS = ("format", "encoding", "delimiter", "quoting", "header")
 
@@ -34,6 +35,8 @@ class Prediction:
     def run(self, spread: Spread = one_by_one) -> None:
         if self.out and self.out_dir:
             raise SettingError("--out and --out-dir both say where results go. Give one of them.")
+        if self.rejects == "-":
+            raise SettingError("--rejects cannot share standard output with the results. Name a file.")
         names = None if self.out in ("-", "/dev/stdout") else self.out, self.out_dir, self.rejects
         out, out_dir, rejects = (Place.parse(name) if name else None for name in names)
         answerer = Answerer(load(self.model), self.question)
@@ -78,7 +81,9 @@ def _records(count: int) -> str:
 def _require_apart(inputs: Sequence[Place], out: Place | None, rejects: Place | None) -> None:
     taken = {place.identity for place in inputs}
     for option, place in (("--out", out), ("--rejects", rejects)):
-        if place and (place.identity in taken or place.is_folder()):
-            raise SettingError(f"{option} {place.name} is a folder, an input or another output. Name a new file.")
-        if place:
-            taken.add(place.identity)
+        if place is None:
+            continue
+        with reporting_failure(place.name):
+            if place.identity in taken or place.is_folder():
+                raise SettingError(f"{option} {place.name} is a folder, an input or another output. Name a new file.")
+        taken.add(place.identity)

@@ -91,7 +91,7 @@ def _csv(delimiter: str, numbered: tuple[int, pa.Table]) -> pa.Buffer:
 
     number, table = numbered
     for index, column in enumerate(table.columns):
-        if pa.types.is_nested(column.type) or column.type in (pa.binary(), pa.large_binary()):
+        if _needs_json(column.type):
             cells = [None if value is None else to_json(value).decode().strip('"') for value in column.to_pylist()]
             table = table.set_column(index, table.column_names[index], pa.array(cells, pa.string()))
     sink = pa.BufferOutputStream()
@@ -100,6 +100,13 @@ def _csv(delimiter: str, numbered: tuple[int, pa.Table]) -> pa.Buffer:
         for batch in filter(len, table.to_batches()):  # For an empty one, Arrow writes stale bytes.
             writer.write_batch(batch)
     return sink.getvalue()
+
+
+def _needs_json(kind: pa.DataType) -> bool:
+    """Whether Arrow's CSV writer has no way of its own to write such values."""
+    if pa.types.is_dictionary(kind):
+        return _needs_json(kind.value_type)
+    return bool(pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType))
 
 
 def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:

@@ -86,6 +86,8 @@ def read_batches(source: Any, options: ReadOptions, on_bad: OnBad | None = None)
         if reader := _PATH_READERS.get(options.format or _path_format(place)):
             yield from reader(place, origin)
             return
+    if options.format in _PATH_READERS:
+        raise DataError(f"{origin.name}: the format {options.format} cannot be read from a pipe. Give its path.")
     with open_text(place, origin) as stream:
         if not options.encoding and not stream.encoding.lower().startswith("utf"):
             log.warning(f"{origin.name}: not UTF-8, so read as {stream.encoding}. If that is wrong, pass --encoding.")
