@@ -72,6 +72,8 @@ def test_without_groups_there_is_no_map():
         (["ham", "spam", "spam"], None, "spam"),
         (["click", "skip", "skip"], "ranking", "click"),
         ([0, 1, 1], "ranking", 1),
+        (["1", "2", "2"], "ranking", "2"),
+        (["+1", "-1"], None, "+1"),
     ],
 )
 def test_the_positive_label(labels, task, positive):
