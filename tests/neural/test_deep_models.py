@@ -89,6 +89,13 @@ def test_only_a_fixed_table_keeps_its_vectors(word_vectors, table):
     assert not np.array_equal(start.pooling.filters, end.pooling.filters)
 
 
+def test_cut_texts_are_counted(caplog):
+    caplog.set_level("INFO", "shallows")
+    for limit in (4, 9):
+        fitted(CNN(max_tokens=limit, **SMALL), ["a b c d e", "a b", "c"], [0, 1, 1])
+    assert [message[:31] for message in caplog.messages if "reach" in message] == ["1 of 3 texts reach max_tokens=4"]
+
+
 def test_parameter_counts_follow_the_formulas():
     dim, width, window = 300, 20, 5
     shared = {"vectors": None, "dim": dim, "epochs": 1}
