@@ -91,6 +91,7 @@ def test_an_unusable_encoder_gets_a_clear_error(make_encoder, tmp_path):
     (broken / "tokenizer.json").write_text("{")
     sources = {
         tmp_path / "missing": "no such encoder",
+        "absent/model.safetensors": "no such encoder",
         tmp_path: "config.json",
         make_encoder(model_type="gpt2")[0]: "'gpt2'.*bert",
         broken: "cannot read the encoder",

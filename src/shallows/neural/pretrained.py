@@ -1,7 +1,6 @@
 """Reading a sentence encoder from a folder or the Hugging Face hub: three files, none of them code or pickle."""
 
 import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +9,9 @@ from shallows.errors import DataError, ShallowsError
 from shallows.model.transformer import ARCHITECTURES, SETTINGS, SentenceEncoder, empty_network
 from shallows.recipes.neural import Transformer
 from shallows.runtime.progress import log
-from shallows.vectors.hub import Tensors
+from shallows.vectors.hub import Tensors, is_name
 
 _FILES = "config.json", "tokenizer.json", "model.safetensors"
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
 def read_encoder(recipe: Transformer) -> SentenceEncoder:
@@ -37,7 +35,7 @@ def _locate(source: str) -> list[Path]:
     folder = Path(source).expanduser()
     if folder.is_dir():
         return [folder / name for name in _FILES]
-    if not _HUB_NAME.fullmatch(source) or folder.parent.exists():  # A mistyped path must not be sent to the hub.
+    if not is_name(source):
         raise DataError(f"{source}: no such encoder. Give a model's folder, or a Hugging Face owner/name.")
     from huggingface_hub import hf_hub_download
 

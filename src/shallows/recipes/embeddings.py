@@ -21,6 +21,8 @@ from shallows.tasks import Profile
 
 Rate = Annotated[float, Between(0, 0.95)]
 Size = Annotated[int, Between(1, 1_000_000_000)]
+Hidden = Annotated[int, Between(0, 16_384)]
+Pairing = Literal["signed", "absolute", "symmetric"]
 
 _MOST_TUNED_TOKENS = 250_000  # Tuning the table costs several times more, which only small data makes affordable.
 _USUAL_PAIRINGS = {"ranking": "signed", "regression": "symmetric"}
@@ -47,8 +49,8 @@ class EmbeddingRecipe(Recipe):
     extra_words: Natural = 50_000
     max_tokens: Size | None = None
     quantise: bool = True
-    pairing: Literal["signed", "absolute", "symmetric"] | None = None
-    hidden: Annotated[int, Between(0, 16_384)] = 0
+    pairing: Pairing | None = None
+    hidden: Hidden = 0
     dropout: Rate = 0.0
     token_dropout: Rate = 0.0
     loss: Loss = "log"
@@ -111,7 +113,7 @@ class SWEM(EmbeddingRecipe):
 
     pooling: Literal["aver", "max", "concat", "hier"] = "concat"
     window: Size = 5
-    hidden: Annotated[int, Between(0, 16_384)] = 100
+    hidden: Hidden = 100
     dropout: Rate = 0.2
     fold: bool = False
 
@@ -142,13 +144,13 @@ class TTBB(EmbeddingRecipe):
             raise SettingError("TTBB: the table cannot be projected. Use fixed, tuned or random.")
 
 
-def _pairings(profile: Profile) -> Space:
+def pairing_space(profile: Profile) -> Space:
     return {"pairing": Choice(("signed", "absolute", "symmetric"))} if profile.form == "pair" else {}
 
 
 def _swem_space(profile: Profile) -> Space:
     return {
-        **_pairings(profile),
+        **pairing_space(profile),
         # A projection costs ten fixed tables, and one such trial on much data would use up the budget.
         "table": Choice(("fixed", "tuned", "random", *(["projected"] if _is_small(profile) else []))),
         "dim": Choice((30, 100, 300)),
@@ -164,7 +166,7 @@ def _hier_space(profile: Profile) -> Space:
 
 def _linear_space(profile: Profile) -> Space:
     losses = {} if profile.task == "regression" else {"loss": Choice(("log", "hinge"))}
-    return {**_pairings(profile), **losses, "learning_rate": Span(5e-4, 2e-2), "l2": Span(1e-5, 0.3)}
+    return {**pairing_space(profile), **losses, "learning_rate": Span(5e-4, 2e-2), "l2": Span(1e-5, 0.3)}
 
 
 def _ttbb_space(profile: Profile) -> Space:

@@ -5,13 +5,12 @@ from typing import Annotated, Any, Literal
 
 from shallows.errors import SettingError
 from shallows.recipes.base import TEXT_TASKS, Between, Count, Length, Loss, Natural, NonNegative, Recipe
-from shallows.recipes.embeddings import EmbeddingRecipe, Rate
+from shallows.recipes.embeddings import EmbeddingRecipe, Hidden, Pairing, Rate, pairing_space
 from shallows.recipes.preset import Choice, Preset, Space, Span
 from shallows.runtime.pytorch import require_extra
 from shallows.tasks import TASKS, Profile
 
 Width = Annotated[int, Between(1, 4096)]
-Hidden = Annotated[int, Between(0, 16_384)]
 
 _USUAL_TOKENS = 512
 
@@ -82,7 +81,7 @@ class Transformer(Recipe):
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     pooling: Literal["mean", "first"] = "mean"
     max_tokens: Annotated[int, Between(4, 100_000)] = 256
-    pairing: Literal["signed", "absolute", "symmetric"] | None = None
+    pairing: Pairing | None = None
     hidden: Hidden = 0
     dropout: Rate = 0.0
     loss: Loss = "log"
@@ -113,9 +112,8 @@ class Transformer(Recipe):
 
 
 def _deep_space(profile: Profile) -> Space:
-    pairing = {"pairing": Choice(("signed", "absolute", "symmetric"))} if profile.form == "pair" else {}
     training = {"table": Choice(("tuned", "fixed")), "dropout": Choice((0.2, 0.5))}
-    return {**training, "learning_rate": Span(5e-4, 5e-3), **pairing}
+    return {**training, "learning_rate": Span(5e-4, 5e-3), **pairing_space(profile)}
 
 
 def _cnn_space(profile: Profile) -> Space:

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +18,15 @@ _TOKENISER, _WEIGHTS, _SHARDS = "tokenizer.json", "model.safetensors", "model.sa
 _STATIC_MODULE = "0_StaticEmbedding"  # Where Sentence Transformers keeps a static table.
 _TABLES = ("embeddings", "embedding.weight", "word_embeddings.weight", "tok_embeddings.weight")
 _TABLES_OF_DECODERS = ("embed_tokens.weight", "wte.weight", "shared.weight")
+_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
+_FILE_SUFFIXES = {".txt", ".vec", ".bin", ".ftz", ".w2v", ".gz", ".bz2", ".xz", ".zst", ".zip", ".safetensors"}
 _DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "BF16": "<u2", "I8": "i1", "I32": "<i4", "I64": "<i8"}
+
+
+def is_name(source: str) -> bool:
+    """Whether it reads as owner/name. A mistyped path must not be sent to the Hub."""
+    path = Path(source)
+    return bool(_NAME.fullmatch(source)) and path.suffix not in _FILE_SUFFIXES and not path.parent.exists()
 
 
 def download(name: str, notice: str = "") -> Path:

@@ -1,6 +1,5 @@
 """From what a user names to a table, once for each process."""
 
-import re
 import threading
 import time
 from collections.abc import Callable
@@ -16,8 +15,6 @@ from shallows.vectors import default, fasttext, hub, spacy, word2vec
 from shallows.vectors.cache import cached
 from shallows.vectors.table import Vectors
 
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_FILE_SUFFIXES = {".txt", ".vec", ".bin", ".ftz", ".w2v", ".gz", ".bz2", ".xz", ".zst", ".zip"}
 _RETRY_SECONDS = 600  # Longer than a search, shorter than a notebook's life.
 
 
@@ -66,8 +63,7 @@ def _locate(source: str) -> _Source:
         raise
     except (OSError, RuntimeError, ValueError, LookupError) as error:
         raise _unreadable(source, error) from error
-    # A mistyped path must not be sent to the Hub.
-    if _HUB_NAME.fullmatch(source) and path.suffix not in _FILE_SUFFIXES and not path.parent.exists():
+    if hub.is_name(source):
         return _Source(source, source, "", lambda: hub.read(source, hub.download(source)))
     raise DataError(
         f"{source}: no such vectors. Give a file, a folder, an installed spaCy package or a Hugging Face owner/name."
