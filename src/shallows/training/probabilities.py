@@ -17,7 +17,7 @@ def row_probabilities(vocabulary: Vocabulary, texts: Texts, counts_file: str | N
     """A word without a count has probability zero, and an n-gram that of its rarest word."""
     if counts_file is None:
         corpus = learn_corpus(texts, Features(1), distinct=False)
-        counts, total = corpus.frequencies.astype(np.float64), len(corpus.entries.ids)
+        counts, total = corpus.frequencies.astype(np.float64), float(len(corpus.entries.ids))
     else:
         corpus, counts, total = _read_counts(counts_file)
     shares = np.append(counts / max(total, 1e-300), 0).astype(np.float32)  # Row -1 stands for a word not counted.
