@@ -13,54 +13,60 @@ from shallows.kernels.simd import copy_16, equal_8, lowest_bit, prefetch
 
 BUCKET = 16
 DROPPED = 0xFFFFFFFF
-_AHEAD = 24
+_AHEAD = 96  # Keys between a prefetch and its use: enough to cover a trip to main memory.
 _HALF = np.uint64(32)
 
 
 @helper
-def _home(index: Ids, key: np.uint64) -> np.uint64:
-    return ((key >> _HALF) * np.uint64(len(index) // BUCKET) >> _HALF) * np.uint64(BUCKET)
+def _locate(index: Ids, keys: Keys, homes: OutIds, checks: OutIds) -> None:
+    """Each key's bucket and check, in a loop of its own so that it runs in vector registers."""
+    buckets = np.uint32(len(index) // BUCKET)
+    for position in range(len(keys)):
+        homes[position] = ((keys[position] >> _HALF) * np.uint64(buckets) >> _HALF) * np.uint64(BUCKET)
+        checks[position] = keys[position] | np.uint64(1)  # Zero marks a free slot.
+    for position in range(_AHEAD):
+        homes[np.uint64(len(keys) + position)] = 0
+    for position in range(min(_AHEAD, len(keys))):
+        prefetch(index, homes[position])
 
 
 @helper
-def _check(key: np.uint64) -> np.uint32:
-    return np.uint32(key | np.uint64(1))  # Zero marks a free slot.
-
-
-@helper
-def _probe(index: Ids, keys: Keys, position: int) -> tuple[np.uint64, bool]:
-    """The slot of keys[position], or else the free slot that it would take; and whether it was found."""
-    prefetch(index, _home(index, keys[min(np.uint64(position + _AHEAD), np.uint64(len(keys) - 1))]))
-    key = keys[np.uint64(position)]
-    bucket = _home(index, key)
-    while True:
-        found = equal_8(index, bucket, _check(key))
-        usable = found | equal_8(index, bucket, 0)
-        if usable:
-            return bucket + np.uint64(lowest_bit(usable)), found != 0
+def _search(index: Ids, homes: Ids, checks: Ids, position: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """The bucket that holds a key or has room for it, and a bit for the slot that holds it."""
+    prefetch(index, homes[position + np.uint64(_AHEAD)])
+    bucket, check = np.uint64(homes[position]), checks[position]
+    found = equal_8(index, bucket, check)
+    while index[bucket + np.uint64(7)] and not found:
         bucket = (bucket + np.uint64(BUCKET)) % np.uint64(len(index))
+        found = equal_8(index, bucket, check)
+    return bucket, found
 
 
 @kernel
 def fill_index(keys: Keys, index: OutIds) -> None:
     """Point each key at its position. `index` starts as zeros, with more slots than there are keys."""
-    for row in range(len(keys)):
-        slot, _ = _probe(index, keys, row)
-        index[slot], index[slot + np.uint64(8)] = _check(keys[row]), row
+    homes, checks = np.empty(len(keys) + _AHEAD, np.uint32), np.empty(len(keys), np.uint32)
+    _locate(index, keys, homes, checks)
+    for row in range(np.uint64(len(keys))):
+        bucket, found = _search(index, homes, checks, row)
+        slot = bucket + np.uint64(lowest_bit(found | equal_8(index, bucket, 0)))
+        index[slot], index[slot + np.uint64(8)] = checks[row], row
 
 
 @kernel
 def find_rows(index: Ids, keys: Keys, counts: Floats, offsets: Ints) -> tuple[Ids, Floats, Ints]:
     """The rows of the keys that the index knows, their counts, and where each text's rows begin."""
-    rows, kept = np.empty(len(keys), np.uint32), np.empty(len(keys), np.float32)
-    row_offsets = np.empty(len(offsets), np.int64)
+    homes, rows = np.empty(len(keys) + _AHEAD, np.uint32), np.empty(len(keys), np.uint32)
+    kept, row_offsets = np.empty(len(keys), np.float32), np.empty(len(offsets), np.int64)
+    checks = rows  # A row is written only where a check has been read.
+    _locate(index, keys, homes, checks)
     row_offsets[0] = 0
     size = np.uint64(0)
     for text in range(len(offsets) - 1):
-        for position in range(offsets[text], offsets[text + 1]):
-            slot, found = _probe(index, keys, position)
-            rows[size], kept[size] = index[slot + np.uint64(8)], counts[np.uint64(position)]
-            size += np.uint64(found)
+        for position in range(np.uint64(offsets[text]), np.uint64(offsets[text + 1])):
+            bucket, found = _search(index, homes, checks, position)
+            rows[size], kept[size] = index[bucket + np.uint64(8 + (lowest_bit(found) & 7))], counts[position]
+            size += np.uint64(found != 0)
         row_offsets[text + 1] = size
     return rows[: row_offsets[-1]], kept[: row_offsets[-1]], row_offsets
 
@@ -71,14 +77,17 @@ def assign_rows(index: OutIds, size: int, keys: Keys, rows: OutIds, firsts: OutI
 
     `firsts` receives the position in `keys` of each new one. The index must have room for them all.
     """
+    homes, checks = np.empty(len(keys) + _AHEAD, np.uint32), np.empty(len(keys), np.uint32)
+    _locate(index, keys, homes, checks)
     added = 0
-    for position in range(len(keys)):
-        slot, found = _probe(index, keys, position)
+    for position in range(np.uint64(len(keys))):
+        bucket, found = _search(index, homes, checks, position)
+        slot = bucket + np.uint64(lowest_bit(found | equal_8(index, bucket, 0)))
         # A free slot holds row zero, so adding serves both cases without a branch.
-        row = index[slot + np.uint64(8)] + (size + added) * (not found)
-        index[slot], index[slot + np.uint64(8)], rows[position] = _check(keys[position]), row, row
+        row = index[slot + np.uint64(8)] + (size + added) * (found == 0)
+        index[slot], index[slot + np.uint64(8)], rows[position] = checks[position], row, row
         firsts[np.uint64(added)] = position
-        added += not found
+        added += found == 0
     return added
 
 

@@ -42,7 +42,7 @@ class Vocabulary(Part, kind="vocabulary"):
     def __post_init__(self) -> None:
         require_shape("keys", self.keys, None)
         require_shape("strings", self.strings, None)
-        require(len(self.keys) < 1 << 31, "fewer than 2^31 rows")
+        require(len(self.keys) < 1 << 29, "fewer than 2^29 rows")
 
     def __len__(self) -> int:
         return len(self.keys)
