@@ -7,6 +7,8 @@ from support import topics
 
 from shallows import BagOfWords, ShallowsError
 from shallows.data.arrays import as_examples
+from shallows.examples import Outcome
+from shallows.metrics import metric_for
 from shallows.model.bag import Bag
 from shallows.model.blend import blend
 from shallows.recipes import preset_named, recipe_from_json
@@ -14,6 +16,7 @@ from shallows.recipes.preset import Choice, Span
 from shallows.runtime import memory
 from shallows.selection import trials
 from shallows.selection.comparison import Plan, run_comparison
+from shallows.selection.significance import resampled_scores
 from shallows.selection.splits import plan_validation, split_off_test
 from shallows.selection.tuned import train_model
 from shallows.selection.tuner import Tuner
@@ -192,3 +195,10 @@ def test_a_label_that_two_class_members_lack_does_not_count_as_the_first():
     alone = fit_mixture([scores], seen, np.ones(40))
     beside = fit_mixture([np.tile(scores, (2, 1))], mixed, np.ones(80))
     np.testing.assert_allclose([*beside.weights, *beside.shift], [*alone.weights, *alone.shift], atol=0.01)
+
+
+def test_rows_of_a_group_are_resampled_together():
+    truth = as_examples(["text"] * 1000, [0, 1] * 500, groups=np.arange(1000) // 25)
+    outcome, accuracy = Outcome(truth.targets.values ^ truth.groups % 2), metric_for(truth.targets)
+    by_group, by_row = (resampled_scores(accuracy, t, [outcome], 0).std() for t in (truth, replace(truth, groups=None)))
+    assert by_group / by_row == pytest.approx(5, rel=0.15)

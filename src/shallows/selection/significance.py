@@ -1,21 +1,26 @@
 """Bootstrap intervals. Every model is scored on the same resamples, so their differences are paired."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from shallows.examples import Examples, Outcome
 from shallows.metrics.metric import Metric
+from shallows.metrics.ranking import RANKED
 
 RESAMPLES = 1000
+_FEWEST_GROUPS = 20
 _MOST_DRAWS = 4_000_000  # At once, to bound memory.
 
 Interval = tuple[float, float]
 
 
 def resampled_scores(metric: Metric, truth: Examples, outcomes: Sequence[Outcome], seed: int) -> np.ndarray:
-    """(outcomes, RESAMPLES) scores, resampling whole units: texts, or a ranking's queries."""
+    """(outcomes, RESAMPLES) scores, resampling whole units: rows, or groups."""
     tallies = [metric.tally(truth, outcome) for outcome in outcomes]
+    if truth.groups is not None and metric.name not in RANKED:
+        tallies = _by_group(tallies, truth.groups)
     units, random = tallies[0].shape[0], np.random.default_rng(seed % (1 << 64))
     if units == 0:
         return np.zeros((len(outcomes), RESAMPLES))
@@ -25,6 +30,17 @@ def resampled_scores(metric: Metric, truth: Examples, outcomes: Sequence[Outcome
         counts = np.stack([np.bincount(draw, minlength=units) for draw in draws]).astype(np.float64)
         scores.append([metric.combine(counts @ tally) for tally in tallies])
     return np.concatenate(scores, axis=1)
+
+
+def _by_group(tallies: list[Any], groups: np.ndarray) -> list[Any]:
+    """A group's rows err together, so it is one unit; but a handful of groups cannot be resampled."""
+    from scipy import sparse
+
+    distinct, places = np.unique(groups, return_inverse=True)
+    if len(distinct) < _FEWEST_GROUPS:
+        return tallies
+    members = sparse.csr_array((np.ones(len(places)), (places, np.arange(len(places)))))
+    return [members @ tally for tally in tallies]
 
 
 def interval(scores: np.ndarray) -> Interval:

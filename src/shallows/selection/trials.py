@@ -19,7 +19,7 @@ from shallows.selection.splits import Validation
 from shallows.selection.thresholds import tune_thresholds
 from shallows.training import at_best_epoch, fit_scorer
 from shallows.training.decisions import plain_decision
-from shallows.training.run import Abandoned, Run
+from shallows.training.run import Abandoned, Run, diverged
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +78,7 @@ def attempt(recipe: Recipe, validation: Validation, run: Run, floor: float, seco
 
 def _merit(scores: Scores, train: Examples, held: Examples, metric: Metric) -> float:
     if not np.isfinite(scores.values).all():
-        return -math.inf
+        raise diverged(None)
     decision = tune_thresholds(plain_decision(train), scores, held, metric)
     return metric.merit(metric(held, decision.outcome(scores)))
 

@@ -62,6 +62,7 @@ def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
 
 def _objective(recipe: FastText, examples: Examples) -> Objective:
     objective = Objective.of(examples, recipe.loss, recipe.class_weight)
+    objective = replace(objective, weights=objective.weights / objective.weights.mean())  # They multiply the rate.
     if objective.loss != losses.LOGISTIC or not examples.targets.exclusive:
         return objective
     # fastText gives two labels a softmax of two rows, and its learning rates assume that.
