@@ -103,3 +103,13 @@ def test_ranking_through_the_commands(cli):
     assert results["metric"] == "map" and scores["overlap"] > 0.97 and scores["majority"] < 0.7
     summary = json.loads(cli("evaluate", "out/model.safetensors", "data.jsonl", "--json").out)
     assert summary["mrr"] > 0.97 and summary["positive_label"] == "correct"
+
+
+@pytest.mark.parametrize(("yes", "no", "guessed"), [("click", "skip", True), ("1", "0", False)])
+def test_the_commands_name_the_positive_label(cli, yes, no, guessed):
+    rows = [f"{a},{b},{no if row % 3 else yes},{row // 3}\n" for row, (a, b) in enumerate(rewrites(90)[0])]
+    Path("data.csv").write_text("text_a,text_b,label,group\n" + "".join(rows))
+    compared = cli("compare", "data.csv", "--models", "overlap", "--trials", 1, "--out-dir", ".")
+    assert ("take the rarer" in compared.err) == guessed
+    assert f"positive label is {yes!r}" in " ".join(compared.out.split())
+    assert "--score" in cli("predict", "model.safetensors", "data.csv").err

@@ -41,6 +41,8 @@ class Prediction:
         out, out_dir, rejects = (Place.parse(name) if name else None for name in names)
         answerer = Answerer(load(self.model), self.question)
         reader = Reader.of(answerer, self.reading.columns.text, skips_bad=rejects is not None)
+        if answerer.model.task == "ranking" and self.question.score is None:
+            log.info("Each probability is that of the label predicted. To rank candidates, pass --score LABEL.")
         job = Job(answerer, reader, self.keep_top, self.threads)
         sources = find_sources(self.data, out_dir, self.reading.options)
         _require_apart([Place.parse(self.model), *(source.place for source in sources if source.place)], out, rejects)

@@ -16,6 +16,7 @@ from shallows.data.tables import ReadOptions, gather, read_batches, source_name
 from shallows.data.texts import sentences_in
 from shallows.errors import DataError, SettingError
 from shallows.examples import Examples
+from shallows.metrics.positive import warn_of_guess
 from shallows.runtime.progress import log
 from shallows.tasks import TASKS, Columns, Task
 from shallows.text.inputs import Sentences
@@ -70,6 +71,7 @@ def load_examples(
     examples = complete_examples(rows, name, columns, answers)
     log.info(f"{name}: {_summary(examples, columns)}.")
     warn_of_lookalikes(examples.targets.labels, name)
+    warn_of_guess(examples.targets, name)
     return examples
 
 

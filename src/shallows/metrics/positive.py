@@ -3,6 +3,7 @@
 import re
 
 from shallows.examples import Targets
+from shallows.runtime.progress import log
 from shallows.tasks import Label
 
 _YES = r"1|t|true|y|yes|correct|right|good|relevant|pos|positive|match|same|similar|accept(ed)?|chosen"
@@ -15,6 +16,14 @@ def positive_place(targets: Targets) -> int:
     if (lead := _lead_of_second(targets)) or targets.task != "ranking":
         return int(lead >= 0)
     return int(targets.counts()[1] <= targets.counts()[0])
+
+
+def warn_of_guess(targets: Targets, source: str) -> None:
+    if targets.task == "ranking" and len(targets.labels) == 2 and not _lead_of_second(targets):
+        log.warning(
+            f"{source}: the labels do not say which marks a correct candidate, so MAP and MRR take the rarer, "
+            f"{targets.labels[positive_place(targets)]!r}. To choose, use 1 and 0."
+        )
 
 
 def _lead_of_second(targets: Targets) -> int:

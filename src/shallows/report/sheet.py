@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from shallows.metrics.positive import positive_place
+from shallows.metrics.ranking import RANKED
 from shallows.report import wording
 from shallows.report.findings import Findings
 from shallows.report.plots import compact
@@ -53,6 +55,9 @@ def board_sheet(findings: Findings) -> Sheet:
         f"{wording.counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
         "difference on test, in brackets where it could be chance. Times are for one thread."
     )
+    if metric.name in (*RANKED, "f1"):
+        targets = comparison.test.targets
+        caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."
     return Sheet([_row(entry, findings) for entry in comparison.entries], caption)
 
 
