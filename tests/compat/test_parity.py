@@ -147,7 +147,7 @@ def test_getters_match(lab, form):
     assert (ours.get_dimension(), ours.is_quantized()) == (theirs.get_dimension(), theirs.is_quantized())
     assert ours.get_label_id("__label__4") == theirs.get_label_id("__label__4")
     np.testing.assert_allclose(ours.get_input_vector(99), theirs.get_input_vector(99), rtol=1e-6)
-    for name in "dim", "bucket", "minn", "maxn", "wordNgrams", "epoch":
+    for name in "dim", "bucket", "minn", "maxn", "wordNgrams", "epoch", "lr":
         assert getattr(ours.f.getArgs(), name) == getattr(theirs.f.getArgs(), name)
     assert ours.f.getArgs().loss.name == "softmax"
     for word in [*ours.words[:20], "unseen", "é中😀", "two words"]:

@@ -138,6 +138,12 @@ def test_autotune_improves_keeps_what_was_set_and_can_be_repeated(lab, tmp_path,
     assert saved(again, tmp_path / "again") == saved(tuned, tmp_path / "tuned")
 
 
+def test_autotune_without_buckets_tries_no_n_grams(lab, monkeypatch):
+    monkeypatch.setattr("shallows.fasttext.autotune._MOST_TRIALS", 5)
+    tuned = fasttext.train_supervised(lab.train, autotuneValidationFile=lab.test, dim=4, bucket=0, epoch=1)
+    assert (tuned.wordNgrams, tuned.maxn, tuned.bucket) == (1, 0, 0)
+
+
 @pytest.mark.parametrize("metric", ["f1:__label__1", "precisionAtRecall:30", "recallAtPrecision:50:__label__0"])
 def test_autotune_meets_a_size_limit(lab, small, metric, tmp_path):
     tuning = {"autotuneValidationFile": lab.test, "autotuneDuration": 0, "autotuneMetric": metric}

@@ -105,3 +105,19 @@ def test_dump(lab, run):
 def test_mistakes_get_one_message(run, arguments, message):
     result = run(*arguments.split())
     assert (result.code, result.out) == (2, "") and message in result.err
+
+
+def test_quantize_retrains_with_fasttexts_defaults(lab, run):
+    Path("m.bin").write_bytes(Path(lab.model()).read_bytes())
+    flags = "quantize", "-input", lab.train, "-output", "m", "-retrain", "-cutoff", 200
+    files = []
+    for more in (), ("-lr", 0.05, "-epoch", 5), ("-lr", 0.1):
+        assert run(*flags, *more).code == 0
+        files.append(Path("m.ftz").read_bytes())
+    assert files[0] == files[1] != files[2]
+    assert re.search(r"-lr +\[0\.05\]", run("quantize").err)
+
+
+def test_a_size_limit_without_tuning_is_not_passed_off_as_met(lab, run):
+    result = run("supervised", "-input", lab.train, "-output", "m", "-dim", 2, "-autotune-modelsize", "1k")
+    assert "ignored" in result.err and Path("m.bin").exists() and not Path("m.ftz").exists()

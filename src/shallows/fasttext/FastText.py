@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 from shallows.errors import SettingError
 from shallows.fasttext.model import _FastText, loss_name, model_name
 from shallows.fasttext.vectors import as_bytes
+from shallows.runtime.progress import log
 from shallows.storage.atomic import StrPath
 from shallows.storage.fasttext import END_OF_LINE
 from shallows.text.fasttext import TOKEN
@@ -69,6 +70,8 @@ def _train(given: dict[str, Any]) -> _FastText:
         from shallows.fasttext.autotune import autotune
 
         return _FastText._of(*autotune(arguments, given))
+    if arguments.autotuneModelSize:
+        log.warning("autotuneModelSize is ignored without autotuneValidationFile. Give one, or quantize afterwards.")
     return _FastText._of(train(arguments, Corpus.of(arguments), Run(seed=arguments.seed)), arguments)
 
 

@@ -45,6 +45,8 @@ def autotune(arguments: Arguments, fixed: Collection[str]) -> tuple[Weights, Arg
     metric, size = _metric(arguments.autotuneMetric), _size(arguments.autotuneModelSize)
     validation, corpus = list(file_lines(arguments.autotuneValidationFile)), Corpus.of(arguments)
     fixed = {*fixed, *["dim"] * bool(arguments.pretrainedVectors), *["dsub"] * (size is None)}
+    if not arguments.bucket:
+        fixed |= {"wordNgrams", "maxn"}  # They would have no rows.
     profile = Profile("single-label", "text", 0, corpus.dictionary.labels, 0)
     space = {name: setting for name, setting in _SPACE.items() if name not in fixed}
     tuner = Tuner(Preset("fastText", arguments, ""), profile, space, seed=arguments.seed)

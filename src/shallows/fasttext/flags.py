@@ -8,7 +8,7 @@ from shallows.fasttext.FastText import _train, load_model
 from shallows.fasttext.printing import vector_lines
 from shallows.runtime.progress import log
 from shallows.storage.atomic import replacing, require_writable
-from shallows.training.compat.arguments import Arguments
+from shallows.training.compat.arguments import LOADED_RATE, Arguments
 
 _DEFAULTS = {"output": "", "saveOutput": False, **Arguments().settings()}
 del _DEFAULTS["class_weight"]
@@ -21,6 +21,7 @@ _SPELLINGS = {
 }
 _NAMES = {f"-{_SPELLINGS.get(name, name)}": name for name in _DEFAULTS}
 _QUANTISING = {"input", "qout", "cutoff", "retrain", "epoch", "lr", "thread", "dsub", "qnorm"}
+_RETRAINING = {"lr": LOADED_RATE, "epoch": _DEFAULTS["epoch"]}  # Whatever the model was trained with.
 _WORDS_AT_ONCE = 4096
 
 
@@ -28,7 +29,8 @@ def supervised(flags: list[str]) -> None:
     given = _parse("supervised", flags)
     output, save_output = given.pop("output"), given.pop("saveOutput", False)
     model = _train(given)
-    model.save_model(f"{output}.{'ftz' if given.get('autotuneModelSize') else 'bin'}")
+    limited = given.get("autotuneValidationFile") and given.get("autotuneModelSize")
+    model.save_model(f"{output}.{'ftz' if limited else 'bin'}")
     dictionary, dim = model._weights.dictionary, model.get_dimension()
     with replacing(f"{output}.vec") as file:
         file.write(b"%d %d\n" % (dictionary.words, dim))
@@ -42,7 +44,7 @@ def supervised(flags: list[str]) -> None:
 
 
 def quantize(flags: list[str]) -> None:
-    given = _parse("quantize", flags)
+    given = _RETRAINING | _parse("quantize", flags)
     model = load_model(f"{given['output']}.bin")
     model._hold(model._weights, Arguments().replace(**{name: given[name] for name in given.keys() & {"label", "seed"}}))
     if not given.get("retrain") and not Path(given["input"]).is_file():
@@ -73,8 +75,9 @@ def _parse(verb: str, flags: list[str]) -> dict[str, Any]:
 
 
 def _usage(verb: str, problem: str) -> SettingError:
+    defaults = _DEFAULTS | _RETRAINING if verb == "quantize" else _DEFAULTS
     optional = [
-        f"  {flag:<24}{'' if _DEFAULTS[name] is False else f'[{_DEFAULTS[name]}]'}".rstrip()
+        f"  {flag:<24}{'' if defaults[name] is False else f'[{defaults[name]}]'}".rstrip()
         for flag, name in _NAMES.items()
         if name not in ("input", "output")
     ]

@@ -25,7 +25,7 @@ from shallows.storage.fasttext import Weights
 from shallows.storage.fasttext_file import parse_fasttext, save_fasttext
 from shallows.storage.parts import require
 from shallows.text.fasttext import Lines, file_lines
-from shallows.training.compat.arguments import Arguments
+from shallows.training.compat.arguments import LOADED_RATE, Arguments
 
 loss_name = Enum("loss_name", ["hs", "ns", "softmax", "ova"])
 model_name = Enum("model_name", ["cbow", "skipgram", "supervised"])
@@ -42,7 +42,7 @@ class _FastText(Vectors):
         if model_path is None:
             raise SettingError("Give the path of a .bin or .ftz file, or call train_supervised.")
         weights = parse_fasttext(map_file(model_path), os.fspath(model_path))
-        self._hold(weights, Arguments())
+        self._hold(weights, Arguments(lr=LOADED_RATE))
         self.set_args(args)
 
     @classmethod
@@ -166,7 +166,7 @@ class _FastText(Vectors):
         given = {
             "input": input,
             "epoch": epoch or self._weights.header.epoch,
-            "lr": lr,
+            "lr": lr or None,
             "thread": thread,
             "verbose": verbose,
         }

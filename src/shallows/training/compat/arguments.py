@@ -13,6 +13,9 @@ Count = Annotated[int, Between(1, 2**31 - 1)]
 Natural = Annotated[int, Between(0, 2**31 - 1)]
 Length = Annotated[int, Between(0, LONGEST_NGRAM)]
 
+# A file does not keep its learning rate. fastText retrains a loaded model at this one, its unsupervised default.
+LOADED_RATE = 0.05
+
 
 @dataclass(frozen=True, kw_only=True)
 class Arguments(Recipe):
