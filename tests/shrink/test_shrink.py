@@ -1,9 +1,11 @@
 import json
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
+from support import topics
 
 import shallows
 from shallows.cli.sizes import parse_size
@@ -100,6 +102,32 @@ def test_a_tagger_shrinks():
     assert np.mean(np.equal(small.predict(TEXTS), model.predict(TEXTS))) > 0.98
 
 
+@pytest.mark.parametrize("name", ["SWEM", "CNN", "LSTM"])
+def test_a_pair_model_shrinks_and_still_gives_similarities(cli, name):
+    if name != "SWEM":
+        pytest.importorskip("torch")
+    sizes = {"SWEM": {"pooling": "aver"}, "CNN": {"filters": 32, "window": 2}, "LSTM": {"units": 24}}[name]
+    recipe = getattr(shallows, name)(vectors=None, dim=32, hidden=32, epochs=6, quantise=False, **sizes)
+    texts, labels = topics(150)
+    pairs = list(zip(texts, TEXTS, strict=False))
+    (model := shallows.Classifier(recipe).fit(pairs, labels).model_).save("model")
+    assert cli("shrink", "model", "--size", len(model.to_bytes()) // 2, "--out", "small").code == 0
+    assert np.mean(np.equal(shallows.load("small").predict(pairs), model.predict(pairs))) > 0.95
+    Path("pairs.csv").write_text("text_a,text_b\n" + "".join(map("{},{}\n".format, texts[:20], texts[20:40])))
+    for file in "model", "small":
+        assert cli("embed", file, "pairs.csv", "--out", f"{file}.npy").code == 0
+    np.testing.assert_allclose(np.load("small.npy"), np.load("model.npy"), atol=0.1)
+
+
+def test_a_small_table_does_not_pay_for_codebooks_with_its_rows():
+    texts, labels = topics(150)
+    model = shallows.Classifier(shallows.SWEM(vectors=None, dim=300, epochs=4)).fit(texts, labels).model_
+    whole = len(shrink_model(model, len(model.to_bytes()) - 1).to_bytes())
+    small = shrink_model(model, whole - 1500)
+    assert whole - 3000 < len(small.to_bytes()) <= whole - 1500
+    assert np.mean(np.equal(small.predict(texts), model.predict(texts))) > 0.9
+
+
 def test_inconsistent_codes_are_refused(models):
     shrunk = shrink_model(models["bow"], 30_000).scorer
     name, table = next(iter(shrunk.coded.items()))
@@ -123,6 +151,21 @@ def test_the_command_reports_what_the_saved_models_score(cli, files):
     assert report["agreement"] == np.equal(old, new).mean()
     assert (report["before"], report["after"]) == (np.equal(old, LABELS).mean(), np.equal(new, LABELS).mean())
     assert "points" in cli("shrink", "model.safetensors", "--size", "20kB", "--data", "test.csv").out
+
+
+def test_data_that_do_not_suit_are_reported(cli, files):
+    shrink, rows = ("shrink", "model.safetensors", "--size", "20kB", "--data"), (files / "test.csv").read_bytes()
+    assert cli(*shrink, "test.csv", "--out", "test.csv").code == 2 and (files / "test.csv").read_bytes() == rows
+    (files / "pairs.csv").write_text("text_a,text_b,label\nw1 w2,w3 w4,0\nw5 w6,w7 w8,1\n")
+    assert "reads one text" in cli(*shrink, "pairs.csv").err
+    (files / "other.csv").write_text("text,label\nw1 w2,spam\nw5 w6,ham\n")
+    assert "lacks the labels ham, spam" in cli(*shrink, "other.csv").err
+
+
+def test_a_regression_is_reported_as_correlations(cli, files):
+    shallows.Regressor("bow").fit(*TRAIN).model_.save("model.safetensors")
+    printed = cli("shrink", "model.safetensors", "--size", "20kB", "--data", "test.csv").out
+    assert "pearson: 0.9" in printed and "points" not in printed
 
 
 def test_a_model_that_fits_is_left_as_it_is(cli, files):

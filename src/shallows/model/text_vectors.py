@@ -8,6 +8,7 @@ from shallows.errors import SettingError
 from shallows.model.encoder import TextEncoder
 from shallows.model.pooled import Pooled
 from shallows.model.scorer import Float32, Scorer
+from shallows.model.shrunk import Shrunk
 from shallows.runtime.threads import ordered_map
 from shallows.text.inputs import Inputs, Pairs, Texts
 
@@ -20,6 +21,7 @@ class TextVectors:
 
     @staticmethod
     def of(scorer: Scorer) -> "TextVectors":
+        scorer = scorer.scorer if isinstance(scorer, Shrunk) else scorer
         if isinstance(scorer, Pooled):
             return TextVectors(scorer.encoder)
         if scorer.form != "text":

@@ -14,7 +14,7 @@ from shallows.model.model import Model
 from shallows.model.scorer import Scorer
 from shallows.model.shrunk import Shrunk
 from shallows.runtime.threads import single_threaded_blas
-from shallows.selection.shrink_codes import LOST_VARIANCE, encode, row_bytes
+from shallows.selection.shrink_codes import LOST_VARIANCE, codebook_bytes, encode, row_bytes
 from shallows.selection.shrink_tables import Table, tables_of, with_tables
 from shallows.storage.parts import Arrays, Part, describe
 from shallows.text.conversion import as_inputs
@@ -26,11 +26,15 @@ _SLACK = 64  # The checksum's digits, and the padding after them, vary with the 
 
 
 class _Cut(NamedTuple):
-    """Keep the best `rows`, with a byte for each `piece` values; `loss` is the worth that goes."""
+    """Keep the best `rows`, with a byte for each `piece` values, in about `size` more bytes than one row takes.
+
+    `loss` is the worth that goes.
+    """
 
     loss: float
     piece: int
     rows: int
+    size: int
 
 
 def shrink_model(model: Model, size: int, inputs: Inputs | None = None) -> Model:
@@ -40,6 +44,7 @@ def shrink_model(model: Model, size: int, inputs: Inputs | None = None) -> Model
     """
     if isinstance(model.scorer, FastTextScorer):
         raise SettingError("This model is in fastText's format. Make it smaller with `shallows fasttext quantize`.")
+    inputs = None if inputs is None else as_inputs(inputs, model.scorer.form)
     if (before := len(model.to_bytes())) <= size:
         return model
     scorer = model.scorer.scorer if isinstance(model.scorer, Shrunk) else model.scorer
@@ -54,8 +59,8 @@ def shrink_model(model: Model, size: int, inputs: Inputs | None = None) -> Model
                 f"This model cannot shrink below {min(least, before):,} bytes. Ask for more, or train a smaller one."
             )
         space, attempt = size - least, 0
-        while (excess := bytes_with(cuts := _deal(tables, space)) - size) > 0:  # Codebooks are not foreseen.
-            space, attempt = max(space - ((excess + _SLACK) << attempt), 0), attempt + 1
+        while (excess := bytes_with(cuts := _deal(tables, space)) - size) > 0:  # Sizes are estimates.
+            space, attempt = max(sum(cut.size for cut in cuts) - ((excess + _SLACK) << attempt), 0), attempt + 1
         return replace(model, scorer=_centred(scorer, tables, cuts, inputs))
 
 
@@ -77,8 +82,10 @@ def _best_cut(table: Table, kept: np.ndarray, space: int) -> _Cut:
     """Fewer rows in fine codes, or more in coarse ones. The best n rows are worth kept[n]."""
     cuts = []
     for piece, lost in LOST_VARIANCE.items():
-        rows = min(1 + space // (table.other_bytes + row_bytes(table.width, piece)), len(kept) - 1)
-        cuts.append(_Cut(kept[-1] - (1 - table.fragility * lost) * kept[rows], piece, rows))
+        fixed, each = codebook_bytes(table.width, piece), table.other_bytes + row_bytes(table.width, piece)
+        rows = min(1 + max(space - fixed, 0) // each, len(kept) - 1)
+        size = fixed + (rows - 1) * each if rows > 1 else 0
+        cuts.append(_Cut(kept[-1] - (1 - table.fragility * lost) * kept[rows], piece, rows, size))
     return min(cuts)
 
 

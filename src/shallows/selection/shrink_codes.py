@@ -18,6 +18,11 @@ def row_bytes(width: int, piece: int) -> int:
     return -(-width // piece) + (2 if piece > 1 else 0)
 
 
+def codebook_bytes(width: int, piece: int) -> int:
+    """What a coded matrix needs however few its rows: the codebook, column scales and, for pieces, a centre."""
+    return 4 * (CODES * piece + width * (2 if piece > 1 else 1))
+
+
 def encode(matrix: Float32, piece: int) -> CodedMatrix:
     """One byte for each `piece` values of a row."""
     return _encode_values(matrix) if piece == 1 else _encode_pieces(matrix, piece)

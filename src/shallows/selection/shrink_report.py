@@ -8,6 +8,7 @@ from shallows.examples import Examples
 from shallows.metrics import metrics_for
 from shallows.metrics.summary import summarise
 from shallows.model.model import Model
+from shallows.runtime.progress import log
 from shallows.text.conversion import as_inputs
 
 
@@ -20,6 +21,9 @@ def measure_loss(original: Model, shrunk: Model, examples: Examples, threads: in
     inputs = as_inputs(truth.inputs, original.scorer.form)
     old, new = (model.decision.outcome(model.scorer.score(inputs, threads)) for model in (original, shrunk))
     before, after = (summarise(truth, outcome, len(original.labels)) for outcome in (old, new))
+    if unseen := before.get("unseen_labels"):
+        listed = ", ".join(list(unseen)[:5])
+        log.warning(f"{examples.source}: the model lacks the labels {listed}. Both scores count them as wrong.")
     metric = next(name for name in metrics_for(original.task, original.labels) if name in before)
     same = (old.values == new.values).reshape(len(old.values), -1).all(axis=1)
     if old.abstained is not None and new.abstained is not None:

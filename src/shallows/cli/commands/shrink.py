@@ -7,6 +7,7 @@ from typer import Argument, Option
 from shallows.cli import options
 from shallows.cli.sizes import format_size, parse_size
 from shallows.cli.terminal import start_reporting
+from shallows.errors import SettingError
 
 
 def shrink(
@@ -37,6 +38,8 @@ def shrink(
     start_reporting(quiet)
     reading, limit, original = options.reading_from(locals()), parse_size(size, "--size"), load(model)
     out = out or str(Path(model).with_suffix(".small.safetensors"))
+    if data and Path(data).resolve() == Path(out).resolve():
+        raise SettingError(f"--out {out} is the data file. Name a new file.")
     require_writable(Path(out).parent)
     examples = load_examples(data, reading, original.columns, original.task) if data else None
     with track("Shrinking", None):
@@ -57,9 +60,11 @@ def _in_words(report: dict[str, Any], regression: bool) -> str:
     sizes = f"Wrote {report['out']}: {format_size(report['bytes'])}, from {format_size(report['bytes_before'])}."
     if "rows" not in report:
         return sizes
-    before, after, agreement = 100 * report["before"], 100 * report["after"], report["agreement"]
-    agrees = f"a correlation of {agreement:.4f}" if regression else f"{agreement:.2%} of answers"
-    return (
-        f"{sizes}\nOn {report['rows']:,} rows it agrees with the original in {agrees}.\n"
-        f"{report['metric']}: {before:.2f} before, {after:.2f} after ({after - before:+.2f} points)."
-    )
+    before, after, agreement = report["before"], report["after"], report["agreement"]
+    if regression:
+        agrees = f"its answers have a correlation of {agreement:.4f} with the original's"
+        scores = f"{before:.4f} before, {after:.4f} after ({after - before:+.4f})"
+    else:
+        agrees = f"it agrees with the original in {agreement:.2%} of answers"
+        scores = f"{100 * before:.2f} before, {100 * after:.2f} after ({100 * (after - before):+.2f} points)"
+    return f"{sizes}\nOn {report['rows']:,} rows {agrees}.\n{report['metric']}: {scores}."
