@@ -66,6 +66,7 @@ def test_word_order_is_found_where_it_decides_the_label(tmp_path):
     assert bow["original"] == 1 and bow["interval"][0] <= bow["difference"] <= bow["interval"][1] < 0
     assert bow["lost"] == len(bow["flips"]) > 0 and all(flip["label"] != flip["shuffled"] for flip in bow["flips"])
     assert "hurts bow" in results["conclusion"][0] and "<b>" not in page and "&lt;b&gt;" in page
+    assert "fills bow with n-grams that mean nothing" in results["conclusion"][-1]
 
 
 def test_word_order_is_not_found_with_swem_aver(tmp_path, vectors):
@@ -86,8 +87,13 @@ def test_dimensions_are_led_by_telling_words(tmp_path, vectors):
     assert np.mean([dimension["words"][0] in KEYWORDS for dimension in results["dimensions"]]) > 0.9
     assert all(d["values"] == sorted(d["values"], reverse=True) for d in results["dimensions"])
     assert all(0.98 < sum(table["histogram"]) < 1.001 for table in results["tables"])
-    for own, verdict in ((0.9, "learns sparser"), (0.0, "does not learn")):
-        results["tables"][0]["sparsity"] = own
+    for centred, plain, verdict in (
+        (0.9, 0.9, "learns sparser"),
+        (0.9, 0.0, "about the median, but not about zero"),
+        (0.0, 0.9, "about zero, but not about the median"),
+        (0.0, 0.0, "does not learn"),
+    ):
+        results["tables"][0] |= {"sparsity": centred, "sparsity_about_zero": plain}
         assert verdict in study_named("dimensions").present(results).conclusion[0]
 
 

@@ -139,7 +139,10 @@ def _conclusion(results: dict[str, Any]) -> list[str]:
     behind = [name for name, end in ends.items() if end["loss"] > _CLEAR_RATIO * ends[lowest]["loss"]]
     verdict = "The three updates end at about the same training loss."
     if behind:
-        verdict = f"The {lowest} update ends at the lowest loss, clearly below {' and '.join(behind)}."
+        verdict = (
+            f"In one training each, the {lowest} update ends at the lowest training loss, "
+            f"with {' and '.join(behind)} over {_CLEAR_RATIO - 1:.0%} higher."
+        )
     sentences = [verdict]
     for update in results["updates"]:
         end, losses = update["epochs"][-1], [epoch["loss"] for epoch in update["epochs"][1:]]

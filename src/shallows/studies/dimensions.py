@@ -101,6 +101,7 @@ def present(results: dict[str, Any]) -> Page:
             t["name"],
             f"{t['near_zero']:.0%}",
             f"{t['sparsity']:.2f}",
+            f"{t['sparsity_about_zero']:.2f}",
             "–" if t["test"] is None else wording.score(metric, t["test"]),
         ]
         for t in results["tables"]
@@ -108,7 +109,8 @@ def present(results: dict[str, Any]) -> Page:
     values = Section(
         "The values",
         "A value that is seldom updated keeps its tiny random start, so a pile at zero proves little. The control "
-        "takes frequent words alone, each on its own scale and from each dimension's median, beside swem-aver. "
+        "takes frequent words alone, each on its own scale, beside swem-aver: about zero, as the paper looks, and "
+        "about each dimension's median, since the head absorbs any shift. Each table is from one training. "
         "Sparsity is Hoyer's measure: about 0.22 for normal values, and 1 where a word uses one dimension. "
         f"Near zero is within {_NEAR_ZERO} units.",
         [
@@ -120,7 +122,14 @@ def present(results: dict[str, Any]) -> Page:
             ),
         ],
         Table(
-            ["Vectors", "Near zero, all words", "Sparsity, frequent words", f"Test {wording.metric_name(metric)}"], rows
+            [
+                "Vectors",
+                "Near zero, all words",
+                "Sparsity about the median",
+                "About zero",
+                f"Test {wording.metric_name(metric)}",
+            ],
+            rows,
         ),
     )
     strongest = sorted(results["dimensions"], key=lambda dimension: -dimension["values"][0])
@@ -137,8 +146,15 @@ def present(results: dict[str, Any]) -> Page:
 
 def _conclusion(results: dict[str, Any], strongest: dict[str, Any]) -> list[str]:
     maximum, mean, *pretrained = results["tables"]
-    if maximum["sparsity"] - max(table["sparsity"] for table in (mean, *pretrained)) > _CLEAR_GAP:
+    centred, plain = (
+        maximum[key] - max(table[key] for table in (mean, *pretrained)) > _CLEAR_GAP
+        for key in ("sparsity", "sparsity_about_zero")
+    )
+    if centred and plain:
         verdict = "Max pooling learns sparser vectors here: a frequent word concentrates on fewer dimensions."
+    elif centred or plain:
+        centres = ("the median", "zero") if centred else ("zero", "the median")
+        verdict = "The evidence is mixed: max pooling is clearly sparsest about {}, but not about {}.".format(*centres)
     else:
         verdict = "Max pooling does not learn clearly sparser vectors here, once rare words are set aside."
 

@@ -152,6 +152,11 @@ def _conclusion(results: dict[str, Any]) -> list[str]:
         hurt += [name] * worse
         change = f"{wording.gap(metric, model['difference'])} {'worse' if worse else 'better'}"
         sentences.append(f"{name} is {change} in {wording.metric_name(metric)} on shuffled words ({bounds}).")
+    if noisy := [m["name"] for m in results["models"] if m["name"] in hurt and (m["settings"].get("ngrams") or 0) > 1]:
+        sentences.append(
+            f"Shuffling also fills {' and '.join(noisy)} with n-grams that mean nothing, "
+            "so the loss can overstate what order is worth."
+        )
     if hurt:
         return [f"Word order matters here: shuffling hurts {' and '.join(hurt)}.", *sentences]
     return ["These models show no clear gain from word order on this test set.", *sentences]
