@@ -39,6 +39,8 @@ SOURCES = {
     "chinese": Source("Chinese", ("zh_shopping",), None),
     "snli": Source("SNLI", ("snli",), 549_367),
 }
+_TOPICS = "World", "Sports", "Business", "Sci/Tech"
+_RATINGS = "very negative", "negative", "neutral", "positive", "very positive"
 _WORD = re.compile(r"\w[\w']*\w")
 _FOLDS, _SAMPLE, _SAMPLE_DEV = 10, 5000, 1000
 
@@ -90,12 +92,10 @@ def _files(folder: Path, name: str, words_only: bool, most: int | None) -> list[
     def read(part: str) -> pa.Table:
         table = _shuffled(pq.read_table(folder / f"{part}.parquet"), 0)
         if name == "ag2":
-            table = table.filter(pc.is_in(table["label"], pa.array(["Sports", "Sci/Tech"])))
+            table = table.filter(_places(table["label"], _TOPICS, folder) % 2 == 1)
         if name in ("amazon", "yelp_p") and folder.name.endswith("_full"):
-            ratings = pc.cast(table["label"], pa.string())
-            liked = pc.is_in(ratings, pa.array(["positive", "very positive", "4", "5"]))
-            neutral = pc.is_in(ratings, pa.array(["neutral", "3"]))
-            table = pa.table({"text": table["text"], "label": pc.cast(liked, pa.int64())}).filter(pc.invert(neutral))
+            ratings = _places(table["label"], _RATINGS, folder)
+            table = pa.table({"text": table["text"], "label": (ratings > 2).astype(np.int64)}).filter(ratings != 2)
         table = table[:most]
         if words_only:
             texts = [" ".join(_WORD.findall(text)) for text in table["text"].to_pylist()]
@@ -105,6 +105,16 @@ def _files(folder: Path, name: str, words_only: bool, most: int | None) -> list[
     parts = {part: read(part) for part in ("all", "train", "dev", "test") if (folder / f"{part}.parquet").exists()}
     train = parts.pop(next(part for part in ("all", "train", "dev") if part in parts))
     return [train, parts.get("dev"), parts.get("test")]
+
+
+def _places(labels: pa.ChunkedArray, names: tuple[str, ...], folder: Path) -> np.ndarray:
+    """Each label's place in `names`. Copies of these sets number them in that order, some from 0 and some from 1."""
+    labels = pc.cast(labels, pa.string())
+    found = set(labels.unique().to_pylist())
+    for spellings in names, *([str(first + place) for place in range(len(names))] for first in (0, 1)):
+        if found == set(spellings):
+            return pc.index_in(labels, pa.array(spellings)).to_numpy()
+    raise ValueError(f"{folder}: expected all of the labels {', '.join(names)}, or their numbers, but found {found}.")
 
 
 def _shuffled(table: pa.Table, seed: int) -> pa.Table:

@@ -47,6 +47,8 @@ def claims(cache: Cache) -> str:
             gap = cache.gap(claim.experiment, name, claim.model, claim.other)
             same = cache.figure(claim.experiment, claim.model, name).like_for_like
             verdict = gap.verdict(claim.low, claim.high) if gap else ""
+            if gap and is_deep(claim.other) and not cache.effort.whole_grids:
+                verdict += ", for an undertrained LSTM"
             rows.append((claim.words, SOURCES[name].title + ("" if same else " †"), gap or NOT_RUN, verdict))
     return table(("Published claim", "Set", "Our difference", "Verdict"), rows)
 
@@ -84,8 +86,10 @@ def truncation(cache: Cache) -> str:
     unequal, whole, cut, gain = gaps = [cache.gap(of.TRUNCATION, "imdb", *pair) for pair in pairs]
     if None in gaps:
         return f"{question} The experiment is {NOT_RUN} in full."
+    has_lead = unequal.verdict() == "holds"
+    answer = _explains(gain.verdict(), gain.size / unequal.size) if has_lead else "We find no clear lead to explain."
     return (
-        f"{question} {_explains(gain.verdict(), gain.size / max(unequal.size, 1e-9))} Its lead over fastText is "
+        f"{question} {answer} Its lead over fastText is "
         f"{unequal.size:+.2f} points when only fastText's texts are cut, as in the authors' code; {whole.size:+.2f} "
         f"when neither's are, and {cut.size:+.2f} when both are."
     )
