@@ -61,7 +61,7 @@ def require_support(recipe: Recipe, examples: Examples) -> None:
     task, form = examples.targets.task, examples.inputs.form
     if not recipe.supports(task, form):
         able = ", ".join(name for name, preset in presets().items() if preset.recipe.supports(task, form))
-        subject = f"{task} on pairs" if form == "pair" else task
+        subject = task + {"pair": " on pairs", "text": " on single texts", "tokens": ""}[form]
         raise SettingError(f"{type(recipe).__name__} cannot learn {subject}. These presets can: {able}.")
 
 
