@@ -20,7 +20,7 @@ def examples(page):
     return [(language, code) for excuse, language, code in BLOCK.findall(page.read_text()) if not excuse]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     names = dict(zip(TOPICS, ("billing", "delivery", "login"), strict=True))
     texts, labels = topics(90)

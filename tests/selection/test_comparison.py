@@ -1,4 +1,3 @@
-import _thread
 from dataclasses import replace
 
 import numpy as np
@@ -116,12 +115,12 @@ def test_an_interrupt_keeps_the_best_so_far(monkeypatch):
     def interrupting(*arguments):
         calls.append(arguments)
         if len(calls) == 3:
-            _thread.interrupt_main()
+            raise KeyboardInterrupt  # It surfaces where the search waits, as Ctrl-C does.
         return attempt(*arguments)
 
     monkeypatch.setattr(trials, "attempt", interrupting)
     comparison = compare(noisy(150), run=Run(), models=["bow"], trials=500)
-    assert len(calls) < 500 and comparison.best.test > 0.6 and "interrupted" in comparison.notes[0]
+    assert len(calls) == 3 and comparison.best.test > 0.6 and "interrupted" in comparison.notes[0]
 
 
 def test_a_spent_budget_still_gives_named_presets_their_defaults():

@@ -108,7 +108,10 @@ def dev_merit(scores: Scores, examples: Examples, run: Run) -> float:
     assert run.dev is not None
     metric = metric_for(examples.targets, run.metric)
     outcome = plain_decision(examples).outcome(scores)
-    return metric.merit(metric(run.dev, outcome))
+    merit = metric.merit(metric(run.dev, outcome))
+    if examples.targets.task == "multi-label":  # F1 stays at zero until a label passes 0.5, so the loss breaks ties.
+        merit -= 1e-9 * metric_for(examples.targets, "log_loss")(run.dev, outcome)
+    return merit
 
 
 def diverged(learning_rate: float | None) -> TrainingError:
