@@ -19,7 +19,7 @@ from shallows import CRF, Tagger
 from shallows.training.crf import templates_for
 
 # The metric, and the budget of `compare` in seconds.
-SETS = {"conll2000": ("span_f1", 120), "ud_ewt": ("accuracy", 30), "wnut17": ("span_f1", 30)}
+SETS = {"conll2000": ("span_f1", 120), "ud_ewt": ("accuracy", 60), "wnut17": ("span_f1", 60)}
 SCORERS = {"span_f1": f1_score, "accuracy": accuracy_score}
 # CRFsuite's quick online trainer, and its usual batch one. Each is timed, with the best of its candidates.
 PEERS = {
