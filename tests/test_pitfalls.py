@@ -19,6 +19,7 @@ from shallows.recipes.preset import Choice
 from shallows.runtime import memory
 from shallows.selection import trials
 from shallows.selection.comparison import Plan, run_comparison
+from shallows.selection.splits import split_off_test
 from shallows.training.run import Run
 
 HASHING = """
@@ -79,7 +80,7 @@ def test_a_processor_without_vector_extensions_gives_the_same_hashes(tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux says which pages are shared")
 def test_processes_share_the_pages_of_one_model(tmp_path):
     path = tmp_path.resolve() / "model.safetensors"
-    recipe = shallows.FastText(dim=256, ngrams=1, epochs=1, fold=False)
+    recipe = shallows.FastText(dim=256, ngrams=1, epochs=1, fold_head=False)
     shallows.Classifier(recipe).fit(*rare_words(300, 100)).model_.save(path)
     table = shallows.load(path).scorer.table
     shared, private = map(int, python("-c", LOADING, path).split())
@@ -117,7 +118,9 @@ def test_unseen_labels_count_as_errors_and_unlabelled_rows_are_reported(cli, top
 
 def test_macro_f1_and_the_majority_row_expose_an_imbalance():
     examples = as_examples([f"{'odd' if row < 10 else 'usual'} w{row}" for row in range(1000)], [1] * 10 + [0] * 990)
-    comparison = run_comparison(examples, None, Plan(["majority", "bow"], trials=1), Run(metric="macro_f1"))
+    comparison = run_comparison(
+        *split_off_test(examples, 0), Plan(["majority", "bow"], trials=1), Run(metric="macro_f1")
+    )
     assert comparison.test.targets.counts().tolist() == [198, 2]
     assert {entry.name: round(entry.test, 2) for entry in comparison.entries} == {"majority": 0.5, "bow": 1}
 

@@ -56,7 +56,7 @@ def ehrenberg_iter(model: str, effort: Effort, vectors: str, seed: int) -> list[
     schedule = {
         "epochs": epochs,
         "batch_size": 256,
-        "judge_every": 5,
+        "validate_every": 5,
         "patience": 10,
         "min_count": 1,
         "max_rows": 10**7,

@@ -99,16 +99,16 @@ def _traits(token: str) -> tuple[str, ...]:
     return word, re.sub(r"(.)\1+", r"\1\1", shape), *(word[:n] for n in range(1, 5)), *(word[-n:] for n in range(1, 5))
 
 
-_WINDOW, _TEMPLATES = CRF().window, templates_for(CRF()).pairs
+_REACH, _TEMPLATES = CRF().reach, templates_for(CRF()).pairs
 
 
 def _features(sentence: list[str]) -> pycrfsuite.ItemSequence:
-    edge = [("",) * 10] * _WINDOW
+    edge = [("",) * 10] * _REACH
     traits = [*edge, *map(_traits, sentence), *edge]
     return pycrfsuite.ItemSequence(
         [
             [f"{n} {traits[at + i][a]} {traits[at + j][b]}" for n, (i, a, j, b) in enumerate(_TEMPLATES)]
-            for at in range(_WINDOW, _WINDOW + len(sentence))
+            for at in range(_REACH, _REACH + len(sentence))
         ]
     )
 

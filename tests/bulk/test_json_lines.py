@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from shallows.arrow import lists, numbers, strings
 from shallows.bulk import lines as lines_module
-from shallows.bulk.columns import lists, numbers, strings
 from shallows.bulk.json_lines import _names, read_records
 from shallows.bulk.json_text import json_text
 from shallows.bulk.lines import read_lines
@@ -139,7 +139,7 @@ def test_columns_become_json(floats, labels):
         return [json.loads(text) for text in json_text(column).to_pylist()]
 
     doubles = numbers(np.array(floats, float), ~np.isnan(floats))
-    words = strings([label.encode() for label in labels])
+    words = strings(labels)
     for column in (doubles, words):
         nested = lists(column, np.array([0, 0, 0, len(column)]), np.array([False, True, True]))
         assert (parsed(column), parsed(nested)) == (column.to_pylist(), nested.to_pylist())

@@ -28,8 +28,8 @@ from shallows import (
     fasttext,
 )
 from shallows.data.loading import Reading, load_examples
-from shallows.selection.shrink import shrink_model
 from shallows.selection.tuned import train_model
+from shallows.shrinking import shrink_model
 from shallows.training.run import Run
 
 FOLDER = Path(__file__).resolve().with_name("models")
@@ -40,7 +40,7 @@ PAIRS = list(zip(TEXTS, [*TEXTS[:45], *TEXTS[:45][::-1]], strict=True))
 SAME = [int(first == second) for first, second in PAIRS]
 TAGS = [["B-LONG" if len(word) > 4 else "O" for word in text.split()] for text in TEXTS]
 INPUTS = {"text": PROBES, "pair": list(zip(PROBES, PROBES[:3] * 3, strict=True)), "tokens": [p.split() for p in PROBES]}
-SMALL = {"ngrams": 1, "vectors": "vectors.txt"}
+SMALL = {"vectors": "vectors.txt"}
 
 
 def fitted(recipe, inputs=TEXTS, answers=LABELS, estimator=Classifier):
@@ -78,15 +78,15 @@ MAKERS = {
         BagOfWords(ngrams=0, chars=(2, 3)), answers=[len(x) for x in LABELS], estimator=Regressor
     ),
     "nbsvm-binary": lambda: fitted(NBSVM(), answers=[label == "food" for label in LABELS]),
-    "fasttext": lambda: fitted(FastText(dim=4, subwords=(3, 3), fold=False)),
+    "fasttext": lambda: fitted(FastText(dim=4, subwords=(3, 3), fold_head=False)),
     "swem-concat": lambda: fitted(SWEM(hidden=4, **SMALL)),
     "swem-hier-pairs": lambda: fitted(SWEM(pooling="hier", hidden=4, quantise=False, **SMALL), PAIRS, SAME),
     "ttbb": lambda: fitted(TTBB(table="tuned", update="gradient", **SMALL)),
     "overlap": lambda: fitted("overlap", PAIRS, SAME),
     "ensemble": lambda: fitted(Ensemble(members=(NBSVM(ngrams=1), FastText(ngrams=1), SWEM(hidden=4, **SMALL)))),
-    "shrunk": lambda: shrink_model(fitted(FastText(dim=8, ngrams=3, fold=False)), 16_000),
-    "crf": lambda: fitted(CRF(window=1), TEXTS[:12], TAGS[:12], Tagger),
-    "crf-vectors": lambda: fitted(CRF(window=1, vectors="vectors.txt"), TEXTS[:12], TAGS[:12], Tagger),
+    "shrunk": lambda: shrink_model(fitted(FastText(dim=8, ngrams=3, fold_head=False)), 16_000),
+    "crf": lambda: fitted(CRF(window=3), TEXTS[:12], TAGS[:12], Tagger),
+    "crf-vectors": lambda: fitted(CRF(window=3, vectors="vectors.txt"), TEXTS[:12], TAGS[:12], Tagger),
     "cnn": lambda: fitted(CNN(filters=4, hidden=4, **SMALL)),
     "lstm-tagger": lambda: fitted(LSTM(units=4, hidden=4, **SMALL), TEXTS, TAGS, Tagger),
     "transformer": tiny_transformer,

@@ -5,6 +5,7 @@ After adding to the public surface on purpose, run this file as a script to add 
 
 import dataclasses
 import inspect
+import re
 from pathlib import Path
 
 import typer
@@ -84,6 +85,15 @@ def test_the_public_surface_is_the_listed_one():
     listed, found = set(LISTING.read_text().splitlines()), surface()
     assert sorted(listed - found) == [], "These were released, and must keep working."
     assert sorted(found - listed) == [], "These would be public for ever. If that is meant, add them to the listing."
+
+
+def test_all_of_it_is_in_the_manual():
+    """Arguments that go by position need not be named, and fastText's own names are left to its manual."""
+    manual = "\n".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", manual, re.DOTALL))
+    ours = [line for line in LISTING.read_text().splitlines() if not re.search(r"^shallows\.fasttext| at \d", line)]
+    names = {re.findall(r"\w[\w-]*", line.removesuffix(" required"))[-1] for line in ours}
+    assert sorted(names - set(re.findall(r"\w[\w-]*", code))) == []
 
 
 if __name__ == "__main__":

@@ -53,7 +53,9 @@ def test_similarity_is_the_cosine_or_zero(glove, word_vectors):
     np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
-@pytest.mark.parametrize("recipe", [SWEM(pooling="aver", vectors=None, dim=7, hidden=0, fold=True), FastText(dim=7)])
+@pytest.mark.parametrize(
+    "recipe", [SWEM(pooling="aver", vectors=None, dim=7, hidden=0, fold_head=True), FastText(dim=7)]
+)
 def test_labels_teach_vectors(recipe):
     embedder = Embedder(recipe).fit(TEXTS, LABELS)
     assert embedder.transform(TEXTS).shape == (90, 7)

@@ -147,7 +147,9 @@ def test_a_text_is_cut_only_on_request(glove):
 
 
 def test_folding_keeps_the_scores(glove):
-    folded, wide = (trained(PRESETS["linear-embedding"].recipe.replace(vectors=glove, fold=f)) for f in (True, False))
+    folded, wide = (
+        trained(PRESETS["linear-embedding"].recipe.replace(vectors=glove, fold_head=f)) for f in (True, False)
+    )
     np.testing.assert_allclose(folded.predict_proba(TEST[0]), wide.predict_proba(TEST[0]), atol=1e-5)
     assert [c.model_.explain("rain today").method for c in (folded, wide)] == ["exact", "omission"]
 
@@ -162,7 +164,7 @@ def test_texts_too_many_to_pool_once_train_the_same_model(glove, monkeypatch):
 @pytest.mark.parametrize("table", ["fixed", "tuned"])
 def test_the_best_snapshot_is_kept_and_can_be_repeated(table, glove):
     train, dev, seen = as_examples(*topics(120, noise=0.6)), as_examples(*topics(300, seed=2, noise=0.3)), {}
-    recipe = SWEM(vectors=glove, table=table, epochs=20, judge_every=5, patience=9, learning_rate=0.02)
+    recipe = SWEM(vectors=glove, table=table, epochs=20, validate_every=5, patience=9, learning_rate=0.02)
     model = fit_model(recipe, train, Run(dev=dev, on_epoch=lambda e: seen.update({e.number: e.snapshot()})))
     accuracy = {n: np.mean(seen[n].score(dev.inputs).values.argmax(1) == dev.targets.values) for n in (5, 10, 15, 20)}
     assert model.settings["epochs"] == max(accuracy, key=accuracy.get) < 20

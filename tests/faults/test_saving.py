@@ -128,3 +128,8 @@ def test_a_closed_pipe_does_not_lose_a_comparison(results, topics_csv):
     assert "Error" not in run_into_closed_pipe("compare", topics_csv, *flags).stderr
     assert not any(content.endswith(b"earlier") for content in contents(results).values())
     assert shallows.load(results / "model.safetensors").predict("rain and snow") == "weather"
+
+
+def test_a_file_can_be_written_to_standard_output_when_that_is_a_pipe():
+    code = "from shallows.storage.atomic import write_file; write_file('/dev/stdout', 'whole')"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout == b"whole"

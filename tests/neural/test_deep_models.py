@@ -129,8 +129,8 @@ def test_side_by_side_trainings_repeat_and_leave_the_global_state(recipe):
 
 
 def test_bad_settings_get_a_clear_error():
-    with pytest.raises(SettingError, match="ngrams=1"):
-        CNN(ngrams=2)
+    with pytest.raises(SettingError, match="no setting 'ngrams'"):
+        CNN().assign(["ngrams=2"])
     for device in ("abacus", "cuda:99", "meta"):
         with pytest.raises(SettingError, match=f"--device {device}"):
             fitted(CNN(**SMALL), *topics(9), device=device)

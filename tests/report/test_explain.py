@@ -17,11 +17,11 @@ def fitted(recipe, labels=3):
     return shallows.Classifier(recipe, n_jobs=1).fit(*topics(150, labels, noise=0.1)).model_
 
 
-def assert_sums_to_the_score(model):
+def assert_sums_to_the_score(model, text=TEXT):
     """The score is read back from the probabilities, which the explanation never sees."""
-    logs = np.log(model.predict_proba(TEXT))
+    logs = np.log(model.predict_proba(text))
     for place, label in enumerate(model.labels):
-        why = model.explain(TEXT, label=label)
+        why = model.explain(text, label=label)
         assert why.method == "exact"
         assert why.score == pytest.approx(logs[place] - np.delete(logs, place).mean(), abs=1e-4)
         assert why.base + sum(effect for _, effect in why.parts) == pytest.approx(why.score, abs=1e-4)
@@ -29,7 +29,7 @@ def assert_sums_to_the_score(model):
 
 @pytest.mark.parametrize("labels", [2, 3])
 @pytest.mark.parametrize(
-    "recipe", ["bow", "nbsvm", "chars", "fasttext", shallows.FastText(subwords=(2, 3), fold=False)]
+    "recipe", ["bow", "nbsvm", "chars", "fasttext", shallows.FastText(subwords=(2, 3), fold_head=False)]
 )
 def test_a_linear_models_parts_sum_to_its_score(recipe, labels):
     assert_sums_to_the_score(fitted(recipe, labels))
@@ -41,6 +41,13 @@ def test_a_blends_parts_sum_to_its_score(recipes, kind):
     scorer = blend([model.scorer for model in models], (0.7, 1.9, 0.2), np.float32([0.3, -0.1, 0.5]))
     assert isinstance(scorer, kind)
     assert_sums_to_the_score(replace(models[0], scorer=scorer))
+
+
+@pytest.mark.parametrize("labels", [["a", "a", "a", "b"], ["a", "a", "b", "c"]])
+def test_an_unknown_text_is_explained_by_the_training_shares(labels):
+    model = shallows.Classifier().fit(["one", "two", "three", "four"], labels).model_
+    assert_sums_to_the_score(model, "unheard")
+    assert model.explain("unheard").parts == ()
 
 
 def test_a_regressions_parts_sum_to_its_prediction():

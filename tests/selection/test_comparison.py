@@ -27,6 +27,8 @@ BAGS = ["majority", "bow", "nbsvm", "chars", "fasttext", "ensemble"]
 
 
 def compare(train, test=None, run=None, **plan):
+    if test is None:
+        train, test = split_off_test(train, run.seed if run else 0)
     return run_comparison(train, test, Plan(**{"models": BAGS, "trials": 2} | plan), run or Run(threads=2))
 
 

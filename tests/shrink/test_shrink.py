@@ -8,12 +8,12 @@ import pytest
 from support import topics
 
 import shallows
-from shallows.cli.sizes import parse_size
 from shallows.errors import SettingError
 from shallows.model.blend import blend
 from shallows.model.shrunk import Shrunk
-from shallows.selection.shrink import shrink_model
-from shallows.selection.shrink_codes import LOST_VARIANCE, encode
+from shallows.runtime.sizes import parse_size
+from shallows.shrinking import shrink_model
+from shallows.shrinking.codes import LOST_VARIANCE, encode
 
 WORDS, TELLING = 3000, 150
 
@@ -40,7 +40,7 @@ def models(tmp_path_factory):
     recipes = {
         "bow": "bow",
         "nbsvm": "nbsvm",
-        "fasttext": shallows.FastText(epochs=8, dim=8, fold=False),
+        "fasttext": shallows.FastText(epochs=8, dim=8, fold_head=False),
         "swem": shallows.SWEM(vectors=str(path), epochs=8, hidden=16),
         "ttbb": shallows.TTBB(vectors=str(path), epochs=8),
     }

@@ -56,14 +56,14 @@ def test_threads_do_not_change_the_model():
 
 def test_the_parameter_count_is_the_table_and_the_transitions():
     sentences, tags = travels(100)
-    recipe = CRF(window=0, affixes=False, shapes=False, min_count=1)
+    recipe = CRF(window=1, affixes=False, shapes=False, min_count=1)
     words = len({word for sentence in sentences for word in sentence})
     assert Tagger(recipe).fit(sentences, tags).model_.scorer.parameters == 4 * words + 5 * 5
 
 
 def test_transitions_alone_can_carry_the_answer():
     sentences, tags = [["x"] * n for n in range(1, 9)] * 10, [list("ab" * 4)[:n] for n in range(1, 9)] * 10
-    assert Tagger(CRF(window=0)).fit(sentences, tags).predict([["x"] * 12]) == [list("ab" * 6)]
+    assert Tagger(CRF(window=1)).fit(sentences, tags).predict([["x"] * 12]) == [list("ab" * 6)]
 
 
 def test_weights_settle_a_contradiction():
@@ -74,7 +74,7 @@ def test_weights_settle_a_contradiction():
 
 def test_pretrained_vectors_reach_words_that_training_lacked(tmp_path):
     (path := tmp_path / "vectors.txt").write_text("cat 1 0\ndog 0.9 0.1\nemu 1 0.1\nrun 0 1\nhop 0.1 1\nsit 0 0.9\n")
-    recipe = CRF(vectors=path, window=0, affixes=False, shapes=False)
+    recipe = CRF(vectors=path, window=1, affixes=False, shapes=False)
     fitted = Tagger(recipe).fit([["cat"], ["dog"], ["run"], ["hop"]] * 5, [["N"], ["N"], ["V"], ["V"]] * 5)
     assert shallows.load(fitted.model_.to_bytes()).predict([["emu"], ["sit"]]) == [["N"], ["V"]]
 
@@ -123,7 +123,7 @@ def test_bad_input_is_explained(tagger):
 
 
 def test_settings_are_parameters(tagger):
-    assert clone(tagger).set_params(recipe__window=1).recipe == CRF(window=1)
+    assert clone(tagger).set_params(recipe__window=3).recipe == CRF(window=3)
 
 
 def test_the_commands_tag(cli):
@@ -143,3 +143,8 @@ def test_chunking_real_text(shared):
     table = pq.read_table(shared / "data/conll2000/train.parquet")
     tokens, tags = table["tokens"].to_pylist(), table["tags"].to_pylist()
     assert Tagger(CRF(epochs=4)).fit(tokens[:3000], tags[:3000]).score(tokens[-500:], tags[-500:]) > 0.88
+
+
+def test_a_window_is_centred_so_must_be_odd():
+    with pytest.raises(SettingError, match="odd number"):
+        CRF(window=2)

@@ -37,7 +37,7 @@ def test_a_wild_learning_rate_recovers_or_is_named(loss):
 
 
 def test_initialisation_ignores_the_thread_count():
-    recipe = FastText(learning_rate=0, fold=False, hogwild=True, epochs=1)
+    recipe = FastText(learning_rate=0, fold_head=False, hogwild=True, epochs=1)
     tables = [Classifier(recipe, n_jobs=jobs).fit(*topics(90)).model_.scorer.table for jobs in (1, 2, 12)]
     assert all(np.array_equal(tables[0], table) for table in tables) and np.abs(tables[0]).sum(axis=1).all()
 

@@ -104,7 +104,7 @@ def test_fasttext_starts_from_pretrained_rows_and_keeps_unseen_words(tmp_path, m
     rows = {word: np.eye(3)[topic] for topic, words in enumerate(TOPICS.values()) for word in words}
     rows |= {"pizza": rows["bread"], "rugby": rows["goal"], "hail": rows["rain"]}
     (path := tmp_path / "words.txt").write_text("".join(f"{w} {' '.join(map(str, r))}\n" for w, r in rows.items()))
-    recipe = shallows.FastText(vectors=str(path), max_rows=max_rows, epochs=5, fold=False)
+    recipe = shallows.FastText(vectors=str(path), max_rows=max_rows, epochs=5, fold_head=False)
     saved = shallows.Classifier(recipe).fit(*topics(150)).model_.to_bytes()
     path.unlink()
     model = shallows.load(saved)

@@ -6,14 +6,12 @@ from functools import cached_property
 import numpy as np
 import pyarrow as pa
 
-from shallows.bulk.columns import Flags, lists, numbers, strings
+from shallows.arrow import Flags, lists, numbers, strings
 from shallows.errors import SettingError
 from shallows.model.decision import Float64
 from shallows.model.model import Model
 from shallows.model.scorer import Scores
 from shallows.ragged import Indices, offsets_of
-
-_FASTTEXT_PREFIX = "__label__"
 
 
 @dataclass(frozen=True)
@@ -114,18 +112,8 @@ class Answerer:
         values = np.array(self.model.labels)
         if values.dtype.kind in "bif":
             return numbers(values)
-        return strings([str(label).encode(errors="replace") for label in self.model.labels]).cast(pa.string())
+        return strings(str(label).encode(errors="replace").decode() for label in self.model.labels).cast(pa.string())
 
     @cached_property
     def _scored_label(self) -> int:
-        return label_index(self.model, str(self.question.score))
-
-
-def label_index(model: Model, asked: str) -> int:
-    """The column of a label given as text, with or without fastText's prefix."""
-    labels = [str(label) for label in model.labels]
-    for spelling in (asked, _FASTTEXT_PREFIX + asked, asked.removeprefix(_FASTTEXT_PREFIX)):
-        if spelling in labels:
-            return labels.index(spelling)
-    known = ", ".join(labels[:20]) + (f" and {len(labels) - 20} more" if len(labels) > 20 else "")
-    raise SettingError(f"The model has no label {asked!r}. Its labels are {known}.")
+        return self.model.decision.place(str(self.question.score))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 import pyarrow as pa
 
-from shallows.bulk.columns import Flags, numbers
+from shallows.arrow import Flags, numbers
 from shallows.errors import DataError
 from shallows.text.inputs import Inputs
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.bulk.columns import Flags
+from shallows.arrow import Flags
 from shallows.bulk.places import Place
 from shallows.model.decision import Float64
 

@@ -9,8 +9,8 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from shallows.arrow import lists, numbers
 from shallows.bulk.batches import Rows, require_free
-from shallows.bulk.columns import lists, numbers
 from shallows.bulk.writing import Layout
 from shallows.data.loading import Reading
 from shallows.data.roles import find_text_columns

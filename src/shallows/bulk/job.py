@@ -9,9 +9,9 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
+from shallows.arrow import Flags, floats_of, numbers
 from shallows.bulk.answers import Answerer
 from shallows.bulk.batches import Added, Batch
-from shallows.bulk.columns import Flags, floats_of, numbers
 from shallows.bulk.cut import Cut
 from shallows.bulk.pipeline import in_order
 from shallows.bulk.places import Place

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from shallows.arrow import Flags, between, numbers, spans
 from shallows.bulk.batches import Added, Batch, Reject, require_free, to_json
-from shallows.bulk.columns import Flags, numbers, spans
-from shallows.bulk.json_text import between, concatenated, json_text
+from shallows.bulk.json_text import concatenated, json_text
 from shallows.bulk.lines import Lines
 from shallows.data.json_files import parse_record, table_from
 from shallows.errors import DataError

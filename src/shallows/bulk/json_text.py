@@ -7,8 +7,8 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shallows.arrow import between, floats_of, strings
 from shallows.bulk.batches import to_json
-from shallows.bulk.columns import floats_of, numbers, spans, strings
 
 
 def concatenated(pieces: Sequence[pa.Array | bytes]) -> pa.Array:
@@ -26,13 +26,7 @@ def json_text(column: pa.Array) -> pa.Array:
         text = concatenated([b"[", pc.binary_join(items, _constant(b",")), b"]"])
         return pc.if_else(column.is_valid(), text, _constant(b"null"))
     encoded = column.dictionary_encode(null_encoding="encode")
-    return strings([to_json(value) for value in encoded.dictionary.to_pylist()]).take(encoded.indices)
-
-
-def between(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pa.Array:
-    """The strings data[starts[i]:stops[i]], which are in order and do not overlap."""
-    bounds = np.append(np.stack([starts, stops], axis=1), len(data))
-    return spans(data, bounds).take(numbers(np.arange(0, 2 * len(starts), 2)))
+    return strings([to_json(value).decode() for value in encoded.dictionary.to_pylist()]).take(encoded.indices)
 
 
 def _doubles(values: np.ndarray) -> pa.Array:
@@ -42,4 +36,4 @@ def _doubles(values: np.ndarray) -> pa.Array:
 
 
 def _constant(text: bytes) -> pa.Scalar:
-    return strings([text])[0]
+    return strings([text.decode()])[0]

@@ -7,7 +7,7 @@ from io import BufferedIOBase
 import numpy as np
 import pyarrow as pa
 
-from shallows.bulk.columns import spans
+from shallows.arrow import spans
 from shallows.data.limits import LONGEST_LINE
 from shallows.data.streams import reporting_damage
 from shallows.errors import DataError

@@ -14,6 +14,7 @@ from shallows.bulk.sources import find_sources
 from shallows.data.loading import Reading
 from shallows.errors import SettingError
 from shallows.formats import load, map_file
+from shallows.runtime.phrases import counted
 from shallows.runtime.progress import log
 from shallows.storage.atomic import reporting_failure
 
@@ -68,16 +69,14 @@ class Prediction:
     def _report(self, tally: Tally, target: Place | None) -> None:
         kept = f" and kept the top {tally.written:,}" if self.keep_top is not None else ""
         if target or kept:
-            log.info(f"Scored {_records(tally.records)}{kept}{f', into {target.name}' if target else ''}.")
+            log.info(f"Scored {counted(tally.records, 'record')}{kept}{f', into {target.name}' if target else ''}.")
         if tally.textless:
-            log.warning(f"The text's field is missing from {_records(tally.textless)}, which got null answers.")
+            log.warning(
+                f"The text's field is missing from {counted(tally.textless, 'record')}, which got null answers."
+            )
         if tally.rejected:
             where = f"see {self.rejects}" if self.rejects else "--rejects FILE lists them"
-            log.warning(f"Rejected {_records(tally.rejected)}; {where}.")
-
-
-def _records(count: int) -> str:
-    return f"{count:,} record{'s' * (count != 1)}"
+            log.warning(f"Rejected {counted(tally.rejected, 'record')}; {where}.")
 
 
 def _require_apart(inputs: Sequence[Place], out: Place | None, rejects: Place | None) -> None:

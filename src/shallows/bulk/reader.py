@@ -7,18 +7,19 @@ from functools import partial
 
 import pyarrow as pa
 
+from shallows.arrow import strings
 from shallows.bulk.answers import Answerer
 from shallows.bulk.batches import Batch, Reject, Rows, require_free
 from shallows.bulk.json_lines import parse_object, read_records
 from shallows.bulk.lines import Lines, read_lines
 from shallows.bulk.sources import Opened, Source
-from shallows.data.cells import strings, table_of
+from shallows.data.cells import table_of
 from shallows.data.json_files import table_from
-from shallows.data.names import listed
 from shallows.data.roles import find_text_columns
 from shallows.data.tables import read_batches
 from shallows.data.texts import sentences_in, texts_in
 from shallows.errors import DataError
+from shallows.runtime.phrases import listed
 from shallows.runtime.progress import log
 from shallows.tasks import Form
 from shallows.text.conversion import as_texts

@@ -1,7 +1,6 @@
 """An input of `predict`: a file anywhere, a pipe, or standard input."""
 
 import io
-import lzma
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,18 +10,15 @@ from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import pyarrow as pa
-
 from shallows.bulk.lines import CHUNK_BYTES
 from shallows.bulk.places import Place, copied_locally, find_inputs
 from shallows.data.records import Format, ReadOptions
-from shallows.data.streams import COMPRESSIONS, reporting_damage
+from shallows.data.streams import reporting_damage
 from shallows.data.tables import detect_format
 from shallows.errors import DataError
+from shallows.storage.compression import COMPRESSIONS, compression_in, decompressed
 
 # A pipe has no name to tell its format by, so its first bytes do.
-_PACKINGS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x04\x22\x4d\x18": "lz4", b"\xfd7zXZ\0": "xz"}
-_BZIP2 = re.compile(rb"BZh\d1AY&SY")
 _PARQUET = b"PAR1\x15"
 _OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{[ \t]*"[^\n]*?"[ \t]*:')
 _NOT_UTF8_LINES = re.compile(rb"(\xef\xbb\xbf)?\s*\[|.{0,3}\0", re.DOTALL)
@@ -89,12 +85,8 @@ class Source:
         if self.place and not self.place.is_local:
             return file
         with reporting_damage(self.name, None):
-            head = _head(file)
-        packing = next((kind for magic, kind in _PACKINGS.items() if head.startswith(magic)), None)
-        if not (packing := "bz2" if _BZIP2.match(head) else packing):
-            return file
-        unpacked = lzma.LZMAFile(file) if packing == "xz" else pa.CompressedInputStream(file, packing)  # noqa: SIM115
-        return io.BufferedReader(_Named(unpacked, self.name, packing))
+            packing = compression_in(_head(file))
+        return io.BufferedReader(_Named(decompressed(file, packing), self.name, packing)) if packing else file
 
 
 @dataclass(frozen=True)

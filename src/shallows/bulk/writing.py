@@ -14,8 +14,8 @@ from typing import Any, BinaryIO
 
 import pyarrow as pa
 
+from shallows.arrow import Flags
 from shallows.bulk.batches import Added, Batch, to_json
-from shallows.bulk.columns import Flags
 from shallows.errors import DataError
 from shallows.runtime.threads import ordered_map
 

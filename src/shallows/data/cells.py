@@ -9,22 +9,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from shallows.ragged import Indices, offsets_of
+from shallows.arrow import strings
+from shallows.ragged import offsets_of
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
-
-
-def strings(values: Sequence[str]) -> pa.Array:
-    """`pa.array` would do, but it imports pandas, which takes longer than a short prediction."""
-    encoded = list(map(str.encode, values))
-    offsets = offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded)))
-    return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
-
-
-def integers(array: pa.Array) -> Indices:
-    """An array without nulls. `to_numpy` would import pandas too."""
-    wide = array.cast(pa.int64())
-    return np.frombuffer(wide.buffers()[1] or b"", np.int64, len(wide), 8 * wide.offset)
 
 
 def table_of(columns: Mapping[str, pa.Array | pa.ChunkedArray]) -> pa.Table:

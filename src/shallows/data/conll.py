@@ -9,6 +9,7 @@ from shallows.data import names
 from shallows.data.cells import column_of, table_of
 from shallows.data.records import Records, in_batches
 from shallows.data.streams import TextStream
+from shallows.runtime.phrases import counted
 
 Sentence = list[list[str]]
 
@@ -74,7 +75,7 @@ def _sentences(stream: TextStream, width: int, universal: bool) -> Iterator[tupl
             elif _is_remark(line) or (line.startswith("#") and not sentence and len(row) != width):
                 continue
             elif len(row) != width:
-                problem = f"{len(row)} field{'s' * (len(row) > 1)} for {width} columns"
+                problem = f"{counted(len(row), 'field')} for {width} columns"
                 stream.source.reject(number, problem, "Give every token the same columns.", line)
             elif not universal or row[0].isdigit():  # The rest are CoNLL-U's ranges (1-2) and empty nodes (1.1).
                 start = start if sentence else number

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from shallows.data import names
 from shallows.data.cells import column_of, table_of
 from shallows.data.records import Records, Source, in_batches
-from shallows.data.streams import COMPRESSIONS, HEAD_BYTES, detect_encoding, reporting_damage
+from shallows.data.streams import HEAD_BYTES, detect_encoding, reporting_damage
 from shallows.errors import DataError
+from shallows.runtime.phrases import listed
 from shallows.runtime.progress import log
+from shallows.storage.compression import COMPRESSIONS
 from shallows.text.conversion import require_short
 
 _NOT_DOCUMENTS = {".csv", ".tsv", ".jsonl", ".parquet", ".xlsx", *COMPRESSIONS}
@@ -33,7 +34,7 @@ def read_folder(folder: Path, source: Source) -> Iterator[Records]:
         columns["file"] = [_spelt(place.as_posix()) for place in places]
         yield Records(table_of({n: column_of(v) for n, v in columns.items() if classes or n != "label"}), numbers)
     if guessed:
-        found = f"{guessed.total():,} files are not UTF-8, so were read as {names.listed(guessed)}"
+        found = f"{guessed.total():,} files are not UTF-8, so were read as {listed(guessed)}"
         log.warning(f"{folder}: {found}. If that is wrong, pass --encoding.")
 
 

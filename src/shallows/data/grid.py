@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from shallows.arrow import strings
 from shallows.data import names
-from shallows.data.cells import strings, table_of
+from shallows.data.cells import table_of
 from shallows.data.header import find_header, usual_width
 from shallows.data.limits import require_few_columns
 from shallows.data.records import BATCH_BYTES, Records, Source, in_batches
+from shallows.runtime.phrases import counted
 from shallows.runtime.progress import log
 
 NumberedRows = Iterator[tuple[int, list[str]]]
@@ -67,7 +69,7 @@ def _checked(
         elif width < len(row) <= widest and not any(map(str.strip, row[width:])):
             yield line, row[:width]
         else:
-            problem = f"{len(row)} field{'s' * (len(row) > 1)} for {width} column{'s' * (width > 1)}"
+            problem = f"{counted(len(row), 'field')} for {counted(width, 'column')}"
             advice = (
                 f"Give the row one field for each column, and put quotes around any with {delimiter!r} or a line break"
             )

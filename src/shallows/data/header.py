@@ -8,6 +8,7 @@ from typing import Literal
 from shallows.data import names
 from shallows.data.records import Source
 from shallows.errors import DataError
+from shallows.runtime.phrases import listed
 
 Rows = Sequence[list[str]]
 TITLE_ROWS = 30
@@ -37,7 +38,7 @@ def find_header(rows: Rows, source: Source) -> int | None:
         return place
     if verdict == "unclear":
         raise DataError(
-            f"{source.name}: cannot tell whether the row {names.listed(rows[place], 4)} names the columns "
+            f"{source.name}: cannot tell whether the row {listed(rows[place], 4)} names the columns "
             "or is a record. Pass --header or --no-header."
         )
     return None

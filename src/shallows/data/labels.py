@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from shallows.arrow import integers_of
 from shallows.data import names
-from shallows.data.cells import decoded, integers, is_list
+from shallows.data.cells import decoded, is_list
 from shallows.data.roles import TRUTH
 from shallows.errors import DataError
+from shallows.runtime.phrases import listed
 from shallows.runtime.progress import log
 from shallows.tasks import Label, Task
 
@@ -45,7 +47,7 @@ def read_answers(column: pa.ChunkedArray, name: str, source: str, task: Task | N
         if task in (None, "multi-label", "tagging"):
             return Answers(rows, task or "multi-label")
         if many := next((row for row in rows if row and len(row) > 1), None):
-            raise DataError(f"{source}: a row has several labels, {names.listed(many)}, but the task is {task}.")
+            raise DataError(f"{source}: a row has several labels, {listed(many)}, but the task is {task}.")
         rows = [row[0] if row else None for row in rows]
     counts = Counter(row for row in rows if row is not None)
     if task == "regression" or (task is None and _are_measurements(counts, name)):
@@ -71,7 +73,7 @@ def read_indicators(table: pa.Table, columns: Sequence[str], source: str, task: 
                 f"{source}: the column {name!r} holds {other!r:.40}, but several label columns must each hold 0 or 1. "
                 "Correct it, or give --label once."
             )
-        for row in np.flatnonzero(np.array([TRUTH[value] for value in values])[integers(encoded.indices)]):
+        for row in np.flatnonzero(np.array([TRUTH[value] for value in values])[integers_of(encoded.indices)]):
             rows[row].append(name)
     return read_answers(pa.chunked_array([rows], pa.list_(pa.string())), "", source, task, None)
 
@@ -133,7 +135,7 @@ def _values(column: pa.ChunkedArray) -> list[Any]:
     # pandas turns a column of integers into floats as soon as one is missing.
     if all(label is None or (isinstance(label, float) and label.is_integer()) for label in labels):
         labels = [None if label is None else int(label) for label in labels]
-    return list(map(labels.__getitem__, integers(encoded.indices).tolist()))
+    return list(map(labels.__getitem__, integers_of(encoded.indices).tolist()))
 
 
 def _tidy(label: Any) -> Any:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from shallows.data.cells import column_of, strings, table_of
+from shallows.arrow import strings
+from shallows.data.cells import column_of, table_of
 from shallows.data.records import Records
 from shallows.data.streams import TextStream
 

@@ -17,6 +17,7 @@ from shallows.data.texts import sentences_in
 from shallows.errors import DataError, SettingError
 from shallows.examples import Examples
 from shallows.metrics.positive import warn_of_guess
+from shallows.runtime.phrases import counted, listed
 from shallows.runtime.progress import log
 from shallows.tasks import TASKS, Columns, Task
 from shallows.text.inputs import Sentences
@@ -84,10 +85,10 @@ def _find_columns(table: pa.Table, name: str, reading: Reading, known: Columns, 
     count = 2 if reading.task == "pair" or task == "ranking" else 1 if task == "tagging" else None
     text = find_text_columns(table, name, given.text, known.text, count=count, taken=taken + label)
     if count not in (None, len(text)):
-        raise DataError(f"{name}: {task or 'pair'} reads {count} text column{'s' * (count == 2)}. Check --text.")
+        raise DataError(f"{name}: {task or 'pair'} reads {counted(count or 1, 'text column')}. Check --text.")
     label = label or find_label_columns(table, name, (), known.label, taken + text)
     if both := set(text) & set(label):
-        raise DataError(f"{name}: {names.listed(both)} cannot be both text and label. Check --text and --label.")
+        raise DataError(f"{name}: {listed(both)} cannot be both text and label. Check --text and --label.")
     inferred = called(table, names.GROUP if len(text) == 2 else names.GROUP[:1], taken + text + label)
     group = group or next(iter(inferred), None)
     if task == "ranking" and not group:
@@ -114,7 +115,7 @@ def _read_answers(table: pa.Table, name: str, columns: Columns, task: Task | Non
             return read_indicators(table, columns.label, name, task)
         return read_answers(table[columns.label[0]], columns.label[0], name, task, columns.label_separator)
     except (pa.ArrowException, TypeError) as error:
-        raise DataError(f"{name}: {names.listed(columns.label)} holds no labels ({error}). See --label.") from error
+        raise DataError(f"{name}: {listed(columns.label)} holds no labels ({error}). See --label.") from error
 
 
 def _refuse_identifiers(name: str, columns: Columns, labels: int, rows: int) -> None:
@@ -128,8 +129,8 @@ def _refuse_identifiers(name: str, columns: Columns, labels: int, rows: int) -> 
 def _summary(examples: Examples, columns: Columns) -> str:
     targets = examples.targets
     task = targets.task + (" on pairs" if len(columns.text) == 2 else "")
-    task += f" with {len(targets.labels):,} label{'s' * (len(targets.labels) > 1)}" if targets.labels else ""
+    task += f" with {counted(len(targets.labels), 'label')}" if targets.labels else ""
     roles = {"text": columns.text, "label": columns.label, "group": [columns.group], "weight": [columns.weight]}
-    found = ", ".join(f"{role} in {names.listed(where, 4)}" for role, where in roles.items() if any(where))
+    found = ", ".join(f"{role} in {listed(where, 4)}" for role, where in roles.items() if any(where))
     split = f"; labels split at {columns.label_separator!r}" if columns.label_separator else ""
-    return f"{len(examples):,} row{'s' * (len(examples) > 1)}, {task}; {found}{split}"
+    return f"{counted(len(examples), 'row')}, {task}; {found}{split}"

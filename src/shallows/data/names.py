@@ -73,8 +73,3 @@ def distinct(names: Iterable[str]) -> list[str]:
             name = f"{stem} ({repeats[stem]})"
         found[name] = None
     return list(found)
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    shown = [f"{name!r:.60}" for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

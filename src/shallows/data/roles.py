@@ -10,6 +10,7 @@ import pyarrow as pa
 from shallows.data import names
 from shallows.data.cells import decoded, is_list, is_text
 from shallows.errors import DataError
+from shallows.runtime.phrases import listed
 from shallows.runtime.progress import log
 
 Names = tuple[str, ...]
@@ -60,7 +61,7 @@ def _find(table: pa.Table, source: str, option: str, given: Names, remembered: N
         return found
     if given and [names.folded(name) for name in given] != [names.folded(name) for name in remembered]:
         missing = next(name for name in given if not _lookup(table, (name,)))
-        columns = names.listed(table.column_names)
+        columns = listed(table.column_names)
         raise DataError(f"{source}: there is no column {missing!r} for {option}. Choose from {columns}.")
     found = _lookup(table, remembered)
     if found and not any(map(names.is_positional, found)):
@@ -103,7 +104,7 @@ def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -
         weights = dict.fromkeys(contents, 1.0)
     ranked = sorted(weights, key=weights.__getitem__, reverse=True)
     if not ranked:
-        raise DataError(f"{source}: there is no text column among {names.listed(table.column_names)}. Use --text.")
+        raise DataError(f"{source}: there is no text column among {listed(table.column_names)}. Use --text.")
     prose = [
         name
         for name in weights
@@ -116,18 +117,18 @@ def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -
     ]
     if count == 2:
         if len(prose) != 2:
-            raise DataError(f"{source}: pairs need two of {names.listed(table.column_names)}. Pass --text twice.")
+            raise DataError(f"{source}: pairs need two of {listed(table.column_names)}. Pass --text twice.")
         return tuple(prose)
     rivals = [name for name in ranked if 2 * weights[name] > weights[ranked[0]]]
     familiar = [name for name in called(table, names.LIKELY_TEXT) if name in prose]
     best = familiar if len(familiar) == 1 else rivals
     if len(best) > 1:
         raise DataError(
-            f"{source}: {names.listed(sorted(best, key=free.index))} could each be the text. "
+            f"{source}: {listed(sorted(best, key=free.index))} could each be the text. "
             "Choose with --text, or give it twice for pairs."
         )
     if others := [name for name in prose if name != best[0] and contents[name].variety > 0.5]:
-        log.warning(f"{source}: reading the text in {best[0]!r}, and not {names.listed(others)}. See --text.")
+        log.warning(f"{source}: reading the text in {best[0]!r}, and not {listed(others)}. See --text.")
     return (best[0],)
 
 
@@ -150,13 +151,13 @@ def _infer_label(table: pa.Table, source: str, taken: Names) -> Names:
         raise _several_labels(source, varying)
     if len(found := tuple(varying or contents)) == 1 and (varying or contents[found[0]].words < 4):
         return found
-    columns = names.listed(table.column_names)
+    columns = listed(table.column_names)
     raise DataError(f"{source}: there is no label column among {columns}. Add one, or name it with --label.")
 
 
 def _several_labels(source: str, candidates: Sequence[str]) -> DataError:
     return DataError(
-        f"{source}: {names.listed(candidates)} could each be the label. "
+        f"{source}: {listed(candidates)} could each be the label. "
         "Choose with --label; repeat it for one 0/1 column for each label."
     )
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from shallows.data import names
 from shallows.data.arrays import as_examples
 from shallows.data.cells import decoded, table_of
 from shallows.data.labels import Answers
@@ -17,6 +16,7 @@ from shallows.data.texts import is_blank, sentences_in, texts_in
 from shallows.errors import DataError
 from shallows.examples import Examples
 from shallows.ragged import Indices
+from shallows.runtime.phrases import counted, listed
 from shallows.runtime.progress import log
 from shallows.tasks import Columns
 from shallows.text.inputs import Inputs, Pairs
@@ -60,13 +60,13 @@ def _complete_rows(rows: Rows, name: str, columns: Columns, answers: Answers) ->
     unlabelled = np.fromiter((row is None for row in answers.rows), np.bool_, len(textless)) & ~textless
     if (textless | unlabelled).all():
         lacking, column = ("text", columns.text) if textless.all() else ("label", columns.label)
-        raise DataError(f"{name}: no row has a {lacking} in {names.listed(column)}. Check --{lacking}.")
+        raise DataError(f"{name}: no row has a {lacking} in {listed(column)}. Check --{lacking}.")
     for skipped, lacking in ((textless, "text"), (unlabelled, "a label")):
         if count := int(skipped.sum()):
-            places = names.listed(rows.lines[skipped].tolist(), 5)
-            log.warning(f"{name}: skipped {count:,} row{'s' * (count > 1)} without {lacking} (at {places}).")
+            places = listed(rows.lines[skipped].tolist(), 5)
+            log.warning(f"{name}: skipped {counted(count, 'row')} without {lacking} (at {places}).")
     if answers.task == "multi-label" and (count := answers.rows.count([])):
-        log.warning(f"{name}: {count:,} row{'s' * (count > 1)} without a label, kept as examples of none.")
+        log.warning(f"{name}: {counted(count, 'row')} without a label, kept as examples of none.")
     return np.flatnonzero(~(textless | unlabelled))
 
 

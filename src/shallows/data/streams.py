@@ -15,11 +15,9 @@ import pyarrow as pa
 from shallows.data import limits
 from shallows.data.records import Source
 from shallows.errors import DataError
+from shallows.storage.compression import COMPRESSIONS, decompressed
 
 HEAD_BYTES = 1 << 20
-COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd", ".lz4": "lz4"}
-COMPRESSIONS |= {".xz": "xz", ".zip": "zip"}
-
 # Text holds these (DOS's end-of-file mark, terminal colours), but to chardet a few of them mean a binary file.
 _HARMLESS_CONTROLS = bytes.maketrans(b"\x1a\x1b", b"  ")
 
@@ -142,10 +140,8 @@ def _unpacked(path: Path, compression: str | None, stack: ExitStack) -> tuple[An
     file = stack.enter_context(path.open("rb"))
     if compression is None:
         return file, path.name
-    if compression == "xz":
-        return stack.enter_context(lzma.open(file)), path.stem
     if compression != "zip":
-        return stack.enter_context(pa.input_stream(file, compression=compression)), path.stem
+        return stack.enter_context(decompressed(file, compression)), path.stem
     archive = stack.enter_context(zipfile.ZipFile(file))
     members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
     if len(members) != 1:

@@ -4,7 +4,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shallows.data.cells import decoded, integers, is_list, is_text, strings
+from shallows.arrow import integers_of, strings
+from shallows.data.cells import decoded, is_list, is_text
 from shallows.data.labels import written_lists
 from shallows.text.conversion import as_inputs, as_texts
 from shallows.text.inputs import Inputs, Texts
@@ -34,4 +35,4 @@ def is_blank(column: pa.ChunkedArray) -> NDArray[np.bool_]:
         blank = pc.or_(pc.invert(pc.binary_length(column).cast(pa.bool_())), pc.utf8_is_space(column))
     else:
         blank = column.is_null(nan_is_null=True)
-    return integers(pc.or_kleene(blank, column.is_null()).combine_chunks()) != 0
+    return integers_of(pc.or_kleene(blank, column.is_null()).combine_chunks()) != 0

@@ -10,6 +10,7 @@ from shallows.data.header import TITLE_ROWS, named_header
 from shallows.data.records import Records, Source
 from shallows.data.streams import reporting_damage
 from shallows.errors import DataError
+from shallows.runtime.phrases import listed
 from shallows.runtime.progress import log
 
 Sheet = list[list[str]]
@@ -22,7 +23,7 @@ def read_workbook(path: Path, source: Source) -> Iterator[Records]:
         raise DataError(f"{source.name}: the workbook is empty. Check the path.")
     chosen = max(sheets, key=lambda name: (_familiarity(sheets[name], source), len(sheets[name])))
     if others := [name for name in sheets if name != chosen]:
-        log.warning(f"{source.name}: reading the sheet {chosen!r} alone, and not {names.listed(others)}.")
+        log.warning(f"{source.name}: reading the sheet {chosen!r} alone, and not {listed(others)}.")
     return read_grid(((line, row if any(row) else []) for line, row in enumerate(sheets[chosen], 1)), source)
 
 

@@ -36,11 +36,8 @@ class Classifier(ClassifierMixin, RecipeEstimator):
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Log odds: one for each class, or, with two classes, the second's alone."""
-        scores, prior = self._scores(X), np.clip(self.model_.decision.prior, 1e-12, 1 - 1e-12)  # type: ignore[attr-defined]
-        exclusive, outputs = self.model_.task != "multi-label", scores.values.shape[1]
-        unknown = np.log(prior if exclusive and outputs > 1 else prior / (1 - prior))[-outputs:]
-        values = np.where(scores.known[:, None], scores.values, unknown)
-        return values[:, 0] if exclusive and outputs == 1 else values
+        values = self._model().decision.values(self._scores(X))
+        return values[:, 0] if self.model_.task != "multi-label" and values.shape[1] == 1 else values
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy; for several labels, the share of rows whose whole set is right."""

@@ -30,8 +30,8 @@ class Embedder(TransformerMixin, RecipeEstimator):
             self._vectors = TextVectors(fit_encoder(recipe, as_inputs(X), thread_count(self.n_jobs)))
             self.__dict__.pop("model_", None)
             return self
-        if "fold" in recipe.settings():  # Folding would leave scores in place of a vector.
-            recipe = recipe.replace(fold=False)
+        if "fold_head" in recipe.settings():  # Folding would leave scores in place of a vector.
+            recipe = recipe.replace(fold_head=False)
         self.model_ = train_model(recipe, as_examples(X, y, _task_of(y), sample_weight), self._run())
         self._vectors = TextVectors.of(self.model_.scorer)
         return self

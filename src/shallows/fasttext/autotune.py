@@ -14,6 +14,7 @@ from shallows.model.scorer import Scores
 from shallows.recipes.preset import Choice, Preset, Space, Span
 from shallows.runtime.clock import clock
 from shallows.runtime.progress import log, track
+from shallows.runtime.sizes import parse_size
 from shallows.selection.trials import Trial
 from shallows.selection.tuner import Tuner
 from shallows.storage.fasttext import CENTROIDS, Weights
@@ -36,13 +37,13 @@ _SPACE: Space = {
 }
 _MOST_TRIALS = 200  # More would only fit the noise in the validation file.
 _METRIC = re.compile(r"(?:f1|(precisionAtRecall|recallAtPrecision):(\d+(?:\.\d*)?))(?::(.+))?")
-_SIZE = re.compile(r"(\d+(?:\.\d+)?)\s*([kmg]?)b?", re.IGNORECASE)
 _UNUSED_SCORES = Scores(np.empty((0, 0), np.float32), np.empty(0, np.bool_))  # Nothing here is blended.
 
 
 def autotune(arguments: Arguments, fixed: Collection[str]) -> tuple[Weights, Arguments]:
     """The best model found, and the arguments that train it again. Those named in `fixed` are left alone."""
-    metric, size = _metric(arguments.autotuneMetric), _size(arguments.autotuneModelSize)
+    metric = _metric(arguments.autotuneMetric)
+    size = parse_size(arguments.autotuneModelSize, "autotuneModelSize") if arguments.autotuneModelSize else None
     validation, corpus = list(file_lines(arguments.autotuneValidationFile)), Corpus.of(arguments)
     fixed = {*fixed, *["dim"] * bool(arguments.pretrainedVectors), *["dsub"] * (size is None)}
     if not arguments.bucket:
@@ -114,11 +115,3 @@ def _metric(name: str) -> Callable[[Meter], float]:
     if kind == "precisionAtRecall":
         return partial(Meter.precision_at_recall, recall=float(percent) / 100, label=label)
     return partial(Meter.recall_at_precision, precision=float(percent) / 100, label=label)
-
-
-def _size(text: str) -> int | None:
-    if not text:
-        return None
-    if not (match := _SIZE.fullmatch(text)):
-        raise SettingError(f"autotuneModelSize is {text!r}; use a size such as 500k or 2M.")
-    return int(float(match[1]) * 1000 ** ("", "k", "m", "g").index(match[2].lower()))

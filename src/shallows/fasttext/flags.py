@@ -11,7 +11,6 @@ from shallows.storage.atomic import replacing, require_writable
 from shallows.training.compat.arguments import LOADED_RATE, Arguments
 
 _DEFAULTS = {"output": "", "saveOutput": False, **Arguments().settings()}
-del _DEFAULTS["class_weight"]
 _SPELLINGS = {
     "autotuneValidationFile": "autotune-validation",
     "autotuneMetric": "autotune-metric",

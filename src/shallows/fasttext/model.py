@@ -195,8 +195,7 @@ class _Names(dict[str, np.ndarray]):
 def _describe(weights: Weights, arguments: Arguments) -> SimpleNamespace:
     header = weights.header
     named = {"loss": loss_name[header.loss], "model": model_name[header.model]}
-    values = arguments.settings() | dataclasses.asdict(header) | named
-    return SimpleNamespace(**{name: value for name, value in values.items() if name != "class_weight"})
+    return SimpleNamespace(**arguments.settings() | dataclasses.asdict(header) | named)
 
 
 def _raw(ranker: Ranker, text: str, k: int, threshold: float, errors: str) -> list[tuple[float, str]]:

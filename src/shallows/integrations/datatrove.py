@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from shallows.bulk.answers import label_index
 from shallows.errors import MissingExtraError, SettingError
 from shallows.formats import load
 from shallows.model.model import Model
@@ -66,7 +65,7 @@ class DatatroveFilter(BaseFilter):
             raise SettingError(f"{given!r} is not labels with probabilities. Write it as [('en', 0.65)].") from error
         if not all(0 <= least <= 1 for least in pairs.values()):
             raise SettingError(f"{given!r} has a probability outside 0 to 1. Correct it.")
-        return {label_index(self._model, label): least for label, least in pairs.items()}
+        return {self._model.decision.place(label): least for label, least in pairs.items()}
 
     def filter(self, doc: Any) -> bool:
         return self.filter_batch([doc])[0]

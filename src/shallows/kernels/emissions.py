@@ -1,6 +1,6 @@
 """A linear CRF's emissions, and its training by AdaGrad, a sentence at a time.
 
-The table's first rows weigh the vectors of the tokens within `window` of this one, end to end. The rows of
+The table's first rows weigh the vectors of the tokens within `reach` of this one, end to end. The rows of
 the sparse features follow. `vectors` is flat, and empty for a model without any.
 """
 
@@ -17,13 +17,13 @@ _NEGLIGIBLE = 1e-4  # A token whose squared gradient is below this is not worth 
 
 @helper
 def _gather(
-    own: Ids, kept: Floats, vectors: Floats, dim: int, window: int, token: int, rows: OutIds, values: OutFloats
+    own: Ids, kept: Floats, vectors: Floats, dim: int, reach: int, token: int, rows: OutIds, values: OutFloats
 ) -> int:
     """List a token's rows and their values, given its sentence's vectors. Returns how many."""
     for entry in range(len(own)):
-        rows[entry], values[entry] = own[entry] + (2 * window + 1) * dim, kept[entry]
-    origin = (token - window) * dim
-    near = vectors[max(origin, 0) : (token + window + 1) * dim]
+        rows[entry], values[entry] = own[entry] + (2 * reach + 1) * dim, kept[entry]
+    origin = (token - reach) * dim
+    near = vectors[max(origin, 0) : (token + reach + 1) * dim]
     dense_rows, dense_values = rows[len(own) :], values[len(own) :]
     for index in range(len(near)):
         dense_rows[index], dense_values[index] = max(-origin, 0) + index, near[index]
@@ -32,12 +32,12 @@ def _gather(
 
 @kernel
 def score_tokens(
-    ids: Ids, ones: Floats, offsets: Ints, vectors: Floats, dim: int, window: int, bounds: Ints, table: Matrix
+    ids: Ids, ones: Floats, offsets: Ints, vectors: Floats, dim: int, reach: int, bounds: Ints, table: Matrix
 ) -> Matrix:
     """Token i has the sparse features ids[offsets[i]:offsets[i + 1]]."""
     most = 0
     for token in range(len(offsets) - 1):
-        most = max(most, offsets[token + 1] - offsets[token] + (2 * window + 1) * dim)
+        most = max(most, offsets[token + 1] - offsets[token] + (2 * reach + 1) * dim)
     rows, values = np.empty(most, np.uint32), np.empty(most, np.float32)
     emissions = np.empty((len(offsets) - 1, table.shape[1]), np.float32)
     for sentence in range(len(bounds) - 1):
@@ -45,7 +45,7 @@ def score_tokens(
         near = vectors[first * dim : last * dim]
         for token in range(first, last):
             size = _gather(
-                ids[offsets[token] : offsets[token + 1]], ones, near, dim, window, token - first, rows, values
+                ids[offsets[token] : offsets[token + 1]], ones, near, dim, reach, token - first, rows, values
             )
             sum_rows(table, 0, rows[:size], values, emissions[token])
     return emissions
@@ -57,7 +57,7 @@ def crf_epoch(
     offsets: Ints,
     vectors: Floats,
     dim: int,
-    window: int,
+    reach: int,
     bounds: Ints,
     tags: Ints,
     weights: Floats,
@@ -81,7 +81,7 @@ def crf_epoch(
         longest = max(longest, bounds[sentence + 1] - bounds[sentence])
     for token in range(len(offsets) - 1):
         most = max(most, offsets[token + 1] - offsets[token])
-    size, width, count = most + (2 * window + 1) * dim, table.shape[1], len(transitions)
+    size, width, count = most + (2 * reach + 1) * dim, table.shape[1], len(transitions)
     rows, values = np.empty((longest, size), np.uint32), np.empty((longest, size), np.float32)
     scores, gradient = np.zeros((longest, width), np.float32), np.zeros((longest, width), np.float32)
     sizes, span = np.empty(longest, np.int64), np.zeros(2, np.int64)
@@ -93,7 +93,7 @@ def crf_epoch(
         for token in range(span[1]):
             own = ids[offsets[first + token] : offsets[first + token + 1]]
             kept = mask[offsets[first + token] % (len(mask) - most) :]
-            sizes[token] = _gather(own, kept, near, dim, window, token, rows[token], values[token])
+            sizes[token] = _gather(own, kept, near, dim, reach, token, rows[token], values[token])
             for entry in range(len(own)):
                 prefetch(table, rows[token, entry] * width)
         for token in range(span[1]):

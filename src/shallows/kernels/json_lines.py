@@ -12,7 +12,7 @@ from numba import types
 from shallows.kernels.arrays import Bytes, Ints, OutBytes
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.simd import Emitter, instruction, lowest_bit
-from shallows.kernels.tokens import _encode
+from shallows.kernels.utf8 import encode
 
 PADDING = 32  # Bytes that must follow the last newline.
 DOUBTFUL = -1
@@ -77,7 +77,7 @@ def _string(data: Bytes, position: int, out: OutBytes, size: int) -> tuple[int, 
             position += 6
         if code < 0 or 0xD800 <= code <= 0xDFFF:
             return DOUBTFUL, size
-        size = _encode(code, out, size)
+        size = encode(code, out, size)
 
 
 @helper

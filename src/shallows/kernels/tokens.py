@@ -9,6 +9,7 @@ import numpy as np
 from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutBytes, OutIds, OutKeys
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.simd import append_set_bits, bytes_within_64, copy_16, load_prefix, lower_32, lowest_bit, mix
+from shallows.kernels.utf8 import decode, encode
 
 # The Unicode table starts with the position of each page of 128 code points. A code point's entry holds
 # its combining class from bit 24, and the flags below. With EXPANDS, the same bits count the entries that
@@ -30,31 +31,6 @@ _FINISH = np.uint64(0xC4CEB9FE1A85EC53)
 
 
 @helper
-def _decode(data: Bytes, position: int, stop: int) -> tuple[int, int]:
-    """The code point at `position`, and where the next begins. Malformed bytes stay within the table."""
-    code = np.int64(data[position])
-    following = np.int64(code >= 0xC0) + np.int64(code >= 0xE0) + np.int64(code >= 0xF0)
-    if following:
-        code &= 0x3F >> following
-    end = min(position + 1 + following, stop)
-    for index in range(position + 1, end):
-        code = code << 6 | data[index] & 0x3F
-    return min(code, 0x10FFFF), end
-
-
-@helper
-def _encode(code: int, out: OutBytes, size: int) -> int:
-    if code < 0x80:
-        out[size] = code
-        return size + 1
-    following = 1 + (code >= 0x800) + (code >= 0x10000)
-    out[size] = 0xFF80 >> following & 0xFF | code >> 6 * following
-    for index in range(1, following + 1):
-        out[size + index] = 0x80 | code >> 6 * (following - index) & 0x3F
-    return size + following + 1
-
-
-@helper
 def _insert_mark(entry: int, marks: OutIds, held: int, out: OutBytes, start: int) -> int:
     """Sort a mark into the `held` that begin at out[start], by combining class. Returns their new end."""
     place = held
@@ -63,7 +39,7 @@ def _insert_mark(entry: int, marks: OutIds, held: int, out: OutBytes, start: int
         place -= 1
     marks[place] = entry
     for index in range(held + 1):
-        start = _encode(marks[index] & LOW_BITS, out, start)
+        start = encode(marks[index] & LOW_BITS, out, start)
     return start
 
 
@@ -76,7 +52,7 @@ def _fold(data: Bytes, position: int, stop: int, table: Ids, marks: OutIds, out:
             run = min(lowest_bit(lower_32(data, position, out, size)), 32, stop - position)
             position, size, held = position + run, size + run, 0
             continue
-        code, position = _decode(data, position, stop)
+        code, position = decode(data, position, stop)
         found = np.int64(table[table[code >> PAGE_BITS] + (code & (1 << PAGE_BITS) - 1)])
         for index in range(found >> 24 if found & EXPANDS else 1):
             entry = np.int64(table[(found & LOW_BITS) + index]) if found & EXPANDS else found | code
@@ -91,7 +67,7 @@ def _fold(data: Bytes, position: int, stop: int, table: Ids, marks: OutIds, out:
                 out[size] = SPACE
                 size += after_alone or entry & ALONE != 0
                 after_alone = entry & ALONE != 0
-            size = _encode(entry & LOW_BITS, out, size)
+            size = encode(entry & LOW_BITS, out, size)
     return size
 
 

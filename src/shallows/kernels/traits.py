@@ -9,6 +9,7 @@ from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutKeys
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.simd import mix
 from shallows.kernels.tokens import SPACE
+from shallows.kernels.utf8 import decode
 
 LONGEST_AFFIX = 4
 # The traits of a token. PREFIX + n - 1 is its first n characters, and likewise SUFFIX.
@@ -31,13 +32,7 @@ def _shape(word: Bytes, classes: Bytes) -> np.uint64:
     """The classes of the characters as written, with runs cut to two: "McCain's" is "XxXxx'x"."""
     key, position, last, before_last = _SEED, 0, -1, -1
     while position < len(word):
-        code = np.int64(word[position])
-        following = np.int64(code >= 0xC0) + np.int64(code >= 0xE0) + np.int64(code >= 0xF0)
-        if following:
-            code &= 0x3F >> following
-            for index in range(position + 1, min(position + 1 + following, len(word))):
-                code = code << 6 | word[index] & 0x3F
-        position += 1 + following
+        code, position = decode(word, position, len(word))
         kind = np.int64(classes[min(code, len(classes) - 1)])
         key = key if kind == last and kind == before_last else _then(key, kind)
         last, before_last = kind, last

@@ -13,10 +13,14 @@ from shallows.errors import SettingError
 from shallows.examples import Outcome
 from shallows.model.scorer import Float32, Scores
 from shallows.ragged import Indices, offsets_of
+from shallows.runtime.phrases import listed
+from shallows.storage.fasttext import LABEL_PREFIX
 from shallows.storage.parts import Part, require, require_shape
 from shallows.tasks import Label
 
 Float64 = NDArray[np.float64]
+
+_LEAST_SHARE = 1e-12
 
 
 class Decision(Part, ABC):
@@ -54,6 +58,19 @@ class Decision(Part, ABC):
         """Where it declines to answer; None if it never does."""
         return None
 
+    def place(self, label: Label) -> int:
+        """The column of a label, which may be given as text, and with or without fastText's prefix."""
+        names, asked = list(map(str, self.labels)), str(label)
+        for spelling in (asked, LABEL_PREFIX + asked, asked.removeprefix(LABEL_PREFIX)):
+            if spelling in names:
+                return names.index(spelling)
+        advice = f"Its labels are {listed(names, 20)}." if names else "It predicts a number; name no label."
+        raise SettingError(f"The model has no label {label!r}. {advice}")
+
+    def values(self, scores: Scores) -> np.ndarray:
+        """The scores that it goes by: where nothing is known, those of the training targets."""
+        return scores.values
+
     @cached_property
     def label_array(self) -> NDArray[np.object_]:
         return np.array(self.labels, object)
@@ -61,6 +78,11 @@ class Decision(Part, ABC):
 
 def sigmoid(values: np.ndarray) -> Float64:
     return np.exp(-np.logaddexp(0, -values.astype(np.float64)))
+
+
+def _log_odds(shares: Float64) -> Float64:
+    shares = shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
+    return np.log(shares / (1 - shares))
 
 
 def exclusive_probabilities(values: np.ndarray) -> Float64:
@@ -88,6 +110,10 @@ class OneLabel(Decision, kind="one-label"):
 
     def probabilities(self, scores: Scores) -> Float64:
         return np.where(scores.known[:, None], exclusive_probabilities(scores.values), self.prior)
+
+    def values(self, scores: Scores) -> Float64:
+        unknown = _log_odds(self.prior[1:]) if scores.values.shape[1] == 1 else np.log(self.prior.clip(_LEAST_SHARE))
+        return np.where(scores.known[:, None], scores.values, unknown)
 
     def choose(self, scores: Scores) -> Indices:
         values = scores.values
@@ -129,6 +155,9 @@ class ManyLabels(Decision, kind="many-labels"):
     def probabilities(self, scores: Scores) -> Float64:
         return np.where(scores.known[:, None], sigmoid(scores.values), self.prior)
 
+    def values(self, scores: Scores) -> Float64:
+        return np.where(scores.known[:, None], scores.values, _log_odds(self.prior))
+
     def choose(self, scores: Scores) -> NDArray[np.bool_]:
         return self.probabilities(scores) >= self.thresholds
 
@@ -151,8 +180,11 @@ class Number(Decision, kind="number"):
     def probabilities(self, scores: Scores) -> Float64:
         raise SettingError("A regression model has no probabilities. Use predict.")
 
+    def values(self, scores: Scores) -> Float64:
+        return np.where(scores.known[:, None], scores.values.astype(np.float64), self.mean)
+
     def choose(self, scores: Scores) -> Float64:
-        return np.where(scores.known, scores.values[:, 0].astype(np.float64), self.mean)
+        return self.values(scores)[:, 0]
 
     def answers(self, scores: Scores) -> list[Any]:
         return self.choose(scores).tolist()  # type: ignore[no-any-return]

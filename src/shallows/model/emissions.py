@@ -57,7 +57,7 @@ class Templates(Part, kind="templates"):
 
 @dataclass(frozen=True, eq=False)
 class WindowEmissions(Scorer, kind="window-emissions"):
-    """The table has a row for each dimension of each vector within `window` tokens, then one for each key.
+    """The table has a row for each dimension of each vector within `reach` tokens, then one for each key.
 
     `vectors` gives a word's vector as its scores.
     """
@@ -65,13 +65,13 @@ class WindowEmissions(Scorer, kind="window-emissions"):
     templates: Templates
     keys: NDArray[np.uint64]
     table: Float32
-    window: int = 0
+    reach: int = 0
     vectors: Bag | None = None
 
     def __post_init__(self) -> None:
-        require(0 <= self.window <= REACH, f"a window from 0 to {REACH}")
+        require(0 <= self.reach <= REACH, f"a reach from 0 to {REACH}")
         require_shape("keys", self.keys, None)
-        require_shape("table", self.table, (2 * self.window + 1) * self.dim + len(self.keys), None)
+        require_shape("table", self.table, (2 * self.reach + 1) * self.dim + len(self.keys), None)
 
     @property
     def form(self) -> Form:
@@ -93,5 +93,5 @@ class WindowEmissions(Scorer, kind="window-emissions"):
         keys, offsets = self.templates.keys(block)
         features = find_rows(self._index, keys, np.ones(len(keys), np.float32), offsets)
         vectors = self.vectors.score_block(block.words).values.ravel() if self.vectors else NO_FLOATS
-        values = score_tokens(*features, vectors, self.dim, self.window, block.bounds, self.table)
+        values = score_tokens(*features, vectors, self.dim, self.reach, block.bounds, self.table)
         return Scores(values, np.ones(len(block), np.bool_), block.bounds)

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from shallows.arrow import between
 from shallows.model.pooling.base import Pooling
 from shallows.model.scorer import Float32
 from shallows.model.tables import Ids, Rows, distinct_rows
@@ -85,7 +86,5 @@ def first_tokens(texts: Texts, count: int | None) -> Texts:
     for block in texts.blocks():
         spelling, starts, _, offsets = block.tokens(Tokeniser())
         cuts = np.minimum(offsets[:-1] + count, offsets[1:])
-        bounds = starts[np.append(np.column_stack([offsets[:-1], cuts]), offsets[-1])].astype(np.int64)
-        kept_and_cut = pa.LargeStringArray.from_buffers(2 * len(block), pa.py_buffer(bounds), pa.py_buffer(spelling))
-        parts.append(kept_and_cut.take(np.arange(0, 2 * len(block), 2)))
+        parts.append(between(spelling, starts[offsets[:-1]], starts[cuts]))
     return Texts(pa.concat_arrays(parts))

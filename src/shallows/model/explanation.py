@@ -46,13 +46,13 @@ def explain(
     scores = scorer.score_block(block)
     place = 0
     if decision.labels or label is not None:
-        place = int(decision.probabilities(scores)[0].argmax()) if label is None else _place(decision, label)
+        place = int(decision.probabilities(scores)[0].argmax()) if label is None else decision.place(label)
     direction = label_direction(place, scorer.outputs, exclusive)
     if rival is not None and scorer.outputs > 1:
         direction = np.zeros_like(direction)
-        direction[[place, _place(decision, rival)]] = 1, -1
-    score = float(scores.values[0] @ direction)
-    exact = scorer.contributions(block, direction)
+        direction[[place, decision.place(rival)]] = 1, -1
+    score = float(decision.values(scores)[0] @ direction)
+    exact = scorer.contributions(block, direction) if scores.known[0] else ({}, score)
     effects = exact[0] if exact else _omissions(scorer, block, direction, score)
     merged: dict[str, float] = defaultdict(float)
     for entry, effect in effects.items():  # A word, and its characters as an n-gram, read alike.
@@ -78,14 +78,6 @@ def label_direction(place: int, outputs: int, exclusive: bool) -> Float32:
     direction = np.full(outputs, -1 / (outputs - 1) if exclusive else 0, np.float32)
     direction[place] = 1
     return direction
-
-
-def _place(decision: Decision, label: Label) -> int:
-    names = list(map(str, decision.labels))
-    if str(label) not in names:
-        advice = f"Its labels begin: {', '.join(names[:10])}." if names else "It predicts a number; name no label."
-        raise SettingError(f"The model has no label {label!r}. {advice}")
-    return names.index(str(label))
 
 
 def _omissions(scorer: Scorer, block: Inputs, direction: Float32, score: float) -> dict[str, float]:

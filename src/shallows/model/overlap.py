@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.kernels.bag import COUNT, UNSCALED, score_bags
 from shallows.kernels.index import find_rows
 from shallows.kernels.pairs import match_entries, pair_keys
 from shallows.model.bag import Weighting
+from shallows.model.pooling.mean import weighted_sums
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, Ragged
 from shallows.storage.parts import Part, require, require_shape
@@ -21,7 +21,6 @@ from shallows.text.vocabulary import Vocabulary, index_keys
 
 MEASURES = 20
 _UNITS = (Features(2), Features(4), Features(0, chars=(3, 3)))
-_PLAIN_SUM = np.empty((1, 0), np.float32), np.array([COUNT, UNSCALED], np.int64), np.empty((0, 0), np.float32)
 
 
 class _Side(NamedTuple):
@@ -123,7 +122,7 @@ class PairOverlap(Scorer, kind="pair-overlap"):
     def score_block(self, block: Pairs) -> Scores:
         keys, offsets = marked_entries(block, self.ngrams)
         marked = Ragged(*find_rows(self._index, keys, np.ones(len(keys), np.float32), offsets))
-        values = score_bags(*pair_features(self.measures.of(block), marked), self.table, *_PLAIN_SUM, self.bias)
+        values = weighted_sums(self.table, pair_features(self.measures.of(block), marked)) + self.bias
         tokens = sum(np.diff(side.tokens(Features().tokeniser).offsets) for side in (block.first, block.second))
         return Scores(values, np.asarray(tokens) > 0)
 

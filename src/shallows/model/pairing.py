@@ -1,13 +1,9 @@
 """What a head reads of two texts' vectors, u and v."""
 
-from typing import Literal
-
 import numpy as np
 
 from shallows.model.scorer import Float32
-
-# signed: [u∘v; u; v; u − v], as in Shen et al. absolute: the same with |u − v|. symmetric: [u∘v; |u − v|].
-Pairing = Literal["signed", "absolute", "symmetric"]
+from shallows.recipes.embeddings import Pairing
 
 
 def paired_width(width: int, pairing: Pairing | None) -> int:

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from shallows.model.encoder import TextEncoder
 from shallows.model.head import Head
-from shallows.model.pairing import Pairing, pair_features, paired_width
+from shallows.model.pairing import pair_features, paired_width
 from shallows.model.scorer import Float32, Scorer, Scores
+from shallows.recipes.embeddings import Pairing
 from shallows.storage.parts import require
 from shallows.tasks import Form
 

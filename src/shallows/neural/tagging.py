@@ -73,6 +73,10 @@ def fit_tagger(
         head = Head(tuple(layers.snapshot(recipe.average)))
         return Chain(ContextEmissions(words.snapshot(), context.snapshot(), head), transitions.copy())
 
-    schedule: dict[str, Any] = {"epochs": recipe.epochs, "patience": recipe.patience, "judge_every": recipe.judge_every}
+    schedule: dict[str, Any] = {
+        "epochs": recipe.epochs,
+        "patience": recipe.patience,
+        "validate_every": recipe.validate_every,
+    }
     with np.errstate(over="ignore", invalid="ignore"):  # Divergence is reported as an error, not as warnings.
         return train_epochs(examples, run, step, snapshot, learning_rate=rate, **schedule)

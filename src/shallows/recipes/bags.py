@@ -110,7 +110,7 @@ class FastText(BagRecipe):
     """A mean of narrow trained rows under a linear head, by one-text SGD (Joulin et al. 2016).
 
     `vectors` starts the word rows from pretrained ones, whose width then replaces `dim`. `hogwild` trains on
-    all threads without locks, so results vary. `fold` multiplies the head into the table where that makes
+    all threads without locks, so results vary. `fold_head` multiplies the head into the table where that makes
     it narrower; without it, `embed` gives the `dim`-wide text vector.
     """
 
@@ -121,7 +121,7 @@ class FastText(BagRecipe):
     l2: NonNegative = 0.0
     vectors: str | None = None
     hogwild: bool = False
-    fold: bool = True
+    fold_head: bool = True
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
         return super().automatic(profile) | {

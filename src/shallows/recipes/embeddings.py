@@ -22,6 +22,7 @@ from shallows.tasks import Profile
 Rate = Annotated[float, Between(0, 0.95)]
 Size = Annotated[int, Between(1, 1_000_000_000)]
 Hidden = Annotated[int, Between(0, 16_384)]
+# signed: [u∘v; u; v; u − v], as in Shen et al. absolute: the same with |u − v|. symmetric: [u∘v; |u − v|].
 Pairing = Literal["signed", "absolute", "symmetric"]
 
 _MOST_TUNED_TOKENS = 250_000  # Tuning the table costs several times more, which only small data makes affordable.
@@ -60,7 +61,7 @@ class EmbeddingRecipe(Recipe):
     batch_size: Count | None = None
     epochs: Count | None = None
     patience: Natural = 3
-    judge_every: Count = 1
+    validate_every: Count = 1
     standardise: bool = True
     average: bool = True
 
@@ -108,14 +109,14 @@ class EmbeddingRecipe(Recipe):
 class SWEM(EmbeddingRecipe):
     """Simple word-embedding models (Shen et al. 2018): the mean, the maximum, both, or the maximum of window means.
 
-    `fold` multiplies a linear head over a mean into the table, which leaves a small model and no text vector.
+    `fold_head` multiplies a linear head over a mean into the table, which leaves a small model and no text vector.
     """
 
     pooling: Literal["aver", "max", "concat", "hier"] = "concat"
     window: Size = 5
     hidden: Hidden = 100
     dropout: Rate = 0.2
-    fold: bool = False
+    fold_head: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -181,7 +182,7 @@ def _lazy_space(profile: Profile) -> Space:
     return {**_tuned_space(profile), "period": Choice((1, 2, 5))}
 
 
-_LINEAR = SWEM(pooling="aver", table="fixed", hidden=0, dropout=0.0, fold=True)
+_LINEAR = SWEM(pooling="aver", table="fixed", hidden=0, dropout=0.0, fold_head=True)
 _TUNED = TTBB(table="tuned", ngrams=2, update="gradient", table_rate=0.3)
 _EXACT = _TUNED.replace(update="exact", batch_size=256)
 

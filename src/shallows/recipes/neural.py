@@ -1,9 +1,8 @@
 """Recipes for the deep models that the shallow ones are measured against. They need the `torch` extra."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from shallows.errors import SettingError
 from shallows.recipes.base import TEXT_TASKS, Between, Count, Length, Loss, Natural, NonNegative, Recipe
 from shallows.recipes.embeddings import EmbeddingRecipe, Hidden, Pairing, Rate, pairing_space
 from shallows.recipes.preset import Choice, Preset, Space, Span
@@ -24,13 +23,9 @@ class DeepRecipe(EmbeddingRecipe):
     token_dropout: Rate = 0.2
     standardise: bool = False
 
+    ngrams: ClassVar[int] = 1  # type: ignore[misc]  # No setting: it reads words in order.
     tasks = frozenset(TASKS)
     forms = frozenset({"text", "pair", "tokens"})
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.ngrams > 1:
-            raise SettingError(f"{type(self).__name__}: it reads words in order, so it needs ngrams=1.")
 
     def require_installed(self) -> None:
         require_extra(f"The {type(self).__name__}")

@@ -1,8 +1,9 @@
 """The recipe of a tagger."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
+from shallows.errors import SettingError
 from shallows.recipes.base import DEFAULT_VECTORS, Between, Count, Natural, NonNegative, Recipe
 from shallows.recipes.preset import Choice, Preset, Space, Span
 from shallows.tasks import Profile
@@ -10,7 +11,7 @@ from shallows.tasks import Profile
 
 @dataclass(frozen=True, kw_only=True)
 class CRF(Recipe):
-    """A linear-chain CRF over each token's word and those within `window` of it, alone and in pairs.
+    """A linear-chain CRF over the `window` words centred on each token, alone and in pairs.
 
     `affixes` adds prefixes and suffixes, and `shapes` the pattern of capitals, digits and symbols. A feature
     seen `min_count` times gets a trained vector, one value for each tag. `vectors` adds fixed pretrained ones,
@@ -19,7 +20,7 @@ class CRF(Recipe):
     In training, each feature is hidden with probability `dropout`, and each wrong tag starts `margin` ahead.
     """
 
-    window: Annotated[int, Between(0, 8)] = 2
+    window: Annotated[int, Between(1, 17)] = 5
     affixes: bool = True
     shapes: bool = True
     min_count: Count = 2
@@ -32,8 +33,19 @@ class CRF(Recipe):
     margin: Annotated[float, Between(0, 20)] = 2.0
     patience: Natural = 3
 
+    class_weight: ClassVar[None] = None  # type: ignore[misc]
     tasks = frozenset({"tagging"})
     forms = frozenset({"tokens"})
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.window % 2 == 0:
+            raise SettingError(f"CRF: window is {self.window}, but it is centred on a token. Use an odd number.")
+
+    @property
+    def reach(self) -> int:
+        """The neighbours read on each side."""
+        return self.window // 2
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
         return {"epochs": min(max(round(50_000 / profile.rows), 5), 30)}
@@ -46,7 +58,7 @@ def _space(profile: Profile) -> Space:
         "epochs": Span(epochs // 2, epochs * 3),
         "dropout": Choice((0.1, 0.2, 0.4)),
         "margin": Span(0.5, 8.0),
-        "window": Choice((1, 2, 3)),
+        "window": Choice((3, 5, 7)),
     }
 
 

@@ -10,9 +10,11 @@ from typing import Any
 from shallows.errors import OutputError
 from shallows.model.model import Model
 from shallows.report import sheet, terminal
+from shallows.report.board_view import board_blocks
 from shallows.report.document import board_html, report_html
 from shallows.report.findings import Findings
 from shallows.report.spreadsheets import predictions_csv, suspects_csv
+from shallows.report.summary_view import scores_in
 from shallows.report.verdict import verdict
 from shallows.selection.results import Entry
 from shallows.storage.atomic import StrPath, replacing, require_writable
@@ -85,7 +87,7 @@ class Board:
         _write_together(Path(folder), dict(zip(FILES, contents, strict=True)))
 
     def __repr__(self) -> str:
-        return terminal.as_text(terminal.board_blocks(self._findings, self._findings.comparison.best))
+        return terminal.as_text(board_blocks(self._findings, self._findings.comparison.best))
 
     def _repr_html_(self) -> str:
         return board_html(self._findings)
@@ -147,7 +149,7 @@ def _row(entry: Entry, summary: dict[str, Any]) -> dict[str, Any]:
         "difference_interval": list(entry.difference_interval),
         "tied": entry.tied if entry.model else None,
         "tied_on_test": entry.tied_on_test,
-        "metrics": terminal.scores_in(summary),
+        "metrics": scores_in(summary),
         "settings": entry.settings,
         "trials": entry.trials,
         "train_seconds": entry.train_seconds,

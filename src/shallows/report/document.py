@@ -8,11 +8,12 @@ import numpy as np
 from markupsafe import Markup
 
 from shallows.report import charts, wording
+from shallows.report.board_view import skipped_notes
 from shallows.report.findings import Findings
 from shallows.report.page import render
 from shallows.report.reasons import telling_features, worst_mistakes
 from shallows.report.sheet import board_sheet
-from shallows.report.terminal import skipped_notes, weakest_first
+from shallows.report.summary_view import weakest_first
 from shallows.report.verdict import verdict
 from shallows.selection.answers import SHOWN_DIGITS, spelled
 from shallows.selection.audit import described

@@ -10,7 +10,7 @@ import numpy as np
 from shallows.errors import SettingError
 from shallows.metrics import metric_for
 from shallows.metrics.summary import summarise
-from shallows.report.wording import counted
+from shallows.runtime.phrases import counted
 from shallows.selection.audit import Audit, Suspects, find_suspects
 from shallows.selection.lineup import BASELINE
 from shallows.selection.outside import over_real_labels

@@ -10,6 +10,7 @@ from shallows.metrics.ranking import RANKED
 from shallows.report import wording
 from shallows.report.findings import Findings
 from shallows.report.plots import compact
+from shallows.runtime.phrases import counted
 from shallows.selection.results import Entry
 from shallows.tasks import Task
 
@@ -52,7 +53,7 @@ def board_sheet(findings: Findings) -> Sheet:
     caption = (
         f"Dev and test are {wording.metric_name(metric.name)}{' in %' * wording.is_share(metric.name)}"
         f"{'' if metric.higher_is_better else ' (lower is better)'}: on {comparison.validation}, and on "
-        f"{wording.counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
+        f"{counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
         "difference on test, in brackets where it could be chance. Times are for one thread."
     )
     if metric.name in (*RANKED, "f1"):

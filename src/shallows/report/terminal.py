@@ -5,36 +5,22 @@ import shutil
 import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shallows.model.explanation import Explanation
-from shallows.report import wording
-from shallows.report.findings import Findings
-from shallows.report.sheet import Sheet, board_sheet
-from shallows.report.verdict import verdict
-from shallows.selection.results import Entry
-
 Block = Table | Text
-_NARROWEST, _WIDEST = 80, 100
-_MARKS = {"best": "*", "tied": "=", "outside": "+"}
-_FOR_WIDER_TABLES = ("log loss", "calibration error", "parameters")
-_FIRST_TO_GO = ("train", "size", "95% interval")
-_MOST_LABELS = 30
-_MOST_CONFUSIONS = 10
-_BAR = 20
+NARROWEST, _WIDEST = 80, 100
 
 
 def show(blocks: Iterable[Block]) -> None:
-    width = min(max(shutil.get_terminal_size().columns, _NARROWEST), _WIDEST)
+    width = min(max(shutil.get_terminal_size().columns, NARROWEST), _WIDEST)
     text, encoding = as_text(blocks, width, styled=sys.stdout.isatty()), sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "replace").decode(encoding))
 
 
-def as_text(blocks: Iterable[Block], width: int = _NARROWEST, *, styled: bool = False) -> str:
+def as_text(blocks: Iterable[Block], width: int = NARROWEST, *, styled: bool = False) -> str:
     buffer = io.StringIO()
     console = Console(file=buffer, width=width, force_terminal=styled, force_jupyter=False, highlight=False)
     for block in blocks:
@@ -50,104 +36,7 @@ def plain(*lines: object, style: str = "") -> Text:
     return Text("\n".join("".join(map(visible, str(line))) for line in lines), style)
 
 
-def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
-    sheet, comparison = board_sheet(findings), findings.comparison
-    headings = [heading for heading in sheet.headings if heading not in _FOR_WIDER_TABLES]
-    table = _board_table(sheet, headings)
-    for spare in _FIRST_TO_GO:
-        if Console(width=3 * _NARROWEST).measure(table).maximum > _NARROWEST:
-            headings = [heading for heading in headings if heading != spare]
-            table = _board_table(sheet, headings)
-    key = ", ".join(
-        f"{mark} {status}" for status, mark in _MARKS.items() if any(r.status == status for r in sheet.rows)
-    )
-    notes = [*comparison.notes, *skipped_notes(comparison.skipped)]
-    headline, *rest = verdict(findings, saved)
-    return [
-        table,
-        plain(f"{key}. {sheet.caption}", *notes, style="dim"),
-        plain(headline, style="bold"),
-        *map(plain, rest),
-    ]
-
-
-def _board_table(sheet: Sheet, headings: list[str]) -> Table:
-    table = _table(["  model", *(heading.replace(" ", "\n", 1) for heading in headings)], [], gap=1)
-    for row in sheet.rows:
-        cells = f"{_MARKS.get(row.status, ' ')} {wording.clipped(row.name, 24)}", *map(row.cells.get, headings)
-        table.add_row(*map(plain, cells), style="bold" if row.status == "best" else None)
-    return table
-
-
-def skipped_notes(skipped: dict[str, str]) -> list[str]:
-    reasons = dict.fromkeys(skipped.values())
-    names = ([name for name, own in skipped.items() if own == reason] for reason in reasons)
-    return [f"Skipped {', '.join(own)}. Why: {reason}" for own, reason in zip(names, reasons, strict=True)]
-
-
-def scores_in(summary: dict[str, Any]) -> dict[str, float | None]:
-    figures = {name: value for name, value in summary.items() if name != "positive_label"}
-    return {name: value for name, value in figures.items() if isinstance(value, float | None)}
-
-
-def summary_blocks(summary: dict[str, Any]) -> list[Block]:
-    """What `evaluate` prints."""
-    scores = [
-        (wording.metric_name(name), "no answers" if value is None else wording.score_with_unit(name, value))
-        for name, value in scores_in(summary).items()
-    ]
-    blocks: list[Block] = [_table([], [("rows", f"{summary['rows']:,}"), *scores])]
-    if "positive_label" in summary:
-        blocks.append(plain(f"F1 is that of the label {summary['positive_label']}.", style="dim"))
-    if "coverage" in summary:
-        note = "Coverage is the share of rows answered, and precision the share of those that are right."
-        blocks.append(plain(f"{note} The other scores count the likeliest label of every row.", style="dim"))
-    if labels := weakest_first(summary):
-        rows = [
-            (label, *(wording.score("f1", own[name]) for name in ("precision", "recall", "f1")), f"{own['support']:,}")
-            for label, own in labels[:_MOST_LABELS]
-        ]
-        blocks.append(_table(["label", "precision", "recall", "F1", "support"], rows))
-        if len(labels) > _MOST_LABELS:
-            blocks.append(plain(f"The weakest {_MOST_LABELS} of {len(labels):,} labels; --json has all.", style="dim"))
-    if confusions := summary.get("confusions"):
-        rows = [(c["label"], c["prediction"], f"{c['count']:,}") for c in confusions[:_MOST_CONFUSIONS]]
-        blocks.append(_table(["label", "mistaken for", "times"], rows, texts=2))
-    if unseen := summary.get("unseen_labels"):
-        listed = ", ".join(f"{label} ({count:,})" for label, count in unseen.items())
-        blocks.append(plain(f"Labels that the model never saw, counted as errors: {listed}"))
-    return blocks
-
-
-def weakest_first(summary: dict[str, Any]) -> list[tuple[str, dict[str, float]]]:
-    """The labels that occur, or a tagger's types of span, with their scores."""
-    labels = summary.get("per_span_type") or summary.get("per_label", {})
-    occurring = [(label, own) for label, own in labels.items() if own["support"]]
-    return sorted(occurring, key=lambda item: (item[1]["f1"], -item[1]["support"]))
-
-
-def explanation_blocks(text: str, explanation: Explanation, probability: float | None, top: int) -> list[Block]:
-    parts, rest = explanation.parts[:top], explanation.parts[top:]
-    rows = [(part or "(unnamed)", effect) for part, effect in parts]
-    if rest:
-        rows.append((f"({len(rest):,} more)", sum(effect for _, effect in rest)))
-    exact = explanation.method == "exact"
-    rows.append(("(base)" if exact else "(unexplained)", explanation.base))
-    largest = max(abs(effect) for _, effect in rows) or 1.0
-    table = _table([], [], texts=1)
-    for name, effect in rows:
-        bar = ("+" if effect > 0 else "-") * round(_BAR * abs(effect) / largest)
-        figure = Text(f"{effect:+.3f}", justify="right")
-        table.add_row(plain(f"  {name}"), figure, Text(bar, "cyan" if effect > 0 else "red"))
-    subject = "" if probability is None else f"{explanation.label}: probability {probability:.3f}, "
-    method = "the exact sum of" if exact else "and its fall when each word is left out (omission)"
-    heading = Text("\n").join(
-        [plain(wording.clipped(text, 300), style="bold"), plain(f"{subject}score {explanation.score:+.3f}, {method}:")]
-    )
-    return [heading, table]
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[object]], texts: int = 1, gap: int = 2) -> Table:
+def table_of(headings: Sequence[str], rows: Iterable[Sequence[object]], texts: int = 1, gap: int = 2) -> Table:
     """The first `texts` columns are text, which may wrap; the others are figures."""
     table = Table(box=None, padding=(0, 0, 0, gap), pad_edge=False, show_header=bool(headings), header_style="dim")
     rows = list(rows)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from shallows.metrics.metric import Metric
 from shallows.report import wording
 from shallows.report.findings import Findings
+from shallows.runtime.phrases import counted
 from shallows.selection.lineup import BASELINE
 from shallows.selection.results import Comparison, Entry
 
@@ -18,7 +19,7 @@ def verdict(findings: Findings, saved: Entry) -> list[str]:
     name, score = wording.metric_name(metric), wording.score_with_unit(metric, best.test)
     return [
         f"{best.name} is the best on validation, with a test {name} of {score}.",
-        f"The 95% interval, from {wording.counted(len(comparison.test), 'test row')}, is "
+        f"The 95% interval, from {counted(len(comparison.test), 'test row')}, is "
         f"{wording.span(metric, best.interval)}{_caveat(comparison)}. {_baseline(comparison)}".rstrip(),
         *_cheaper(comparison),
         *_upset(comparison),

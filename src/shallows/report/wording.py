@@ -13,9 +13,8 @@ _NAMES = {
     "rmse": "RMSE",
     "mae": "MAE",
     "pearson": "Pearson's r",
-    "spearman": "Spearman's rho",
 }
-_NOT_SHARES = frozenset({"pearson", "spearman", "rmse", "mae", "log_loss"})
+_NOT_SHARES = frozenset({"pearson", "rmse", "mae", "log_loss"})
 
 
 def metric_name(metric: str) -> str:
@@ -56,10 +55,6 @@ def duration(seconds: float) -> str:
 def size(count: float) -> str:
     figure = compact(count)
     return f"{figure[:-1]} {figure[-1]}B" if figure[-1].isalpha() else f"{figure} B"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def clipped(text: str, length: int) -> str:

@@ -22,7 +22,7 @@ from shallows.selection.lineup import BASELINE, ENSEMBLE, choose_presets
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.search import Search
 from shallows.selection.significance import includes_zero, interval, resampled_scores
-from shallows.selection.splits import Validation, plan_validation, split_off_test
+from shallows.selection.splits import Validation, plan_validation
 from shallows.selection.thresholds import warn_if_silent
 from shallows.selection.trials import ThreadWorkers, Trial, Workers
 from shallows.selection.tuned import require_reachable
@@ -63,13 +63,11 @@ class Plan:
         return math.inf if self.trials else self.budget or DEFAULT_BUDGET
 
 
-def run_comparison(train: Examples, test: Examples | None, plan: Plan, run: Run) -> Comparison:
+def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run) -> Comparison:
     require_learnable(train)
     require_reachable(plan.precision, train)
     metric = metric_for(train.targets, run.metric)
     presets, skipped = choose_presets(plan.models, train, plan.vectors)
-    if test is None:
-        train, test = split_off_test(train, run.seed)
     test = test.aligned(train.targets.labels)
     searched, notes = _sample(train, run)
     validation, run = plan_validation(searched, run.dev, plan.folds, run.seed), replace(run, dev=None)

@@ -28,12 +28,13 @@ def reporting_failure(target: StrPath) -> Iterator[None]:
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """Write beside `path`, then rename over it: processes that map the old file keep reading it."""
-    target = Path(path).resolve()
+    given = Path(path)
     with reporting_failure(path):
-        if target.exists() and not target.is_file() and not target.is_dir():  # A device or a pipe.
-            with target.open("wb") as file:
+        if given.exists() and not given.is_file() and not given.is_dir():  # A device or a pipe.
+            with given.open("wb") as file:
                 yield file
             return
+        target = given.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.partial")
         try:

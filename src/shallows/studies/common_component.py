@@ -12,6 +12,7 @@ from shallows.model.pooling.sif import Sif
 from shallows.model.scorer import Scorer
 from shallows.recipes.base import TEXT_TASKS, Recipe
 from shallows.report import wording
+from shallows.runtime.phrases import counted
 from shallows.studies.page import Figure, Page, Section, Table
 from shallows.studies.setup import Setup
 from shallows.text.inputs import Texts
@@ -147,7 +148,7 @@ def _conclusion(results: dict[str, Any]) -> list[str]:
     for update in results["updates"]:
         end, losses = update["epochs"][-1], [epoch["loss"] for epoch in update["epochs"][1:]]
         rises = int(np.sum(np.diff(losses) > 0))
-        course = f"rising in {wording.counted(rises, 'epoch')}" if rises else "never rising"
+        course = f"rising in {counted(rises, 'epoch')}" if rises else "never rising"
         sentences.append(
             f"{update['name'].capitalize()}: loss {end['loss']:.3g}, {course}; test {wording.metric_name(metric)} "
             f"{wording.score_with_unit(metric, end['test'])}; "

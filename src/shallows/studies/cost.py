@@ -40,7 +40,7 @@ def measure(
 ) -> dict[str, Any]:
     """One model at a time on one thread, all with the same table, head and batches."""
     for name in (names := models or MODELS):
-        if not isinstance(recipe := as_recipe(name), EmbeddingRecipe) or recipe.settings().get("fold"):
+        if not isinstance(recipe := as_recipe(name), EmbeddingRecipe) or recipe.settings().get("fold_head"):
             raise SettingError(f"The cost study sets encoders side by side, and {name} has none. Try swem-max or cnn.")
     recipes, run = {name: setup.recipe(name, **_ALIKE) for name in names}, replace(setup.run, threads=1)
     few, test = setup.sample(setup.train, _TEXTS_OF_A_LENGTH), setup.sample(setup.test, _SCORED_ROWS)

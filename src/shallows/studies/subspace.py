@@ -9,6 +9,7 @@ from shallows.neural.subspace import fit_in_subspace
 from shallows.recipes.bags import Majority
 from shallows.report import wording
 from shallows.report.plots import MUTED, PALETTE, compact
+from shallows.runtime.phrases import counted
 from shallows.studies.page import Figure, Page, Section, Table
 from shallows.studies.setup import Setup
 from shallows.training import fit_scorer
@@ -110,7 +111,7 @@ def _section(results: dict[str, Any], heading: str, note: str, curves: list[dict
         for curve in curves
         for split in ("train", "test")
     ]
-    epochs = wording.counted(curves[0]["settings"]["epochs"], "epoch")
+    epochs = counted(curves[0]["settings"]["epochs"], "epoch")
     return Section(
         heading,
         f"{note} Each point is one training of {epochs}; longer training can lower the dimension needed.",

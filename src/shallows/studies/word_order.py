@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from shallows.arrow import spans
 from shallows.examples import Examples, Outcome
 from shallows.recipes import preset_named
 from shallows.recipes.base import TEXT_TASKS
 from shallows.report import wording
 from shallows.report.plots import MUTED
+from shallows.runtime.phrases import counted
 from shallows.selection.significance import includes_zero, interval, resampled_scores
 from shallows.studies.page import Figure, Page, Section, Table
 from shallows.studies.setup import Setup
@@ -32,13 +34,10 @@ def shuffled(inputs: Inputs, random: np.random.Generator) -> Inputs:
         return Pairs(shuffled(inputs.first, random).joined(), shuffled(inputs.second, random).joined())
     parts = []
     for block in inputs.joined().blocks():
-        spelling, starts, hashes, offsets = block.tokens(Tokeniser())
-        words = pa.LargeStringArray.from_buffers(len(hashes), *map(pa.py_buffer, (starts.astype(np.int64), spelling)))
+        spelling, starts, _, offsets = block.tokens(Tokeniser())
         owners = np.repeat(np.arange(len(block)), np.diff(offsets))
-        mixed = Texts(words.take(np.lexsort((random.random(len(owners)), owners))))
-        parts.append(
-            pa.LargeStringArray.from_buffers(len(block), *map(pa.py_buffer, (mixed.offsets[offsets], mixed.data)))
-        )
+        mixed = Texts(spans(spelling, starts).take(np.lexsort((random.random(len(owners)), owners))))
+        parts.append(spans(mixed.data, mixed.offsets[offsets]))
     return Texts(pa.concat_arrays(parts))
 
 
@@ -121,7 +120,7 @@ def present(results: dict[str, Any]) -> Page:
     ]
     scores = Section(
         "Trained on shuffled words",
-        f"Test {wording.metric_name(metric)}, as the mean of {wording.counted(results['repeats'], 'training')} with "
+        f"Test {wording.metric_name(metric)}, as the mean of {counted(results['repeats'], 'training')} with "
         "default settings. Test texts keep their order. The interval is a paired bootstrap over the test rows.",
         [Figure("The difference with its 95% interval; ticks mark single trainings.", draw)],
         Table(["Model", "Original", "Shuffled", "Difference", "95% interval"], rows),
@@ -134,8 +133,8 @@ def _flip_section(model: dict[str, Any]) -> Section:
     rows = [[wording.clipped(f["text"], 300), str(f["label"]), str(f["shuffled"])] for f in model["flips"]]
     return Section(
         f"Texts that {model['name']} loses",
-        f"In most trainings, shuffling turns {wording.counted(model['lost'], 'right answer')} wrong, "
-        f"and {wording.counted(model['gained'], 'wrong one')} right.",
+        f"In most trainings, shuffling turns {counted(model['lost'], 'right answer')} wrong, "
+        f"and {counted(model['gained'], 'wrong one')} right.",
         table=Table(["Text", "Label", "Answer once shuffled"], rows, ["Text"], 8),
     )
 

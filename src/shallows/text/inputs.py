@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from shallows.arrow import spans
 from shallows.ragged import Indices, take_lists
 from shallows.tasks import Form
 from shallows.text.tokeniser import Tokeniser, Tokens
@@ -100,9 +101,7 @@ class Texts(Inputs):
         parts = []
         for block in self.blocks():
             tokens = block.tokens(Tokeniser())
-            bounds = tokens.starts[tokens.offsets].astype(np.int64)
-            buffers = pa.py_buffer(bounds), pa.py_buffer(tokens.spelling.copy())
-            parts.append(pa.LargeStringArray.from_buffers(len(block), *buffers))
+            parts.append(spans(tokens.spelling.copy(), tokens.starts[tokens.offsets]))
         return Texts(pa.concat_arrays(parts))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from shallows.arrow import spans
 from shallows.ragged import Indices, offsets_of
 from shallows.runtime.spill import Spool, release
 from shallows.text.inputs import BLOCK_BYTES, Texts
@@ -66,8 +67,7 @@ class TextCollector:
             arrays = [texts.array for texts in self._held] or [pa.array([], pa.large_string())]
             return Texts(arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays))
         mapped, offsets = self._spool.mapped(), offsets_of(np.concatenate(self._lengths))
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(mapped)]
-        return SpilledTexts(pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers), mapped)
+        return SpilledTexts(spans(mapped, offsets), mapped)
 
 
 def collect_texts(batches: Iterable[Texts]) -> Texts:

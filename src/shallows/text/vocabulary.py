@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
+from shallows.arrow import numbers, spans
 from shallows.kernels.index import BUCKET, fill_index, find_rows
 from shallows.ragged import Indices, Ragged
 from shallows.storage.parts import Part, require, require_shape
@@ -26,9 +26,7 @@ def index_keys(keys: NDArray[np.uint64], capacity: int = 0) -> NDArray[np.uint32
 
 
 def take_lines(strings: NDArray[np.uint8], ends: Indices, rows: Indices) -> NDArray[np.uint8]:
-    lines = pa.Array.from_buffers(pa.large_binary(), len(ends) - 1, [None, *map(pa.py_buffer, (ends, strings))])
-    taken = lines.take(pa.Array.from_buffers(pa.int64(), len(rows), [None, pa.py_buffer(rows)]))
-    return np.frombuffer(taken.buffers()[2] or b"", np.uint8)
+    return Texts(spans(strings, ends).take(numbers(rows))).data
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,11 +46,11 @@ def fit(recipe: CRF, examples: Examples, run: Run) -> Fitted:
         ("token vectors", recipe.vectors, recipe.dim, recipe.extra_words), lambda: _word_vectors(recipe, sentences)
     )
     dim = vectors.scorer.outputs if vectors.scorer else 0
-    rows, width = (2 * recipe.window + 1) * dim + len(features.keys), -(-tags // LANES) * LANES
+    rows, width = (2 * recipe.reach + 1) * dim + len(features.keys), -(-tags // LANES) * LANES
     require_memory(8 * rows * width, f"A CRF of {rows:,} features and {tags:,} tags", "Raise min_count.")
     table, transitions = np.zeros((rows, width), np.float32), np.zeros((tags + 1, tags + 1), np.float32)
     squares, transition_squares = np.full(rows, _FIRST_SQUARES, np.float32), transitions + np.float32(_FIRST_SQUARES)
-    inputs = features.rows.ids, features.rows.offsets, vectors.of_tokens, dim, recipe.window, sentences.bounds
+    inputs = features.rows.ids, features.rows.offsets, vectors.of_tokens, dim, recipe.reach, sentences.bounds
 
     def step(epoch: int) -> float:
         mask = (random.random(_MASK_SIZE) >= recipe.dropout) / np.float32(1 - recipe.dropout)
@@ -66,7 +66,7 @@ def fit(recipe: CRF, examples: Examples, run: Run) -> Fitted:
     def snapshot() -> Chain:
         if not (np.isfinite(transitions).all() and np.isfinite(table.sum())):
             raise diverged(recipe.learning_rate)
-        emissions = WindowEmissions(templates, features.keys, table[:, :tags].copy(), recipe.window, vectors.scorer)
+        emissions = WindowEmissions(templates, features.keys, table[:, :tags].copy(), recipe.reach, vectors.scorer)
         return Chain(emissions, transitions.copy())
 
     return train_epochs(
@@ -75,8 +75,8 @@ def fit(recipe: CRF, examples: Examples, run: Run) -> Fitted:
 
 
 def templates_for(recipe: CRF) -> Templates:
-    window = range(-recipe.window, recipe.window + 1)
-    beside = [place for place in (-1, 1) if recipe.window]
+    window = range(-recipe.reach, recipe.reach + 1)
+    beside = [place for place in (-1, 1) if recipe.reach]
     singles = [(place, WORD) for place in window]
     pairs = [(place, WORD, place + 1, WORD) for place in window[:-1]]
     if recipe.affixes:

@@ -55,7 +55,7 @@ def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
         bias = np.full(len(columns), objective.centre, np.float32)
         weights = np.ascontiguousarray(np.float32(objective.scale) * columns.T)
         bag = Bag(vocabulary, table, (Weighting("count", "mean"),), bias, head=weights)
-        return bag.folded() if recipe.fold and len(bias) <= bag.width else replace(bag, table=table.copy())
+        return bag.folded() if recipe.fold_head and len(bias) <= bag.width else replace(bag, table=table.copy())
 
     return train_epochs(examples, run, step, snapshot, epochs=epochs, patience=recipe.patience, learning_rate=rate)
 

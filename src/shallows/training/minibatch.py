@@ -80,7 +80,7 @@ def train_head(
             epochs=recipe.epochs,
             patience=recipe.patience,
             learning_rate=rate,
-            judge_every=recipe.judge_every,
+            validate_every=recipe.validate_every,
             score_dev=score_dev if isinstance(reader, FixedReader) else None,
         )
 

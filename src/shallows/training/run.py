@@ -76,7 +76,7 @@ def train_epochs(
     epochs: int,
     patience: int,
     learning_rate: float | None = None,
-    judge_every: int = 1,
+    validate_every: int = 1,
     score_dev: Callable[[], Scores] | None = None,
 ) -> Fitted:
     """Call `step(epoch)`, which returns its mean loss, or None once converged, and keep the best snapshot.
@@ -92,7 +92,7 @@ def train_epochs(
                 raise diverged(learning_rate)
             run.on_epoch(Epoch(epoch, loss or 0.0, snapshot))
             update(epoch, f"epoch {epoch}")
-            if run.dev is not None and patience and (epoch % judge_every == 0 or epoch == epochs or loss is None):
+            if run.dev is not None and patience and (epoch % validate_every == 0 or epoch == epochs or loss is None):
                 current = cache(snapshot)
                 scores = score_dev() if score_dev else current().score(run.dev.inputs, run.threads)
                 if (merit := dev_merit(scores, examples, run)) > best_merit:

@@ -31,7 +31,7 @@ def fit(recipe: SWEM, examples: Examples, run: Run) -> Fitted:
     with single_threaded_blas():
         fitted = train_head(recipe, examples, run, reader, random)
         assert isinstance(fitted.scorer, Pooled)
-        return fitted._replace(scorer=_folded(fitted.scorer)) if recipe.fold else fitted
+        return fitted._replace(scorer=_folded(fitted.scorer)) if recipe.fold_head else fitted
 
 
 def _folded(scorer: Pooled) -> Scorer:

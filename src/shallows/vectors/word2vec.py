@@ -1,10 +1,7 @@
 """Files of words and their vectors: GloVe's text, word2vec's text and binary, and fastText's .vec."""
 
-import bz2
 import codecs
-import gzip
 import io
-import lzma
 import re
 import zipfile
 from collections import Counter
@@ -19,6 +16,7 @@ import pyarrow as pa
 
 from shallows.errors import DataError
 from shallows.runtime.progress import track
+from shallows.storage.compression import compression_in, decompressed
 from shallows.vectors.table import Matrix, Vectors
 
 _BLOCK_BYTES = 1 << 22
@@ -70,17 +68,14 @@ def read_rows(path: Path) -> Block:
 def _opened(path: Path) -> Iterator[Any]:
     with ExitStack() as stack:
         file: Any = stack.enter_context(path.open("rb"))
-        magic = file.peek(6)
+        magic = file.peek(10)
         if magic.startswith(b"PK\x03\x04"):
             archive = stack.enter_context(zipfile.ZipFile(file))
             if len(names := archive.namelist()) != 1:
                 raise DataError(f"{path}: it holds {', '.join(names[:6])}. Unpack it and give one of them.")
             file = archive.open(names[0])
-        elif magic.startswith(b"\x28\xb5\x2f\xfd"):
-            file = io.BufferedReader(pa.CompressedInputStream(file, "zstd"))
-        for start, codec in ((b"\x1f\x8b", gzip), (b"BZh", bz2), (b"\xfd7zXZ", lzma)):
-            if magic.startswith(start):
-                file = codec.open(file)
+        elif compression := compression_in(magic):
+            file = io.BufferedReader(decompressed(file, compression))
         yield stack.enter_context(file)
 
 

@@ -62,8 +62,9 @@ def compare_and_save(arguments: dict[str, Any]) -> None:
 
     from shallows import api
     from shallows.report.board import Board, require_room
-    from shallows.report.terminal import board_blocks, plain, show
-    from shallows.report.wording import counted
+    from shallows.report.board_view import board_blocks
+    from shallows.report.terminal import plain, show
+    from shallows.runtime.phrases import counted
 
     folder = arguments["out_dir"]
     require_room(folder, api.input_paths(arguments))

@@ -22,7 +22,8 @@ def evaluate(
     from shallows.data.loading import load_examples
     from shallows.formats import load
     from shallows.metrics.summary import summarise
-    from shallows.report.terminal import show, summary_blocks
+    from shallows.report.summary_view import summary_blocks
+    from shallows.report.terminal import show
     from shallows.runtime.threads import thread_count
     from shallows.text.conversion import as_inputs
 

@@ -23,7 +23,8 @@ def explain(
 ) -> None:
     """Show which words and n-grams moved a model's score."""
     from shallows.formats import load
-    from shallows.report.terminal import explanation_blocks, show
+    from shallows.report.explanation_view import explanation_blocks
+    from shallows.report.terminal import show
 
     start_reporting(quiet)
     loaded = load(model)

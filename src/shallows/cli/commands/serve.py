@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Option
 
 from shallows.cli import options
-from shallows.cli.sizes import parse_size
 from shallows.cli.terminal import start_reporting
 from shallows.errors import MissingExtraError, SettingError
+from shallows.runtime.sizes import parse_size
 
 TOKEN_VARIABLE = "SHALLOWS_TOKEN"
 

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from shallows.cli import options
-from shallows.cli.sizes import format_size, parse_size
 from shallows.cli.terminal import start_reporting
 from shallows.errors import SettingError
+from shallows.runtime.sizes import parse_size
 
 
 def shrink(
@@ -31,8 +31,8 @@ def shrink(
     from shallows.formats import load
     from shallows.runtime.progress import log, track
     from shallows.runtime.threads import thread_count
-    from shallows.selection.shrink import shrink_model
-    from shallows.selection.shrink_report import measure_loss
+    from shallows.shrinking import shrink_model
+    from shallows.shrinking.report import measure_loss
     from shallows.storage.atomic import require_writable, write_file
 
     start_reporting(quiet)
@@ -57,7 +57,9 @@ def shrink(
 
 
 def _in_words(report: dict[str, Any], regression: bool) -> str:
-    sizes = f"Wrote {report['out']}: {format_size(report['bytes'])}, from {format_size(report['bytes_before'])}."
+    from shallows.report.wording import size
+
+    sizes = f"Wrote {report['out']}: {size(report['bytes'])}, from {size(report['bytes_before'])}."
     if "rows" not in report:
         return sizes
     before, after, agreement = report["before"], report["after"], report["agreement"]

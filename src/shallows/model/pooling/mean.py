@@ -13,14 +13,19 @@ from shallows.ragged import Ragged
 _PLAIN_SUM = np.empty((1, 0), np.float32), np.array([COUNT, UNSCALED], np.int64)
 
 
+def weighted_sums(table: Float32, entries: Ragged) -> Float32:
+    sums = np.zeros((len(entries.offsets) - 1, table.shape[1]), np.float32)
+    pool_bags(*entries, table, *_PLAIN_SUM, sums)
+    return sums
+
+
 @dataclass(frozen=True)
 class Mean(Pooling, kind="mean-pooling"):
     """The weighted sum, divided by the number of entries."""
 
     def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
         lengths = np.maximum(entries.lengths, 1).astype(np.float32)[:, None]
-        pooled = np.zeros((len(lengths), vectors.shape[1]), np.float32)
-        pool_bags(*entries, vectors, *_PLAIN_SUM, pooled)
+        pooled = weighted_sums(vectors, entries)
         pooled /= lengths
 
         def backward(gradient: Float32, row_gradient: Float32) -> tuple[()]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from shallows.errors import SettingError
 from shallows.recipes.base import Between, NonNegative, Recipe
@@ -51,6 +51,8 @@ class Arguments(Recipe):
     retrain: bool = False
     qnorm: bool = False
     qout: bool = False
+
+    class_weight: ClassVar[None] = None  # type: ignore[misc]
 
     def header(self) -> Header:
         hashed = self.wordNgrams > 1 or self.maxn > 0

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shallows.arrow import spans
 from shallows.errors import DataError
 from shallows.kernels.fasttext_rows import SPACES
 from shallows.ragged import offsets_of
@@ -45,8 +46,8 @@ def _tally(lines: Lines) -> pa.Table:
     text = lines.data.tobytes()
     solid = np.frombuffer(b"\0" + text.translate(_SOLID) + b"\0", np.bool_)
     edges = np.flatnonzero(solid[1:] != solid[:-1])
-    buffers = [None, pa.py_buffer(offsets_of(edges[1::2] - edges[::2])), pa.py_buffer(text.translate(None, SPACES))]
-    counted = pa.Array.from_buffers(pa.large_binary(), len(edges) // 2, buffers).value_counts()
+    tokens = spans(text.translate(None, SPACES), offsets_of(edges[1::2] - edges[::2]))
+    counted = tokens.view(pa.large_binary()).value_counts()
     ends = pa.table([[END_OF_LINE], [(len(lines.bounds) - 1) * lines.ended]], schema=_SCHEMA)
     return pa.concat_tables([pa.table(counted.flatten(), schema=_SCHEMA), ends])
 

@@ -5,20 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from shallows.errors import SettingError
-from shallows.kernels.centroids import nearest_centroids
 from shallows.model.scorer import Float32
 from shallows.ragged import Indices
 from shallows.runtime.progress import track
 from shallows.runtime.threads import ordered_map, thread_count
-from shallows.storage.fasttext import CENTROIDS, END_OF_LINE, Dictionary, Quantised, Weights
+from shallows.storage.fasttext import END_OF_LINE, Dictionary, Quantised, Weights
 from shallows.storage.fasttext_file import fasttext_size
 from shallows.text.fasttext import Reader
+from shallows.training.clustering import codes_of, k_means
 from shallows.training.compat.arguments import Arguments
 from shallows.training.compat.supervised import descend
 from shallows.training.run import Run
 
-_MOST_POINTS = 256 * CENTROIDS
-_ROUNDS = 25
 _OUTPUT_WIDTH = 2
 
 
@@ -79,8 +77,8 @@ def _code(matrix: Float32, width: int, arguments: Arguments, run: Run) -> Quanti
 
     def code_piece(job: tuple[int, np.random.Generator]) -> tuple[Float32, np.ndarray]:
         points = np.divide(matrix[:, job[0] : job[0] + width], divisors, dtype=np.float32)
-        centroids = _k_means(points, job[1])
-        return centroids.ravel(), _assign(points, centroids)
+        centroids = k_means(points, job[1])
+        return centroids.ravel(), codes_of(points, centroids)
 
     books, codes = [], np.empty((len(matrix), len(firsts)), np.uint8)
     jobs = zip(firsts, run.random().spawn(len(firsts)), strict=True)
@@ -91,23 +89,3 @@ def _code(matrix: Float32, width: int, arguments: Arguments, run: Run) -> Quanti
             codes[:, piece] = column
             update(piece + 1, "")
     return Quantised(codes, np.concatenate(books), width, norms)
-
-
-def _assign(points: Float32, centroids: Float32) -> np.ndarray:
-    codes = np.empty(len(points), np.uint8)
-    nearest_centroids(points, np.ascontiguousarray(centroids.T), codes)
-    return codes
-
-
-def _k_means(points: Float32, random: np.random.Generator) -> Float32:
-    if len(points) <= CENTROIDS:
-        return np.resize(points, (CENTROIDS, points.shape[1]))
-    points = points[random.choice(len(points), min(len(points), _MOST_POINTS), replace=False)]
-    centroids, columns = points[:CENTROIDS].copy(), points.T.astype(np.float64, order="C")
-    for _ in range(_ROUNDS):
-        codes = _assign(points, centroids).astype(np.intp)
-        members = np.bincount(codes, minlength=CENTROIDS)
-        for dimension, column in enumerate(columns):
-            centroids[:, dimension] = np.bincount(codes, column, CENTROIDS) / np.maximum(members, 1)
-        centroids[members == 0] = points[random.integers(len(points), size=(members == 0).sum())]
-    return centroids

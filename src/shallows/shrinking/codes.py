@@ -1,17 +1,14 @@
 """Turning a matrix into one-byte codes."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from shallows.model.scorer import Float32
 from shallows.model.shrunk import CODES, CodedMatrix
+from shallows.training.clustering import codes_of, k_means
 
 # For each length of piece, about what share of a matrix's variance its codes lose (that of Gaussian values).
 LOST_VARIANCE = {1: 1e-4, 2: 0.015, 3: 0.055, 4: 0.12, 6: 0.25, 8: 0.35}
-_SAMPLED_PIECES = 20_000
-_ROUNDS = 12
 _FEWEST_ROWS_TO_SCALE = 32  # With fewer, a scale for each column would cost about as much as its codes.
-_PIECES_AT_ONCE = 2048
 
 
 def row_bytes(width: int, piece: int) -> int:
@@ -48,27 +45,9 @@ def _encode_pieces(matrix: Float32, piece: int) -> CodedMatrix:
     standard = (matrix - centre) / column_scales
     sizes = np.maximum(np.sqrt(np.square(standard).mean(axis=1, keepdims=True)), np.float32(1e-20))
     pieces = np.pad(standard / sizes, ((0, 0), (0, -width % piece))).reshape(-1, piece)
-    codebook = _cluster(pieces)
-    codes = _nearest(pieces, codebook).reshape(rows, -1)
+    codebook = k_means(pieces, np.random.default_rng(0))
+    codes = codes_of(pieces, codebook).reshape(rows, -1)
     # Centroids are means, so shorter than what they stand for, and a maximum over them would fall short too.
     retained = np.square(codebook).sum(axis=1)[codes].sum(axis=1) / width
     row_scales = sizes[:, 0] / np.maximum(retained, np.float32(0.1))
     return CodedMatrix(width, codes, codebook, row_scales.astype(np.float16), column_scales, centre)
-
-
-def _cluster(pieces: Float32) -> Float32:
-    """k-means on a sample."""
-    sample = pieces[np.random.default_rng(0).integers(len(pieces), size=_SAMPLED_PIECES)]
-    centroids = sample[:CODES].copy()
-    for _ in range(_ROUNDS):
-        codes = _nearest(sample, centroids)
-        counts = np.bincount(codes, minlength=CODES)
-        sums = np.column_stack([np.bincount(codes, column, CODES) for column in sample.T])
-        centroids[counts > 0] = sums[counts > 0] / counts[counts > 0, None]
-    return centroids
-
-
-def _nearest(pieces: Float32, centroids: Float32) -> NDArray[np.uint8]:
-    halves, starts = np.square(centroids).sum(axis=1) / 2, range(0, len(pieces), _PIECES_AT_ONCE)
-    nearest = [(pieces[start : start + _PIECES_AT_ONCE] @ centroids.T - halves).argmax(axis=1) for start in starts]
-    return np.concatenate(nearest).astype(np.uint8)

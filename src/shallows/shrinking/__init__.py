@@ -14,8 +14,8 @@ from shallows.model.model import Model
 from shallows.model.scorer import Scorer
 from shallows.model.shrunk import Shrunk
 from shallows.runtime.threads import single_threaded_blas
-from shallows.selection.shrink_codes import LOST_VARIANCE, codebook_bytes, encode, row_bytes
-from shallows.selection.shrink_tables import Table, tables_of, with_tables
+from shallows.shrinking.codes import LOST_VARIANCE, codebook_bytes, encode, row_bytes
+from shallows.shrinking.tables import Table, tables_of, with_tables
 from shallows.storage.parts import Arrays, Part, describe
 from shallows.text.conversion import as_inputs
 from shallows.text.inputs import Inputs

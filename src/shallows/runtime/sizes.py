@@ -14,7 +14,3 @@ def parse_size(text: str, option: str) -> int:
         if size := round(float(match[1]) * (1024 if match[3] else 1000) ** power):
             return int(size)
     raise SettingError(f"{option} is {text!r}. Give a size such as 500kB or 2MB.")
-
-
-def format_size(size: int) -> str:
-    return f"{size / 1e6:.2f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
