@@ -20,9 +20,9 @@ KERNEL_TESTS = (
 )
 STRAY = """
 import numpy as np
-from shallows.kernels.index import tally_rows
+from shallows.kernels.numbering import tally_rows
 
-tally_rows(np.array([2], np.uint32), np.zeros(9, np.uint32)[:2])
+tally_rows(np.array([2], np.uint32), np.zeros(9, np.uint32)[:2], 1)
 """
 
 

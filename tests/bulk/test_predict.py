@@ -134,7 +134,7 @@ def test_a_truncated_file_is_never_taken_for_a_whole_one(predict, corpus):
         ("in.jsonl --as id", "already a column named 'id'"),
         ("in.jsonl --keep-top 0.5", "--score"),
         ("in.jsonl --score food --keep-top 10", "share"),
-        ("in.jsonl --score fod", "food, sport, weather"),
+        ("in.jsonl --score fod", "'food', 'sport', 'weather'"),
         ("in.jsonl --ray local", "--out-dir"),
         ("--out-dir out", "stream"),
         ("--format workbook", "from a pipe"),

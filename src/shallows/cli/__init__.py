@@ -27,7 +27,7 @@ def build_app() -> typer.Typer:
 
 def main() -> None:
     # Collecting while Numba's imports make their many objects, and again on exit, is a fifth of a short run.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     try:
         build_app()(prog_name="shallows")

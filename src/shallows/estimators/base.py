@@ -86,8 +86,7 @@ class RecipeEstimator(BaseEstimator):
         return self.model_
 
     def _scores(self, texts: Any) -> Scores:
-        scorer = self._model().scorer
-        return scorer.score(as_inputs(texts, scorer.form), thread_count(self.n_jobs))
+        return self._model().scorer.score(texts, thread_count(self.n_jobs))
 
 
 def _held_out(dev: Any, examples: Examples) -> Examples:

@@ -15,7 +15,6 @@ from shallows.fasttext.meter import Meter
 from shallows.fasttext.vectors import Vectors, as_bytes, as_line
 from shallows.formats import map_file
 from shallows.kernels.fasttext_fused import rank_text
-from shallows.kernels.records import Pinned
 from shallows.model.fasttext_ranker import Ranker
 from shallows.ragged import Ragged
 from shallows.runtime.progress import log
@@ -58,7 +57,7 @@ class _FastText(Vectors):
         self._hold(*state)
 
     def _hold(self, weights: Weights, arguments: Arguments) -> None:
-        for name in "words", "labels", "_directions", "_names", "_fused":
+        for name in "words", "labels", "_directions", "_names":
             vars(self).pop(name, None)
         self._weights, self._arguments, self._ranker = weights, arguments, Ranker(weights, arguments.label)
         self._encoder = self._ranker.encoder
@@ -90,19 +89,15 @@ class _FastText(Vectors):
         if not isinstance(text, str):
             return self._predict_many(text, k, threshold, on_unicode_error)
         # Pipelines call this once for each document, so every tenth of a microsecond here counts.
-        fused, line, names = self._fused, as_line(text, "predict"), self._names[on_unicode_error]
+        pinned, line, names = self._ranker.pinned, as_line(text, "predict"), self._names[on_unicode_error]
         if k == 1:
             scores = np.empty(1)
-            best = fused.call(line, threshold, _NO_LABELS, scores, fused.address)
+            best = rank_text.unchecked(line, threshold, _NO_LABELS, scores, pinned.address)
             return ((names[best],), scores) if best >= 0 else ((), scores[:0])
         places = self._ranker.places(k)
         labels, scores = np.empty(places, np.int64), np.empty(places)
-        found = fused.call(line, threshold, labels, scores, fused.address)
+        found = rank_text.unchecked(line, threshold, labels, scores, pinned.address)
         return tuple(names[labels[:found]].tolist()), scores[:found]
-
-    @cached_property
-    def _fused(self) -> Pinned:
-        return self._ranker.pin(rank_text)
 
     @cached_property
     def _names(self) -> "_Names":

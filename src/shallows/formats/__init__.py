@@ -7,12 +7,13 @@ import pkgutil
 from functools import cache
 from pathlib import Path
 
-import shallows.model
+import shallows.model.bag  # Most files need no other kind, and importing them all would outlast a short job.
 from shallows.errors import ModelFileError
 from shallows.model.model import Model
 from shallows.storage.atomic import StrPath
-from shallows.storage.container import Buffer, deserialise, is_container
+from shallows.storage.container import Buffer, deserialise, is_container, kinds_named
 from shallows.storage.fasttext_file import is_fasttext, parse_fasttext
+from shallows.storage.parts import Part
 
 
 def load(source: StrPath | bytes) -> Model:
@@ -38,7 +39,8 @@ def _parse(data: Buffer, source: str) -> Model:
 
         return as_model(parse_fasttext(data, source), source)
     if is_container(data):
-        register_kinds()
+        if not set() < kinds_named(data) <= Part.kinds.keys():
+            register_kinds()
         if isinstance(model := deserialise(data, source), Model):
             return model
     raise ModelFileError(

@@ -12,7 +12,6 @@ from shallows.formats import load
 from shallows.model.model import Model
 from shallows.storage.atomic import StrPath
 from shallows.tasks import Label
-from shallows.text.conversion import as_texts
 
 try:
     from datatrove.pipeline.filters.base_filter import BaseFilter
@@ -71,7 +70,7 @@ class DatatroveFilter(BaseFilter):
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Any]) -> list[bool]:
-        scores = self._model.scorer.score(as_texts([doc.text for doc in batch]))
+        scores = self._model.scorer.score([doc.text for doc in batch])
         probabilities = self._model.decision.probabilities(scores)
         saved = probabilities[:, list(self._saved.values())].tolist()
         for doc, row, known in zip(batch, saved, scores.known, strict=True):

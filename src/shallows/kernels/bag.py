@@ -49,10 +49,16 @@ def _scale(scaling: int, sizes: Floats, ids: Ids, weights: Floats) -> np.float32
 
 @kernel
 def weigh_entries(
-    ids: Ids, counts: Floats, offsets: Ints, counting: int, scaling: int, sizes: Floats, gains: Floats
-) -> Floats:
-    """The weight of each entry in its text's sum, times its row's gain unless `gains` is empty."""
-    weights = np.empty(len(ids), np.float32)
+    ids: Ids,
+    counts: Floats,
+    offsets: Ints,
+    counting: int,
+    scaling: int,
+    sizes: Floats,
+    gains: Floats,
+    weights: OutFloats,
+) -> None:
+    """Write each entry's weight in its text's sum, times its row's gain if any. `weights` may be `counts` itself."""
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
         rows, own = ids[start:stop], weights[start:stop]
@@ -60,14 +66,13 @@ def weigh_entries(
         scale = _scale(scaling, sizes, rows, own)
         for entry in range(len(own)):
             own[entry] *= scale * gains[rows[entry]] if len(gains) else scale
-    return weights
 
 
 @kernel
 def pool_bags(
     ids: Ids, counts: Floats, offsets: Ints, table: Matrix, sizes: Matrix, rules: Ints, pooled: OutMatrix
 ) -> None:
-    """Add each text's scaled sums to `pooled`.
+    """Write each text's scaled sums, added together, to `pooled`.
 
     The table holds one panel of columns for each (counting, scaling) pair in `rules`, and `sizes` one row.
     """
@@ -87,27 +92,20 @@ def pool_bags(
             scale = _scale(rules[2 * panel + 1], sizes[panel], rows, weights)
             sum_rows(table, panel * width, rows, weights, total)
             for column in range(width):
-                pooled[text, column] += scale * total[column]
+                pooled[text, column] = scale * total[column] + (pooled[text, column] if panel else np.float32(0.0))
 
 
-@kernel
-def score_bags(
-    ids: Ids, counts: Floats, offsets: Ints, table: Matrix, sizes: Matrix, rules: Ints, head: Matrix, bias: Floats
-) -> Matrix:
-    """Pool each text, then apply the head (empty where it is folded into the table) and the bias."""
-    texts, width = len(offsets) - 1, table.shape[1] // len(sizes)
-    pooled = np.zeros((texts, width), np.float32)
-    pool_bags(ids, counts, offsets, table, sizes, rules, pooled)
-    scores = np.empty((texts, len(bias)), np.float32) if len(head) else pooled
-    dimensions = np.empty(len(head), np.uint32)
-    for dimension in range(len(head)):
-        dimensions[dimension] = dimension
-    for text in range(texts):
+@helper
+def _finish(
+    pooled: Matrix, offsets: Ints, dimensions: Ids, head: Matrix, bias: Floats, scores: OutMatrix, known: OutFlags
+) -> None:
+    """Apply the head and the bias. Where the head is folded into the table, `pooled` is `scores` already."""
+    for text in range(len(known)):
+        known[text] = offsets[text + 1] > offsets[text]
         if len(head):
             sum_rows(head, 0, dimensions, pooled[text], scores[text])
         for column in range(len(bias)):
             scores[text, column] += bias[column]
-    return scores
 
 
 class Whole(NamedTuple):
@@ -132,25 +130,26 @@ def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, 
     """Score by a pinned `Whole`, a stretch at a time so that what passes between the steps stays in cache."""
     ((unicode, lengths, distinct, index, table, sizes, rules, head, bias),) = _unpin(address)
     first, spelled = 0, lengths[2] + lengths[4] > 0
+    dimensions = np.empty(len(head), np.uint32)
+    for dimension in range(len(head)):
+        dimensions[dimension] = dimension
     while first < len(known):
         last = first + 1
         while last < len(known) and offsets[last] - offsets[first] < _STRETCH:
             last += 1
         spelling, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled)
         keys, counts, _, bounds = entry_keys(spelling, starts, hashes, bounds, lengths, distinct > 0, False)
-        ids, counts, bounds = find_rows(index, keys, counts, bounds)
-        stretch = score_bags(ids, counts, bounds, table, sizes, rules, head, bias)
-        for text in range(last - first):
-            known[first + text] = bounds[text + 1] > bounds[text]
-            for column in range(len(bias)):
-                scores[first + text, column] = stretch[text, column]
+        ids, counts, bounds = find_rows(index, keys, counts, bounds, table)
+        pooled = np.empty((last - first, len(head)), np.float32) if len(head) else scores[first:last]
+        pool_bags(ids, counts, bounds, table, sizes, rules, pooled)
+        _finish(pooled, bounds, dimensions, head, bias, scores[first:last], known[first:last])
         first = last
 
 
 @kernel
-def score_text(text: RawBytes, scores: OutMatrix, address: int) -> bool:
+def score_text(text: RawBytes, scores: OutFloats, address: int) -> bool:
     """`score_texts` for one text, without the arrays that a batch needs. Returns whether anything is known."""
     offsets, known = np.empty(2, np.int64), np.empty(1, np.bool_)
     offsets[0], offsets[1] = 0, len(text)
-    score_texts(np.frombuffer(text, np.uint8), offsets, scores, known, address)
+    score_texts(np.frombuffer(text, np.uint8), offsets, scores.reshape((1, len(scores))), known, address)
     return known[0]

@@ -1,5 +1,6 @@
 """The decorators that own every choice about compiling and caching."""
 
+import copy
 import hashlib
 import inspect
 import sys
@@ -11,7 +12,9 @@ from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
 from shallows.runtime.clock import clock
 from shallows.runtime.progress import log
@@ -27,6 +30,8 @@ _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
 }
+on_first_compilation: list[Callable[[], None]] = []
+
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 
 
@@ -50,7 +55,8 @@ class Kernel(Generic[Arguments, Result]):
         dispatcher = numba.njit(**_OPTIONS)(function)
         with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
             dispatcher.enable_caching()
-        with clock.paused(), global_compiler_lock, event.install_listener("numba:compile", _Announcer()):
+            dispatcher._cache = _QuickCache(function)
+        with clock.paused(), global_compiler_lock, event.install_listener("numba:compile", _FirstCompilation()):
             try:
                 dispatcher.compile(signature)
             except OSError:  # The disk is full: the code is ready, and only caching it failed.
@@ -58,6 +64,12 @@ class Kernel(Generic[Arguments, Result]):
                     raise
         dispatcher.disable_compile()
         return cast(Callable[Arguments, Result], dispatcher)
+
+    @cached_property
+    def unchecked(self) -> Callable[Arguments, Result]:
+        """The machine code's own entry, for very short calls. Give it exactly the annotated types, by position."""
+        dispatcher: Any = self.compiled
+        return cast(Callable[Arguments, Result], dispatcher.get_overload(dispatcher.signatures[0]))
 
     @property
     def _numba_type_(self) -> Any:
@@ -72,7 +84,11 @@ def kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
 
 def helper(function: Function) -> Function:
     """Compile a step of a kernel, inlined into it. It cannot allocate, so its slices count no references."""
-    return cast(Function, numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)(function))
+    dispatcher = numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)(function)
+    template = dispatcher.get_call_template
+    # Numba would compile it once more for each constant that an argument starts as.
+    dispatcher.get_call_template = lambda given, named: template(tuple(map(numba.types.unliteral, given)), named)
+    return cast(Function, dispatcher)
 
 
 @cache
@@ -87,13 +103,25 @@ def _source_digest(module: str) -> str:
     return digest.hexdigest()[:10]
 
 
-class _Announcer(event.Listener):
-    announced = False
+class _QuickCache(FunctionCache):
+    """Loads machine code without first importing the whole compiler and SciPy, which takes half a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        unrefreshed = copy.copy(context)
+        unrefreshed.refresh = lambda: None
+        return super().load_overload(signature, unrefreshed)
+
+
+class _FirstCompilation(event.Listener):
+    begun = False
 
     def on_start(self, _: event.Event) -> None:
-        if not _Announcer.announced:
-            _Announcer.announced = True
+        if not _FirstCompilation.begun:
+            _FirstCompilation.begun = True
             log.info("Compiling kernels for this processor; later runs reuse them.")
+            for action in on_first_compilation:
+                action()
 
     def on_end(self, _: event.Event) -> None:
         pass

@@ -98,20 +98,20 @@ def dual_epoch(
     scores, target, step, curvatures = scratch[0], scratch[1], scratch[2], scratch[3]
     moved = 0.0
     for turn in range(len(order)):
-        later, following, example = (
-            order[min(turn + 4, len(order) - 1)],
-            order[min(turn + 1, len(order) - 1)],
-            order[turn],
-        )
+        # Each step of the way to an example's rows starts loading a turn before the next one needs it.
+        example, following = order[turn], order[min(turn + 1, len(order) - 1)]
+        soon, later = order[min(turn + 2, len(order) - 1)], order[min(turn + 4, len(order) - 1)]
         prefetch(offsets, later)
         prefetch(duals, later * outputs)
         prefetch(target_offsets, later)
         prefetch(costs, later)
         prefetch(target_ids, target_offsets[following])
         prefetch(target_values, target_offsets[following])
-        for position in range(offsets[following], min(offsets[following + 1], offsets[following] + 256), 16):
+        for position in range(offsets[soon], min(offsets[soon + 1], offsets[soon] + 512) + 15, 16):
             prefetch(ids, position)
             prefetch(values, position)
+        for position in range(offsets[following], min(offsets[following + 1], offsets[following] + 512)):
+            prefetch(table, ids[np.uint64(position)] * outputs)
         rows, weights = (ids[offsets[example] : offsets[example + 1]], values[offsets[example] : offsets[example + 1]])
         sum_rows(table, 0, rows, weights, scores)
         squares = np.float32(1.0)

@@ -72,23 +72,30 @@ def _character_ngrams(
 
 
 @helper
-def _merge_repeats(keys: OutKeys, spans: OutKeys, counts: OutFloats, slots: OutIds) -> int:
-    """Keep the first of equal keys, in place, and count them. Returns how many are left."""
-    capacity = 64
-    while capacity < min(8 * len(keys), max(2 * len(keys), 1 << 13)):
-        capacity *= 2
-    for index in range(capacity):
-        slots[index] = 0
-    mask, size = np.uint64(capacity - 1), np.uint64(0)
-    for index in range(len(keys)):
+def _slots_for(keys: int) -> int:
+    """A power of two: sparse while that fits in the nearest cache, so that keys seldom collide."""
+    slots = 64
+    while slots < min(8 * keys, max(2 * keys, 1 << 13)):
+        slots *= 2
+    return slots
+
+
+@helper
+def _merge_repeats(keys: OutKeys, spans: OutKeys, counts: OutFloats, begin: int, end: int, slots: OutIds) -> int:
+    """Keep the first of equal keys in begin:end, in place, and count them. Returns their new end.
+
+    A slot holds a position plus one, so those of earlier texts read as free.
+    """
+    mask, size = np.uint64(_slots_for(end - begin) - 1), np.uint64(begin)
+    for index in range(np.uint64(begin), np.uint64(end)):
         key = keys[index]
         slot = key & mask
         keys[size], counts[size] = key, 0.0
         if len(spans):
             spans[size] = spans[index]
         while True:
-            # An empty slot stands for the key just appended, so new and repeated keys take one path.
-            place = np.uint64(slots[slot] - 1) if slots[slot] else size
+            # A free slot stands for the key just appended, so new and repeated keys take one path.
+            place = np.uint64(slots[slot] - 1) if slots[slot] > begin else size
             if keys[place] == key:
                 break
             slot = slot + np.uint64(1) & mask
@@ -122,7 +129,9 @@ def entry_keys(
     codes = np.empty(most_bytes + 1 if per_character else 0, np.uint32)
     places = np.empty(len(codes), np.uint32)
     most_keys = lengths[0] * most_tokens + per_character * most_bytes
-    slots = np.empty(16 * most_keys + 64 if distinct else 0, np.uint32)
+    slots = np.empty(_slots_for(most_keys) if distinct else 0, np.uint32)
+    for slot in range(len(slots)):
+        slots[slot] = 0
     key_offsets = np.empty(len(offsets), np.int64)
     key_offsets[0] = begin = 0
     for text in range(len(offsets) - 1):
@@ -135,7 +144,7 @@ def entry_keys(
                     codes[:count], places, lengths[kind], lengths[kind + 1], kind == 3, keys[end:], spans[end:]
                 )
         if distinct:
-            end = begin + _merge_repeats(keys[begin:end], spans[begin:end], counts[begin:end], slots)
+            end = _merge_repeats(keys, spans, counts, begin, end, slots)
         key_offsets[text + 1] = begin = end
     for index in range(0 if distinct else begin):
         counts[index] = 1.0

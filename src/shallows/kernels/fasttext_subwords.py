@@ -14,6 +14,7 @@ from shallows.kernels.compiler import helper
 from shallows.kernels.fasttext_words import HASH_PRIME, HASH_START, extend_hash
 from shallows.kernels.simd import I32, Emitter, instruction
 
+_OPENING, _CLOSING = b"<>"
 _LANES = 16
 SLACK = _LANES + 3
 _STARTS = np.full(_LANES, HASH_START, np.uint32)
@@ -22,7 +23,7 @@ _ONE = np.uint64(1)
 
 @helper
 def _wrap(wrapped: OutBytes, letters: int) -> None:
-    wrapped[0], wrapped[letters + 1], wrapped[letters + 2] = ord("<"), ord(">"), 0
+    wrapped[0], wrapped[letters + 1], wrapped[letters + 2] = _OPENING, _CLOSING, 0
 
 
 @helper

@@ -52,11 +52,12 @@ def loss_gradient(loss: int, scores: Floats, target: Floats, gradient: OutFloats
             total += max(1.0 - margin, 0.0)
             gradient[output] = -sign if margin < 1.0 else 0.0
         elif loss == SQUARED_HINGE:
-            total += max(1.0 - margin, 0.0) ** 2
-            gradient[output] = -2.0 * sign * max(1.0 - margin, 0.0)
+            shortfall = max(1.0 - margin, 0.0)
+            total += shortfall * shortfall
+            gradient[output] = -2.0 * sign * shortfall
         else:
-            total += 0.5 * (scores[output] - target[output]) ** 2
             gradient[output] = scores[output] - target[output]
+            total += 0.5 * gradient[output] * gradient[output]
     return total
 
 

@@ -1,15 +1,12 @@
 """Named tuples of arrays and numbers, as single arguments of a kernel."""
 
-from collections.abc import Callable
 from itertools import count, islice
 from typing import Any, NoReturn, TypeVar, get_type_hints
 
 import numpy as np
 from numba import typeof, types
 from numba.extending import intrinsic
-from numba.np.arrayobj import populate_array
 
-from shallows.kernels.compiler import Kernel
 from shallows.kernels.simd import I64
 
 Record = TypeVar("Record", bound=tuple[Any, ...])
@@ -33,22 +30,19 @@ def sealed(record: Record) -> Record:
 
 
 class Pinned:
-    """A kernel whose last argument stands for some records, for calls too short to afford Numba's usual entry.
+    """Records that a kernel finds by `address`, through `unpinner`, for as long as this object lives.
 
-    That entry checks, unpacks and reference-counts every array on every call, which costs more than scoring a
-    sentence. Here they are checked once, and the kernel finds them by address, through `unpinner`. So `call` checks
-    nothing: give it exactly the annotated types, by position and ending with `address`, and keep this object alive.
+    Numba checks, unpacks and reference-counts every array on every call, which costs more than scoring a sentence.
+    Here they are checked once.
     """
 
-    def __init__(self, function: Kernel[Any, Any], *records: tuple[Any, ...]) -> None:
+    def __init__(self, *records: tuple[Any, ...]) -> None:
         for record in records:
             if typeof(record) != record_type(type(record)):
                 raise TypeError(f"A {type(record).__name__} does not match its annotations.")
         self._records = records
         self._fields = np.array([_pin(field) for record in records for field in record], np.int64)
         self.address = self._fields.ctypes.data
-        dispatcher: Any = function.compiled
-        self.call: Callable[..., Any] = dispatcher.get_overload(dispatcher.signatures[0])
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("Addresses mean nothing in another process.")
@@ -63,6 +57,8 @@ def unpinner(*records: type) -> Any:
     result = types.Tuple([record_type(record) for record in records])
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        from numba.np.arrayobj import populate_array  # Slow to import, and needed only to compile.
+
         fields = builder.inttoptr(arguments[0], I64.as_pointer())
         words = (builder.load(builder.gep(fields, [I64(place)])) for place in count())
 

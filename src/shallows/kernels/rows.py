@@ -43,11 +43,15 @@ def sum_rows(emit: Emitter, table: Any, first: Any, ids: Any, weights: Any, out:
     build = emit.builder
 
     def stripe(column: Any, lanes: int) -> None:
-        total = cgutils.alloca_once_value(build, ir.Constant(ir.VectorType(ir.FloatType(), lanes), None))
+        zeros = ir.Constant(ir.VectorType(ir.FloatType(), lanes), None)
+        # Two totals take turns, so that an addition need not wait for the one before it.
+        total, other = (cgutils.alloca_once_value(build, zeros) for _ in range(2))
         with _entries(emit, table, ids, weights, build.add(first, column), lanes) as (place, weight):
             term = build.fmul(emit.load(table, place, lanes), weight, flags=_FLAGS)
-            build.store(build.fadd(build.load(total), term, flags=_FLAGS), total)
-        emit.store(out, column, build.load(total))
+            added = build.fadd(build.load(total), term, flags=_FLAGS)
+            build.store(build.load(other), total)
+            build.store(added, other)
+        emit.store(out, column, build.fadd(build.load(total), build.load(other)))
 
     for_each_stripe(emit, out.nitems, stripe)
 

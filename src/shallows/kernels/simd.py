@@ -46,7 +46,14 @@ class Emitter:
 
     def bits(self, flags: Any) -> Any:
         """One bit for each lane, the first lane lowest."""
-        return self.builder.zext(self.builder.bitcast(flags, ir.IntType(flags.type.count)), I64)
+        return self.opaque(self.builder.zext(self.builder.bitcast(flags, ir.IntType(flags.type.count)), I64))
+
+    def opaque(self, word: Any) -> Any:
+        """The same 64 bits, through an empty instruction that the optimiser cannot see into.
+
+        It would otherwise move some scalar work into vectors, a lane at a time, which is several times slower.
+        """
+        return self.builder.asm(ir.FunctionType(I64, [I64]), "", "=r,0", [word], side_effect=False)
 
 
 def instruction(result: types.Type) -> Callable[[Callable[..., Any]], Any]:
@@ -83,7 +90,7 @@ def mix(emit: Emitter, left: Any, right: Any) -> Any:
     """The two halves of a 128-bit product, XORed."""
     build = emit.builder
     product = build.mul(build.zext(left, I128), build.zext(right, I128))
-    return build.xor(build.trunc(product, I64), build.trunc(build.lshr(product, I128(64)), I64))
+    return emit.opaque(build.xor(build.trunc(product, I64), build.trunc(build.lshr(product, I128(64)), I64)))
 
 
 @instruction(types.none)
@@ -100,14 +107,10 @@ def copy_16(emit: Emitter, source: Any, start: Any, target: Any, position: Any) 
     emit.store(target, position, emit.load(source, start, 16))
 
 
-@instruction(types.UniTuple(types.uint64, 2))
-def load_prefix(emit: Emitter, data: Any, start: Any, length: Any) -> Any:
-    """Sixteen bytes as two words, zeroed from `length` (at most 16) on."""
-    build, vector = emit.builder, emit.load(data, start, 16)
-    lanes = ir.Constant(vector.type, list(range(16)))
-    kept = build.icmp_signed("<", lanes, emit.splat(build.trunc(length, I8), 16))
-    words = build.bitcast(build.select(kept, vector, ir.Constant(vector.type, None)), ir.VectorType(I64, 2))
-    return cgutils.pack_array(build, [build.extract_element(words, I32(half)) for half in (0, 1)])
+@instruction(types.uint64)
+def load_8(emit: Emitter, data: Any, start: Any) -> Any:
+    """Eight bytes as a little-endian word."""
+    return emit.builder.bitcast(emit.load(data, start, 8), I64)
 
 
 @instruction(types.uint64)
@@ -134,7 +137,7 @@ def append_set_bits(emit: Emitter, bits: Any, base: Any, out: Any, size: Any) ->
     It looks up eight bits at a time and never branches, so it may write eight values past the end.
     """
     build, lanes = emit.builder, ir.VectorType(I32, 8)
-    positions = bytearray(b"".join(bytes(b for b in range(8) if n >> b & 1).ljust(8, b"\0") for n in range(256)))
+    positions = b"".join(bytes(b for b in range(8) if n >> b & 1).ljust(8, b"\0") for n in range(256))
     table = emit.context.insert_unique_const(build.module, "set_bits", cgutils.make_bytearray(positions))
     table = build.bitcast(table, ir.VectorType(I8, 8).as_pointer())
     bases = emit.splat(build.trunc(base, I32), 8)

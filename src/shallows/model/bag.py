@@ -11,10 +11,9 @@ from shallows.kernels import bag as kernels
 from shallows.kernels.records import Pinned, sealed
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, Ragged
-from shallows.runtime.threads import ordered_map
 from shallows.storage.parts import Part, require, require_shape
 from shallows.text.conversion import LONGEST_TEXT, require_short
-from shallows.text.inputs import Inputs, Texts
+from shallows.text.inputs import Texts
 from shallows.text.vocabulary import Vocabulary
 
 Counting = Literal["count", "presence", "log"]
@@ -39,8 +38,12 @@ class Weighting(Part, kind="weighting"):
     def codes(self) -> tuple[int, int]:
         return _COUNTINGS[self.counting], _SCALINGS[self.scaling]
 
-    def weigh(self, entries: Ragged, sizes: Float32 = NO_FLOATS, gains: Float32 = NO_FLOATS) -> Float32:
-        return kernels.weigh_entries(*entries, *self.codes, sizes, gains)
+    def weigh(
+        self, entries: Ragged, sizes: Float32 = NO_FLOATS, gains: Float32 = NO_FLOATS, out: Float32 | None = None
+    ) -> Float32:
+        out = np.empty_like(entries.values) if out is None else out
+        kernels.weigh_entries(*entries, *self.codes, sizes, gains, out)
+        return out
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,45 +89,25 @@ class Bag(Scorer, kind="bag"):
     def _encode(self, block: Texts) -> Ragged:
         return self.vocabulary.encode(block, distinct=self._distinct)
 
-    def score_block(self, block: Texts) -> Scores:
-        entries = self._encode(block)
-        values = kernels.score_bags(*entries, self.table, self.sizes, self._rules, self.head, self.bias)
-        return Scores(values, entries.offsets[1:] > entries.offsets[:-1])
-
     @cached_property
-    def _whole(self) -> kernels.Whole:
+    def _whole(self) -> Pinned:
         features = self.vocabulary.features
         reading = features.tokeniser.table, features.lengths, self._distinct, self.vocabulary.index
-        return sealed(kernels.Whole(*reading, self.table, self.sizes, self._rules, self.head, self.bias))
+        return Pinned(sealed(kernels.Whole(*reading, self.table, self.sizes, self._rules, self.head, self.bias)))
 
-    @cached_property
-    def _for_batches(self) -> Pinned:
-        return Pinned(kernels.score_texts, self._whole)
-
-    @cached_property
-    def _for_one_text(self) -> Pinned:
-        return Pinned(kernels.score_text, self._whole)
-
-    def score(self, inputs: Inputs, threads: int = 1) -> Scores:
-        """Alone, a bag shares its tokens with nothing, so one kernel takes each block from bytes to scores."""
-        pinned = self._for_batches
-
-        def score_whole(block: Any) -> Scores:
-            scores = Scores(np.empty((len(block), self.outputs), np.float32), np.empty(len(block), np.bool_))
-            kernels.score_texts(block.data, block.offsets, scores.values, scores.known, pinned.address)
-            return scores
-
-        return Scores.join(list(ordered_map(score_whole, inputs.blocks(), threads)))
+    def score_block(self, block: Texts) -> Scores:
+        scores = Scores(np.empty((len(block), self.outputs), np.float32), np.empty(len(block), np.bool_))
+        kernels.score_texts(block.data, block.offsets, scores.values, scores.known, self._whole.address)
+        return scores
 
     def score_text(self, text: str) -> Float32 | None:
-        data, scores = text.encode("utf-8", "surrogatepass"), np.empty((1, len(self.bias)), np.float32)
+        data, scores = text.encode("utf-8", "surrogatepass"), np.empty(len(self.bias), np.float32)
         if len(data) > LONGEST_TEXT:
             require_short(len(data), "The text")
-        pinned = self._for_one_text
-        return scores[0] if pinned.call(data, scores, pinned.address) else None
+        return scores if kernels.score_text.unchecked(data, scores, self._whole.address) else None
 
     def embed_block(self, block: Texts) -> Float32:
-        pooled = np.zeros((len(block), self.width), np.float32)
+        pooled = np.empty((len(block), self.width), np.float32)
         kernels.pool_bags(*self._encode(block), self.table, self.sizes, self._rules, pooled)
         return pooled
 

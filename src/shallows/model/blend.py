@@ -15,7 +15,7 @@ from shallows.text.inputs import Inputs
 
 @dataclass(frozen=True, eq=False)
 class Blend(Scorer, kind="blend"):
-    """Members score the same block, which keeps its tokens, so a text is tokenised once."""
+    """scores = Σ weight · member + shift."""
 
     members: tuple[Scorer, ...]
     weights: tuple[float, ...]

@@ -8,16 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallows.kernels.emissions import score_tokens
-from shallows.kernels.index import find_rows
 from shallows.kernels.traits import REACH, TRAITS, feature_keys
 from shallows.model.bag import NO_FLOATS, Bag
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices
 from shallows.storage.parts import Part, require, require_shape
 from shallows.tasks import Form
+from shallows.text.index import index_keys, look_up
 from shallows.text.inputs import Sentences
 from shallows.text.tokeniser import Tokeniser
-from shallows.text.vocabulary import index_keys
 
 _CLASSIFIED_CHARACTERS = 0x2C00  # The cased scripts in use and the common symbols lie below.
 
@@ -91,7 +90,7 @@ class WindowEmissions(Scorer, kind="window-emissions"):
 
     def score_block(self, block: Sentences) -> Scores:
         keys, offsets = self.templates.keys(block)
-        features = find_rows(self._index, keys, np.ones(len(keys), np.float32), offsets)
+        features = look_up(self._index, keys, offsets)
         vectors = self.vectors.score_block(block.words).values.ravel() if self.vectors else NO_FLOATS
         values = score_tokens(*features, vectors, self.dim, self.reach, block.bounds, self.table)
         return Scores(values, np.ones(len(block), np.bool_), block.bounds)

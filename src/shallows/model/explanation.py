@@ -89,5 +89,5 @@ def _omissions(scorer: Scorer, block: Inputs, direction: Float32, score: float) 
     if not words:
         return {}
     rows = [[" ".join(kept for kept in sentence if kept != word) for sentence in sentences] for word in words]
-    without = scorer.score(as_inputs(rows, scorer.form)).values @ direction
+    without = scorer.score(rows).values @ direction
     return dict(zip(words, (score - without).tolist(), strict=True))

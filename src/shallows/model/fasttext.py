@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from shallows.kernels import fasttext_head as kernels
 from shallows.kernels.fasttext_fused import score_text
-from shallows.kernels.records import Pinned
 from shallows.model.decision import Float64, ManyLabels, OneLabel, sigmoid
 from shallows.model.fasttext_ranker import Ranker, tree_paths
 from shallows.model.scorer import Float32, Scorer, Scores
@@ -58,15 +57,11 @@ class FastTextScorer(Scorer, kind="fasttext"):
         pooled = self._pool(block)
         return Scores(self._score_pooled(pooled), pooled[:, -1] > self._rows_when_empty)
 
-    @cached_property
-    def _fused(self) -> Pinned:
-        return self._ranker.pin(score_text)
-
     def score_text(self, text: str) -> Float32 | None:
         data, scores = _encode(text), np.empty((1, len(self.columns)), np.float32)
         require_short(len(data), "The text")
-        fused = self._fused
-        return scores[0] if fused.call(data, scores, self.columns, fused.address) > self._rows_when_empty else None
+        rows = score_text.unchecked(data, scores, self.columns, self._ranker.pinned.address)
+        return scores[0] if rows > self._rows_when_empty else None
 
     def embed_block(self, block: Texts) -> Float32:
         return self._pool(block)[:, :-1]

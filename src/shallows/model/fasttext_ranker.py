@@ -1,14 +1,13 @@
 """fastText's own predictions: the best labels with the scores that it reports."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallows.errors import SettingError
 from shallows.kernels import fasttext_head as kernels
-from shallows.kernels.compiler import Kernel
 from shallows.kernels.records import Pinned, sealed
 from shallows.ragged import Ragged, offsets_of
 from shallows.storage.fasttext import LABEL_PREFIX, Weights
@@ -69,9 +68,10 @@ class Ranker:
         children = huffman_children(counts) if rule == kernels.TREE else np.empty(0, np.uint32)
         return sealed(kernels.Head(np.require(weights.output[:], requirements="A"), children, rule))
 
-    def pin(self, fused: Kernel[Any, Any]) -> Pinned:
+    @cached_property
+    def pinned(self) -> Pinned:
         head = self.head  # First, so that an unsupervised model is refused at once.
-        return Pinned(fused, *self.encoder.arguments, head)
+        return Pinned(*self.encoder.arguments, head)
 
     def places(self, k: int) -> int:
         """How many labels a request for `k` can give."""

@@ -8,13 +8,13 @@ import numpy as np
 
 from shallows.model.decision import Decision
 from shallows.model.explanation import Explanation, explain
-from shallows.model.scorer import Scorer, Scores
-from shallows.runtime.threads import ordered_map, thread_count
+from shallows.model.scorer import Scorer
+from shallows.runtime.threads import thread_count
 from shallows.storage.atomic import StrPath, write_file
 from shallows.storage.container import serialise
 from shallows.storage.parts import Part, require
 from shallows.tasks import Columns, Label, Task
-from shallows.text.conversion import as_inputs
+from shallows.text.blocks import map_blocks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,7 +44,7 @@ class Model(Part, kind="model"):
     def predict(self, texts: Any, *, threads: int | None = None) -> Any:
         """A list of labels, label lists or numbers, with None where the model abstains."""
         if not isinstance(texts, str):
-            return self.decision.answers(self._score(texts, threads))
+            return self.decision.answers(self.scorer.score(texts, thread_count(threads)))
         if self.scorer.form != "text":
             return self.predict([texts])[0]
         return self.decision.answer(self.scorer.score_text(texts))
@@ -55,7 +55,7 @@ class Model(Part, kind="model"):
             if self.scorer.form != "text":
                 return self.predict_proba([texts])[0]
             return self.decision.probabilities(self.decision.lone(self.scorer.score_text(texts)))[0]
-        scores = self._score(texts, threads)
+        scores = self.scorer.score(texts, thread_count(threads))
         probabilities = self.decision.probabilities(scores)
         if scores.offsets is None:
             return probabilities
@@ -65,8 +65,7 @@ class Model(Part, kind="model"):
         """The vector that the head reads for each text. A linear model's has one value for each score."""
         if isinstance(texts, str):
             return self.embed([texts])[0]
-        blocks = as_inputs(texts, self.scorer.form).blocks()
-        return np.concatenate(list(ordered_map(self.scorer.embed_block, blocks, thread_count(threads))))
+        return np.concatenate(map_blocks(self.scorer.embed_block, texts, self.scorer.form, thread_count(threads)))
 
     def explain(self, text: Any, *, label: Label | None = None) -> Explanation:
         """What moved the score of `label` (by default the likeliest) for one text or one pair."""
@@ -79,9 +78,6 @@ class Model(Part, kind="model"):
     def to_bytes(self) -> bytes:
         """The content of the model's file, which `load` also accepts."""
         return serialise(self)
-
-    def _score(self, texts: Any, threads: int | None) -> Scores:
-        return self.scorer.score(as_inputs(texts, self.scorer.form), thread_count(threads))
 
     def __repr__(self) -> str:
         labels = f", {len(self.labels)} labels" if self.labels else ""

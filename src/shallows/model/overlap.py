@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.kernels.index import find_rows
 from shallows.kernels.pairs import match_entries, pair_keys
 from shallows.model.bag import Weighting
 from shallows.model.pooling.mean import weighted_sums
@@ -16,8 +15,9 @@ from shallows.ragged import Indices, Ragged
 from shallows.storage.parts import Part, require, require_shape
 from shallows.tasks import Form
 from shallows.text.features import Entries, Features
+from shallows.text.index import index_keys, look_up
 from shallows.text.inputs import Pairs, Texts
-from shallows.text.vocabulary import Vocabulary, index_keys
+from shallows.text.vocabulary import Vocabulary
 
 MEASURES = 20
 _UNITS = (Features(2), Features(4), Features(0, chars=(3, 3)))
@@ -121,7 +121,7 @@ class PairOverlap(Scorer, kind="pair-overlap"):
 
     def score_block(self, block: Pairs) -> Scores:
         keys, offsets = marked_entries(block, self.ngrams)
-        marked = Ragged(*find_rows(self._index, keys, np.ones(len(keys), np.float32), offsets))
+        marked = look_up(self._index, keys, offsets)
         values = weighted_sums(self.table, pair_features(self.measures.of(block), marked)) + self.bias
         tokens = sum(np.diff(side.tokens(Features().tokeniser).offsets) for side in (block.first, block.second))
         return Scores(values, np.asarray(tokens) > 0)

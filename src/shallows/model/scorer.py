@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from shallows.errors import SettingError
 from shallows.ragged import Indices, join_offsets, take_lists
-from shallows.runtime.threads import ordered_map
 from shallows.storage.parts import Part
 from shallows.tasks import Form
+from shallows.text.blocks import map_blocks
 from shallows.text.conversion import as_texts
-from shallows.text.inputs import Inputs
 
 Float32 = NDArray[np.float32]
 
@@ -58,8 +57,9 @@ class Scorer(Part, ABC):
     def score_block(self, block: Any) -> Scores:
         """Score one block of inputs of this scorer's form, on the calling thread."""
 
-    def score(self, inputs: Inputs, threads: int = 1) -> Scores:
-        return Scores.join(list(ordered_map(self.score_block, inputs.blocks(), threads)))
+    def score(self, inputs: Any, threads: int = 1) -> Scores:
+        """`inputs` is anything that `as_inputs` takes."""
+        return Scores.join(map_blocks(self.score_block, inputs, self.form, threads))
 
     def score_text(self, text: str) -> Float32 | None:
         """One text's scores, or None if nothing in it is known. Override where a fused kernel is quicker."""

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.storage.parts import Part, rebuild, require, require_shape
 from shallows.tasks import Form
-from shallows.text.inputs import Inputs
 
 CODES = 256
 LONGEST_PIECE = 8
@@ -78,9 +77,6 @@ class Shrunk(Scorer, kind="shrunk"):
 
     def score_block(self, block: Any) -> Scores:
         return self.scorer.score_block(block)
-
-    def score(self, inputs: Inputs, threads: int = 1) -> Scores:
-        return self.scorer.score(inputs, threads)
 
     def score_text(self, text: str) -> Float32 | None:
         return self.scorer.score_text(text)

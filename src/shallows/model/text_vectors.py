@@ -9,7 +9,7 @@ from shallows.model.encoder import TextEncoder
 from shallows.model.pooled import Pooled
 from shallows.model.scorer import Float32, Scorer
 from shallows.model.shrunk import Shrunk
-from shallows.runtime.threads import ordered_map
+from shallows.runtime.threads import parallel_map
 from shallows.text.inputs import Inputs, Pairs, Texts
 
 
@@ -33,7 +33,7 @@ class TextVectors:
     def __call__(self, inputs: Inputs, threads: int) -> Float32:
         """The vector of each text, or the cosine of each pair: zero where a side has no known word."""
         compute = self._cosines if isinstance(inputs, Pairs) else self._vectors
-        return np.concatenate(list(ordered_map(compute, inputs.blocks(), threads)))  # type: ignore[arg-type]
+        return np.concatenate(parallel_map(compute, inputs.blocks(), threads))  # type: ignore[arg-type]
 
     def _vectors(self, block: Texts) -> Float32:
         return self.source.embed_block(block) if isinstance(self.source, Scorer) else self.source.encode(block)[0]

@@ -1,11 +1,12 @@
 """Work on several cores that gives the same result on any number of them."""
 
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -38,6 +39,72 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threa
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def parallel_map(
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    on_failure: Callable[[], None] = lambda: None,
+) -> list[Result]:
+    """Every result at once. The caller works too, and no thread waits for its turn, which suits a short job."""
+    remaining = iter(items)
+    first = list(islice(remaining, 2))
+    if threads == 1 or len(first) < 2:
+        return list(map(function, chain(first, remaining)))
+    numbered, drawing = enumerate(chain(first, remaining)), threading.Lock()
+    results: dict[int, Result] = {}
+    failures: list[BaseException] = []
+
+    def work() -> None:
+        try:
+            while not failures:
+                with drawing:
+                    drawn = next(numbered, None)
+                if drawn is None:
+                    return
+                results[drawn[0]] = function(drawn[1])
+        except BaseException as error:
+            failures.append(error)
+            on_failure()
+
+    with ThreadPoolExecutor(threads - 1) as pool:
+        for _ in range(threads - 1):
+            pool.submit(work)
+        work()
+    if failures:
+        raise failures[0]
+    return [results[place] for place in range(len(results))]
+
+
+def map_with_turns(
+    function: Callable[[Item, Callable[[], AbstractContextManager[None]]], Result], items: Iterable[Item], threads: int
+) -> list[Result]:
+    """`parallel_map` for `function(item, turn)`, whose `with turn():` blocks run one at a time, in the items' order.
+
+    Unlike handing that step to one thread, it finds the item in its own core's cache.
+    """
+    done, changed = 0.0, threading.Condition()
+
+    def advance(count: float) -> None:
+        nonlocal done
+        with changed:
+            done += count
+            changed.notify_all()
+
+    def work(numbered: tuple[int, Item]) -> Result:
+        @contextmanager
+        def turn() -> Iterator[None]:
+            with changed:
+                changed.wait_for(lambda: done >= numbered[0])
+            if done > numbered[0]:
+                raise CancelledError
+            yield
+            advance(1)
+
+        return function(numbered[1], turn)
+
+    return parallel_map(work, enumerate(items), threads, on_failure=lambda: advance(math.inf))
 
 
 class _BlasGuard:

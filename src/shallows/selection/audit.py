@@ -10,7 +10,7 @@ import numpy as np
 from shallows.examples import Examples, Outcome, Targets
 from shallows.metrics.labels import padded
 from shallows.metrics.metric import ratio
-from shallows.runtime.threads import ordered_map
+from shallows.runtime.threads import parallel_map
 from shallows.selection.answers import spelled
 from shallows.selection.splits import fingerprints
 
@@ -75,7 +75,7 @@ def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1) -> 
 
 
 def _prints(examples: Examples, threads: int) -> np.ndarray:
-    return np.concatenate(list(ordered_map(fingerprints, examples.inputs.joined().blocks(), threads)))
+    return np.concatenate(parallel_map(fingerprints, examples.inputs.joined().blocks(), threads))
 
 
 def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], prints: Mapping[str, np.ndarray]) -> list[Repeat]:

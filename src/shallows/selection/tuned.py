@@ -9,7 +9,7 @@ from shallows.model.model import Model
 from shallows.recipes.base import DEFAULT_VECTORS, Recipe
 from shallows.recipes.ensemble import Ensemble
 from shallows.runtime.progress import log
-from shallows.runtime.threads import ordered_map
+from shallows.runtime.threads import parallel_map
 from shallows.selection.blending import Blender
 from shallows.selection.lineup import BASELINE, ENSEMBLE, choose_presets
 from shallows.selection.splits import Validation, aligned_dev, plan_validation
@@ -76,9 +76,7 @@ def _member_trials(
     weighted = {} if recipe.class_weight is None else {"class_weight": recipe.class_weight}
     members = [member.replace(**weighted).resolved(examples.profile) for member in recipe.members or usual]
     alone = replace(run, threads=1)
-    trials = list(
-        ordered_map(lambda m: attempt(m, validation, alone, -float("inf"), float("inf")), members, run.threads)
-    )
+    trials = parallel_map(lambda m: attempt(m, validation, alone, -float("inf"), float("inf")), members, run.threads)
     for trial in trials:
         if trial.error is not None:
             log.warning(f"The ensemble goes without {type(trial.recipe).__name__}. {trial.error}")

@@ -9,7 +9,6 @@ from shallows.bulk.answers import Answerer, Question
 from shallows.errors import SettingError
 from shallows.model.model import Model
 from shallows.serve.messages import ExplainRequest, PredictRequest
-from shallows.text.conversion import as_inputs
 
 _SAMPLES = {"text": "a text", "pair": ("a text", "another"), "tokens": ["a", "text"]}
 
@@ -32,7 +31,7 @@ class Service:
             raise SettingError(f"top_k and threshold choose among labels, but this is a {model.task} model.")
         if request.texts == []:
             return {"results": []}
-        scores = model.scorer.score(as_inputs(request.texts or [request.text], model.scorer.form), self._threads)
+        scores = model.scorer.score(request.texts or [request.text], self._threads)
         columns = self._answerer(Question(request.top_k, request.threshold))(scores)
         rows = zip(*(column.to_pylist() for column in columns.values()), strict=True)
         results = [dict(zip(columns, row, strict=True)) for row in rows]

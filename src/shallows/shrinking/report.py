@@ -9,7 +9,6 @@ from shallows.metrics import metrics_for
 from shallows.metrics.summary import summarise
 from shallows.model.model import Model
 from shallows.runtime.progress import log
-from shallows.text.conversion import as_inputs
 
 
 def measure_loss(original: Model, shrunk: Model, examples: Examples, threads: int) -> dict[str, Any]:
@@ -18,8 +17,7 @@ def measure_loss(original: Model, shrunk: Model, examples: Examples, threads: in
     That is the share of equal answers (for a tagger, of equal tags), or for a regression their correlation.
     """
     truth = examples.aligned(original.labels)
-    inputs = as_inputs(truth.inputs, original.scorer.form)
-    old, new = (model.decision.outcome(model.scorer.score(inputs, threads)) for model in (original, shrunk))
+    old, new = (model.decision.outcome(model.scorer.score(truth.inputs, threads)) for model in (original, shrunk))
     before, after = (summarise(truth, outcome, len(original.labels)) for outcome in (old, new))
     if unseen := before.get("unseen_labels"):
         listed = ", ".join(list(unseen)[:5])

@@ -2,6 +2,7 @@
 
 import json
 import mmap
+import re
 import zlib
 from typing import Any
 
@@ -36,6 +37,12 @@ def serialise(part: Part) -> bytes:
 
 def is_container(data: Buffer) -> bool:
     return data[8:9] == b"{"
+
+
+def kinds_named(data: Buffer) -> set[str]:
+    """The kinds of part that a file mentions, for importing them first. It is a quick look, which checks nothing."""
+    header = data[8 : 8 + min(int.from_bytes(data[:8], "little"), _LONGEST_HEADER)]
+    return {kind.decode() for kind in re.findall(rb'"kind\\+":\\+"([\w-]+)', header)}
 
 
 def deserialise(data: Buffer, source: str) -> Any:

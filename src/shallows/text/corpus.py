@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from shallows.kernels.index import BUCKET, DROPPED, assign_rows, record_rows, renumber_rows, tally_rows
+from shallows.kernels.numbering import spell_spans
 from shallows.ragged import Indices, Ragged, join_offsets
 from shallows.runtime.memory import require_memory
-from shallows.runtime.threads import ordered_map
-from shallows.text.features import Entries, Features
+from shallows.runtime.threads import map_with_turns, parallel_map
+from shallows.text.builder import VocabularyBuilder, expected_keys
+from shallows.text.features import Features
 from shallows.text.inputs import Texts
-from shallows.text.vocabulary import KEYS_PER_BUCKET, Vocabulary, index_keys, take_lines
+from shallows.text.vocabulary import Vocabulary
 
-Scalar = TypeVar("Scalar", bound=np.generic)
-Weigh = Callable[[Ragged], NDArray[np.float32]]
-_FULL_BUCKET = 5.5  # Mean keys in a bucket at which a growing index is rebuilt.
+# Writes the weights of some entries to an array as long as their values, which may be those values.
+Weigh = Callable[[Ragged, NDArray[np.float32]], object]
+
+
+_TEXTS_WEIGHED_AT_ONCE = 2048
 
 
 class Batch(NamedTuple):
@@ -47,9 +50,16 @@ class Corpus:
     def nbytes(self) -> int:
         return 8 * len(self.entries.ids) + 12 * len(self.vocabulary) + len(self.vocabulary.strings)
 
-    def weighed(self, weigh: Weigh) -> "Corpus":
-        """With the values that `weigh` gives in place of the counts."""
-        return replace(self, entries=self.entries._replace(values=weigh(self.entries)))
+    def weighed(self, weigh: Weigh, threads: int, *, shared: bool) -> "Corpus":
+        """With the values that `weigh` gives in place of the counts, which it overwrites unless they are `shared`."""
+        entries = self.entries
+        values = np.empty_like(entries.values) if shared else entries.values
+        starts = range(0, len(entries.offsets) - 1, _TEXTS_WEIGHED_AT_ONCE)
+        parts = (
+            entries._replace(offsets=entries.offsets[start : start + _TEXTS_WEIGHED_AT_ONCE + 1]) for start in starts
+        )
+        parallel_map(lambda part: weigh(part, values), parts, threads)
+        return replace(self, entries=entries._replace(values=values))
 
     def batches(self) -> Iterator[Batch]:
         yield Batch(self.entries, np.arange(len(self.entries.offsets) - 1))
@@ -59,64 +69,22 @@ class Corpus:
         yield Batch(self.entries, random.permutation(len(self.entries.offsets) - 1))
 
 
-class VocabularyBuilder:
-    """Gives each new key the next row. First appearance is roughly order of frequency, which suits the cache."""
+class _Pile:
+    """A flat array that grows without moving what is in it, so that several threads can fill their parts."""
 
-    def __init__(self, features: Features, expected_rows: int = 0) -> None:
-        self.features = features
-        self.size = 0
-        self._keys = np.empty(expected_rows, np.uint64)
-        self._ends = np.zeros(expected_rows + 1, np.int64)
-        self._strings = np.empty(16 * expected_rows, np.uint8)
-        self._tally = np.zeros(expected_rows, np.uint32)
-        self._index = index_keys(self._keys[:0], int(expected_rows * KEYS_PER_BUCKET / _FULL_BUCKET))
+    def __init__(self, expected: int, dtype: DTypeLike) -> None:
+        self._full: list[np.ndarray] = []
+        self._last, self._used = np.empty(expected, dtype), 0
 
-    @property
-    def frequencies(self) -> NDArray[np.uint32]:
-        return self._tally[: self.size]
+    def reserve(self, size: int) -> np.ndarray:
+        if self._used + size > len(self._last):
+            self._full.append(self._last[: self._used])
+            self._last, self._used = np.empty(len(self._last) + size, self._last.dtype), 0
+        self._used += size
+        return self._last[self._used - size : self._used]
 
-    def add(self, entries: Entries, spelling: NDArray[np.uint8], ids: NDArray[np.uint32]) -> None:
-        """Write the row of each of a block's entries (made with `spelled=True`) to `ids`."""
-        most = self.size + len(entries.keys)
-        if most > len(self._index) // BUCKET * _FULL_BUCKET:
-            require_memory(100 * most, f"A vocabulary of {most:,} entries", "Use shorter n-grams or fewer texts.")
-            self._index = index_keys(self._keys[: self.size], int(1.5 * most))
-        firsts = np.empty(len(entries.keys) + 1, np.uint32)
-        firsts = firsts[: assign_rows(self._index, self.size, entries.keys, ids, firsts)]
-        spans = entries.spans[firsts].view(np.uint32).reshape(-1, 2)
-        new_bytes = int((spans[:, 0] - spans[:, 1]).sum()) + len(firsts)
-        start, self.size = self.size, self.size + len(firsts)
-        self._keys, self._tally = _with_room(self._keys, self.size), _with_room(self._tally, self.size)
-        self._ends = _with_room(self._ends, self.size + 1)
-        self._strings = _with_room(self._strings, int(self._ends[start]) + new_bytes + 16)
-        record_rows(
-            firsts, entries.keys, entries.spans, spelling, self._keys[start:], self._ends[start:], self._strings
-        )
-        tally_rows(ids, self._tally)
-
-    def survivors(self, min_count: int, max_rows: int | None) -> Indices:
-        rows = np.flatnonzero(self.frequencies >= min_count)
-        if max_rows is not None and len(rows) > max_rows:
-            commonest = np.argsort(~self.frequencies[rows], kind="stable")[:max_rows]
-            rows = rows[np.sort(commonest)]
-        return rows
-
-    def renumbering(self, rows: Indices) -> NDArray[np.uint32]:
-        """For `renumber_rows`, to keep only `rows`."""
-        new_rows = np.full(self.size, DROPPED, np.uint32)
-        new_rows[rows] = np.arange(len(rows))
-        return new_rows
-
-    def vocabulary(self, rows: Indices) -> Vocabulary:
-        return Vocabulary(self.features, self._keys[rows], take_lines(self._strings, self._ends[: self.size + 1], rows))
-
-
-def _with_room(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
-    if size <= len(array):
-        return array
-    grown = np.zeros(2 * size, array.dtype)
-    grown[: len(array)] = array
-    return grown
+    def joined(self) -> np.ndarray:
+        return np.concatenate([*self._full, self._last[: self._used]]) if self._full else self._last[: self._used]
 
 
 def learn_corpus(
@@ -129,27 +97,24 @@ def learn_corpus(
     threads: int = 1,
 ) -> Corpus:
     """Keep the entries seen `min_count` times or more, and of those the commonest `max_rows`."""
-
-    def read(block: Texts) -> tuple[Entries, NDArray[np.uint8]]:
-        return features.entries(block, distinct=distinct, spelled=True), block.tokens(features.tokeniser).spelling
-
     expected = expected_entries(texts, features)
     require_memory(8 * expected, f"Holding about {expected:,} entries", "Use shorter n-grams or fewer texts.")
-    # Distinct entries grow more slowly than the text (Heaps' law); a wrong guess costs only a rebuild.
-    builder = VocabularyBuilder(features, int(3 * expected**0.8))
-    ids, counts, offsets, size = np.empty(expected, np.uint32), np.empty(expected, np.float32), [], 0
-    # This thread numbers the rows, which cannot be shared out; the others tokenise ahead of it.
-    for entries, spelling in ordered_map(read, texts.blocks(), threads):
-        start, size = size, size + len(entries.keys)
-        ids, counts = _with_room(ids, size), _with_room(counts, size)
-        builder.add(entries, spelling, ids[start:size])
-        counts[start:size] = entries.counts
-        offsets.append(entries.offsets)
-    bounds, rows = join_offsets(offsets), builder.survivors(min_count, max_rows)
-    if len(rows) < builder.size:
-        renumber_rows(builder.renumbering(rows), ids, counts, bounds)
-    kept = Ragged(ids[: bounds[-1]], counts[: bounds[-1]], bounds)
-    return Corpus(builder.vocabulary(rows), kept, builder.frequencies[rows])
+    builder = VocabularyBuilder(features, min_count, expected_keys(expected))
+    all_ids, all_counts = _Pile(expected, np.uint32), _Pile(expected, np.float32)
+
+    def read(block: Texts, turn: Callable[[], Any]) -> tuple[Indices, NDArray[np.uint8]]:
+        entries = features.entries(block, distinct=distinct, spelled=True)
+        ids = np.empty(len(entries.keys), np.uint32)
+        with turn():
+            earned = builder.add(entries.keys, ids)
+            own_ids, own_counts = all_ids.reserve(len(ids)), all_counts.reserve(len(ids))
+        own_ids[:], own_counts[:] = ids, entries.counts  # New memory is slow to touch, so not during the turn.
+        return entries.offsets, spell_spans(entries.spans.take(earned), block.tokens(features.tokeniser).spelling)
+
+    offsets, strings = zip(*map_with_turns(read, texts.blocks(), threads), strict=True)
+    pruned = builder.finish(strings, max_rows=max_rows)
+    entries = pruned.renumbered(Ragged(all_ids.joined(), all_counts.joined(), join_offsets(offsets)))
+    return Corpus(pruned.vocabulary, entries, pruned.frequencies)
 
 
 def expected_entries(texts: Texts, features: Features) -> int:

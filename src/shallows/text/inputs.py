@@ -20,7 +20,7 @@ Value = TypeVar("Value")
 
 # A block's tokens and keys stay in cache, yet its kernels run long enough to be worth a thread.
 BLOCK_BYTES = 1 << 18
-_ROW_BYTES = 16
+ROW_BYTES = 16
 
 
 class Inputs(ABC):
@@ -46,7 +46,7 @@ class Inputs(ABC):
 
     def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Self]:
         """Consecutive slices of about `size` bytes, at least one. They depend on the inputs alone."""
-        totals = self.offsets - self.offsets[0] + _ROW_BYTES * np.arange(len(self) + 1)
+        totals = self.offsets - self.offsets[0] + ROW_BYTES * np.arange(len(self) + 1)
         cuts = np.searchsorted(totals, np.arange(size, totals[-1], size)).tolist()
         bounds = sorted({0, *cuts, len(self)})
         for start, stop in pairwise(bounds) if len(self) else [(0, 0)]:

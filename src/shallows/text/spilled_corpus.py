@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.kernels.index import renumber_rows, tally_rows
+from shallows.kernels.numbering import spell_spans
 from shallows.ragged import Ragged, offsets_of
 from shallows.runtime.progress import track
 from shallows.runtime.spill import Span, Spool, release
 from shallows.runtime.threads import ordered_map
-from shallows.text.corpus import Batch, VocabularyBuilder, Weigh, expected_entries
+from shallows.text.builder import Pruned, VocabularyBuilder
+from shallows.text.corpus import Batch, Weigh, expected_entries
 from shallows.text.features import Entries, Features
+from shallows.text.index import look_up
 from shallows.text.spilled import SpilledTexts
 from shallows.text.vocabulary import Vocabulary
 
@@ -34,23 +36,30 @@ class _Block(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class SpilledCorpus:
-    """Trains like a `Corpus`. The spools hold every entry met; `new_rows` drops the rare ones as they are read."""
+    """Trains like a `Corpus`. The spools hold every entry met; `pruned` drops the rare ones as they are read."""
 
-    vocabulary: Vocabulary
-    frequencies: NDArray[np.uint32]
+    pruned: Pruned
     blocks: list[_Block]
     ids: Spool
     counts: Spool
-    new_rows: NDArray[np.uint32]
     threads: int
     weigh: Weigh | None = None
 
     @property
-    def nbytes(self) -> int:
-        return 12 * len(self.vocabulary) + len(self.vocabulary.strings) + self.new_rows.nbytes
+    def vocabulary(self) -> Vocabulary:
+        return self.pruned.vocabulary
 
-    def weighed(self, weigh: Weigh) -> "SpilledCorpus":
-        return replace(self, weigh=weigh)
+    @property
+    def frequencies(self) -> NDArray[np.uint32]:
+        return self.pruned.frequencies
+
+    @property
+    def nbytes(self) -> int:
+        return 12 * len(self.vocabulary) + len(self.vocabulary.strings) + 4 * MOST_ENTRIES
+
+    def weighed(self, weigh: Weigh, threads: int, *, shared: bool) -> "SpilledCorpus":
+        """Each batch is weighed as it is read."""
+        return replace(self, weigh=weigh, threads=threads)
 
     def batches(self) -> Iterator[Batch]:
         starts = range(0, len(self.blocks), _BLOCKS_IN_BATCH)
@@ -69,13 +78,11 @@ class SpilledCorpus:
     def _read(self, blocks: list[_Block]) -> Batch:
         spans, offsets = [block.span for block in blocks], offsets_of(np.concatenate([b.lengths for b in blocks]))
         ids, counts = self.ids.read(spans), self.counts.read(spans).astype(np.float32)
-        if len(self.vocabulary) < len(self.new_rows):
-            renumber_rows(self.new_rows, ids, counts, offsets)
-        entries = Ragged(ids[: offsets[-1]], counts[: offsets[-1]], offsets)
+        entries = self.pruned.renumbered(Ragged(ids, counts, offsets))
         rows = np.concatenate([block.first_row + np.arange(len(block.lengths)) for block in blocks])
-        return Batch(
-            entries._replace(values=self.weigh(entries)) if self.weigh else entries, np.arange(len(rows)), rows
-        )
+        if self.weigh:
+            self.weigh(entries, entries.values)
+        return Batch(entries, np.arange(len(rows)), rows)
 
 
 def spill_corpus(
@@ -97,7 +104,7 @@ def spill_corpus(
         waiting.append((first_row, first_row + len(block)))
         first_row += len(block)
     waiting = [waiting[place] for place in np.random.default_rng(0).permutation(len(waiting))]
-    ids, counts, blocks = Spool(np.uint32), Spool(np.uint16), list[_Block]()
+    ids, counts, blocks, strings = Spool(np.uint32), Spool(np.uint16), list[_Block](), []
 
     def keep(entries: Ragged) -> None:
         span = ids.append(entries.ids)
@@ -112,21 +119,21 @@ def spill_corpus(
         return features.entries(block, distinct=True, spelled=True), block.tokens(features.tokeniser).spelling
 
     def encode(rows: tuple[int, int]) -> Ragged:
-        return met.encode(texts.slice(*rows), distinct=True)
+        entries = features.entries(texts.slice(*rows), distinct=True)
+        return look_up(builder.index, entries.keys, entries.offsets, entries.counts)
 
     with track("Indexing", len(waiting)) as update:
-        builder = VocabularyBuilder(features, MOST_ENTRIES + 4 * _BLOCK_ENTRIES)
+        # Every entry is spelled when first met, as it may not recur until the vocabulary is full.
+        builder = VocabularyBuilder(features, 1, MOST_ENTRIES + 4 * _BLOCK_ENTRIES)
         for entries, spelling in ordered_map(read, waiting, threads):
             numbered = Ragged(np.empty(len(entries.keys), np.uint32), entries.counts, entries.offsets)
-            builder.add(entries, spelling, numbered.ids)
+            strings.append(spell_spans(entries.spans.take(builder.add(entries.keys, numbered.ids)), spelling))
             keep(numbered)
             if builder.size >= MOST_ENTRIES:
                 break
-        met = builder.vocabulary(np.arange(builder.size))
+        builder.reindex(builder.size)
         for numbered in ordered_map(encode, waiting[len(blocks) :], threads):
-            tally_rows(numbered.ids, builder.frequencies)
+            builder.count(numbered.ids)
             keep(numbered)
-    kept = builder.survivors(min_count, max_rows)
     blocks.sort(key=lambda block: block.first_row)
-    new_rows = builder.renumbering(kept)
-    return SpilledCorpus(builder.vocabulary(kept), builder.frequencies[kept], blocks, ids, counts, new_rows, threads)
+    return SpilledCorpus(builder.finish(strings, min_count, max_rows), blocks, ids, counts, threads)

@@ -7,26 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallows.arrow import numbers, spans
-from shallows.kernels.index import BUCKET, fill_index, find_rows
 from shallows.ragged import Indices, Ragged
 from shallows.storage.parts import Part, require, require_shape
 from shallows.text.features import Features
+from shallows.text.index import index_keys, look_up
 from shallows.text.inputs import Texts
-
-KEYS_PER_BUCKET = 3  # Of eight slots, so about one lookup in a hundred needs a second bucket.
-
-
-def index_keys(keys: NDArray[np.uint64], capacity: int = 0) -> NDArray[np.uint32]:
-    """An index of `keys`, with room for `capacity` in all, whose buckets are whole cache lines."""
-    size = (max(len(keys), capacity) // KEYS_PER_BUCKET + 1) * BUCKET
-    padded = np.zeros(size + BUCKET, np.uint32)
-    index = padded[-padded.ctypes.data % 64 // 4 :][:size]
-    fill_index(keys, index)
-    return index
-
-
-def take_lines(strings: NDArray[np.uint8], ends: Indices, rows: Indices) -> NDArray[np.uint8]:
-    return Texts(spans(strings, ends).take(numbers(rows))).data
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +37,11 @@ class Vocabulary(Part, kind="vocabulary"):
     def encode(self, block: Texts, *, distinct: bool = False) -> Ragged:
         """Each text's known rows in order, or, if `distinct`, each once with its count."""
         entries = self.features.entries(block, distinct=distinct)
-        return Ragged(*find_rows(self.index, entries.keys, entries.counts, entries.offsets))
+        return look_up(self.index, entries.keys, entries.offsets, entries.counts)
 
     def rows_of(self, keys: NDArray[np.uint64]) -> Indices:
         """The row of each key, or -1."""
-        found, _, offsets = find_rows(self.index, keys, np.ones(len(keys), np.float32), np.arange(len(keys) + 1))
+        found, _, offsets = look_up(self.index, keys, np.arange(len(keys) + 1))
         rows = np.full(len(keys), -1, np.int64)
         rows[np.diff(offsets) > 0] = found
         return rows
@@ -71,7 +56,7 @@ class Vocabulary(Part, kind="vocabulary"):
         ends = np.append(0, np.flatnonzero(self.strings == ord("\n")) + 1)
         if len(ends) != len(self) + 1:
             return Vocabulary(self.features, self.keys[rows])
-        return Vocabulary(self.features, self.keys[rows], take_lines(self.strings, ends, rows.astype(np.int64)))
+        return Vocabulary(self.features, self.keys[rows], Texts(spans(self.strings, ends).take(numbers(rows))).data)
 
     def union(self, other: "Vocabulary", features: Features) -> "Vocabulary":
         """These rows, then those of `other` that they lack."""

@@ -12,7 +12,7 @@ BagCorpus = Corpus | SpilledCorpus
 
 
 def bag_corpus(recipe: BagRecipe, examples: Examples, run: Run) -> BagCorpus:
-    """Its ids stay where the texts are: in memory, or on disk."""
+    """Its ids stay where the texts are: in memory, or on disk. Outside a trial it is the caller's own, to overwrite."""
     features, min_count = Features(recipe.ngrams, recipe.chars, recipe.subwords), recipe.min_count or 1
 
     def learn() -> BagCorpus:
@@ -21,4 +21,4 @@ def bag_corpus(recipe: BagRecipe, examples: Examples, run: Run) -> BagCorpus:
             return spill_corpus(texts, features, min_count, max_rows, run.threads, run.check)
         return learn_corpus(texts, features, distinct=True, min_count=min_count, max_rows=max_rows, threads=run.threads)
 
-    return examples.remember(("bag", features, min_count, recipe.max_rows), learn)
+    return examples.remember(("bag", features, min_count, recipe.max_rows), learn) if run.trial else learn()

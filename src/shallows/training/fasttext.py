@@ -12,7 +12,7 @@ from shallows.model.scorer import Float32
 from shallows.ragged import Indices
 from shallows.recipes.bags import FastText
 from shallows.runtime.memory import require_memory
-from shallows.runtime.threads import ordered_map
+from shallows.runtime.threads import parallel_map
 from shallows.text.corpus import Batch, Corpus
 from shallows.text.spilled_corpus import SpilledCorpus
 from shallows.text.vocabulary import Vocabulary
@@ -39,7 +39,7 @@ def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
             problem = *batch.entries, order, targets.ids, targets.values, targets.offsets, weights, objective.loss
             return sgd_epoch(*problem, rates[0], rates[1], recipe.l2, table, head)
 
-        return sum(ordered_map(visit, np.array_split(batch.order, threads), threads))
+        return sum(parallel_map(visit, np.array_split(batch.order, threads), threads))
 
     def step(epoch: int) -> float:
         total, done = 0.0, epoch * len(examples)

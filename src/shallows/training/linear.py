@@ -38,10 +38,14 @@ def fit_bag_of_words(recipe: BagOfWords, examples: Examples, run: Run) -> Fitted
         gains = np.log(texts / frequencies)
         gains *= np.sqrt(gains)
     sizes = gains if weighting.scaling == "unit" else NO_FLOATS
-    features = corpus.weighed(lambda entries: weighting.weigh(entries, sizes, gains))
+    features = corpus.weighed(
+        lambda entries, out: weighting.weigh(entries, sizes, gains, out), run.threads, shared=run.trial
+    )
 
     def scorer(table: Float32, bias: Float32) -> Bag:
-        return Bag(corpus.vocabulary, table * gains[:, None] if len(gains) else table, (weighting,), bias, sizes[None])
+        if len(gains):
+            table *= gains[:, None]
+        return Bag(corpus.vocabulary, table, (weighting,), bias, sizes[None])
 
     return _solve(recipe, examples, run, objective, features, scorer)
 
@@ -63,7 +67,8 @@ def fit_nbsvm(recipe: NBSVM, examples: Examples, run: Run) -> Fitted:
         restore = np.float32(np.sqrt(before / after) if after else 1)
         return Bag(corpus.vocabulary, restore * mixed, (weighting,), restore * np.float32(recipe.beta) * bias)
 
-    return _solve(recipe, examples, run, objective, corpus.weighed(weighting.weigh), scorer, ratios * ratios)
+    features = corpus.weighed(lambda entries, out: weighting.weigh(entries, out=out), run.threads, shared=run.trial)
+    return _solve(recipe, examples, run, objective, features, scorer, ratios * ratios)
 
 
 def log_count_ratios(corpus: BagCorpus, objective: Objective, alpha: float) -> Float32:

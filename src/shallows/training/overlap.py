@@ -11,7 +11,7 @@ from shallows.model.overlap import MEASURES, OverlapMeasures, PairOverlap, marke
 from shallows.model.scorer import Float32
 from shallows.recipes.overlap import Overlap
 from shallows.runtime.memory import require_memory
-from shallows.runtime.threads import ordered_map
+from shallows.runtime.threads import parallel_map
 from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features
 from shallows.text.inputs import Pairs, Texts
@@ -60,11 +60,11 @@ def _measure(pairs: Pairs, run: Run) -> _Measured:
     corpus = learn_corpus(texts, Features(), distinct=True, min_count=_COMMON_WORD, threads=run.threads)
     rarity = np.log1p(len(texts) / np.append(corpus.frequencies, _COMMON_WORD))
     measures = OverlapMeasures(corpus.vocabulary, (rarity / rarity[-1]).astype(np.float32))
-    return _Measured(measures, np.concatenate(list(ordered_map(measures.of, pairs.blocks(), run.threads))))
+    return _Measured(measures, np.concatenate(parallel_map(measures.of, pairs.blocks(), run.threads)))
 
 
 def _marked(recipe: Overlap, pairs: Pairs, run: Run) -> KeyedRows:
     size = int(pairs.offsets[-1] - pairs.offsets[0])
     require_memory(12 * size * recipe.ngrams + 400 * len(pairs), f"Comparing {len(pairs):,} pairs", "Lower ngrams.")
-    blocks = list(ordered_map(lambda block: marked_entries(block, recipe.ngrams), pairs.blocks(), run.threads))
+    blocks = parallel_map(lambda block: marked_entries(block, recipe.ngrams), pairs.blocks(), run.threads)
     return number_keys(blocks, sum(len(keys) for keys, _ in blocks), recipe.min_count)

@@ -61,11 +61,15 @@ def compare_and_save(arguments: dict[str, Any]) -> None:
     started = clock.now() - _START_UP_SECONDS
 
     from shallows import api
+    from shallows.kernels.ahead import compile_ahead_if_needed
     from shallows.report.board import Board, require_room
     from shallows.report.board_view import board_blocks
     from shallows.report.terminal import plain, show
     from shallows.runtime.phrases import counted
+    from shallows.runtime.threads import thread_count
 
+    if thread_count(arguments.get("threads")) > 1:
+        compile_ahead_if_needed()
     folder = arguments["out_dir"]
     require_room(folder, api.input_paths(arguments))
     findings = api.investigate(arguments, started, then_saving=True)

@@ -25,12 +25,11 @@ def evaluate(
     from shallows.report.summary_view import summary_blocks
     from shallows.report.terminal import show
     from shallows.runtime.threads import thread_count
-    from shallows.text.conversion import as_inputs
 
     start_reporting(quiet)
     reading, loaded = options.reading_from(locals()), load(model)
     truth = load_examples(data, reading, loaded.columns, loaded.task).aligned(loaded.labels)
-    scores = loaded.scorer.score(as_inputs(truth.inputs, loaded.scorer.form), thread_count(threads))
+    scores = loaded.scorer.score(truth.inputs, thread_count(threads))
     summary = summarise(truth, loaded.decision.outcome(scores), len(loaded.labels))
     if as_json:
         print(json.dumps(summary, indent=2))

@@ -14,7 +14,7 @@ _PLAIN_SUM = np.empty((1, 0), np.float32), np.array([COUNT, UNSCALED], np.int64)
 
 
 def weighted_sums(table: Float32, entries: Ragged) -> Float32:
-    sums = np.zeros((len(entries.offsets) - 1, table.shape[1]), np.float32)
+    sums = np.empty((len(entries.offsets) - 1, table.shape[1]), np.float32)
     pool_bags(*entries, table, *_PLAIN_SUM, sums)
     return sums
 

@@ -15,7 +15,7 @@ from shallows.model.scorer import Float32
 from shallows.ragged import Ragged, join_offsets
 from shallows.runtime.memory import require_memory
 from shallows.runtime.progress import log, track
-from shallows.runtime.threads import ordered_map, thread_count
+from shallows.runtime.threads import ordered_map, parallel_map, thread_count
 from shallows.storage.fasttext import Dictionary, Weights
 from shallows.text.fasttext import Lists, Reader, file_lines
 from shallows.training.compat.arguments import Arguments
@@ -89,7 +89,7 @@ def _initial_table(rows: int, arguments: Arguments, run: Run) -> Float32:
         block -= np.float32(0.5)
         block *= np.float32(2 / dim)
 
-    list(ordered_map(fill, zip(run.random().spawn(len(blocks)), blocks, strict=True), thread_count(arguments.thread)))
+    parallel_map(fill, zip(run.random().spawn(len(blocks)), blocks, strict=True), thread_count(arguments.thread))
     return table
 
 

@@ -1,0 +1,28 @@
+"""From 64-bit keys to their positions in a list of them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.kernels.index import BUCKET, fill_index, find_rows
+from shallows.ragged import Indices, Ragged
+
+KEYS_PER_BUCKET = 3  # Of eight slots, so about one lookup in a hundred needs a second bucket.
+_NO_TABLE = np.empty((1, 0), np.float32)
+
+
+def index_keys(keys: NDArray[np.uint64], capacity: int = 0) -> NDArray[np.uint32]:
+    """An index of `keys`, with room for `capacity` in all, whose buckets are whole cache lines."""
+    size = (max(len(keys), capacity) // KEYS_PER_BUCKET + 1) * BUCKET
+    padded = np.zeros(size + BUCKET, np.uint32)
+    index = padded[-padded.ctypes.data % 64 // 4 :][:size]
+    fill_index(keys, index)
+    return index
+
+
+def look_up(
+    index: NDArray[np.uint32], keys: NDArray[np.uint64], offsets: Indices, counts: NDArray[np.float32] | None = None
+) -> Ragged:
+    """For lists of keys, the positions of those that the index has. Each counts once, unless `counts` is given."""
+    return Ragged(
+        *find_rows(index, keys, np.ones(len(keys), np.float32) if counts is None else counts, offsets, _NO_TABLE)
+    )
