@@ -17,6 +17,7 @@ from shallows.data.texts import sentences_in
 from shallows.errors import DataError, SettingError
 from shallows.examples import Examples
 from shallows.metrics.positive import warn_of_guess
+from shallows.runtime.memory import release_free_memory
 from shallows.runtime.phrases import counted, listed
 from shallows.runtime.progress import log
 from shallows.tasks import TASKS, Columns, Task
@@ -49,6 +50,12 @@ def load_examples(
 
     Columns that the user named win; then remembered ones that the table has; the rest are inferred.
     """
+    examples = _read_examples(source, reading, remembered, task)
+    release_free_memory()
+    return examples
+
+
+def _read_examples(source: Any, reading: Reading, remembered: Columns | None, task: Task | None) -> Examples:
     name, given, known = source_name(source), reading.columns, remembered or Columns()
     expected = (*given.text, *given.label, *known.text, *known.label)
     batches = read_batches(source, replace(reading.options, expected=expected, labelled=True))

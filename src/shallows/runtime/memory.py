@@ -1,4 +1,4 @@
-"""Refusing an allocation before the operating system kills the process for it."""
+"""Refusing an allocation before the operating system kills the process for it, and giving back what is free."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -23,3 +23,11 @@ def require_memory(size: int, purpose: str, advice: str) -> None:
         raise TrainingError(
             f"{purpose} needs {size / 1e9:.1f} GB of memory, and {available / 1e9:.1f} GB is free. {advice}"
         )
+
+
+def release_free_memory() -> None:
+    """Allocators keep what was freed in small pieces, which the large arrays of the next stage cannot reuse."""
+    import pyarrow as pa
+
+    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
+        pool.release_unused()
