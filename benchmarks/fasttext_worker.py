@@ -1,6 +1,6 @@
 """Time one fastText build, inside that build's own environment. Prints JSON.
 
-Usage: python fasttext_worker.py speed|autotune TRAIN TEST [DEV], on normalised `__label__` files.
+Usage: python fasttext_worker.py speed|train|autotune TRAIN TEST [DEV], on normalised `__label__` files.
 """
 
 import importlib
@@ -28,6 +28,9 @@ def saved_bytes(model: Any, path: Path) -> int:
 
 if __name__ == "__main__":
     job, train, test, *dev = sys.argv[1:]
+    if job == "train":
+        fasttext.train_supervised(train, thread=THREADS, verbose=0, **FASTTEXT_SETTINGS)
+        sys.exit()
     rows = [line.partition(" ") for line in Path(test).read_text("utf-8").split("\n")[:-1]]
     labels, texts = [row[0] for row in rows], [row[2] for row in rows]
     if job == "autotune":

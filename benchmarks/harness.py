@@ -18,6 +18,14 @@ SHALLOWS = [sys.executable, "-m", "shallows"]
 FASTTEXT_BUILDS = ("fasttext-community", "fasttext-turbo", "fasttext-new")
 
 
+# A child's peak starts from its parent's, so a small process in between takes the measurement.
+_PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+"""
+
+
 @dataclass(frozen=True)
 class Bench:
     suite: str
@@ -87,6 +95,11 @@ class Bench:
 
 def output(command: Sequence[object]) -> str:
     return subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def peak_bytes(command: Sequence[object]) -> int:
+    """The most memory that a command, which prints nothing, holds at once."""
+    return int(output([sys.executable, "-c", _PEAK, *command]))
 
 
 def row_named(results: dict[str, Any], name: str) -> dict[str, Any]:

@@ -7,13 +7,14 @@ import json
 import pickle
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import shallows
-from benchmarks.timing import THREADS, measure_speed, median_seconds
+from benchmarks.timing import THREADS, alternating_seconds, measure_speed
 
 EQUAL_SETTINGS = {"dim": 16, "ngrams": 2, "epochs": 5, "learning_rate": 0.5, "min_count": 1}
 RECIPES = {
@@ -33,8 +34,8 @@ def measure_ours(name: str, texts: list[str], labels: list[Any], test: list[str]
 
     shallows.Classifier(RECIPES[name]).fit(["a b", "a b", "c"], [0, 0, 1])  # Loads the kernels.
     model, results = measure_speed(train, on_one_core, test)
-    results["batch_2"] = median_seconds(lambda: model.predict(test, threads=THREADS)) / len(test)
-    return model.predict(test), results | {"bytes": len(model.to_bytes())}
+    one, two = alternating_seconds(*(partial(model.predict, test, threads=threads) for threads in (1, THREADS)))
+    return model.predict(test), results | {"scaling": one / two, "bytes": len(model.to_bytes())}
 
 
 def measure_tfidf(texts: list[str], labels: list[Any], test: list[str]) -> tuple[list[Any], dict[str, float]]:

@@ -19,10 +19,20 @@ def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
     seconds: list[float] = []
     while len(seconds) < repeats or (len(seconds) < 9 and sum(seconds) < 1):
         gc.collect()
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
+        seconds.append(_seconds(work))
     return statistics.median(seconds)
+
+
+def alternating_seconds(*works: Callable[[], object], rounds: int = 15) -> list[float]:
+    """The median for each of several jobs, taken in turns so that a busy host slows them alike."""
+    times = [[_seconds(work) for work in works] for _ in range(rounds)]
+    return [statistics.median(own) for own in zip(*times, strict=True)]
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
 
 
 @contextmanager

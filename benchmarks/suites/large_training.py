@@ -6,7 +6,6 @@ Its rows are short, which is the hard case for memory. LARGE_TRAINING_MB sets th
 
 import json
 import os
-import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -15,15 +14,9 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from benchmarks.harness import SHALLOWS, Bench, output
+from benchmarks.harness import SHALLOWS, Bench, output, peak_bytes
 
 PRESETS = {"quick": (), "fasttext": ("--set", "epochs=2")}
-# A child's peak starts from its parent's, so a small process in between takes the measurement.
-_PEAK = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-"""
 
 
 def run(bench: Bench) -> None:
@@ -53,7 +46,7 @@ def _measure(bench: Bench, name: str, sizes: tuple[int, int]) -> dict[str, list[
         rows = write_rows(train, path, megabytes * 10**6)
         for preset, command in commands.items():
             started = time.perf_counter()
-            peak = int(output([sys.executable, "-c", _PEAK, *command, path]))
+            peak = peak_bytes([*command, path])
             row = {"megabytes": megabytes, "rows": rows, "seconds": time.perf_counter() - started, "peak": peak}
             accuracy = json.loads(output([*SHALLOWS, "evaluate", model, test, "--json", "--quiet"]))["accuracy"]
             results[preset].append(row | {"accuracy": accuracy})

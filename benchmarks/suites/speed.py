@@ -1,25 +1,28 @@
 """Training and prediction beside each fastText build and scikit-learn. fastText's text is already normalised."""
 
 import json
+import statistics
 import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from benchmarks.harness import FASTTEXT_BUILDS, Bench, output
+from benchmarks.harness import FASTTEXT_BUILDS, SHALLOWS, Bench, output, peak_bytes
 from benchmarks.own_worker import RECIPES, TFIDF
 from benchmarks.peer_data import read_shuffled, write_fasttext
 
 WORKER = Path(__file__).parents[1] / "fasttext_worker.py"
 DEFAULT, HOGWILD, DETERMINISTIC = RECIPES
+ROUNDS = 3
 RATIOS = (
     ("Training, `Classifier()`", DEFAULT, "train"),
     ("Training, `FastText` with hogwild", HOGWILD, "train"),
     ("Training, `FastText` deterministic", DETERMINISTIC, "train"),
     ("Batch prediction, one core", DEFAULT, "batch"),
     ("One text per call", DEFAULT, "single"),
-    ("Peak memory of the training process", DEFAULT, "peak"),
     ("Memory that training adds", DEFAULT, "growth"),
+    ("Peak memory of a Python process that trains", DEFAULT, "peak"),
+    ("Peak memory of `shallows train`", DEFAULT, "command"),
     ("Saved model", DEFAULT, "bytes"),
 )
 
@@ -27,13 +30,23 @@ RATIOS = (
 def run(bench: Bench) -> None:
     for name in bench.sets("ag_news", "imdb", "banking77", "zh_waimai"):
         results = bench.measured(name, partial(measure, bench, name))
-        header = "Model", "Accuracy", "Training s", "Batch µs", "One text µs", "Peak MB", "Added MB", "File MB"
+        header = (
+            "Model",
+            "Accuracy",
+            "Training s",
+            "Batch µs",
+            "One text µs",
+            "Added MB",
+            "Peak MB",
+            "Command MB",
+            "File MB",
+        )
         bench.table(name, header, [_row(model, own) for model, own in results.items()])
         ratios = [
             [title, *(f"{results[build][figure] / results[ours][figure]:.1f}" for build in FASTTEXT_BUILDS)]
             for title, ours, figure in RATIOS
         ]
-        scaling = results[DEFAULT]["batch"] / results[DEFAULT]["batch_2"]
+        scaling = results[DEFAULT]["scaling"]
         bench.table(f"{name}: theirs over ours (2 threads against 1: {scaling:.2f})", ["", *FASTTEXT_BUILDS], ratios)
 
 
@@ -46,7 +59,17 @@ def measure(bench: Bench, name: str) -> dict[str, Any]:
         normalised.append(write_fasttext(bench.scratch(f"{name}-{path.stem}.txt"), texts, labels))
     commands = {model: [sys.executable, "-m", "benchmarks.own_worker", model, *raw] for model in (*RECIPES, TFIDF)}
     commands |= {build: [bench.peer_python(build), WORKER, "speed", *normalised] for build in FASTTEXT_BUILDS}
-    return {model: json.loads(output(command)) for model, command in commands.items()}
+    slowest = json.loads(output(commands.pop(TFIDF)))
+    # The models take turns, so that a busy spell on the host does not fall on one of them.
+    rounds = [{model: json.loads(output(command)) for model, command in commands.items()} for _ in range(ROUNDS)]
+    results = {
+        model: {figure: statistics.median(each[model][figure] for each in rounds) for figure in own}
+        for model, own in rounds[0].items()
+    }
+    results[DEFAULT]["command"] = peak_bytes([*SHALLOWS, "train", normalised[0], "--out", bench.scratch("model"), "-q"])
+    for build in FASTTEXT_BUILDS:
+        results[build]["command"] = peak_bytes([bench.peer_python(build), WORKER, "train", *normalised])
+    return results | {TFIDF: slowest}
 
 
 def _row(model: str, own: dict[str, float]) -> list[str]:
@@ -55,5 +78,5 @@ def _row(model: str, own: dict[str, float]) -> list[str]:
         model,
         f"{own['accuracy'] * 100:.2f}",
         *times,
-        *(f"{own[size] / 1e6:.0f}" for size in ("peak", "growth", "bytes")),
+        *(f"{own[size] / 1e6:.0f}" if size in own else "" for size in ("growth", "peak", "command", "bytes")),
     ]

@@ -14,7 +14,7 @@ from shallows.kernels.tokens import tokenise
 
 COUNT, PRESENCE, LOG_COUNT = range(3)
 UNSCALED, MEAN, ROOT, UNIT_LENGTH = range(4)
-_STRETCH = 1 << 14
+STRETCH = 1 << 14
 _LOG_COUNTS = (1 + np.log(np.arange(1, 257))).astype(np.float32)
 
 
@@ -135,7 +135,7 @@ def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, 
         dimensions[dimension] = dimension
     while first < len(known):
         last = first + 1
-        while last < len(known) and offsets[last] - offsets[first] < _STRETCH:
+        while last < len(known) and offsets[last] - offsets[first] < STRETCH:
             last += 1
         spelling, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled)
         keys, counts, _, bounds = entry_keys(spelling, starts, hashes, bounds, lengths, distinct > 0, False)

@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume that NaN cannot occur, and so hide a diverged run.
-_OPTIONS: dict[str, Any] = {
+OPTIONS: dict[str, Any] = {
     "nogil": True,
     "fastmath": {"reassoc", "contract"},
     "error_model": "numpy",
@@ -52,7 +52,7 @@ class Kernel(Generic[Arguments, Result]):
         signature = tuple(_SCALARS.get(p.annotation) or p.annotation.__metadata__[0] for p in parameters)
         # Numba names its cache files after the function, and notices edits to its own file only.
         function.__qualname__ = f"{function.__name__}_{_source_digest(function.__module__)}"
-        dispatcher = numba.njit(**_OPTIONS)(function)
+        dispatcher = numba.njit(**OPTIONS)(function)
         with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
             dispatcher.enable_caching()
             dispatcher._cache = _QuickCache(function)
@@ -84,7 +84,7 @@ def kernel(function: Callable[Arguments, Result]) -> Kernel[Arguments, Result]:
 
 def helper(function: Function) -> Function:
     """Compile a step of a kernel, inlined into it. It cannot allocate, so its slices count no references."""
-    dispatcher = numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)(function)
+    dispatcher = numba.njit(**OPTIONS, no_cpython_wrapper=True, forceinline=True, _nrt=False)(function)
     template = dispatcher.get_call_template
     # Numba would compile it once more for each constant that an argument starts as.
     dispatcher.get_call_template = lambda given, named: template(tuple(map(numba.types.unliteral, given)), named)

@@ -3,14 +3,13 @@
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from numba import types
 
 from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutBytes, OutIds
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.fasttext_subwords import SLACK, hash_ascii_subwords, hash_subwords
 from shallows.kernels.fasttext_words import HASH_START, extend_hash, find_word, hash_word, starts_with
 from shallows.kernels.records import record_type
-from shallows.kernels.simd import Emitter, instruction, lowest_bit
+from shallows.kernels.simd import count_bits, lowest_bit
 
 SPACES = b" \t\r\n\v\f\0"
 _SPACE_BITS = np.uint64(sum(1 << byte for byte in SPACES))
@@ -42,11 +41,6 @@ class Lexicon(NamedTuple):
 
 
 AnyLexicon = Annotated[Lexicon, record_type(Lexicon)]
-
-
-@instruction(types.uint64)
-def _count_bits(emit: Emitter, value: Any) -> Any:
-    return emit.builder.ctpop(value)
 
 
 @helper
@@ -93,7 +87,7 @@ def _append_buckets(hashes: OutIds, lexicon: Lexicon, rows: OutIds, size: np.uin
             found += found + (kept[bucket >> _ITEM_BITS] >> (bucket & _IN_ITEM) & _ONE)
         while found:
             bucket = np.uint64(some[np.uint64(lowest_bit(found))])
-            earlier = _count_bits(kept[bucket >> _ITEM_BITS] & (_ONE << (bucket & _IN_ITEM)) - _ONE)
+            earlier = count_bits(kept[bucket >> _ITEM_BITS] & (_ONE << (bucket & _IN_ITEM)) - _ONE)
             rows[size] = lexicon.kept_rows[lexicon.kept_starts[bucket >> _ITEM_BITS] + earlier]
             size, found = size + _ONE, found & found - _ONE
     return size

@@ -86,6 +86,11 @@ def lowest_bit(emit: Emitter, value: Any) -> Any:
 
 
 @instruction(types.uint64)
+def count_bits(emit: Emitter, value: Any) -> Any:
+    return emit.builder.ctpop(value)
+
+
+@instruction(types.uint64)
 def mix(emit: Emitter, left: Any, right: Any) -> Any:
     """The two halves of a 128-bit product, XORed."""
     build = emit.builder

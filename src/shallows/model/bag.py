@@ -9,6 +9,7 @@ import numpy as np
 
 from shallows.kernels import bag as kernels
 from shallows.kernels.records import Pinned, sealed
+from shallows.model.head import product
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, Ragged
 from shallows.storage.parts import Part, require, require_shape
@@ -134,7 +135,6 @@ class Bag(Scorer, kind="bag"):
         """The same scores with the head multiplied into the table."""
         if not len(self.head):
             return self
-        # einsum's own loops, unlike BLAS, give the same bits on any number of threads.
-        table = np.einsum("rw,wo->ro", self.table.reshape(-1, self.width), self.head)
-        table = np.ascontiguousarray(table).reshape(len(self.table), len(self.weightings) * self.outputs)
+        table = product(self.table.reshape(-1, self.width), self.head)
+        table = table.reshape(len(self.table), len(self.weightings) * self.outputs)
         return Bag(self.vocabulary, table, self.weightings, self.bias, self.sizes)

@@ -1,10 +1,15 @@
-"""Refusing an allocation before the operating system kills the process for it, and giving back what is free."""
+"""Large allocations: whether they fit, where they start, and giving back what is free."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import DTypeLike
+
 from shallows.errors import TrainingError
 
+_CACHE_LINE = 64
 _NEVER_CHECKED = 64 << 20
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -26,8 +31,14 @@ def require_memory(size: int, purpose: str, advice: str) -> None:
 
 
 def release_free_memory() -> None:
-    """Allocators keep what was freed in small pieces, which the large arrays of the next stage cannot reuse."""
+    """Arrow keeps what it has freed, and NumPy cannot reuse that."""
     import pyarrow as pa
 
-    for pool in (pa.default_memory_pool(), pa.system_memory_pool()):
-        pool.release_unused()
+    pa.default_memory_pool().release_unused()
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Starting on a cache line. NumPy's own arrays may not, and a row that straddles two is twice the work."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    padded = np.zeros(size + _CACHE_LINE, np.uint8)
+    return padded[-padded.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from shallows.kernels.index import BUCKET, fill_index, find_rows
 from shallows.ragged import Indices, Ragged
+from shallows.runtime.memory import aligned_zeros
 
 KEYS_PER_BUCKET = 3  # Of eight slots, so about one lookup in a hundred needs a second bucket.
 _NO_TABLE = np.empty((1, 0), np.float32)
@@ -12,9 +13,7 @@ _NO_TABLE = np.empty((1, 0), np.float32)
 
 def index_keys(keys: NDArray[np.uint64], capacity: int = 0) -> NDArray[np.uint32]:
     """An index of `keys`, with room for `capacity` in all, whose buckets are whole cache lines."""
-    size = (max(len(keys), capacity) // KEYS_PER_BUCKET + 1) * BUCKET
-    padded = np.zeros(size + BUCKET, np.uint32)
-    index = padded[-padded.ctypes.data % 64 // 4 :][:size]
+    index = aligned_zeros(((max(len(keys), capacity) // KEYS_PER_BUCKET + 1) * BUCKET,), np.uint32)
     fill_index(keys, index)
     return index
 

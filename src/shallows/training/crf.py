@@ -13,7 +13,7 @@ from shallows.model.chain import Chain
 from shallows.model.emissions import Templates, WindowEmissions
 from shallows.model.scorer import Float32
 from shallows.recipes.tagging import CRF
-from shallows.runtime.memory import require_memory
+from shallows.runtime.memory import aligned_zeros, require_memory
 from shallows.runtime.threads import ordered_map, single_threaded_blas
 from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features
@@ -48,7 +48,7 @@ def fit(recipe: CRF, examples: Examples, run: Run) -> Fitted:
     dim = vectors.scorer.outputs if vectors.scorer else 0
     rows, width = (2 * recipe.reach + 1) * dim + len(features.keys), -(-tags // LANES) * LANES
     require_memory(8 * rows * width, f"A CRF of {rows:,} features and {tags:,} tags", "Raise min_count.")
-    table, transitions = np.zeros((rows, width), np.float32), np.zeros((tags + 1, tags + 1), np.float32)
+    table, transitions = aligned_zeros((rows, width), np.float32), np.zeros((tags + 1, tags + 1), np.float32)
     squares, transition_squares = np.full(rows, _FIRST_SQUARES, np.float32), transitions + np.float32(_FIRST_SQUARES)
     inputs = features.rows.ids, features.rows.offsets, vectors.of_tokens, dim, recipe.reach, sentences.bounds
 

@@ -11,23 +11,23 @@ from shallows.model.bag import Bag, Weighting
 from shallows.model.scorer import Float32
 from shallows.ragged import Indices
 from shallows.recipes.bags import FastText
-from shallows.runtime.memory import require_memory
 from shallows.runtime.threads import parallel_map
-from shallows.text.corpus import Batch, Corpus
-from shallows.text.spilled_corpus import SpilledCorpus
+from shallows.text.corpus import Batch
 from shallows.text.vocabulary import Vocabulary
-from shallows.training.bags import bag_corpus
+from shallows.training.bags import BagCorpus, bag_corpus
 from shallows.training.objective import Objective
+from shallows.training.random_table import random_table
 from shallows.training.run import Fitted, Run, diverged, train_epochs
 
 _EXTRA_WORDS = 50_000
+_ADVICE = "Lower dim or max_rows, or raise min_count."
 
 
 def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
     assert recipe.epochs is not None and recipe.learning_rate is not None
     epochs, rate, random = recipe.epochs, recipe.learning_rate, run.random()
     corpus, objective = bag_corpus(recipe, examples, run), _objective(recipe, examples)
-    vocabulary, table = _initial_rows(recipe, corpus, random)
+    vocabulary, table = _initial_rows(recipe, corpus, random, run.threads)
     head = np.zeros((objective.outputs, table.shape[1]), np.float32)
     threads = run.threads if recipe.hogwild else 1
 
@@ -71,26 +71,18 @@ def _objective(recipe: FastText, examples: Examples) -> Objective:
 
 
 def _initial_rows(
-    recipe: FastText, corpus: Corpus | SpilledCorpus, random: np.random.Generator
+    recipe: FastText, corpus: BagCorpus, random: np.random.Generator, threads: int
 ) -> tuple[Vocabulary, Float32]:
     """With pretrained vectors, common words that training never saw follow the rest, as far as `max_rows` allows."""
     assert recipe.dim is not None
     if recipe.vectors is None:
-        return corpus.vocabulary, _random_table(len(corpus.vocabulary), recipe.dim, random)
+        return corpus.vocabulary, random_table(len(corpus.vocabulary), recipe.dim, random, threads, _ADVICE)
     from shallows.vectors import load_vectors
 
     vectors, trained = load_vectors(recipe.vectors), len(corpus.vocabulary)
     room = _EXTRA_WORDS if recipe.max_rows is None else min(recipe.max_rows - trained, _EXTRA_WORDS)
     vocabulary, extra = vectors.extended(corpus.vocabulary, room if recipe.ngrams else 0)
-    table = _random_table(len(vocabulary), vectors.dim, random)
+    table = random_table(len(vocabulary), vectors.dim, random, threads, _ADVICE)
     pretrained, found = vectors.lookup(corpus.vocabulary, corpus.frequencies)
     table[:trained][found], table[trained:] = pretrained[found], extra
     return vocabulary, table
-
-
-def _random_table(rows: int, dim: int, random: np.random.Generator) -> Float32:
-    require_memory(8 * rows * dim, f"A table of {rows:,} rows by {dim}", "Lower dim or max_rows, or raise min_count.")
-    table = random.random((rows, dim), np.float32)
-    table -= np.float32(0.5)
-    table *= np.float32(2 / dim)
-    return table

@@ -15,15 +15,15 @@ from shallows.model.scorer import Float32
 from shallows.ragged import Ragged, join_offsets
 from shallows.runtime.memory import require_memory
 from shallows.runtime.progress import log, track
-from shallows.runtime.threads import ordered_map, parallel_map, thread_count
+from shallows.runtime.threads import ordered_map, thread_count
 from shallows.storage.fasttext import Dictionary, Weights
 from shallows.text.fasttext import Lists, Reader, file_lines
 from shallows.training.compat.arguments import Arguments
 from shallows.training.compat.dictionary import learn_dictionary
+from shallows.training.random_table import random_table
 from shallows.training.run import Run
 
 _LOSSES = {"softmax": losses.SOFTMAX, "ova": losses.LOGISTIC, "hs": LISTED, "ns": LISTED}
-_FLOATS_PER_DRAW = 1 << 22
 _WORK_PER_CALL = 1 << 28  # Multiplications between looks at the clock and at Ctrl-C.
 
 
@@ -70,27 +70,17 @@ def _pretrained(arguments: Arguments) -> tuple[list[bytes], Float32]:
 
 def train(arguments: Arguments, corpus: Corpus, run: Run) -> Weights:
     header, dictionary = arguments.header(), corpus.dictionary
-    table = _initial_table(dictionary.words + header.bucket, arguments, run)
+    table = random_table(
+        dictionary.words + header.bucket,
+        header.dim,
+        run.random(),
+        thread_count(arguments.thread),
+        "Lower dim or bucket.",
+    )
     if corpus.pretrained_words:
         table[Reader(header, dictionary).entries(corpus.pretrained_words)] = corpus.pretrained
     weights = Weights(header, dictionary, table, np.zeros((dictionary.labels, header.dim), np.float32))
     return descend(weights, arguments, run)
-
-
-def _initial_table(rows: int, arguments: Arguments, run: Run) -> Float32:
-    dim = arguments.dim
-    require_memory(4 * rows * dim, f"A table of {rows:,} rows by {dim}", "Lower dim or bucket.")
-    table = np.empty((rows, dim), np.float32)
-    blocks = np.array_split(table.ravel(), table.size // _FLOATS_PER_DRAW + 1)
-
-    def fill(job: tuple[np.random.Generator, Float32]) -> None:
-        random, block = job
-        random.random(dtype=np.float32, out=block)
-        block -= np.float32(0.5)
-        block *= np.float32(2 / dim)
-
-    parallel_map(fill, zip(run.random().spawn(len(blocks)), blocks, strict=True), thread_count(arguments.thread))
-    return table
 
 
 def descend(weights: Weights, arguments: Arguments, run: Run) -> Weights:
