@@ -13,6 +13,7 @@ from benchmarks.harness import Bench
 from benchmarks.peer_data import read_shuffled
 from benchmarks.timing import THREADS, alternating_seconds, one_core
 from shallows.kernels import bag, dual, entries, index, network, sgd, tokens
+from shallows.kernels.arena import HEAP
 from shallows.kernels.compiler import OPTIONS
 from shallows.kernels.simd import bytes_within_64, count_bits, prefetch
 from shallows.runtime.memory import aligned_zeros
@@ -79,11 +80,11 @@ def _first_steps(
     first = 0
     while first < len(offsets) - 1:
         last = min(max(np.searchsorted(offsets, offsets[first] + bag.STRETCH), first + 1), len(offsets) - 1)
-        spelling, starts, hashes, bounds = tokens.tokenise(data, offsets[first : last + 1], unicode, False)
+        spelling, starts, hashes, bounds = tokens.tokenise(data, offsets[first : last + 1], unicode, False, HEAP)
         if steps > 1:
-            keys, counts, _, bounds = entries.entry_keys(spelling, starts, hashes, bounds, lengths, False, False)
+            keys, counts, _, bounds = entries.entry_keys(spelling, starts, hashes, bounds, lengths, False, False, HEAP)
             if steps > 2:
-                ids, counts, bounds = index.find_rows(buckets, keys, counts, bounds, table)
+                ids, counts, bounds = index.find_rows(buckets, keys, counts, bounds, table, HEAP)
                 if steps > 3:
                     pooled = np.empty((last - first, table.shape[1]), np.float32)
                     bag.pool_bags(ids, counts, bounds, table, sizes, rules, pooled)

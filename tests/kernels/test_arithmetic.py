@@ -54,6 +54,18 @@ def test_bag_scores_match_numpy(counting, scaling, width):
     np.testing.assert_allclose(bag.folded().score(as_texts(TEXTS)).values, expected, rtol=2e-4, atol=2e-3)
 
 
+@pytest.mark.parametrize("outputs", [1, 2, 9])
+def test_one_text_scores_as_in_a_batch_whether_or_not_it_fits_the_arena(outputs):
+    random = np.random.default_rng(0)
+    texts = ["", *(" ".join(random.choice([*"abcdefgé中"], int(1.3**power))) for power in range(36))]
+    vocabulary = learn_corpus(as_texts(texts), Features(2, chars=(2, 3)), distinct=True).vocabulary
+    bag = Bag(vocabulary, normal(len(vocabulary), outputs), (Weighting("log", "unit"),), normal(outputs))
+    scores = bag.embed_block(as_texts(texts[1:])) + bag.bias
+    np.testing.assert_array_equal([bag.score_text(text) for text in texts[1:]], scores)
+    best = scores[:, 0] > 0 if outputs == 1 else scores.argmax(axis=1)
+    assert [bag.best_label(text) for text in texts] == [-1, *best] and len(set(best)) > 1
+
+
 @pytest.mark.parametrize("loss", FORMULAS)
 def test_loss_gradients_match_finite_differences(loss):
     scores, weights, labels, batch = 2 * normal(2, 4), np.array([1, 2, 3], np.float32), [0, 3, 1], np.array([2, 1])

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 
 from shallows.errors import DataError
+from shallows.text.blocks import map_blocks
 from shallows.text.conversion import LONGEST_TEXT, as_inputs
 
 TEXTS = ["one", None, "thrée"]
@@ -54,3 +55,13 @@ def test_bad_inputs_are_named(given, form, message):
 def test_an_oversized_text_is_refused():
     with pytest.raises(DataError, match=r"Text 2 .* limit"):
         as_inputs(["a", "b" * (LONGEST_TEXT + 1)])
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_long_list_is_converted_in_parts_that_lose_nothing(threads):
+    texts = [None if n % 97 == 1 else f"text {n} " * (n % 40) for n in range(6000)]
+    parts = map_blocks(lambda block: block.array.to_pylist(), texts, "text", threads)
+    assert len(parts) >= max(threads, 2)
+    assert [text for part in parts for text in part] == [text or "" for text in texts]
+    with pytest.raises(DataError, match="Text 6001 is 3"):
+        map_blocks(len, [*texts, 3], "text", threads)

@@ -84,3 +84,10 @@ def test_canonically_equivalent_spellings_agree():
 def test_malformed_bytes_stay_in_bounds(data):
     tokens = Tokeniser().split(np.frombuffer(data, np.uint8), np.array([0, len(data)]))
     assert tokens.starts[-1] == len(tokens.spelling) and tokens.offsets[-1] == len(tokens.hashes)
+
+
+@given(st.lists(TEXTS, min_size=1, max_size=4), st.integers(1900, 2100))
+def test_texts_split_together_stay_apart(texts, filler):
+    """Short texts share a buffer of about 2 KB, so these fall on each side of its end."""
+    texts = ["w" * filler, *texts * 8]
+    assert tokens_of(*texts) == [tokens_of(text)[0] for text in texts]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shallows.text.conversion import as_texts
-from shallows.text.corpus import learn_corpus
+from shallows.text.corpus import expected_entries, learn_corpus
 from shallows.text.features import Features
 
 WORDS = st.lists(st.sampled_from(["a", "bb", "cab", "ж", "中", "!", "long" * 6]), max_size=12)
@@ -51,6 +51,15 @@ def test_rare_rows_are_dropped_and_the_commonest_kept():
     corpus = learn_corpus(texts, Features(), distinct=True, max_rows=1)
     assert (corpus.vocabulary.spell(), corpus.frequencies.tolist()) == (["a"], [3])
     assert corpus.vocabulary.encode(as_texts(["z a b", ""])).lengths.tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_texts_far_denser_than_expected_keep_every_entry(threads):
+    texts = as_texts([f"{n}.,;!?" * 20 for n in range(5000)])
+    corpus = learn_corpus(texts, Features(2), distinct=False, threads=threads)
+    assert len(corpus.entries.ids) > 2 * expected_entries(texts, Features(2))
+    for learned, encoded in zip(corpus.entries, corpus.vocabulary.encode(texts, distinct=False), strict=True):
+        np.testing.assert_array_equal(learned, encoded)
 
 
 def test_a_million_features_spread_evenly_and_all_keep_their_rows():

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shallows.kernels.arrays import Bytes, Floats, Ids, Ints, Matrix, OutFlags, OutFloats, OutMatrix, RawBytes
+from shallows.kernels.arena import ARENA_WORDS, allocate, open_arena
+from shallows.kernels.arrays import Bytes, Floats, Ids, Ints, Matrix, OutFlags, OutFloats, OutIds, OutMatrix, RawBytes
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.entries import entry_keys
 from shallows.kernels.index import find_rows
@@ -97,9 +98,11 @@ def pool_bags(
 
 @helper
 def _finish(
-    pooled: Matrix, offsets: Ints, dimensions: Ids, head: Matrix, bias: Floats, scores: OutMatrix, known: OutFlags
+    pooled: Matrix, offsets: Ints, dimensions: OutIds, head: Matrix, bias: Floats, scores: OutMatrix, known: OutFlags
 ) -> None:
     """Apply the head and the bias. Where the head is folded into the table, `pooled` is `scores` already."""
+    for dimension in range(len(head)):
+        dimensions[dimension] = dimension
     for text in range(len(known)):
         known[text] = offsets[text + 1] > offsets[text]
         if len(head):
@@ -130,19 +133,19 @@ def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, 
     """Score by a pinned `Whole`, a stretch at a time so that what passes between the steps stays in cache."""
     ((unicode, lengths, distinct, index, table, sizes, rules, head, bias),) = _unpin(address)
     first, spelled = 0, lengths[2] + lengths[4] > 0
-    dimensions = np.empty(len(head), np.uint32)
-    for dimension in range(len(head)):
-        dimensions[dimension] = dimension
+    block = np.empty(ARENA_WORDS, np.int64)
     while first < len(known):
-        last = first + 1
+        arena, last = open_arena(block), first + 1
         while last < len(known) and offsets[last] - offsets[first] < STRETCH:
             last += 1
-        spelling, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled)
-        keys, counts, _, bounds = entry_keys(spelling, starts, hashes, bounds, lengths, distinct > 0, False)
-        ids, counts, bounds = find_rows(index, keys, counts, bounds, table)
+        spelling, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled, arena)
+        keys, counts, _, bounds = entry_keys(spelling, starts, hashes, bounds, lengths, distinct > 0, False, arena)
+        ids, counts, bounds = find_rows(index, keys, counts, bounds, table, arena)
         pooled = np.empty((last - first, len(head)), np.float32) if len(head) else scores[first:last]
         pool_bags(ids, counts, bounds, table, sizes, rules, pooled)
-        _finish(pooled, bounds, dimensions, head, bias, scores[first:last], known[first:last])
+        _finish(
+            pooled, bounds, allocate(arena, len(head), np.uint32), head, bias, scores[first:last], known[first:last]
+        )
         first = last
 
 
@@ -153,3 +156,15 @@ def score_text(text: RawBytes, scores: OutFloats, address: int) -> bool:
     offsets[0], offsets[1] = 0, len(text)
     score_texts(np.frombuffer(text, np.uint8), offsets, scores.reshape((1, len(scores))), known, address)
     return known[0]
+
+
+@kernel
+def best_label(text: RawBytes, address: int) -> int:
+    """`Scorer.best_label`, which saves Python an array and its search."""
+    scores = np.empty(len(_unpin(address)[0].bias), np.float32)
+    if not score_text(text, scores, address):
+        return -1
+    best = np.int64(len(scores) == 1 and scores[0] > 0)
+    for column in range(1, len(scores)):
+        best = column if scores[column] > scores[best] else best
+    return best

@@ -5,6 +5,7 @@ Saved models hold these keys, so none may change.
 
 import numpy as np
 
+from shallows.kernels.arena import allocate
 from shallows.kernels.arrays import Bytes, Floats, Ids, Ints, Keys, OutFloats, OutIds, OutKeys
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.simd import mix
@@ -107,7 +108,7 @@ def _merge_repeats(keys: OutKeys, spans: OutKeys, counts: OutFloats, begin: int,
 
 @kernel
 def entry_keys(
-    spelling: Bytes, starts: Ids, hashes: Keys, offsets: Ints, lengths: Ints, distinct: bool, spelled: bool
+    spelling: Bytes, starts: Ids, hashes: Keys, offsets: Ints, lengths: Ints, distinct: bool, spelled: bool, arena: int
 ) -> tuple[Keys, Floats, Keys, Ints]:
     """Each text's keys, how often each occurs, their spans, and where each text's keys begin.
 
@@ -124,15 +125,15 @@ def entry_keys(
         if per_character:
             most_bytes = max(most_bytes, np.int64(starts[offsets[text + 1]]) - starts[offsets[text]] + 1)
     limit = lengths[0] * len(hashes) + per_character * (len(spelling) + len(offsets)) + 1
-    keys, counts = np.empty(limit, np.uint64), np.empty(limit, np.float32)
-    spans = np.empty(limit if spelled else 0, np.uint64)
-    codes = np.empty(most_bytes + 1 if per_character else 0, np.uint32)
-    places = np.empty(len(codes), np.uint32)
+    keys, counts = allocate(arena, limit, np.uint64), allocate(arena, limit, np.float32)
+    spans = allocate(arena, limit if spelled else 0, np.uint64)
+    codes = allocate(arena, most_bytes + 1 if per_character else 0, np.uint32)
+    places = allocate(arena, len(codes), np.uint32)
     most_keys = lengths[0] * most_tokens + per_character * most_bytes
-    slots = np.empty(_slots_for(most_keys) if distinct else 0, np.uint32)
+    slots = allocate(arena, _slots_for(most_keys) if distinct else 0, np.uint32)
     for slot in range(len(slots)):
         slots[slot] = 0
-    key_offsets = np.empty(len(offsets), np.int64)
+    key_offsets = allocate(arena, len(offsets), np.int64)
     key_offsets[0] = begin = 0
     for text in range(len(offsets) - 1):
         first, last = offsets[text], offsets[text + 1]

@@ -7,6 +7,7 @@ mispredict. The index is rebuilt from the keys at load, and is no part of the fi
 
 import numpy as np
 
+from shallows.kernels.arena import allocate
 from shallows.kernels.arrays import (
     Floats,
     Ids,
@@ -60,13 +61,15 @@ def fill_index(keys: Keys, index: OutIds) -> None:
 
 
 @kernel
-def find_rows(index: Ids, keys: Keys, counts: Floats, offsets: Ints, table: Matrix) -> tuple[Ids, Floats, Ints]:
+def find_rows(
+    index: Ids, keys: Keys, counts: Floats, offsets: Ints, table: Matrix, arena: int
+) -> tuple[Ids, Floats, Ints]:
     """The rows of the keys that the index knows, their counts, and where each text's rows begin.
 
     Those rows of `table`, which may be empty, start on their way into the cache.
     """
-    homes, rows = np.empty(len(keys) + AHEAD, np.uint32), np.empty(len(keys), np.uint32)
-    kept, row_offsets = np.empty(len(keys), np.float32), np.empty(len(offsets), np.int64)
+    homes, rows = allocate(arena, len(keys) + AHEAD, np.uint32), allocate(arena, len(keys), np.uint32)
+    kept, row_offsets = allocate(arena, len(keys), np.float32), allocate(arena, len(offsets), np.int64)
     checks = rows  # A row is written only where a check has been read.
     locate(index, keys, homes, checks)
     row_offsets[0] = 0

@@ -1,5 +1,6 @@
 """Named tuples of arrays and numbers, as single arguments of a kernel."""
 
+from collections.abc import Sequence
 from itertools import count, islice
 from typing import Any, NoReturn, TypeVar, get_type_hints
 
@@ -52,24 +53,27 @@ def _pin(field: np.ndarray | int) -> tuple[int, ...]:
     return (field.ctypes.data, *field.shape, 0)[:_WORDS] if isinstance(field, np.ndarray) else (field, 0, 0)
 
 
+def array_at(context: Any, builder: Any, kind: Any, address: Any, shape: Sequence[Any]) -> Any:
+    """Emit an array of one or two dimensions that does not own its memory."""
+    from numba.np.arrayobj import populate_array  # Slow to import, and needed only to compile.
+
+    array, size = context.make_array(kind)(context, builder), I64(kind.dtype.bitwidth // 8)
+    strides = [builder.mul(shape[-1], size), size][-kind.ndim :]
+    data = builder.inttoptr(address, array.data.type)
+    return populate_array(array, data, shape[: kind.ndim], strides, size, None)._getvalue()
+
+
 def unpinner(*records: type) -> Any:
     """A function by which a kernel turns `Pinned.address` back into records of these types."""
     result = types.Tuple([record_type(record) for record in records])
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        from numba.np.arrayobj import populate_array  # Slow to import, and needed only to compile.
-
         fields = builder.inttoptr(arguments[0], I64.as_pointer())
         words = (builder.load(builder.gep(fields, [I64(place)])) for place in count())
 
         def field(kind: Any) -> Any:
             first, *shape = islice(words, _WORDS)
-            if not isinstance(kind, types.Array):
-                return first
-            array, size = context.make_array(kind)(context, builder), I64(kind.dtype.bitwidth // 8)
-            strides = [builder.mul(shape[1], size), size][-kind.ndim :]
-            data = builder.inttoptr(first, array.data.type)
-            return populate_array(array, data, shape[: kind.ndim], strides, size, None)._getvalue()
+            return array_at(context, builder, kind, first, shape) if isinstance(kind, types.Array) else first
 
         values = [context.make_tuple(builder, record, list(map(field, record))) for record in result]
         return context.make_tuple(builder, result, values)

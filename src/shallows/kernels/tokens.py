@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
+from shallows.kernels.arena import allocate
 from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutBytes, OutIds, OutKeys
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.simd import (
@@ -182,7 +183,7 @@ def _folded_limit(data: Bytes) -> int:
 
 
 @kernel
-def tokenise(data: Bytes, offsets: Ints, table: Ids, spelled: bool) -> tuple[Bytes, Ids, Keys, Ints]:
+def tokenise(data: Bytes, offsets: Ints, table: Ids, spelled: bool, arena: int) -> tuple[Bytes, Ids, Keys, Ints]:
     """Split each text data[offsets[i]:offsets[i + 1]].
 
     Returns the spelling (a space, then every token followed by a space), where each token starts in it
@@ -194,10 +195,13 @@ def tokenise(data: Bytes, offsets: Ints, table: Ids, spelled: bool) -> tuple[Byt
     for text in range(len(offsets) - 1):
         longest = max(longest, offsets[text + 1] - offsets[text])
     room = min(limit + len(offsets), _RUN + (MOST_GROWTH + 1) * longest) + 96
-    folded, scratch = np.empty(room, np.uint8), np.empty(2 * room + MOST_MARKS, np.uint32)
+    folded, scratch = allocate(arena, room, np.uint8), allocate(arena, 2 * room + MOST_MARKS, np.uint32)
     firsts, ends, marks = scratch[:room], scratch[room : 2 * room], scratch[2 * room :]
-    spelling, starts = np.empty(2 * limit * spelled + 32, np.uint8), np.empty(limit * spelled + 1, np.uint32)
-    hashes, token_offsets = np.empty(limit, np.uint64), np.empty(len(offsets), np.int64)
+    spelling, starts = (
+        allocate(arena, 2 * limit * spelled + 32, np.uint8),
+        allocate(arena, limit * spelled + 1, np.uint32),
+    )
+    hashes, token_offsets = allocate(arena, limit, np.uint64), allocate(arena, len(offsets), np.int64)
     spelling[0], starts[0], token_offsets[0] = SPACE, 1, 0
     total = done = 0
     while done < len(offsets) - 1:

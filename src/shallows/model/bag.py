@@ -13,7 +13,7 @@ from shallows.model.head import product
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, Ragged
 from shallows.storage.parts import Part, require, require_shape
-from shallows.text.conversion import LONGEST_TEXT, require_short
+from shallows.text.conversion import as_bytes
 from shallows.text.inputs import Texts
 from shallows.text.vocabulary import Vocabulary
 
@@ -102,10 +102,11 @@ class Bag(Scorer, kind="bag"):
         return scores
 
     def score_text(self, text: str) -> Float32 | None:
-        data, scores = text.encode("utf-8", "surrogatepass"), np.empty(len(self.bias), np.float32)
-        if len(data) > LONGEST_TEXT:
-            require_short(len(data), "The text")
-        return scores if kernels.score_text.unchecked(data, scores, self._whole.address) else None
+        scores = np.empty(len(self.bias), np.float32)
+        return scores if kernels.score_text.unchecked(as_bytes(text), scores, self._whole.address) else None
+
+    def best_label(self, text: str) -> int:
+        return kernels.best_label.unchecked(as_bytes(text), self._whole.address)
 
     def embed_block(self, block: Texts) -> Float32:
         pooled = np.empty((len(block), self.width), np.float32)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from shallows.errors import SettingError
 from shallows.examples import Outcome
-from shallows.model.scorer import Float32, Scores
+from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, offsets_of
 from shallows.runtime.phrases import listed
 from shallows.storage.fasttext import LABEL_PREFIX
@@ -43,9 +43,8 @@ class Decision(Part, ABC):
     def answers(self, scores: Scores) -> list[Any]:
         """The answers as users get them."""
 
-    def answer(self, scores: Float32 | None) -> Any:
-        """The answer to one text, from `Scorer.score_text`."""
-        return self.answers(self.lone(scores))[0]
+    def answer(self, scorer: Scorer, text: str) -> Any:
+        return self.answers(self.lone(scorer.score_text(text)))[0]
 
     def lone(self, scores: Float32 | None) -> Scores:
         values = np.zeros(max(len(self.labels), 1), np.float32) if scores is None else scores
@@ -131,10 +130,11 @@ class OneLabel(Decision, kind="one-label"):
             answers[declined] = None
         return answers.tolist()  # type: ignore[no-any-return]
 
-    def answer(self, scores: Float32 | None) -> Any:
-        if scores is None or self.abstain_below is not None:
-            return super().answer(scores)
-        return self.labels[scores.item() > 0 if len(scores) == 1 else scores.argmax()]
+    def answer(self, scorer: Scorer, text: str) -> Any:
+        if self.abstain_below is not None:
+            return super().answer(scorer, text)
+        best = scorer.best_label(text)
+        return self.labels[best if best >= 0 else self.prior.argmax()]
 
 
 @dataclass(frozen=True, eq=False)

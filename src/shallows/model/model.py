@@ -47,7 +47,7 @@ class Model(Part, kind="model"):
             return self.decision.answers(self.scorer.score(texts, thread_count(threads)))
         if self.scorer.form != "text":
             return self.predict([texts])[0]
-        return self.decision.answer(self.scorer.score_text(texts))
+        return self.decision.answer(self.scorer, texts)
 
     def predict_proba(self, texts: Any, *, threads: int | None = None) -> Any:
         """An (n, labels) array; for tagging, a (tokens, labels) array for each sentence."""

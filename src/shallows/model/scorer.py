@@ -66,6 +66,13 @@ class Scorer(Part, ABC):
         scores = self.score_block(as_texts([text]))
         return scores.values[0] if scores.known[0] else None
 
+    def best_label(self, text: str) -> int:
+        """The place of one text's highest score, or -1 if nothing is known. A lone score is the second label's."""
+        scores = self.score_text(text)
+        if scores is None:
+            return -1
+        return int(scores.item() > 0 if len(scores) == 1 else scores.argmax())
+
     def embed_block(self, block: Any) -> Float32:
         """The vector that the head reads, for each input."""
         raise SettingError("This model has no text vector. Train one with a pooling, such as swem-concat.")

@@ -81,6 +81,9 @@ class Shrunk(Scorer, kind="shrunk"):
     def score_text(self, text: str) -> Float32 | None:
         return self.scorer.score_text(text)
 
+    def best_label(self, text: str) -> int:
+        return self.scorer.best_label(text)
+
     def embed_block(self, block: Any) -> Float32:
         return self.scorer.embed_block(block)
 

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from shallows.errors import TrainingError
 
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _NEVER_CHECKED = 64 << 20
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -40,5 +40,5 @@ def release_free_memory() -> None:
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """Starting on a cache line. NumPy's own arrays may not, and a row that straddles two is twice the work."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
-    padded = np.zeros(size + _CACHE_LINE, np.uint8)
-    return padded[-padded.ctypes.data % _CACHE_LINE :][:size].view(dtype).reshape(shape)
+    padded = np.zeros(size + CACHE_LINE, np.uint8)
+    return padded[-padded.ctypes.data % CACHE_LINE :][:size].view(dtype).reshape(shape)

@@ -1,6 +1,7 @@
 """The model file: safetensors, with one JSON manifest that holds a version, a checksum and the parts."""
 
 import json
+import math
 import mmap
 import re
 import zlib
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from shallows.errors import ModelFileError, TrainingError
+from shallows.runtime.memory import CACHE_LINE
 from shallows.storage.parts import Arrays, Part, UnknownPartError, describe, rebuild, require
 
 FORMAT_VERSION = 1
@@ -32,7 +34,17 @@ def serialise(part: Part) -> bytes:
         if array.dtype.kind == "f" and not np.isfinite(array).all():
             raise TrainingError(f"The model's {name} is not finite, so it was not saved. Train it again.")
     manifest = {"version": FORMAT_VERSION, "crc32": _checksum(description, arrays), "model": description}
-    return save(arrays, {_MANIFEST_KEY: json.dumps(manifest, separators=(",", ":"))})
+    return _aligned(save(arrays, {_MANIFEST_KEY: json.dumps(manifest, separators=(",", ":"))}))
+
+
+def _aligned(data: bytes) -> bytes:
+    """With spaces after the header, so that the largest table's rows start on cache lines once the file is mapped."""
+    size = int.from_bytes(data[:8], "little")
+    tables = [entry for entry in json.loads(data[8 : 8 + size]).values() if len(entry.get("shape", ())) == 2]
+    start = max(tables, key=lambda entry: math.prod(entry["shape"]))["data_offsets"][0] if tables else 0
+    spaces = -(8 + size + start) % CACHE_LINE & -8  # Every array must stay aligned to its own type.
+    whole = memoryview(data)
+    return b"".join([(size + spaces).to_bytes(8, "little"), whole[8 : 8 + size], b" " * spaces, whole[8 + size :]])
 
 
 def is_container(data: Buffer) -> bool:

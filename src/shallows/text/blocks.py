@@ -13,6 +13,8 @@ from shallows.text.inputs import BLOCK_BYTES, ROW_BYTES
 Result = TypeVar("Result")
 
 _SAMPLED_TEXTS = 64
+_PART_BYTES = 2 * BLOCK_BYTES
+_WORTH_A_THREAD = BLOCK_BYTES // 4
 
 
 def map_blocks(function: Callable[[Any], Result], values: Any, form: Form | None, threads: int) -> list[Result]:
@@ -22,7 +24,7 @@ def map_blocks(function: Callable[[Any], Result], values: Any, form: Form | None
     step = _texts_in_a_part(values, threads)
 
     def part(start: int) -> list[Result]:
-        return list(map(function, as_texts(values[start : start + step]).blocks(2 * BLOCK_BYTES)))
+        return list(map(function, as_texts(values[start : start + step]).blocks(2 * _PART_BYTES)))
 
     try:
         return list(chain.from_iterable(parallel_map(part, range(0, len(values), step), threads)))
@@ -32,7 +34,8 @@ def map_blocks(function: Callable[[Any], Result], values: Any, form: Form | None
 
 
 def _texts_in_a_part(texts: list[Any], threads: int) -> int:
-    """About a block's worth, in as many parts as the threads can share evenly."""
+    """For as many parts as the threads can share evenly."""
     sample = [len(text) for text in texts[:: len(texts) // _SAMPLED_TEXTS] if isinstance(text, str)]
-    parts = len(texts) * (sum(sample) // len(sample) + ROW_BYTES) // BLOCK_BYTES + 1
-    return -(-len(texts) // (parts + -parts % min(threads, parts)))
+    size = len(texts) * (sum(sample) // len(sample) + ROW_BYTES)
+    parts = size // _PART_BYTES + 1
+    return -(-len(texts) // (parts + -parts % min(threads, size // _WORTH_A_THREAD or 1)))

@@ -41,6 +41,13 @@ def as_texts(values: Any) -> Texts:
     return texts
 
 
+def as_bytes(text: str) -> bytes:
+    data = text.encode("utf-8", "surrogatepass")
+    if len(data) > LONGEST_TEXT:
+        require_short(len(data), "The text")
+    return data
+
+
 def require_short(size: int, subject: str) -> None:
     if size > LONGEST_TEXT:
         raise DataError(f"{subject} has {size:,} bytes, past the limit of {LONGEST_TEXT >> 20} MiB. Split it.")

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows.kernels.arena import HEAP
 from shallows.kernels.entries import entry_keys
 from shallows.ragged import Indices
 from shallows.storage.parts import Part, require
@@ -45,7 +46,7 @@ class Features(Part, kind="features"):
         return np.array([self.ngrams, *(self.chars or (0, 0)), *(self.subwords or (0, 0))], np.int64)
 
     def entries(self, block: Texts, *, distinct: bool, spelled: bool = False) -> Entries:
-        return Entries(*entry_keys(*block.tokens(self.tokeniser), self.lengths, distinct, spelled))
+        return Entries(*entry_keys(*block.tokens(self.tokeniser), self.lengths, distinct, spelled, HEAP))
 
     def spell(self, text: Texts) -> dict[int, str]:
         """The string of each key in a short text."""

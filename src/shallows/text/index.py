@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows.kernels.arena import HEAP
 from shallows.kernels.index import BUCKET, fill_index, find_rows
 from shallows.ragged import Indices, Ragged
 from shallows.runtime.memory import aligned_zeros
@@ -22,6 +23,5 @@ def look_up(
     index: NDArray[np.uint32], keys: NDArray[np.uint64], offsets: Indices, counts: NDArray[np.float32] | None = None
 ) -> Ragged:
     """For lists of keys, the positions of those that the index has. Each counts once, unless `counts` is given."""
-    return Ragged(
-        *find_rows(index, keys, np.ones(len(keys), np.float32) if counts is None else counts, offsets, _NO_TABLE)
-    )
+    counts = np.ones(len(keys), np.float32) if counts is None else counts
+    return Ragged(*find_rows(index, keys, counts, offsets, _NO_TABLE, HEAP))

@@ -46,10 +46,13 @@ class Inputs(ABC):
 
     def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Self]:
         """Consecutive slices of about `size` bytes, at least one. They depend on the inputs alone."""
-        totals = self.offsets - self.offsets[0] + ROW_BYTES * np.arange(len(self) + 1)
+        offsets = self.offsets
+        if offsets[-1] - offsets[0] + ROW_BYTES * len(self) <= size:
+            yield self.slice(0, len(self))
+            return
+        totals = offsets - offsets[0] + ROW_BYTES * np.arange(len(self) + 1)
         cuts = np.searchsorted(totals, np.arange(size, totals[-1], size)).tolist()
-        bounds = sorted({0, *cuts, len(self)})
-        for start, stop in pairwise(bounds) if len(self) else [(0, 0)]:
+        for start, stop in pairwise(sorted({0, *cuts, len(self)})):
             yield self.slice(start, stop)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows.kernels.arena import HEAP
 from shallows.kernels.tokens import tokenise
 from shallows.ragged import Indices
 from shallows.storage.parts import Part, UnknownPartError
@@ -37,7 +38,7 @@ class Tokeniser(Part, kind="tokeniser"):
         return _unicode_table(self.version)
 
     def split(self, data: NDArray[np.uint8], offsets: Indices) -> Tokens:
-        return Tokens(*tokenise(data, offsets, self.table, True))
+        return Tokens(*tokenise(data, offsets, self.table, True, HEAP))
 
 
 @cache
