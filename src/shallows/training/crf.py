@@ -40,7 +40,7 @@ class _WordVectors(NamedTuple):
 def fit(recipe: CRF, examples: Examples, run: Run) -> Fitted:
     sentences, templates, random = examples.inputs, templates_for(recipe), run.random()
     assert isinstance(sentences, Sentences) and recipe.epochs is not None
-    epochs, tags, weights = recipe.epochs, len(examples.targets.labels), example_weights(examples, recipe.class_weight)
+    epochs, tags, weights = recipe.epochs, len(examples.targets.labels), example_weights(examples, None)
     features = examples.remember((templates, recipe.min_count), lambda: _features(recipe, templates, sentences, run))
     vectors = examples.remember(
         ("token vectors", recipe.vectors, recipe.dim, recipe.extra_words), lambda: _word_vectors(recipe, sentences)
