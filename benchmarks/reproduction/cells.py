@@ -14,18 +14,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks.harness import Bench
-from benchmarks.reproduction import data
+from benchmarks.reproduction import controls, data
 from benchmarks.reproduction.effort import Effort
 from benchmarks.reproduction.experiments import EXPERIMENTS, SUBSPACES, Experiment, is_deep
 from shallows.examples import Examples
+from shallows.metrics import metric_for
 from shallows.model.encoder import first_tokens
 from shallows.model.model import Model
+from shallows.recipes import recipe_from_json
 from shallows.studies import run_study
 from shallows.studies.word_order import shuffled
 from shallows.training import fit_model
 from shallows.training.run import Run
 
 Result = dict[str, Any]
+
+_REWRITES = {"split at spaces": controls.split_at_spaces, "case marked": controls.case_marked}
 
 
 class Cell(NamedTuple):
@@ -92,34 +96,47 @@ def _search(
 ) -> Result:
     """Only the candidate that is best on the development rows sees the test rows."""
     train, dev, test, available = data.split(folder, name, experiment.protocol, repeat, effort.file_rows)
+    variant = model.rpartition(", ")[2]
     if is_deep(model) and effort.deep_rows:
         train = train.take(np.arange(min(len(train), effort.deep_rows)))
-    if model.endswith(", shuffled"):
+    if variant == "shuffled":
         train = replace(train, inputs=shuffled(train.inputs, np.random.default_rng(repeat)))
-    if model.endswith(", cut"):
+    if variant == "cut":
         train, dev, test = (replace(part, inputs=first_tokens(part.inputs, 60)) for part in (train, dev, test))
+    if variant in _REWRITES:
+        train, dev, test = (part and controls.rewritten(part, _REWRITES[variant]) for part in (train, dev, test))
+    sizes = {"available": available, "rows": [len(train), 0 if dev is None else len(dev), len(test)]}
+    if variant == "in PyTorch":
+        most = 2 if effort.file_rows else 50
+        merit, score = controls.swem_in_pytorch("concat" in model, (train, dev, test), vectors, most, repeat)
+        return sizes | {"accuracy": score, "candidates": [{"table": "tuned", "dev": merit}]}
     train.forget()  # Or a model's time would depend on the cell before it.
-    best, merit, epochs, ends, started = None, -1.0, [], [], time.thread_time()
+    best, merit, candidates, epochs, ends, started = None, -1.0, [], [], [], time.thread_time()
     run = Run(seed=repeat, dev=dev, on_epoch=lambda epoch: ends.append(time.thread_time()))
     for recipe in experiment.search(model, effort, vectors, repeat):
         ends.clear()
         fitted = fit_model(recipe, train, run)
         epochs.extend(np.diff(ends))
-        if (score := 0.0 if dev is None else _accuracy(fitted, dev)) > merit:
+        if (score := 0.0 if dev is None else _score(fitted, dev)) > merit:
             best, merit = fitted, score
+        candidates.append({"table": getattr(recipe, "table", None), "dev": score})
+    if variant == "refitted":
+        whole = data.split(folder, name, "untuned", repeat, effort.file_rows).train
+        best = fit_model(recipe_from_json(best.settings), whole, Run(seed=repeat))
     seconds = time.thread_time() - started
-    return {
-        "accuracy": _accuracy(best, test),
+    return sizes | {
+        "accuracy": _score(best, test),
+        "candidates": candidates,
         "search_seconds": seconds,
         "epoch_seconds": float(np.median(epochs)) if epochs else None,
         "settings": best.settings,
-        "available": available,
-        "rows": [len(train), 0 if dev is None else len(dev), len(test)],
     }
 
 
-def _accuracy(model: Model, examples: Examples) -> float:
-    return 100 * float(np.mean(model.decision.choose(model.scorer.score(examples.inputs)) == examples.targets.values))
+def _score(model: Model, examples: Examples) -> float:
+    """Accuracy in percent, or MAP for a ranking."""
+    examples = examples.aligned(model.labels)
+    return 100 * metric_for(examples.targets)(examples, model.decision.outcome(model.scorer.score(examples.inputs)))
 
 
 def _subspace(effort: Effort, name: str, regime: str, folder: Path, vectors: str) -> Result:

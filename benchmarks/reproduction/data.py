@@ -38,6 +38,10 @@ SOURCES = {
     "dbpedia": Source("DBpedia", ("dbpedia14",), 560_000),
     "chinese": Source("Chinese", ("zh_shopping",), None),
     "snli": Source("SNLI", ("snli",), 549_367),
+    "mrpc": Source("MSRP", ("mrpc",), 4076),
+    "wikiqa": Source("WikiQA", ("wikiqa",), 20_360),
+    "mnli": Source("MultiNLI", ("mnli",), 392_702),
+    "quora": Source("Quora", ("quora",), 384_348),
 }
 _TOPICS = "World", "Sports", "Business", "Sci/Tech"
 _RATINGS = "very negative", "negative", "neutral", "positive", "very positive"
@@ -104,7 +108,8 @@ def _files(folder: Path, name: str, words_only: bool, most: int | None) -> list[
 
     parts = {part: read(part) for part in ("all", "train", "dev", "test") if (folder / f"{part}.parquet").exists()}
     train = parts.pop(next(part for part in ("all", "train", "dev") if part in parts))
-    return [train, parts.get("dev"), parts.get("test")]
+    test = parts.pop("test") if "test" in parts else parts.pop("dev", None)
+    return [train, parts.get("dev"), test]
 
 
 def _places(labels: pa.ChunkedArray, names: tuple[str, ...], folder: Path) -> np.ndarray:
@@ -123,4 +128,6 @@ def _shuffled(table: pa.Table, seed: int) -> pa.Table:
 
 def _examples(table: pa.Table) -> Examples:
     inputs = table["text"] if "text" in table.column_names else table.select(["text_a", "text_b"])
+    if "group" in table.column_names:
+        return as_examples(inputs, table["label"], "ranking", groups=table["group"])
     return as_examples(inputs, table["label"], "single-label")

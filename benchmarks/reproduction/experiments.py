@@ -28,7 +28,7 @@ class Experiment:
             return 1
         if is_deep(model):
             return effort.deep_repeats
-        return effort.document_repeats if self.name in ("documents", "chinese") else effort.repeats
+        return effort.document_repeats if self.name in ("documents", "sentiment", "chinese") else effort.repeats
 
 
 def is_deep(model: str) -> bool:
@@ -36,12 +36,11 @@ def is_deep(model: str) -> bool:
 
 
 _linear = partial(Experiment, "linear", "sampled", models.ehrenberg_iter)
-_documents = partial(Experiment, "documents", "tuned", models.shen)
+_documents = partial(Experiment, "documents", "tuned", partial(models.shen, tables=(None,)))
+_bags = partial(Experiment, "bags", "untuned", models.wang_manning)
+_sentences = partial(Experiment, "sentences", "tuned", models.shen)
 
-BAGS = Experiment(
-    "bags",
-    "untuned",
-    models.wang_manning,
+BAGS = _bags(
     ("mr", "subj", "imdb"),
     {
         "NBSVM, bigrams": (79.4, 93.18, 91.22),
@@ -50,6 +49,14 @@ BAGS = Experiment(
         "SVM, unigrams": (76.2, 90.84, 86.95),
         "Naive Bayes, bigrams": (79.0, 93.56, 86.59),
         "Naive Bayes, unigrams": (77.9, 92.58, 83.55),
+    },
+)
+SPACES = _bags(
+    ("imdb",),
+    {
+        "NBSVM, unigrams, split at spaces": (88.29,),
+        "SVM, unigrams, split at spaces": (86.95,),
+        "Naive Bayes, unigrams, split at spaces": (83.55,),
     },
 )
 CENTRING = _linear(
@@ -85,10 +92,7 @@ LINEAR = _linear(
         "Exact update": (55.13, 52.75, 53.08),
     },
 )
-SENTENCES = Experiment(
-    "sentences",
-    "tuned",
-    partial(models.shen, tables=("fixed", "tuned")),
+SENTENCES = _sentences(
     ("trec", "sst2", "sst1", "mr", "subj"),
     {
         "SWEM-aver": (92.2, 83.9, 45.2, 77.6, 92.5),
@@ -96,6 +100,9 @@ SENTENCES = Experiment(
         "SWEM-concat": (91.8, 84.3, 46.1, 78.2, 93.0),
     },
 )
+CONTROLLED = "SWEM-aver", "SWEM-concat"
+CONTROLS = "case marked", "refitted", "in PyTorch"
+TREC = _sentences(("trec",), {f"{model}, {control}": () for model in CONTROLLED for control in CONTROLS})
 DOCUMENTS = _documents(
     ("yahoo", "ag", "yelp_p", "yelp_f", "dbpedia"),
     {
@@ -104,6 +111,13 @@ DOCUMENTS = _documents(
         "SWEM-concat": (73.53, 92.66, 93.76, 61.11, 98.57),
         "SWEM-hier": (73.48, 92.48, 95.81, 63.79, 98.54),
     },
+)
+SENTIMENT = Experiment(
+    "sentiment",
+    "tuned",
+    models.shen,
+    ("yelp_p", "yelp_f"),
+    {"SWEM-concat": (93.76, 61.11), "SWEM-hier": (95.81, 63.79)},
 )
 HEADS = _documents(("yahoo", "yelp_p"), {"SWEM-concat": (73.53, 93.76), "SWEM-concat, linear head": (73.18, 93.66)})
 CHINESE = Experiment(
@@ -122,7 +136,28 @@ ORDER = _documents(
         "SWEM-hier, shuffled": (),
     },
 )
-EXPERIMENTS = BAGS, CENTRING, TRUNCATION, LINEAR, SENTENCES, DOCUMENTS, HEADS, CHINESE, ORDER
+PAIRS = Experiment(
+    "pairs",
+    "tuned",
+    partial(models.shen, pairing="signed"),
+    ("mrpc", "wikiqa", "snli", "mnli", "quora"),
+    {"SWEM-concat": (71.5, 67.88, 83.3, 67.9, 83.03)},
+)
+EXPERIMENTS = (
+    BAGS,
+    SPACES,
+    CENTRING,
+    TRUNCATION,
+    LINEAR,
+    SENTENCES,
+    TREC,
+    DOCUMENTS,
+    SENTIMENT,
+    HEADS,
+    CHINESE,
+    ORDER,
+    PAIRS,
+)
 
 # For each set and kind of vectors: the dimensions, and each model's accuracies in them and then trained directly.
 _FROZEN = 10, 100, 200, 500, 1000

@@ -12,7 +12,10 @@ _SHORT, _NBSVM_TOLERANCE = 2.0, 0.5
 
 
 class Claim(NamedTuple):
-    """That `model` less `other` lies between `low` and `high` points on each of `sets`."""
+    """That `model` less `other` lies between `low` and `high` points on each of `sets`.
+
+    It is `uneven` if, short of the papers' whole grids, one of the two gets less of a search than the other.
+    """
 
     words: str
     experiment: Experiment
@@ -21,18 +24,19 @@ class Claim(NamedTuple):
     sets: tuple[str, ...]
     low: float = 0.0
     high: float = math.inf
+    uneven: bool = False
 
 
 _CLAIMS = (
     Claim("NBSVM beats the SVM", of.BAGS, "NBSVM, bigrams", "SVM, bigrams", of.BAGS.sets),
     Claim("Bigrams help NBSVM", of.BAGS, "NBSVM, bigrams", "NBSVM, unigrams", of.BAGS.sets),
     Claim("Tuned TTBB beats fastText", of.LINEAR, "Tuned TTBB", "fastText", of.LINEAR.sets),
-    Claim("Tuned TTBB beats static TTBB", of.LINEAR, "Tuned TTBB", "TTBB", of.LINEAR.sets),
+    Claim("Tuned TTBB beats static TTBB", of.LINEAR, "Tuned TTBB", "TTBB", of.LINEAR.sets, uneven=True),
     Claim("Tuned TTBB is at most 1 point behind the LSTM", of.LINEAR, "Tuned TTBB", "LSTM", of.LINEAR.sets, -1),
     Claim("The gradient update beats the lazy one", of.LINEAR, "Tuned TTBB", "Lazy update", of.LINEAR.sets),
-    Claim("The gradient update beats the exact one", of.LINEAR, "Tuned TTBB", "Exact update", of.LINEAR.sets),
+    Claim("The exact update costs over 5 points", of.LINEAR, "Tuned TTBB", "Exact update", of.LINEAR.sets, 5),
     Claim("Concat beats max on sentences", of.SENTENCES, "SWEM-concat", "SWEM-max", of.SENTENCES.sets),
-    Claim("Hier beats concat on sentiment", of.DOCUMENTS, "SWEM-hier", "SWEM-concat", ("yelp_p", "yelp_f")),
+    Claim("Hier beats concat on sentiment", of.SENTIMENT, "SWEM-hier", "SWEM-concat", of.SENTIMENT.sets),
     Claim("Hier beats concat on Chinese", of.CHINESE, "SWEM-hier", "SWEM-concat", of.CHINESE.sets),
     Claim("A linear head costs under 1 point", of.HEADS, "SWEM-concat, linear head", "SWEM-concat", of.HEADS.sets, -1),
     Claim("Shuffling costs the LSTM under 1 point", of.ORDER, "LSTM, shuffled", "LSTM", ("yahoo", "snli"), -1),
@@ -43,14 +47,15 @@ _CLAIMS = (
 def claims(cache: Cache) -> str:
     rows = []
     for claim in _CLAIMS:
+        verdicts: dict[str, list[str]] = {"holds": [], "unsettled": [], "does not hold": []}
         for name in claim.sets:
             gap = cache.gap(claim.experiment, name, claim.model, claim.other)
             same = cache.figure(claim.experiment, claim.model, name).like_for_like
-            verdict = gap.verdict(claim.low, claim.high) if gap else ""
-            if gap and is_deep(claim.other) and not cache.effort.whole_grids:
-                verdict += ", for an undertrained LSTM"
-            rows.append((claim.words, SOURCES[name].title + ("" if same else " †"), gap or NOT_RUN, verdict))
-    return table(("Published claim", "Set", "Our difference", "Verdict"), rows)
+            verdict = gap.verdict(claim.low, claim.high) if gap else "unsettled"
+            verdicts[verdict].append(f"{SOURCES[name].title}{'' if same else ' †'} ({gap or NOT_RUN})")
+        mark = " ‡" if (claim.uneven or is_deep(claim.other)) and not cache.effort.whole_grids else ""
+        rows.append((claim.words + mark, *("<br>".join(sets) for sets in verdicts.values())))
+    return table(("Published claim", "Holds", "Unsettled", "Does not hold"), rows)
 
 
 def nbsvm(cache: Cache) -> str:
@@ -61,6 +66,19 @@ def nbsvm(cache: Cache) -> str:
     close = sum(abs(gap) <= _NBSVM_TOLERANCE for gap in gaps.values())
     listed = ", ".join(f"{title} {gap:+.2f}" for title, gap in gaps.items())
     return f"**Bigram NBSVM** is within {_NBSVM_TOLERANCE} of the paper on {close} of {len(gaps)} sets ({listed})."
+
+
+def spaces(cache: Cache) -> str:
+    misses: list[list[float]] = [[], []]
+    for split in of.SPACES.published:
+        for found, model in zip(misses, (split.rpartition(", ")[0], split), strict=True):
+            if not (figure := cache.figure(of.BAGS, model, "imdb")).done:
+                return f"The experiment is {NOT_RUN} in full."
+            found.append(abs(figure.mean - of.SPACES.figure(split, "imdb")))
+    return (
+        f"The three unigram models miss the published figures by up to {max(misses[0]):.2f} points with our tokeniser, "
+        f"and by up to {max(misses[1]):.2f} split at spaces."
+    )
 
 
 def centring(cache: Cache) -> str:
@@ -103,9 +121,31 @@ def _explains(verdict: str, share: float) -> str:
     )
 
 
+def trec(cache: Cache) -> str:
+    gains, left = [], []
+    for model in of.CONTROLLED:
+        plain = cache.figure(of.SENTENCES, model, "trec")
+        controls = [cache.figure(of.TREC, f"{model}, {control}", "trec") for control in of.CONTROLS]
+        if not all(figure.done for figure in (plain, *controls)):
+            return f"The controls are {NOT_RUN} in full."
+        best = max(figure.mean for figure in (plain, *controls))
+        gains.append(best - plain.mean)
+        left.append(of.SENTENCES.figure(model, "trec") - best)
+    rows = plain.runs[0]["rows"][2]
+    margin = 1.96 * math.sqrt(plain.mean * (100 - plain.mean) / rows)
+    found = (
+        f"No control gains more than {max(gains):.1f} points. A score on {rows:,} test questions has a 95% interval "
+        f"of ± {margin:.1f}."
+    )
+    if max(left) <= _SHORT:
+        return found
+    untried = "vectors" if cache.effort.whole_grids else "vectors and its search of a grid"
+    return f"{found} **Up to {max(left):.1f} points remain unexplained.** We have not tried the paper's {untried}."
+
+
 def shortfalls(cache: Cache) -> str:
     short, compared, waiting = [], 0, 0
-    for experiment in (of.BAGS, of.LINEAR, of.SENTENCES, of.DOCUMENTS):
+    for experiment in (of.BAGS, of.LINEAR, of.SENTENCES, of.DOCUMENTS, of.PAIRS):
         for model in experiment.published:
             for name in experiment.sets:
                 ours, theirs = cache.figure(experiment, model, name), experiment.figure(model, name)

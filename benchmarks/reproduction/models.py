@@ -9,6 +9,7 @@ import numpy as np
 from benchmarks.reproduction.effort import Effort
 from shallows import LSTM, NBSVM, SWEM, TTBB, BagOfWords
 from shallows.recipes.base import Recipe
+from shallows.recipes.embeddings import Pairing
 
 Search = Callable[[str, Effort, str, int], list[Recipe]]
 
@@ -24,12 +25,14 @@ _LINEAR_FAMILY = {
     "Exact update": TTBB(update="exact", **_TUNED),
     "LSTM": LSTM(table="tuned", hidden=0, dropout=0.0, token_dropout=0.0, max_tokens=120),
 }
+# A projection costs several tuned tables, chiefly for each distinct word of a batch and each row of a snapshot.
+_BRIEF_PROJECTION = {"epochs": 6, "patience": 2, "batch_size": 128, "extra_words": 20_000, "quantise": False}
 _VARIANTS = {"": {}, "centred": {"centre": True}, "whole": {"max_tokens": None}}
 
 
 def wang_manning(model: str, effort: Effort, vectors: str, seed: int) -> list[Recipe]:
     """Without the SVM's share, NBSVM's sign is naive Bayes's, given classes of one size."""
-    name, _, grams = model.partition(", ")
+    name, grams, *_ = model.split(", ")
     recipe = {
         "Naive Bayes": NBSVM(beta=0.0, epochs=1),
         "SVM": BagOfWords(weighting="presence", normalise=False, c=0.1),
@@ -67,13 +70,20 @@ def ehrenberg_iter(model: str, effort: Effort, vectors: str, seed: int) -> list[
     return [recipe.replace(**schedule, **draw) for draw in _draws(grid, draws, seed)]
 
 
-def shen(model: str, effort: Effort, vectors: str, seed: int, tables: Sequence[str | None] = (None,)) -> list[Recipe]:
+def shen(
+    model: str,
+    effort: Effort,
+    vectors: str,
+    seed: int,
+    tables: Sequence[str | None] = ("tuned", "projected"),
+    pairing: Pairing | None = None,
+) -> list[Recipe]:
     """Short of the whole grid, the default settings, once with each of `tables`."""
     name, _, variant = model.partition(", ")
     if name == "LSTM":
         lstm = LSTM(vectors=vectors, units=effort.lstm_units, epochs=effort.deep_epochs)
         return [lstm if effort.whole_grids else lstm.replace(max_tokens=120, token_dropout=0.0)]
-    recipe = SWEM(pooling=name.removeprefix("SWEM-"), vectors=vectors)
+    recipe = SWEM(pooling=name.removeprefix("SWEM-"), vectors=vectors, pairing=pairing)
     if effort.whole_grids:
         grid = {
             "table": ("random",) if tables == ("random",) else ("tuned", "projected"),
@@ -85,7 +95,8 @@ def shen(model: str, effort: Effort, vectors: str, seed: int, tables: Sequence[s
         paper = recipe.replace(epochs=effort.tuned_epochs, dim=300, pairing="signed")
         recipes = [paper.replace(token_dropout=draw["dropout"], **draw) for draw in _draws(grid, effort.draws, seed)]
     else:
-        recipes = [recipe.replace(table=table, epochs=2 if effort.file_rows else None) for table in tables]
+        recipes = [recipe.replace(table=table, **_BRIEF_PROJECTION if table == "projected" else {}) for table in tables]
+        recipes = [each.replace(epochs=2) for each in recipes] if effort.file_rows else recipes
     return [each.replace(hidden=0) for each in recipes] if variant == "linear head" else recipes
 
 

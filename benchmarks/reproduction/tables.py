@@ -1,20 +1,31 @@
 """The page's tables."""
 
+from collections.abc import Iterator
 from statistics import fmean
 
+from benchmarks.harness import row_named
 from benchmarks.reproduction.cells import cached
 from benchmarks.reproduction.data import SOURCES
-from benchmarks.reproduction.experiments import EXPERIMENTS, LINEAR, SUBSPACES, Experiment
+from benchmarks.reproduction.experiments import (
+    CONTROLLED,
+    CONTROLS,
+    EXPERIMENTS,
+    LINEAR,
+    PAIRS,
+    SENTENCES,
+    SUBSPACES,
+    Experiment,
+)
 from benchmarks.reproduction.figures import NOT_RUN, Cache, Figure, table
 
-# The metric, the rows that the pairs suite trains on, and Shen et al.'s CNN, LSTM and SWEM-concat.
-_PAIRS = {
-    "mrpc": ("MSRP", "accuracy", "all", 69.9, 70.6, 71.5),
-    "wikiqa": ("WikiQA", "map", "all", 67.52, 68.20, 67.88),
-    "snli": ("SNLI †", "accuracy", "the development set", 82.1, 80.6, 83.3),
-    "mnli": ("MultiNLI †", "accuracy", "the training file", 65.0, 66.9, 67.9),
-    "quora": ("Quora †", "accuracy", "the development set", 79.60, 82.58, 83.03),
+_PAIRS = {  # Shen et al.'s CNN and LSTM.
+    "mrpc": (69.9, 70.6),
+    "wikiqa": (67.52, 68.20),
+    "snli": (82.1, 80.6),
+    "mnli": (65.0, 66.9),
+    "quora": (79.60, 82.58),
 }
+_PAPERS = {"bags": "Wang & Manning", "linear": "Ehrenberg & Iter"}
 _TAGGING = {"conll2000": "CoNLL-2000 chunks", "wnut17": "WNUT-17 entities", "ud_ewt": "English Web Treebank"}
 
 
@@ -50,13 +61,7 @@ def sizes(cache: Cache) -> str:
         for name in experiment.sets:
             runs = [run for model in experiment.published for run in cache.figure(experiment, model, name).runs]
             if run := max(runs, key=lambda run: run["rows"][0], default=None):
-                paper = (
-                    "Wang & Manning"
-                    if experiment.name == "bags"
-                    else "Ehrenberg & Iter"
-                    if experiment.name == "linear"
-                    else "Shen et al."
-                )
+                paper = _PAPERS.get(experiment.name, "Shen et al.")
                 counts = f"{run['available']:,}", " / ".join(f"{count:,}" for count in run["rows"])
                 rows[paper, name] = (
                     paper,
@@ -71,6 +76,30 @@ def sizes(cache: Cache) -> str:
     )
 
 
+def choices(cache: Cache, experiment: Experiment) -> str:
+    def cell(figure: Figure) -> str:
+        return f"{figure.development('tuned'):.1f} / {figure.development('projected'):.1f}" if figure.runs else NOT_RUN
+
+    rows = [
+        (model, *(cell(cache.figure(experiment, model, name)) for name in experiment.sets))
+        for model in experiment.published
+    ]
+    return table(("Tuned / projected", *(SOURCES[name].title for name in experiment.sets)), rows)
+
+
+def controls(cache: Cache) -> str:
+    """A refitted model has trained on its development rows, so it has no score on them."""
+
+    def cells(control: str) -> Iterator[str]:
+        for model in CONTROLLED:
+            figure = cache.figure(SENTENCES, f"{model}, {control}" if control else model, "trec")
+            yield f"{figure.development():.2f}" if figure.runs and control != "refitted" else ""
+            yield f"{figure} ({SENTENCES.figure(model, 'trec')})"
+
+    header = "TREC", *(f"{model}, {rows}" for model in CONTROLLED for rows in ("development", "test"))
+    return table(header, [(control or "as above", *cells(control)) for control in ("", *CONTROLS)])
+
+
 def subspaces(cache: Cache) -> str:
     parts = []
     for (name, regime), (dimensions, published) in SUBSPACES.items():
@@ -81,26 +110,20 @@ def subspaces(cache: Cache) -> str:
             if curve := curves.get(model):
                 ours = [f"{100 * point['test']:.2f}" for point in (*curve["points"], curve["direct"])]
             rows.append((model, *(f"{own} ({other})" for own, other in zip(ours, theirs, strict=True))))
-        parts.append(
-            table((f"{SOURCES[name].title} †, {regime} vectors", *(f"d = {d}" for d in dimensions), "Direct"), rows)
-        )
-        if results:
-            parts.append(
-                f"Trained on {results['train_rows']:,} rows, tested on {results['test_rows']:,}. "
-                + " ".join(results["conclusion"])
-            )
+        header = f"{SOURCES[name].title} †, {regime} vectors", *(f"d = {d}" for d in dimensions), "Direct"
+        parts.append(table(header, rows))
     return "\n\n".join(parts)
 
 
 def pairs(cache: Cache) -> str:
     rows = []
-    for name, (title, metric, trained_on, cnn, lstm, theirs) in _PAIRS.items():
-        concat = best = NOT_RUN
+    for name, (cnn, lstm) in _PAIRS.items():
+        concat, best = cache.figure(PAIRS, "SWEM-concat", name), NOT_RUN
         if results := cached(cache.work, "pairs", name):
-            metric, board = results["metric"], {row["name"]: f"{100 * row['test']:.2f}" for row in results["models"]}
-            concat, best = board.get("swem-concat", NOT_RUN), f"{board[results['best']]}, `{results['best']}`"
-        rows.append((title, metric, trained_on, f"{concat} ({theirs})", best, f"({cnn})", f"({lstm})"))
-    return table(("Set", "Metric", "Trained on", "SWEM-concat", "Chosen by `compare`", "CNN", "LSTM"), rows)
+            best = f"{100 * row_named(results, results['best'])['test']:.2f}, `{results['best']}`"
+        title, theirs = SOURCES[name].title + ("" if concat.like_for_like else " †"), PAIRS.figure("SWEM-concat", name)
+        rows.append((title, f"{concat} ({theirs})", f"({cnn})", f"({lstm})", best))
+    return table(("Set", "SWEM-concat", "CNN", "LSTM", "Chosen by `compare`"), rows)
 
 
 def tagging(cache: Cache) -> str:
