@@ -76,7 +76,7 @@ def vector_instructions(kernel: Any) -> int:
 def _first_steps(
     steps: int, data: Any, offsets: Any, unicode: Any, lengths: Any, buckets: Any, table: Any, sizes: Any, rules: Any
 ) -> None:
-    """The loop of `bag.score_texts`, cut short."""
+    """The first steps of `bag.score_texts`, on stretches of the same size."""
     first = 0
     while first < len(offsets) - 1:
         last = min(max(np.searchsorted(offsets, offsets[first] + bag.STRETCH), first + 1), len(offsets) - 1)

@@ -1,7 +1,13 @@
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from shallows.model.bag import Bag
+from shallows.model.fasttext import FastTextScorer
+from shallows.model.fasttext_ranker import Ranker
+from shallows.model.shrunk import Shrunk
+from shallows.runtime.once import computed_once
 from shallows.runtime.threads import map_with_turns, ordered_map, parallel_map
 
 
@@ -59,3 +65,35 @@ def test_a_failure_frees_those_waiting_for_a_turn(in_turn):
     with pytest.raises(KeyError):
         map_with_turns(work, range(20), 3)
     assert taken == list(range(len(taken))) and len(taken) <= 4
+
+
+def test_a_thread_that_cannot_start_stops_the_others(monkeypatch):
+    begun, submit = [], ThreadPoolExecutor.submit
+
+    def submit_then_fail(pool, work):
+        submit(pool, work)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", submit_then_fail)
+    with pytest.raises(KeyboardInterrupt):
+        parallel_map(lambda number: begun.append(slow_if_even(number)), range(2000), 3)
+    assert len(begun) < 2000
+
+
+class Slow:
+    @computed_once
+    def value(self):
+        time.sleep(0.02)
+        return []
+
+
+def test_threads_share_one_computed_value_and_leave_no_lock():
+    slow = Slow()
+    assert len(set(map(id, parallel_map(lambda _: slow.value, range(4), 4)))) == 1
+    assert vars(slow) == {"value": []}
+
+
+def test_whatever_holds_addresses_is_computed_once():
+    """Python 3.11's own `cached_property` has a lock, so there a race would pass unseen."""
+    for holder in (Bag._whole, Ranker.pinned, FastTextScorer._ranker, Shrunk.scorer):
+        assert isinstance(holder, computed_once)

@@ -65,3 +65,7 @@ def test_a_long_list_is_converted_in_parts_that_lose_nothing(threads):
     assert [text for part in parts for text in part] == [text or "" for text in texts]
     with pytest.raises(DataError, match="Text 6001 is 3"):
         map_blocks(len, [*texts, 3], "text", threads)
+
+
+def test_half_a_surrogate_pair_changes_its_own_text_alone():
+    assert as_inputs(["a\ufffd\ufffd\ufffdb", "c\ud800d"]).array.to_pylist() == ["a\ufffd\ufffd\ufffdb", "c d"]

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from enum import Enum
-from functools import cached_property, partial
+from functools import partial
 from itertools import islice, pairwise
 from types import SimpleNamespace
 from typing import Any
@@ -17,6 +17,7 @@ from shallows.formats import map_file
 from shallows.kernels.fasttext_fused import rank_text
 from shallows.model.fasttext_ranker import Ranker
 from shallows.ragged import Ragged
+from shallows.runtime.once import computed_once
 from shallows.runtime.progress import log
 from shallows.runtime.threads import ordered_map, thread_count
 from shallows.storage.atomic import StrPath
@@ -99,7 +100,7 @@ class _FastText(Vectors):
         found = rank_text.unchecked(line, threshold, labels, scores, pinned.address)
         return tuple(names[labels[:found]].tolist()), scores[:found]
 
-    @cached_property
+    @computed_once
     def _names(self) -> "_Names":
         return _Names(self._weights)
 

@@ -1,6 +1,5 @@
 """The methods of a fastText model that look at its dictionary and its vectors."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from shallows.errors import DataError, SettingError
 from shallows.kernels.fasttext_words import hash_subword
 from shallows.model.scorer import Float32
+from shallows.runtime.once import computed_once
 from shallows.storage.fasttext import END_OF_LINE, Quantised, Weights
 from shallows.text.fasttext import Encoder, Lines
 
@@ -58,11 +58,11 @@ class Vectors:
         names = [entry.decode(errors=errors) for entry in dictionary.entries(start, stop)]
         return (names, dictionary.counts[start:stop].copy()) if with_counts else names
 
-    @cached_property
+    @computed_once
     def words(self) -> list[str]:
         return self.get_words()
 
-    @cached_property
+    @computed_once
     def labels(self) -> list[str]:
         return self.get_labels()
 
@@ -147,7 +147,7 @@ class Vectors:
         query = _unit(self[wordA]) - _unit(self[wordB]) + _unit(self[wordC])
         return self._nearest(query, [wordA, wordB, wordC], k, on_unicode_error)
 
-    @cached_property
+    @computed_once
     def _directions(self) -> Float32:
         dictionary = self._weights.dictionary
         return _unit(self._encoder.word_vectors(dictionary.entries(0, dictionary.words)))

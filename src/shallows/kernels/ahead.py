@@ -6,6 +6,7 @@ Numba compiles one function at a time in a process, so this takes a process of i
 import atexit
 import subprocess
 import sys
+from contextlib import suppress
 
 from shallows.kernels import bag, dual, losses, network, pooling, sgd, tables
 from shallows.kernels.compiler import on_first_compilation
@@ -26,9 +27,10 @@ def compile_ahead_if_needed() -> None:
 
 def _start() -> None:
     quiet = subprocess.DEVNULL
-    other = subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet)
-    atexit.register(other.wait)
-    atexit.register(other.terminate)
+    with suppress(OSError):  # This process then compiles everything.
+        other = subprocess.Popen([sys.executable, "-P", "-m", __name__], stdin=quiet, stdout=quiet, stderr=quiet)
+        atexit.register(other.wait)
+        atexit.register(other.terminate)
 
 
 if __name__ == "__main__":

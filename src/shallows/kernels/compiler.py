@@ -3,9 +3,9 @@
 import copy
 import hashlib
 import inspect
+import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
@@ -41,29 +41,20 @@ class Kernel(Generic[Arguments, Result]):
     def __init__(self, function: Callable[Arguments, Result]) -> None:
         self._function = function
         update_wrapper(self, function)
+        # Numba names its cache files after the function, and notices edits to its own file only. The digest is taken
+        # at import, so that an upgrade during a run cannot file old code under the new name.
+        function.__qualname__ = f"{function.__name__}_{_source_digest(function.__module__)}"
 
     def __call__(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         return self.compiled(*arguments, **keywords)
 
     @cached_property
     def compiled(self) -> Callable[Arguments, Result]:
-        function = self._function
-        parameters = inspect.signature(function).parameters.values()
-        signature = tuple(_SCALARS.get(p.annotation) or p.annotation.__metadata__[0] for p in parameters)
-        # Numba names its cache files after the function, and notices edits to its own file only.
-        function.__qualname__ = f"{function.__name__}_{_source_digest(function.__module__)}"
-        dispatcher = numba.njit(**OPTIONS)(function)
-        with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
-            dispatcher.enable_caching()
-            dispatcher._cache = _QuickCache(function)
-        with clock.paused(), global_compiler_lock, event.install_listener("numba:compile", _FirstCompilation()):
-            try:
-                dispatcher.compile(signature)
-            except OSError:  # The disk is full: the code is ready, and only caching it failed.
-                if not dispatcher.signatures:
-                    raise
-        dispatcher.disable_compile()
-        return cast(Callable[Arguments, Result], dispatcher)
+        # Numba's own lock, since kernels call each other and a second lock could deadlock with it.
+        with clock.paused(), global_compiler_lock:
+            if "compiled" not in vars(self):
+                vars(self)["compiled"] = _compile(self._function)
+            return cast(Callable[Arguments, Result], vars(self)["compiled"])
 
     @cached_property
     def unchecked(self) -> Callable[Arguments, Result]:
@@ -91,15 +82,31 @@ def helper(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
+def _compile(function: Callable[..., Any]) -> Any:
+    parameters = inspect.signature(function).parameters.values()
+    signature = tuple(_SCALARS.get(p.annotation) or p.annotation.__metadata__[0] for p in parameters)
+    dispatcher = numba.njit(**OPTIONS)(function)
+    try:
+        dispatcher._cache = _QuickCache(function)
+    except RuntimeError:  # No folder is writable, so each process compiles for itself, and none can help another.
+        on_first_compilation.clear()
+    with event.install_listener("numba:compile", _FirstCompilation()):
+        try:
+            dispatcher.compile(signature)
+        except OSError:  # The disk is full: the code is ready, and only caching it failed.
+            if not dispatcher.signatures:
+                raise
+    dispatcher.disable_compile()
+    return dispatcher
+
+
 @cache
 def _source_digest(module: str) -> str:
-    """A digest of a module, of the kernel modules that it draws on, and of bounds checking."""
-    digest = hashlib.sha256(Path(str(sys.modules[module].__file__)).read_bytes())
-    origins = {getattr(value, "__module__", None) or "" for value in vars(sys.modules[module]).values()}
-    for origin in sorted(origins - {module}):
-        if origin.startswith(f"{__package__}."):
-            digest.update(_source_digest(origin).encode())
-    digest.update(bytes([bool(numba.config.BOUNDSCHECK)]))
+    """A digest of a module, of the kernel modules that it imports from, and of bounds checking."""
+    source = Path(str(sys.modules[module].__file__)).read_bytes()
+    digest = hashlib.sha256(source + bytes([bool(numba.config.BOUNDSCHECK)]))
+    for origin in re.findall(rb"^from (shallows\.kernels\.\w+) import", source, re.MULTILINE):
+        digest.update(_source_digest(origin.decode()).encode())
     return digest.hexdigest()[:10]
 
 

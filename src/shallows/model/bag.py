@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from shallows.kernels.records import Pinned, sealed
 from shallows.model.head import product
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, Ragged
+from shallows.runtime.once import computed_once
 from shallows.storage.parts import Part, require, require_shape
 from shallows.text.conversion import as_bytes
 from shallows.text.inputs import Texts
@@ -78,11 +78,11 @@ class Bag(Scorer, kind="bag"):
     def width(self) -> int:
         return len(self.head) or len(self.bias)
 
-    @cached_property
+    @computed_once
     def _rules(self) -> Indices:
         return np.array([weighting.codes for weighting in self.weightings], np.int64).ravel()
 
-    @cached_property
+    @computed_once
     def _distinct(self) -> bool:
         """Whether repeats must be merged, which a plain sum of counts can skip."""
         return any(w.counting != "count" or w.scaling == "unit" for w in self.weightings)
@@ -90,7 +90,7 @@ class Bag(Scorer, kind="bag"):
     def _encode(self, block: Texts) -> Ragged:
         return self.vocabulary.encode(block, distinct=self._distinct)
 
-    @cached_property
+    @computed_once
     def _whole(self) -> Pinned:
         features = self.vocabulary.features
         reading = features.tokeniser.table, features.lengths, self._distinct, self.vocabulary.index

@@ -2,7 +2,7 @@
 
 import unicodedata
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from shallows.kernels.traits import REACH, TRAITS, feature_keys
 from shallows.model.bag import NO_FLOATS, Bag
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices
+from shallows.runtime.once import computed_once
 from shallows.storage.parts import Part, require, require_shape
 from shallows.tasks import Form
 from shallows.text.index import index_keys, look_up
@@ -42,7 +43,7 @@ class Templates(Part, kind="templates"):
         require(all(abs(place) <= REACH for pair in self.pairs for place in pair[::2]), "nearer neighbours")
         require(all(0 <= trait < TRAITS for pair in self.pairs for trait in pair[1::2]), "known traits")
 
-    @cached_property
+    @computed_once
     def _flat(self) -> Indices:
         return np.array(self.pairs, np.int64).ravel()
 
@@ -84,7 +85,7 @@ class WindowEmissions(Scorer, kind="window-emissions"):
     def dim(self) -> int:
         return self.vectors.outputs if self.vectors else 0
 
-    @cached_property
+    @computed_once
     def _index(self) -> NDArray[np.uint32]:
         return index_keys(self.keys)
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +11,7 @@ from shallows.kernels.fasttext_fused import score_text
 from shallows.model.decision import Float64, ManyLabels, OneLabel, sigmoid
 from shallows.model.fasttext_ranker import Ranker, tree_paths
 from shallows.model.scorer import Float32, Scorer, Scores
+from shallows.runtime.once import computed_once
 from shallows.storage.fasttext import END_OF_LINE, Weights
 from shallows.storage.parts import require, require_shape
 from shallows.text.conversion import as_texts, require_short
@@ -35,11 +35,11 @@ class FastTextScorer(Scorer, kind="fasttext"):
     def outputs(self) -> int:
         return len(self.columns)
 
-    @cached_property
+    @computed_once
     def _ranker(self) -> Ranker:
         return Ranker(self.weights)
 
-    @cached_property
+    @computed_once
     def _rows_when_empty(self) -> float:
         return float(self._ranker.encoder.pool(Lines.of([b""]))[0][0, -1])
 

@@ -1,6 +1,5 @@
 """fastText's own predictions: the best labels with the scores that it reports."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from shallows.errors import SettingError
 from shallows.kernels import fasttext_head as kernels
 from shallows.kernels.records import Pinned, sealed
 from shallows.ragged import Ragged, offsets_of
+from shallows.runtime.once import computed_once
 from shallows.storage.fasttext import LABEL_PREFIX, Weights
 from shallows.text.fasttext import Encoder, Lines, Lists
 
@@ -59,7 +59,7 @@ class Ranker:
     def __init__(self, weights: Weights, label_prefix: str = LABEL_PREFIX) -> None:
         self.weights, self.encoder = weights, Encoder(weights, label_prefix)
 
-    @cached_property
+    @computed_once
     def head(self) -> kernels.Head:
         weights, rule = self.weights, _RULES[self.weights.header.loss]
         if not weights.supervised:
@@ -68,7 +68,7 @@ class Ranker:
         children = huffman_children(counts) if rule == kernels.TREE else np.empty(0, np.uint32)
         return sealed(kernels.Head(np.require(weights.output[:], requirements="A"), children, rule))
 
-    @cached_property
+    @computed_once
     def pinned(self) -> Pinned:
         head = self.head  # First, so that an unsupervised model is refused at once.
         return Pinned(*self.encoder.arguments, head)

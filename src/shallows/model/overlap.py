@@ -1,7 +1,6 @@
 """The scorer of `overlap`: a linear model of how much two texts share, and of what they do and do not."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from shallows.model.bag import Weighting
 from shallows.model.pooling.mean import weighted_sums
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, Ragged
+from shallows.runtime.once import computed_once
 from shallows.storage.parts import Part, require, require_shape
 from shallows.tasks import Form
 from shallows.text.features import Entries, Features
@@ -115,7 +115,7 @@ class PairOverlap(Scorer, kind="pair-overlap"):
     def outputs(self) -> int:
         return len(self.bias)
 
-    @cached_property
+    @computed_once
     def _index(self) -> NDArray[np.uint32]:
         return index_keys(self.keys)
 

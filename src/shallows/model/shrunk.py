@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallows.model.scorer import Float32, Scorer, Scores
+from shallows.runtime.once import computed_once
 from shallows.storage.parts import Part, rebuild, require, require_shape
 from shallows.tasks import Form
 
@@ -58,7 +58,7 @@ class Shrunk(Scorer, kind="shrunk"):
     def __post_init__(self) -> None:
         require(isinstance(self.scorer, Scorer), "the layout of a scorer")
 
-    @cached_property
+    @computed_once
     def scorer(self) -> Scorer:
         decoded = {name: matrix.decoded() for name, matrix in self.coded.items()}
         return rebuild(json.loads(self.layout), self.plain | decoded)  # type: ignore[no-any-return]

@@ -7,7 +7,6 @@ The file can run no code: it names one of `ARCHITECTURES`, and only `SETTINGS` r
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -19,6 +18,7 @@ from shallows.model.padding import padded_positions, similar_lengths
 from shallows.model.scorer import Float32
 from shallows.ragged import offsets_of
 from shallows.runtime.clock import clock
+from shallows.runtime.once import computed_once
 from shallows.runtime.pytorch import import_extra, torch_threads
 from shallows.storage.parts import UnknownPartError, require, require_shape
 from shallows.text.inputs import Texts
@@ -77,7 +77,7 @@ class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
             vectors = self.embed(block.array.to_pylist(), self._on_cpu)
         return vectors, np.count_nonzero(vectors, axis=1) > 0
 
-    @cached_property
+    @computed_once
     def _on_cpu(self) -> tuple[Any, Any]:
         try:
             return self.build("cpu")

@@ -56,8 +56,10 @@ def parallel_map(
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
 
-    def work() -> None:
+    def work(helpers: int = 0) -> None:
         try:
+            for _ in range(helpers):
+                pool.submit(work)
             while not failures:
                 with drawing:
                     drawn = next(numbered, None)
@@ -69,9 +71,7 @@ def parallel_map(
             on_failure()
 
     with ThreadPoolExecutor(threads - 1) as pool:
-        for _ in range(threads - 1):
-            pool.submit(work)
-        work()
+        work(helpers=threads - 1)
     if failures:
         raise failures[0]
     return [results[place] for place in range(len(results))]

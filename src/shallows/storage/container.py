@@ -38,7 +38,7 @@ def serialise(part: Part) -> bytes:
 
 
 def _aligned(data: bytes) -> bytes:
-    """With spaces after the header, so that the largest table's rows start on cache lines once the file is mapped."""
+    """With spaces after the header, so that the largest table starts on a cache line, if the other arrays allow."""
     size = int.from_bytes(data[:8], "little")
     tables = [entry for entry in json.loads(data[8 : 8 + size]).values() if len(entry.get("shape", ())) == 2]
     start = max(tables, key=lambda entry: math.prod(entry["shape"]))["data_offsets"][0] if tables else 0

@@ -1,5 +1,6 @@
 """What users pass (lists, arrays, Series, frames, Arrow columns) to checked inputs."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,7 @@ def _arrow_strings(values: Any) -> pa.Array:
 def _repaired(text: Any, number: int, cause: Exception) -> str:
     """Half of a surrogate pair, as cut-off JSON leaves it, has no UTF-8 and becomes a space."""
     if isinstance(text, str):
-        return text.encode(errors="surrogatepass").decode(errors="replace").replace("\ufffd" * 3, " ")
+        return re.sub("[\ud800-\udfff]", " ", text)
     if text is None or (isinstance(text, float) and text != text):
         return ""
     raise DataError(f"Text {number} is {text!r:.40}, a {type(text).__name__}. Pass strings.") from cause

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from io import BufferedIOBase
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from shallows.kernels.fasttext_rows import SPACES, Lexicon, read_lines, read_wor
 from shallows.kernels.fasttext_words import index_words
 from shallows.kernels.records import sealed
 from shallows.ragged import Indices, offsets_of
+from shallows.runtime.once import computed_once
 from shallows.storage.atomic import StrPath
 from shallows.storage.fasttext import END_OF_LINE, LABEL_PREFIX, Dictionary, Header, Quantised, Weights
 
@@ -84,7 +84,7 @@ class Reader:
     dictionary: Dictionary
     label_prefix: str = LABEL_PREFIX
 
-    @cached_property
+    @computed_once
     def lexicon(self) -> Lexicon:
         header, dictionary = self.header, self.dictionary
         slots = np.zeros(2 << len(dictionary.counts).bit_length(), np.uint64)
@@ -137,7 +137,7 @@ class Encoder:
         self.weights, self.dim = weights, weights.header.dim
         self.reader = Reader(weights.header, weights.dictionary, label_prefix)
 
-    @cached_property
+    @computed_once
     def _plain_table(self) -> Table:
         matrix, nothing = self.weights.input, np.empty((0, self.dim + 1), np.float32)
         if not isinstance(matrix, Quantised) or matrix.shape[0] * self.dim <= _MOST_DECODED_FLOATS:
@@ -145,7 +145,7 @@ class Encoder:
         norms = np.ones(len(matrix.codes), np.float32) if matrix.norms is None else matrix.norms[:].ravel()
         return sealed(Table(nothing, nothing, matrix.codes.ravel(), matrix.centroids, norms, matrix.width))
 
-    @cached_property
+    @computed_once
     def arguments(self) -> tuple[Lexicon, Table]:
         """What the kernels read, with the subwords of the commonest words summed once and for all."""
         dictionary = self.weights.dictionary

@@ -1,13 +1,13 @@
 """The entries that have a row in a model's table."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallows.arrow import numbers, spans
 from shallows.ragged import Indices, Ragged
+from shallows.runtime.once import computed_once
 from shallows.storage.parts import Part, require, require_shape
 from shallows.text.features import Features
 from shallows.text.index import index_keys, look_up
@@ -30,7 +30,7 @@ class Vocabulary(Part, kind="vocabulary"):
     def __len__(self) -> int:
         return len(self.keys)
 
-    @cached_property
+    @computed_once
     def index(self) -> NDArray[np.uint32]:
         return index_keys(self.keys)
 

@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from shallows.ragged import Indices
+from shallows.runtime.once import computed_once
 from shallows.runtime.progress import log
 from shallows.text.features import Features
 from shallows.text.inputs import Texts
@@ -86,7 +86,7 @@ class Vectors:
         added = np.flatnonzero(vocabulary.rows_of(candidates) < 0)[:extra_words]
         return vocabulary.union(self.vocabulary.take(added), vocabulary.features), self.take(added)
 
-    @cached_property
+    @computed_once
     def _pieces(self) -> Pieces:
         return Pieces(self.tokeniser)
 
