@@ -133,6 +133,9 @@ def test_a_truncated_file_is_never_taken_for_a_whole_one(predict, corpus):
         ("in.jsonl --out a.xlsx", "names no format"),
         ("in.jsonl --as id", "already a column named 'id'"),
         ("in.jsonl --keep-top 0.5", "--score"),
+        ("in.jsonl --keep-above 0.5", "--score"),
+        ("in.jsonl --score food --keep-above 65", "from 0 to 1"),
+        ("in.jsonl --score food --keep-above 0.5 --keep-top 0.5", "one of them"),
         ("in.jsonl --score food --keep-top 10", "share"),
         ("in.jsonl --score fod", "'food', 'sport', 'weather'"),
         ("in.jsonl --ray local", "--out-dir"),
@@ -149,6 +152,19 @@ def test_refusals_write_nothing(predict, corpus, arguments, message):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in predict(*arguments.split(), refused=True)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_keep_above_keeps_the_scores_that_reach_it(predict, corpus):
+    corpus("in.jsonl")
+    Path("unknown.jsonl").write_text('{"text": "zzz"}\n')
+    scoring = "in.jsonl", "unknown.jsonl", "--score", "food"
+    scored = predict(*scoring)[:-1]
+    least = sorted(record["probability"] for record in scored)[45]
+    kept = predict(*scoring, "--keep-above", repr(least))
+    assert kept == [record for record in scored if record["probability"] >= least] and 15 <= len(kept) < 60
+    assert predict(*scoring, "--keep-above", 0) == scored
+    predict(*scoring, "--keep-above", 0.5, "--out-dir", "out")
+    assert "keep-above" in predict(*scoring, "--keep-above", 0.6, "--out-dir", "out", refused=True)
 
 
 def test_keep_top_of_standard_input(predict, corpus):

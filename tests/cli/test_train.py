@@ -7,6 +7,7 @@ import pytest
 from support import write_vectors
 
 import shallows
+from shallows.recipes import as_recipe
 
 
 def test_train_is_the_default_classifier_and_replaces_its_output(cli, topics_csv):
@@ -87,3 +88,13 @@ def test_light_work_imports_nothing_heavy(cli, topics_csv, script, unwanted):
     cli("train", topics_csv, "--out", "model")
     listing = f"{script}; import sys; print(*sys.modules)"
     assert not unwanted & set(subprocess.check_output([sys.executable, "-c", listing], text=True).split())
+
+
+def test_an_ensembles_members_may_be_named(cli, topics_csv):
+    assert shallows.Ensemble(members=["bow", shallows.NBSVM()]).members == (as_recipe("bow"), shallows.NBSVM())
+    assert shallows.SWEM(vectors="none").vectors is None
+    training = "train", topics_csv, "--model", "ensemble", "--vectors", "none", "--out", "model", "--set"
+    assert cli(*training, "members=nbsvm,swem-aver").code == 0
+    members = shallows.load("model").settings["members"]
+    assert {(member["recipe"], member.get("vectors")) for member in members} <= {("NBSVM", None), ("SWEM", None)}
+    assert "no preset 'bag'" in cli(*training, "members=bag").err

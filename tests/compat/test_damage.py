@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 import shallows
 from shallows import fasttext
 from shallows.errors import ModelFileError
-from shallows.kernels.fasttext_fused import rank_text
 from shallows.kernels.records import Pinned
 from shallows.model.fasttext_ranker import Ranker
 from shallows.storage.fasttext_file import _pieces, parse_fasttext
@@ -81,4 +80,4 @@ def test_a_missing_or_foreign_file_is_a_value_error(tmp_path, content):
 def test_records_are_checked_before_they_are_pinned(lab):
     ranker = fasttext.load_model(lab.model())._ranker
     with pytest.raises(TypeError, match="Head"):
-        Pinned(rank_text, *ranker.encoder.arguments, ranker.head._replace(output=np.zeros((9, 7))))
+        Pinned(*ranker.encoder.arguments, ranker.head._replace(output=np.zeros((9, 7))))

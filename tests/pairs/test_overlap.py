@@ -2,10 +2,12 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
 
 import shallows
 from shallows import Classifier, Overlap, Regressor
@@ -103,6 +105,12 @@ def test_ranking_through_the_commands(cli):
     assert results["metric"] == "map" and scores["overlap"] > 0.97 and scores["majority"] < 0.7
     summary = json.loads(cli("evaluate", "out/model.safetensors", "data.jsonl", "--json").out)
     assert summary["mrr"] > 0.97 and summary["positive_label"] == "correct"
+
+    written, said = pd.read_csv("out/predictions.csv").groupby("group"), results["verdict"][1]
+    answerable = [rows for _, rows in written if (rows.label == "correct").any()]
+    precisions = [average_precision_score(rows.label == "correct", rows.overlap) for rows in answerable]
+    assert np.mean(precisions) == pytest.approx(scores["overlap"])
+    assert f"from {len(answerable)} test groups" in said and "so few groups" in said
 
 
 @pytest.mark.parametrize(("yes", "no", "guessed"), [("click", "skip", True), ("1", "0", False)])

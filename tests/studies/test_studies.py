@@ -178,3 +178,11 @@ def test_the_command_writes_both_files_and_prints_the_conclusion(cli, topics_csv
 def test_a_bad_request_writes_nothing(cli, topics_csv, tmp_path, arguments, message):
     result = cli("study", *arguments, topics_csv, "--out-dir", "out")
     assert result.code == 2 and message in result.err and not (tmp_path / "out").exists()
+
+
+def test_studies_and_comparisons_keep_out_of_each_others_folders(cli, topics_csv):
+    studying = "study", "word-order", topics_csv, "--models", "bow", "--out-dir"
+    comparing = "compare", topics_csv, "--models", "bow", "--trials", 1, "--out-dir"
+    assert [cli(*studying, "study").code, cli(*comparing, "board").code, cli(*studying, "study").code] == [0, 0, 0]
+    assert "results of a comparison" in cli(*studying, "board").err
+    assert "results of a study" in cli(*comparing, "study").err

@@ -145,3 +145,10 @@ def test_the_default_table_downloads_once_and_knows_what_words_mean(shared, tmp_
     second = run("1")
     assert first.stdout == second.stdout == "True\n"
     assert "Downloading" in first.stderr and "Downloading" not in second.stderr
+
+
+def test_words_made_of_pieces_do_not_count_as_covered(tmp_path, caplog):
+    write_model(tmp_path, {"embeddings": TABLE})
+    corpus = learn_corpus(as_texts(["the cats walking walks"]), Features(), distinct=False)
+    assert load_vectors(str(tmp_path)).lookup(corpus.vocabulary, corpus.frequencies)[1].all()
+    assert "25.0%" in caplog.text and "this language" in caplog.text

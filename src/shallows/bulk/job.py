@@ -46,13 +46,22 @@ class Job:
     answerer: Answerer
     reader: Reader
     keep_top: float | None = None
+    keep_above: float | None = None
     threads: int = 1
 
     def __post_init__(self) -> None:
         if self.keep_top is not None and not 0 < self.keep_top <= 1:
             raise SettingError(f"--keep-top is {self.keep_top:g}. Give a share above 0, up to 1: 0.1 keeps a tenth.")
-        if self.keep_top is not None and len(self.answerer.names) > 1:
-            raise SettingError("--keep-top ranks records by one label's probability. Name it with --score LABEL.")
+        if self.keep_above is not None and self.keep_top is not None:
+            raise SettingError("--keep-top and --keep-above both choose the records to keep. Give one of them.")
+        if self.filters and len(self.answerer.names) > 1:
+            raise SettingError("Records are kept by one label's probability. Name it with --score LABEL.")
+        if self.keep_above is not None and self.answerer.model.labels and not 0 <= self.keep_above <= 1:
+            raise SettingError(f"--keep-above is {self.keep_above:g}. Give a probability from 0 to 1.")
+
+    @property
+    def filters(self) -> bool:
+        return self.keep_top is not None or self.keep_above is not None
 
     def write(
         self,
@@ -97,7 +106,8 @@ class Job:
         count, step = len(batch.inputs), max(_MOST_SCORES // scorer.outputs, 1)
         slices = (batch.inputs.slice(start, min(start + step, count)) for start in range(0, max(count, 1), step))
         parts = [self.answerer(scorer.score(inputs)) for inputs in slices]
-        return batch, {name: pa.concat_arrays([part[name] for part in parts]) for name in self.answerer.names}, None
+        added = {name: pa.concat_arrays([part[name] for part in parts]) for name in self.answerer.names}
+        return batch, added, None if self.keep_above is None else floats_of(*added.values()) >= self.keep_above
 
     def _above(self, source: Source, cut: Cut) -> Iterator[Callable[[], Scored]]:
         changed, ties = DataError(f"{source.name}: it changed while it was being scored. Run again."), cut.ties

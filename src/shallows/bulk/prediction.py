@@ -28,6 +28,7 @@ class Prediction:
     question: Question = field(default_factory=Question)
     reading: Reading = field(default_factory=Reading)
     keep_top: float | None = None
+    keep_above: float | None = None
     out: str | None = None
     out_dir: str | None = None
     rejects: str | None = None
@@ -44,14 +45,14 @@ class Prediction:
         reader = Reader.of(answerer, self.reading.columns.text, skips_bad=rejects is not None)
         if answerer.model.task == "ranking" and self.question.score is None:
             log.info("Each probability is that of the label predicted. To rank candidates, pass --score LABEL.")
-        job = Job(answerer, reader, self.keep_top, self.threads)
+        job = Job(answerer, reader, self.keep_top, self.keep_above, self.threads)
         sources = find_sources(self.data, out_dir, self.reading.options)
         _require_apart([Place.parse(self.model), *(source.place for source in sources if source.place)], out, rejects)
         if out_dir:
             tally = score_shards(job, sources, Folder(out_dir, self._settings(), spread), rejects)
         else:
             tally = score_into_one(job, sources, out, rejects)
-        self._report(tally, out or out_dir)
+        self._report(tally, out or out_dir, job.filters)
 
     def _settings(self) -> dict[str, object]:
         """Named as the options are, so that a refusal can say which one changed."""
@@ -63,11 +64,12 @@ class Prediction:
             "score": question.score,
             "as": question.name,
             "keep-top": self.keep_top,
+            "keep-above": self.keep_above,
             "text": self.reading.columns.text,
         } | {name: getattr(self.reading.options, name) for name in _READING_OPTIONS}
 
-    def _report(self, tally: Tally, target: Place | None) -> None:
-        kept = f" and kept the top {tally.written:,}" if self.keep_top is not None else ""
+    def _report(self, tally: Tally, target: Place | None, filtered: bool) -> None:
+        kept = f" and kept the top {tally.written:,}" if filtered else ""
         if target or kept:
             log.info(f"Scored {counted(tally.records, 'record')}{kept}{f', into {target.name}' if target else ''}.")
         if tally.textless:

@@ -53,6 +53,7 @@ class Recipe:
     def __post_init__(self) -> None:
         for name, hint in self._setting_types().items():
             value = getattr(self, name)
+            value = None if name == "vectors" and value == "none" else value  # As `compare` spells it.
             try:
                 object.__setattr__(self, name, _coerce(value, hint))
             except ValueError:

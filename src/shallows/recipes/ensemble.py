@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from shallows.errors import SettingError
+from shallows.recipes import as_recipe
 from shallows.recipes.base import Recipe
 from shallows.recipes.preset import Preset
 from shallows.tasks import Form, Task
@@ -12,12 +13,16 @@ from shallows.tasks import Form, Task
 class Ensemble(Recipe):
     """A weighted sum of its members' scores, with weights fitted out of fold. Useless members are dropped.
 
-    Without `members`, they are the defaults of the presets that `compare` always tries.
+    `members` are recipes or presets' names. The default is the presets that `compare` always tries.
     """
 
     members: tuple[Recipe, ...] = ()
 
     def __post_init__(self) -> None:
+        names = self.members.split(",") if isinstance(self.members, str) else self.members
+        if isinstance(names, tuple | list):
+            members = [as_recipe(name.strip()) if isinstance(name, str) else name for name in names]
+            object.__setattr__(self, "members", members)
         super().__post_init__()
         if any(isinstance(member, Ensemble) for member in self.members):
             raise SettingError("Ensemble: a member is itself an ensemble; list its members instead.")

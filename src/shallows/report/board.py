@@ -13,6 +13,7 @@ from shallows.report import sheet, terminal
 from shallows.report.board_view import board_blocks
 from shallows.report.document import board_html, report_html
 from shallows.report.findings import Findings
+from shallows.report.folder import require_same_kind
 from shallows.report.spreadsheets import predictions_csv, suspects_csv
 from shallows.report.summary_view import scores_in
 from shallows.report.verdict import verdict
@@ -96,6 +97,7 @@ class Board:
 def require_room(folder: StrPath, inputs: Iterable[Path]) -> None:
     """Fail unless every result can go in `folder` without replacing an input."""
     require_writable(folder)
+    require_same_kind(folder, study=False)
     sources = [source for source in inputs if source.exists()]
     for path in (Path(folder) / name for name in FILES):
         if path.is_dir() or (path.exists() and any(map(path.samefile, sources))):

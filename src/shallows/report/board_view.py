@@ -47,4 +47,7 @@ def _board_table(sheet: Sheet, headings: list[str]) -> Table:
 def skipped_notes(skipped: dict[str, str]) -> list[str]:
     reasons = dict.fromkeys(skipped.values())
     names = ([name for name, own in skipped.items() if own == reason] for reason in reasons)
-    return [f"Skipped {', '.join(own)}. Why: {reason}" for own, reason in zip(names, reasons, strict=True)]
+    return [
+        f"Skipped {', '.join(own)}. {'Why' if len(own) == 1 else 'For each'}: {reason}"
+        for own, reason in zip(names, reasons, strict=True)
+    ]

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from shallows.examples import Examples
+from shallows.examples import Examples, Outcome, Targets
+from shallows.metrics.positive import positive_place
 from shallows.selection.answers import spelled
 from shallows.selection.audit import Suspects
 from shallows.selection.results import Comparison
@@ -21,9 +22,17 @@ _NUMBER = r"^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
 
 def predictions_csv(comparison: Comparison) -> Iterator[bytes]:
     """Each test row, and every model's answer to it."""
-    truth = comparison.test.targets
-    answers = {entry.name: spelled(replace(truth, values=entry.outcome.values)) for entry in comparison.entries}
-    return _csv(comparison.test, {"label": spelled(truth), **answers})
+    test = comparison.test
+    groups = {"group": test.groups} if test.targets.task == "ranking" and test.groups is not None else {}
+    answers = {entry.name: _answers(test.targets, entry.outcome) for entry in comparison.entries}
+    return _csv(test, {**groups, "label": spelled(test.targets), **answers})
+
+
+def _answers(truth: Targets, outcome: Outcome) -> Any:
+    """A ranking's scores come from the order of its candidates, which their labels would not give."""
+    if truth.task == "ranking" and outcome.probabilities is not None:
+        return outcome.probabilities[:, positive_place(truth)]
+    return spelled(replace(truth, values=outcome.values))
 
 
 def suspects_csv(suspects: Suspects) -> Iterator[bytes]:

@@ -8,19 +8,22 @@ from shallows.report.findings import Findings
 from shallows.runtime.phrases import counted
 from shallows.selection.lineup import BASELINE
 from shallows.selection.results import Comparison, Entry
+from shallows.selection.significance import resampled_units
 
 _WORTHWHILE_SPEED = 1.5
-_FEWEST_ROWS_TO_RESAMPLE = 30
+_FEWEST_TO_RESAMPLE = 30
 
 
 def verdict(findings: Findings, saved: Entry) -> list[str]:
     comparison = findings.comparison
     best, metric = comparison.best, comparison.metric.name
     name, score = wording.metric_name(metric), wording.score_with_unit(metric, best.test)
+    units = resampled_units(comparison.metric, comparison.test, best.outcome)
+    unit = "row" if units == len(comparison.test) else "group"
     return [
         f"{best.name} is the best on validation, with a test {name} of {score}.",
-        f"The 95% interval, from {counted(len(comparison.test), 'test row')}, is "
-        f"{wording.span(metric, best.interval)}{_caveat(comparison)}. {_baseline(comparison)}".rstrip(),
+        f"The 95% interval, from {counted(units, f'test {unit}')}, is "
+        f"{wording.span(metric, best.interval)}{_caveat(best, units, unit)}. {_baseline(comparison)}".rstrip(),
         *_cheaper(comparison),
         *_upset(comparison),
         *(_outside(entry, comparison) for entry in comparison.entries if entry.model is None),
@@ -28,11 +31,11 @@ def verdict(findings: Findings, saved: Entry) -> list[str]:
     ]
 
 
-def _caveat(comparison: Comparison) -> str:
+def _caveat(best: Entry, units: int, unit: str) -> str:
     """Resampling shows only the outcomes that the rows hold: with no error among them, it shows none."""
-    low, high = comparison.best.interval
-    if len(comparison.test) < _FEWEST_ROWS_TO_RESAMPLE:
-        return ", but so few rows make any interval unreliable"
+    low, high = best.interval
+    if units < _FEWEST_TO_RESAMPLE:
+        return f", but so few {unit}s make any interval unreliable"
     return ", which understates the doubt, as every resample scored alike" if low == high else ""
 
 

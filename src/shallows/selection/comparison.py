@@ -175,7 +175,7 @@ def _notes(search: Search, plan: Plan) -> tuple[str, ...]:
     if search.interrupted:
         notes.append("The search was interrupted; these are the best settings that it had found.")
     elif used > 1.2:
-        notes.append("It ran past the budget, which one trial and one refit of each required preset outlasted.")
+        notes.append("It ran past the budget: each required preset needs at least one trial and one refit.")
     elif used < 0.8 and not plan.trials:
         notes.append("It ended early: no further trial was both worth trying and sure to fit in the budget.")
     return tuple(notes)

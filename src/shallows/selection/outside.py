@@ -23,7 +23,7 @@ from shallows.storage.atomic import StrPath
 from shallows.tasks import Label
 
 # These have a meaning of their own on the board or in predictions.csv.
-_RESERVED = ("best", "fastest", "source_row", "text", "text_a", "text_b", "label")
+_RESERVED = ("best", "fastest", "source_row", "group", "text", "text_a", "text_b", "label")
 _ANSWER_COLUMNS = ("prediction", "predictions", "predicted", "predicted_label", "pred")
 _OTHER_COLUMNS = ("source_row", "row", "id", "index", "probability", "confidence")
 
@@ -130,7 +130,8 @@ def _check_strangers(where: str, answers: Targets, read: LabelReader) -> None:
     if strangers == counts.sum():
         labels = ", ".join(map(repr, read.labels[:5]))
         raise DataError(f"{where}: no prediction is a label (found {examples}). Use the data's own, such as {labels}.")
-    log.warning(f"{where}: {strangers:,} predictions are no label ({examples}), and count as errors.")
+    advice = "" if all(answers.labels[known:]) else " If its model abstains, predict with --threshold 0."
+    log.warning(f"{where}: {strangers:,} predictions are no label ({examples}), and count as errors.{advice}")
 
 
 def _answer_column(predictions: Predictions, test: Examples) -> str:

@@ -18,9 +18,7 @@ Interval = tuple[float, float]
 
 def resampled_scores(metric: Metric, truth: Examples, outcomes: Sequence[Outcome], seed: int) -> np.ndarray:
     """(outcomes, RESAMPLES) scores, resampling whole units: rows, or groups."""
-    tallies = [metric.tally(truth, outcome) for outcome in outcomes]
-    if truth.groups is not None and metric.name not in RANKED:
-        tallies = _by_group(tallies, truth.groups)
+    tallies = _tallies(metric, truth, outcomes)
     units, random = tallies[0].shape[0], np.random.default_rng(seed % (1 << 64))
     if units == 0:
         return np.zeros((len(outcomes), RESAMPLES))
@@ -30,6 +28,16 @@ def resampled_scores(metric: Metric, truth: Examples, outcomes: Sequence[Outcome
         counts = np.stack([np.bincount(draw, minlength=units) for draw in draws]).astype(np.float64)
         scores.append([metric.combine(counts @ tally) for tally in tallies])
     return np.concatenate(scores, axis=1)
+
+
+def resampled_units(metric: Metric, truth: Examples, outcome: Outcome) -> int:
+    """How many rows, or groups, an interval rests on."""
+    return int(_tallies(metric, truth, [outcome])[0].shape[0])
+
+
+def _tallies(metric: Metric, truth: Examples, outcomes: Sequence[Outcome]) -> list[Any]:
+    tallies = [metric.tally(truth, outcome) for outcome in outcomes]
+    return tallies if truth.groups is None or metric.name in RANKED else _by_group(tallies, truth.groups)
 
 
 def _by_group(tallies: list[Any], groups: np.ndarray) -> list[Any]:

@@ -11,7 +11,7 @@ _FLOATS_PER_DRAW = 1 << 17  # They are scaled while still in cache.
 
 def random_table(rows: int, dim: int, random: np.random.Generator, threads: int, advice: str) -> Float32:
     """`advice` says how to make it smaller, should it not fit."""
-    require_memory(4 * rows * dim, f"A table of {rows:,} rows by {dim}", advice)
+    require_memory(8 * rows * dim, f"A table of {rows:,} rows by {dim}", advice)  # A snapshot or a save copies it.
     table = aligned_zeros((rows, dim), np.float32)
     blocks = np.array_split(table.ravel(), table.size // _FLOATS_PER_DRAW + 1)
 

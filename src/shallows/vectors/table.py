@@ -17,7 +17,7 @@ from shallows.text.vocabulary import Vocabulary
 from shallows.vectors.pieces import Pieces
 
 Matrix = NDArray[np.float32]
-_POOR_COVERAGE = 0.5
+_POOR_COVERAGE = 2 / 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,10 +74,10 @@ class Vectors:
         tells = frequencies is not None and self._coverage_told.acquire(blocking=False)
         if self.tokeniser or tells:
             missing, words = _words_among(vocabulary, np.flatnonzero(~found))
+            if tells and frequencies is not None:  # Whole words only: pieces can spell a language that they never saw.
+                self._tell_coverage(int(frequencies[found].sum()), int(frequencies[missing].sum()))
             if self.tokeniser:
                 matrix[missing], found[missing] = self._pieces.compose(words, self.matrix)
-            if tells and frequencies is not None:
-                self._tell_coverage(int(frequencies[found].sum()), int(frequencies[missing[~found[missing]]].sum()))
         return matrix, found
 
     def extended(self, vocabulary: Vocabulary, extra_words: int) -> tuple[Vocabulary, Matrix]:
@@ -92,9 +92,9 @@ class Vectors:
 
     def _tell_coverage(self, covered: int, uncovered: int) -> None:
         share = covered / max(covered + uncovered, 1)
-        message = f"The vectors ({self.name}, {self.dim} wide) cover {share:.1%} of the tokens."
+        message = f"The vectors ({self.name}, {self.dim} wide) cover {share:.1%} of the tokens as whole words."
         if share < _POOR_COVERAGE:
-            log.warning(f"{message} Vectors for this language would do better.")
+            log.warning(f"{message} Vectors for this language may do better.")
         else:
             log.info(message)
 

@@ -20,6 +20,9 @@ def predict(
     keep_top: Annotated[
         float | None, Option(metavar="SHARE", help="Keep this share of all records, by --score.")
     ] = None,
+    keep_above: Annotated[
+        float | None, Option(metavar="P", help="Keep the records whose --score is at least this.")
+    ] = None,
     out: Annotated[
         str | None, Option(metavar="FILE", help="One file, in its extension's format. Default: JSON Lines, printed.")
     ] = None,
@@ -48,7 +51,7 @@ def predict(
     question, reading = Question(top_k, threshold, score, name), options.reading_from(locals())
     reading = replace(reading, options=replace(reading.options, format=cast(Any, input_format)))
     prediction = Prediction(
-        model, data or [], question, reading, keep_top, out, out_dir, rejects, thread_count(threads)
+        model, data or [], question, reading, keep_top, keep_above, out, out_dir, rejects, thread_count(threads)
     )
     if ray is None:
         prediction.run()

@@ -15,7 +15,7 @@ def study(
     test: options.Test = None,
     models: Annotated[str | None, Option(metavar="A,B", help="The presets for word-order or cost.")] = None,
     rows: Annotated[int | None, Option(metavar="N", help="Train on a sample of N rows. Default: by the study.")] = None,
-    metric: options.Metric = None,
+    metric: Annotated[str | None, Option(metavar="NAME", help="The score to report, such as macro_f1.")] = None,
     text: options.Text = None,
     label: options.Label = None,
     group: options.Group = None,
@@ -33,6 +33,7 @@ def study(
 ) -> None:
     """Run one of the papers' analyses on a labelled file."""
     from shallows.data.loading import load_examples
+    from shallows.report.folder import require_same_kind
     from shallows.runtime.progress import log
     from shallows.runtime.threads import thread_count
     from shallows.storage.atomic import require_writable
@@ -44,6 +45,7 @@ def study(
     if not hasattr(study_named(name), "MODELS") and models:
         raise SettingError(f"The {name} study has its own models. --models is for word-order and cost.")
     require_writable(out_dir)
+    require_same_kind(out_dir, study=True)
     train = load_examples(data, reading)
     held = load_examples(test, reading, train.columns, train.targets.task) if test else None
     chosen: dict[str, Any] = {"models": [model.strip() for model in models.split(",")]} if models else {}

@@ -15,7 +15,9 @@ def train(
     data: options.Data,
     out: Annotated[Path, Option(metavar="FILE", help="Where to save the model, replacing any file there.")],
     dev: options.Dev = None,
-    model: Annotated[str | None, Option(metavar="PRESET", help="The preset to train. Default: quick.")] = None,
+    model: Annotated[
+        str | None, Option(metavar="PRESET", help="Default: quick; overlap for pairs; crf for tags.")
+    ] = None,
     like: Annotated[str | None, Option(metavar="MODEL", help="Reuse the settings of a saved model.")] = None,
     settings: Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting.")] = None,
     precision: options.Precision = None,
@@ -70,8 +72,10 @@ def train(
     run = Run(seed, thread_count(threads), held, metric, device)
     precision = tuning.get("precision") if precision is None else precision
     recipe = recipe.assign(settings or [])
+    if vectors and "members" in recipe.settings():  # --set may have named them.
+        recipe = _with_vectors(recipe, table)
     train_model(recipe, examples, run, precision=precision, calibrate=bool(tuning), vectors=table).save(out)
-    log.info(f"Saved {out} ({out.stat().st_size / 1e6:.1f} MB).")
+    log.info(f"Saved {out} ({out.stat().st_size:,} bytes).")
 
 
 def _with_vectors(recipe: "Recipe", table: str | None) -> "Recipe":
