@@ -22,6 +22,7 @@ from shallows.metrics import metric_for
 from shallows.model.encoder import first_tokens
 from shallows.model.model import Model
 from shallows.recipes import recipe_from_json
+from shallows.recipes.base import DEFAULT_VECTORS
 from shallows.studies import run_study
 from shallows.studies.word_order import shuffled
 from shallows.training import fit_model
@@ -94,7 +95,7 @@ def _described(cell: Cell, folder: Path, vectors: str) -> Result:
 def _search(
     experiment: Experiment, effort: Effort, name: str, model: str, repeat: int, folder: Path, vectors: str
 ) -> Result:
-    """Only the candidate that is best on the development rows sees the test rows."""
+    """The development rows choose the candidate. The grid control also notes how the others' test scores spread."""
     train, dev, test, available = data.split(folder, name, experiment.protocol, repeat, effort.file_rows)
     variant = model.rpartition(", ")[2]
     if is_deep(model) and effort.deep_rows:
@@ -105,6 +106,8 @@ def _search(
         train, dev, test = (replace(part, inputs=first_tokens(part.inputs, 60)) for part in (train, dev, test))
     if variant in _REWRITES:
         train, dev, test = (part and controls.rewritten(part, _REWRITES[variant]) for part in (train, dev, test))
+    if variant == "other vectors" and not effort.file_rows:  # A smoke test downloads nothing.
+        vectors = DEFAULT_VECTORS
     sizes = {"available": available, "rows": [len(train), 0 if dev is None else len(dev), len(test)]}
     if variant == "in PyTorch":
         most = 2 if effort.file_rows else 50
@@ -120,6 +123,8 @@ def _search(
         if (score := 0.0 if dev is None else _score(fitted, dev)) > merit:
             best, merit = fitted, score
         candidates.append({"table": getattr(recipe, "table", None), "dev": score})
+        if variant == "grid":
+            candidates[-1]["test"] = _score(fitted, test)
     if variant == "refitted":
         whole = data.split(folder, name, "untuned", repeat, effort.file_rows).train
         best = fit_model(recipe_from_json(best.settings), whole, Run(seed=repeat))

@@ -122,25 +122,31 @@ def _explains(verdict: str, share: float) -> str:
 
 
 def trec(cache: Cache) -> str:
-    gains, left = [], []
-    for model in of.CONTROLLED:
-        plain = cache.figure(of.SENTENCES, model, "trec")
-        controls = [cache.figure(of.TREC, f"{model}, {control}", "trec") for control in of.CONTROLS]
-        if not all(figure.done for figure in (plain, *controls)):
-            return f"The controls are {NOT_RUN} in full."
-        best = max(figure.mean for figure in (plain, *controls))
-        gains.append(best - plain.mean)
-        left.append(of.SENTENCES.figure(model, "trec") - best)
-    rows = plain.runs[0]["rows"][2]
-    margin = 1.96 * math.sqrt(plain.mean * (100 - plain.mean) / rows)
+    figures = {
+        (model, control): cache.figure(of.SENTENCES, f"{model}, {control}" if control else model, "trec")
+        for model in of.CONTROLLED
+        for control in ("", *of.CONTROLS)
+    }
+    if not all(figure.done for figure in figures.values()):
+        return f"The controls are {NOT_RUN} in full."
+
+    def moves(control: str) -> str:
+        return " and ".join(f"{figures[m, control].mean - figures[m, ''].mean:+.1f}" for m in of.CONTROLLED)
+
+    drawn = [each["test"] for m in of.CONTROLLED for run in figures[m, "grid"].runs for each in run["candidates"]]
+    left = max(of.SENTENCES.figure(m, "trec") - figures[m, "refitted"].mean for m in of.CONTROLLED)
     found = (
-        f"No control gains more than {max(gains):.1f} points. A score on {rows:,} test questions has a 95% interval "
-        f"of ± {margin:.1f}."
+        f"The separate implementation moves the two scores by {moves('in PyTorch')} points, and marking case by "
+        f"{moves('case marked')}. None of the grid's {len(drawn)} candidates, chosen or not, passes {max(drawn):.1f}. "
+        f"Refitting moves them by {moves('refitted')}, and other vectors by {moves('other vectors')}."
     )
-    if max(left) <= _SHORT:
+    if left <= _SHORT:
         return found
-    untried = "vectors" if cache.effort.whole_grids else "vectors and its search of a grid"
-    return f"{found} **Up to {max(left):.1f} points remain unexplained.** We have not tried the paper's {untried}."
+    return (
+        f"{found} **After refitting, up to {left:.1f} points remain, which no control closes.** Two differences are "
+        "untested: the paper's GloVe, which we did not have, and how it chose its settings, as TREC has no "
+        f"development set. Each point is {figures[of.CONTROLLED[0], ''].runs[0]['rows'][2] / 100:g} questions."
+    )
 
 
 def shortfalls(cache: Cache) -> str:

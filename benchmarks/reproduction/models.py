@@ -84,7 +84,7 @@ def shen(
         lstm = LSTM(vectors=vectors, units=effort.lstm_units, epochs=effort.deep_epochs)
         return [lstm if effort.whole_grids else lstm.replace(max_tokens=120, token_dropout=0.0)]
     recipe = SWEM(pooling=name.removeprefix("SWEM-"), vectors=vectors, pairing=pairing)
-    if effort.whole_grids:
+    if effort.whole_grids or variant == "grid":
         grid = {
             "table": ("random",) if tables == ("random",) else ("tuned", "projected"),
             "hidden": (100, 300, 500, 1000),
@@ -92,7 +92,9 @@ def shen(
             "learning_rate": (1e-3, 3e-4, 2e-4, 1e-5),
             "batch_size": (2, 8, 32, 128, 512),
         }
-        paper = recipe.replace(epochs=effort.tuned_epochs, dim=300, pairing="signed")
+        paper = recipe.replace(epochs=2 if effort.file_rows else 50, dim=300, pairing="signed")
+        if not effort.whole_grids:  # The smallest batches would take most of the time.
+            paper, grid["batch_size"] = paper.replace(extra_words=20_000, quantise=False), (32, 128, 512)
         recipes = [paper.replace(token_dropout=draw["dropout"], **draw) for draw in _draws(grid, effort.draws, seed)]
     else:
         recipes = [recipe.replace(table=table, **_BRIEF_PROJECTION if table == "projected" else {}) for table in tables]
