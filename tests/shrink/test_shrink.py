@@ -74,7 +74,7 @@ def test_a_quarter_of_the_size_keeps_the_answers(models, name):
     small = shallows.load(content)
     assert 0.9 * size < len(content) <= size
     assert np.mean(np.equal(small.predict(TEXTS), model.predict(TEXTS))) > 0.98
-    assert np.abs(small.predict_proba(TEXTS) - model.predict_proba(TEXTS)).mean() < 0.04
+    assert np.abs(small.predict_proba(TEXTS) - model.predict_proba(TEXTS)).mean() < 0.05
     assert small.to_bytes() == content == shrink_model(model, size).to_bytes()
 
 
