@@ -12,6 +12,7 @@ from typing import Any
 THREADS = 2
 FASTTEXT_SETTINGS = {"dim": 16, "wordNgrams": 2, "epoch": 5, "lr": 0.5}
 SINGLE_CALLS = 3000
+ROUNDS = 3  # Rivals take turns, so that a busy spell on the host does not fall on one of them.
 
 
 def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:

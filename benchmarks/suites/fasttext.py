@@ -4,13 +4,14 @@ import json
 import sys
 from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
 
 from benchmarks.harness import FASTTEXT_BUILDS, Bench, output
 from benchmarks.peer_data import read_shuffled, write_fasttext
-from benchmarks.timing import FASTTEXT_SETTINGS
+from benchmarks.timing import FASTTEXT_SETTINGS, ROUNDS
 
 WORKER = Path(__file__).parents[1] / "compat_worker.py"
 OURS, REFERENCE = "shallows", "fasttext-community"
@@ -63,9 +64,10 @@ def _identify(bench: Bench, name: str) -> dict[str, Any]:
     texts, path = texts[: np.searchsorted(sizes, TEXT_BYTES)], bench.scratch(f"{name}-texts.json")
     path.write_text(json.dumps(texts))
     model = bench.data / "models" / "lid.176.ftz"
-    results = {build: _work(bench, build, "predict", model, path) for build in (OURS, *FASTTEXT_BUILDS)}
-    ours, theirs = results[OURS], results[REFERENCE]
-    return {build: {way: own[way] for way in ("batch", "single")} for build, own in results.items()} | {
+    builds, ways = (OURS, *FASTTEXT_BUILDS), ("batch", "single")
+    rounds = [{build: _work(bench, build, "predict", model, path) for build in builds} for _ in range(ROUNDS)]
+    ours, theirs = rounds[0][OURS], rounds[0][REFERENCE]
+    return {build: {way: median(each[build][way] for each in rounds) for way in ways} for build in builds} | {
         "texts": len(texts),
         "bytes": float(sizes[len(texts) - 1] / len(texts)),
         "same_labels": int(np.sum(np.array(ours["labels"]) == theirs["labels"])),

@@ -10,10 +10,10 @@ from typing import Any
 from benchmarks.harness import FASTTEXT_BUILDS, SHALLOWS, Bench, output, peak_bytes
 from benchmarks.own_worker import RECIPES, TFIDF
 from benchmarks.peer_data import read_shuffled, write_fasttext
+from benchmarks.timing import ROUNDS
 
 WORKER = Path(__file__).parents[1] / "fasttext_worker.py"
 DEFAULT, HOGWILD, DETERMINISTIC = RECIPES
-ROUNDS = 3
 RATIOS = (
     ("Training, `Classifier()`", DEFAULT, "train"),
     ("Training, `FastText` with hogwild", HOGWILD, "train"),
@@ -60,7 +60,6 @@ def measure(bench: Bench, name: str) -> dict[str, Any]:
     commands = {model: [sys.executable, "-m", "benchmarks.own_worker", model, *raw] for model in (*RECIPES, TFIDF)}
     commands |= {build: [bench.peer_python(build), WORKER, "speed", *normalised] for build in FASTTEXT_BUILDS}
     slowest = json.loads(output(commands.pop(TFIDF)))
-    # The models take turns, so that a busy spell on the host does not fall on one of them.
     rounds = [{model: json.loads(output(command)) for model, command in commands.items()} for _ in range(ROUNDS)]
     results = {
         model: {figure: statistics.median(each[model][figure] for each in rounds) for figure in own}
