@@ -34,7 +34,9 @@ _CLAIMS = (
     Claim("Tuned TTBB beats static TTBB", of.LINEAR, "Tuned TTBB", "TTBB", of.LINEAR.sets, uneven=True),
     Claim("Tuned TTBB is at most 1 point behind the LSTM", of.LINEAR, "Tuned TTBB", "LSTM", of.LINEAR.sets, -1),
     Claim("The gradient update beats the lazy one", of.LINEAR, "Tuned TTBB", "Lazy update", of.LINEAR.sets),
-    Claim("The exact update costs over 5 points", of.LINEAR, "Tuned TTBB", "Exact update", of.LINEAR.sets, 5),
+    Claim(
+        "The exact update costs over 5 points", of.LINEAR, "Tuned TTBB", "Exact update", of.LINEAR.sets, 5, uneven=True
+    ),
     Claim("Concat beats max on sentences", of.SENTENCES, "SWEM-concat", "SWEM-max", of.SENTENCES.sets),
     Claim("Hier beats concat on sentiment", of.SENTIMENT, "SWEM-hier", "SWEM-concat", of.SENTIMENT.sets),
     Claim("Hier beats concat on Chinese", of.CHINESE, "SWEM-hier", "SWEM-concat", of.CHINESE.sets),

@@ -56,8 +56,9 @@ class Job:
             raise SettingError("--keep-top and --keep-above both choose the records to keep. Give one of them.")
         if self.filters and len(self.answerer.names) > 1:
             raise SettingError("Records are kept by one label's probability. Name it with --score LABEL.")
-        if self.keep_above is not None and self.answerer.model.labels and not 0 <= self.keep_above <= 1:
-            raise SettingError(f"--keep-above is {self.keep_above:g}. Give a probability from 0 to 1.")
+        low, high = (0, 1) if self.answerer.model.labels else (-np.inf, np.inf)
+        if self.keep_above is not None and not low <= self.keep_above <= high:
+            raise SettingError(f"--keep-above is {self.keep_above:g}. Give a score from {low:g} to {high:g}.")
 
     @property
     def filters(self) -> bool:
