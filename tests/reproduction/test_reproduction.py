@@ -58,7 +58,7 @@ def test_splitting_at_spaces_survives_the_tokeniser():
 
 def page_of(tmp_path, accuracy_of):
     facts = {"rows": [9, 9, 25_000], "available": 9, "folder": "", "vectors": "", "epoch_seconds": None}
-    facts |= {"cpu_seconds": 1, "search_seconds": 1, "candidates": [{"table": "tuned", "dev": 50}]}
+    facts |= {"cpu_seconds": 1, "search_seconds": 1, "candidates": [{"table": "tuned", "dev": 50, "test": 50}]}
     for cell in all_cells(SMOKE):
         if "subspace" not in cell.key:
             (path := tmp_path / "reproduction" / f"{cell.key}.json").parent.mkdir(parents=True, exist_ok=True)
@@ -75,4 +75,4 @@ def test_the_page_concludes_from_the_figures(tmp_path, bag, answer):
 
 @pytest.mark.parametrize(("refitted", "unexplained"), [(89, True), (92, False)])
 def test_a_gap_is_unexplained_until_a_control_closes_it(tmp_path, refitted, unexplained):
-    assert ("unexplained" in page_of(tmp_path, lambda key: refitted if "refitted" in key else 88)) == unexplained
+    assert ("points remain" in page_of(tmp_path, lambda key: refitted if "refitted" in key else 88)) == unexplained
