@@ -80,6 +80,10 @@ def test_the_regimes(table, token_dropout, glove, word_vectors):
     assert (table == "projected") == (rain >= 0).all()
 
 
+def test_a_maximum_trained_under_token_dropout_predicts_well_without_it(glove):
+    assert trained(SWEM(vectors=glove, pooling="max", table="fixed", token_dropout=0.8)).score(*TEST) > 0.95
+
+
 def test_asking_for_ngrams_tunes_the_table_that_would_be_fixed():
     profile = as_examples(*pairs(30, 0)).profile
     assert [SWEM(ngrams=length).resolved(profile).table for length in (1, 2)] == ["fixed", "tuned"]

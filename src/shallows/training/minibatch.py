@@ -35,7 +35,7 @@ def train_head(
         Objective.of(examples, recipe.loss, recipe.class_weight),
     )
     standardise = recipe.standardise and recipe.vectors is not None
-    centre, gain = _standardiser(reader, len(examples), random, standardise)
+    centre, gain = _standardiser(reader, len(examples), random, standardise, not recipe.token_dropout)
     layers = _starting_layers(recipe, len(centre), objective, random, standardise)
 
     def step(epoch: int) -> float:
@@ -85,15 +85,21 @@ def train_head(
         )
 
 
-def _standardiser(reader: Reader, rows: int, random: np.random.Generator, wanted: bool) -> tuple[Float32, Float32]:
-    """What to subtract from the head's inputs and multiply them by, so that one rate suits tables of any scale."""
+def _standardiser(
+    reader: Reader, rows: int, random: np.random.Generator, wanted: bool, centred: bool
+) -> tuple[Float32, Float32]:
+    """What to subtract from the head's inputs and multiply them by, so that one rate suits tables of any scale.
+
+    Dropout on tokens inflates a maximum, so a mean taken under it would be no centre in prediction.
+    """
     chosen = random.permutation(rows)[: _SAMPLE_ROWS if wanted else 1]
     batches = [chosen[start : start + _SAMPLE_BATCH] for start in range(0, len(chosen), _SAMPLE_BATCH)]
     sample = np.concatenate([reader.read(batch)[0] for batch in batches])
-    spread = sample.std(axis=0)
+    centre = sample.mean(axis=0) if centred else np.zeros_like(sample[0])
+    spread = np.sqrt(np.mean((sample - centre) ** 2, axis=0))
     if (sample == sample[0]).all():  # Their spread is then rounding error, not always zero.
         return np.zeros_like(spread), np.ones_like(spread)
-    return sample.mean(axis=0), 1 / np.maximum(spread, np.float32(0.05) * spread.mean())
+    return centre, 1 / np.maximum(spread, np.float32(0.05) * spread.mean())
 
 
 def _starting_layers(
