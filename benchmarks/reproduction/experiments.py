@@ -101,7 +101,7 @@ SENTENCES = _sentences(
     },
 )
 CONTROLLED = "SWEM-aver", "SWEM-concat"
-CONTROLS = "case marked", "refitted", "grid", "other vectors", "in PyTorch"
+CONTROLS = "case marked", "refitted", "grid", "released settings", "other vectors", "in PyTorch"
 TREC = _sentences(("trec",), {f"{model}, {control}": () for model in CONTROLLED for control in CONTROLS})
 DOCUMENTS = _documents(
     ("yahoo", "ag", "yelp_p", "yelp_f", "dbpedia"),

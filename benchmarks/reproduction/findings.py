@@ -136,17 +136,18 @@ def trec(cache: Cache) -> str:
         return " and ".join(f"{figures[m, control].mean - figures[m, ''].mean:+.1f}" for m in of.CONTROLLED)
 
     drawn = [each["test"] for m in of.CONTROLLED for run in figures[m, "grid"].runs for each in run["candidates"]]
-    left = max(of.SENTENCES.figure(m, "trec") - figures[m, "refitted"].mean for m in of.CONTROLLED)
+    left = max(min(of.SENTENCES.figure(m, "trec") - figures[m, c].mean for c in of.CONTROLS) for m in of.CONTROLLED)
     found = (
         f"The separate implementation moves the two scores by {moves('in PyTorch')} points, and marking case by "
         f"{moves('case marked')}. None of the grid's {len(drawn)} candidates, chosen or not, passes {max(drawn):.1f}. "
-        f"Refitting moves them by {moves('refitted')}, and other vectors by {moves('other vectors')}."
+        f"Refitting moves them by {moves('refitted')}, the released settings by {moves('released settings')}, "
+        f"and other vectors by {moves('other vectors')}."
     )
     if left <= _SHORT:
         return found
     return (
-        f"{found} **After refitting, up to {left:.1f} points remain, which no control closes.** Two differences are "
-        "untested: the paper's GloVe, which we did not have, and how it chose its settings, as TREC has no "
+        f"{found} **Even after the most favourable control, up to {left:.1f} points remain.** Two differences are "
+        "untested: the paper's full GloVe table, which we did not have, and how it chose its settings, as TREC has no "
         f"development set. Each point is {figures[of.CONTROLLED[0], ''].runs[0]['rows'][2] / 100:g} questions."
     )
 

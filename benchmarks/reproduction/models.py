@@ -27,6 +27,9 @@ _LINEAR_FAMILY = {
 }
 # A projection costs several tuned tables, chiefly for each distinct word of a batch and each row of a snapshot.
 _BRIEF_PROJECTION = {"epochs": 6, "patience": 2, "batch_size": 128, "extra_words": 20_000, "quantise": False}
+# Those of Shen et al.'s script for Yahoo, with none of our aids to training.
+_RELEASED = {"hidden": 300, "dropout": 0.2, "token_dropout": 0.2, "learning_rate": 3e-4, "batch_size": 128}
+_UNAIDED = {"standardise": False, "average": False, "quantise": False}
 _VARIANTS = {"": {}, "centred": {"centre": True}, "whole": {"max_tokens": None}}
 
 
@@ -84,6 +87,10 @@ def shen(
         lstm = LSTM(vectors=vectors, units=effort.lstm_units, epochs=effort.deep_epochs)
         return [lstm if effort.whole_grids else lstm.replace(max_tokens=120, token_dropout=0.0)]
     recipe = SWEM(pooling=name.removeprefix("SWEM-"), vectors=vectors, pairing=pairing)
+    if variant == "released settings":
+        epochs = 2 if effort.file_rows else 50
+        released = recipe.replace(epochs=epochs, patience=epochs, extra_words=20_000, **_RELEASED, **_UNAIDED)
+        return [released.replace(table=table) for table in tables]
     if effort.whole_grids or variant == "grid":
         grid = {
             "table": ("random",) if tables == ("random",) else ("tuned", "projected"),
