@@ -147,7 +147,7 @@ def trec(cache: Cache) -> str:
         return found
     return (
         f"{found} **Even after the most favourable control, up to {left:.1f} points remain.** Two differences are "
-        "untested: the paper's full GloVe table, which we did not have, and how it chose its settings, as TREC has no "
+        "untested: the paper's GloVe, which we did not have, and how it chose its settings, as TREC has no "
         f"development set. Each point is {figures[of.CONTROLLED[0], ''].runs[0]['rows'][2] / 100:g} questions."
     )
 
