@@ -25,11 +25,11 @@ _LINEAR_FAMILY = {
     "Exact update": TTBB(update="exact", **_TUNED),
     "LSTM": LSTM(table="tuned", hidden=0, dropout=0.0, token_dropout=0.0, max_tokens=120),
 }
+_QUICK_SNAPSHOTS: dict[str, Any] = {"extra_words": 20_000, "quantise": False}
 # A projection costs several tuned tables, chiefly for each distinct word of a batch and each row of a snapshot.
-_BRIEF_PROJECTION = {"epochs": 6, "patience": 2, "batch_size": 128, "extra_words": 20_000, "quantise": False}
-# Those of Shen et al.'s script for Yahoo, with none of our aids to training.
+_BRIEF_PROJECTION = {"epochs": 6, "patience": 2, "batch_size": 128, **_QUICK_SNAPSHOTS}
+# The settings of Shen et al.'s script for Yahoo.
 _RELEASED = {"hidden": 300, "dropout": 0.2, "token_dropout": 0.2, "learning_rate": 3e-4, "batch_size": 128}
-_UNAIDED = {"standardise": False, "average": False, "quantise": False}
 _VARIANTS = {"": {}, "centred": {"centre": True}, "whole": {"max_tokens": None}}
 
 
@@ -87,10 +87,10 @@ def shen(
         lstm = LSTM(vectors=vectors, units=effort.lstm_units, epochs=effort.deep_epochs)
         return [lstm if effort.whole_grids else lstm.replace(max_tokens=120, token_dropout=0.0)]
     recipe = SWEM(pooling=name.removeprefix("SWEM-"), vectors=vectors, pairing=pairing)
+    epochs = 2 if effort.file_rows else 50
     if variant == "released settings":
-        epochs = 2 if effort.file_rows else 50
-        released = recipe.replace(epochs=epochs, patience=epochs, extra_words=20_000, **_RELEASED, **_UNAIDED)
-        return [released.replace(table=table) for table in tables]
+        unaided = recipe.replace(epochs=epochs, patience=epochs, standardise=False, average=False)
+        return [unaided.replace(table=table, **_RELEASED, **_QUICK_SNAPSHOTS) for table in tables]
     if effort.whole_grids or variant == "grid":
         grid = {
             "table": ("random",) if tables == ("random",) else ("tuned", "projected"),
@@ -99,9 +99,9 @@ def shen(
             "learning_rate": (1e-3, 3e-4, 2e-4, 1e-5),
             "batch_size": (2, 8, 32, 128, 512),
         }
-        paper = recipe.replace(epochs=2 if effort.file_rows else 50, dim=300, pairing="signed")
+        paper = recipe.replace(epochs=epochs, dim=300, pairing="signed")
         if not effort.whole_grids:  # The smallest batches would take most of the time.
-            paper, grid["batch_size"] = paper.replace(extra_words=20_000, quantise=False), (32, 128, 512)
+            paper, grid["batch_size"] = paper.replace(**_QUICK_SNAPSHOTS), (32, 128, 512)
         recipes = [paper.replace(token_dropout=draw["dropout"], **draw) for draw in _draws(grid, effort.draws, seed)]
     else:
         recipes = [recipe.replace(table=table, **_BRIEF_PROJECTION if table == "projected" else {}) for table in tables]
