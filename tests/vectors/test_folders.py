@@ -2,10 +2,12 @@ import json
 import os
 import subprocess
 import sys
+from urllib.request import Request, urlopen
 
 import msgpack
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_url
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
@@ -13,7 +15,7 @@ from shallows.errors import DataError
 from shallows.text.conversion import as_texts
 from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features
-from shallows.vectors import load_vectors
+from shallows.vectors import default, load_vectors
 from shallows.vectors.spacy import murmur_hashes
 
 PIECES = ["[UNK]", "[CLS]", "the", "cat", "##s", "walk", "##ing"]
@@ -140,9 +142,13 @@ def test_the_default_table_downloads_once_and_knows_what_words_mean(shared, tmp_
         command = [sys.executable, "-c", script]
         return subprocess.run(command, env=environment | {"HF_HUB_OFFLINE": offline}, capture_output=True, text=True)
 
-    if "cannot download" in (first := run("0")).stderr:
+    try:
+        urlopen(
+            Request(hf_hub_url(default.ENCODER, "tokenizer.json", revision=default.REVISION), method="HEAD"), timeout=20
+        )
+    except OSError:
         pytest.skip("Hugging Face cannot be reached")
-    second = run("1")
+    first, second = run("0"), run("1")
     assert first.stdout == second.stdout == "True\n"
     assert "Downloading" in first.stderr and "Downloading" not in second.stderr
 

@@ -9,11 +9,12 @@ from shallows.vectors import hub
 from shallows.vectors.table import Vectors
 
 ENCODER = "intfloat/e5-small-v2"
-STAMP = f"{ENCODER} 1"
+REVISION = "ffb93f3bd4047442299a41ebb6fa998a38507c52"
+STAMP = f"{ENCODER} {REVISION}"
 _SPREAD = 0.35  # About GloVe's, for which the papers chose their learning rates.
 
 
 def build() -> Vectors:
     notice = f"Downloading the default vectors ({ENCODER}, 130 MB) from Hugging Face; later runs reuse them."
-    vectors = hub.read(DEFAULT_VECTORS, hub.download(ENCODER, notice))
+    vectors = hub.read(DEFAULT_VECTORS, hub.download(ENCODER, REVISION, notice))
     return replace(vectors, matrix=vectors.matrix * np.float32(_SPREAD / vectors.matrix.std()))

@@ -29,25 +29,43 @@ def is_name(source: str) -> bool:
     return bool(_NAME.fullmatch(source)) and path.suffix not in _FILE_SUFFIXES and not path.parent.exists()
 
 
-def download(name: str, notice: str = "") -> Path:
+def download(name: str, revision: str | None = None, notice: str = "") -> Path:
     """The folder with a model's tokeniser and table. Of a model in several files, only the table's is fetched."""
-    from huggingface_hub import snapshot_download
-
     log.info(notice or f"Downloading {name} from Hugging Face; later runs reuse it.")
     try:
         with track("Downloading", None), _hub_silenced():
-            wanted = [_TOKENISER, _WEIGHTS, _SHARDS, f"{_STATIC_MODULE}/*"]
-            folder = Path(snapshot_download(name, allow_patterns=wanted))
-            if (found := files(folder)) and not found[1].exists():
-                snapshot_download(name, allow_patterns=[found[1].name])
+            folder = _fetch_table(name, revision)
     except Exception as error:  # The client passes on the errors of whichever HTTP library it is built on.
         raise DataError(
             f"{name}: cannot download it from Hugging Face ({type(error).__name__}). "
             "Check the name and the network, or give a file of vectors, or none."
         ) from error
-    if not found:
+    if folder is None:
         raise DataError(f"{name}: this model lacks {_TOKENISER} or {_WEIGHTS}. Choose one that has both.")
     return folder
+
+
+def _fetch_table(name: str, revision: str | None) -> Path | None:
+    """Each file is asked for by name, as a mirror may serve a model's files and refuse to list them."""
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+    def fetch(file: str) -> Path | None:
+        try:
+            return Path(hf_hub_download(name, file, revision=revision))
+        except LocalEntryNotFoundError:  # The Hub is out of reach, which says nothing about the file.
+            raise
+        except EntryNotFoundError:
+            return None
+
+    if tokeniser := fetch(_TOKENISER):
+        if fetch(_WEIGHTS):
+            return tokeniser.parent
+        if fetch(_SHARDS) and fetch(files(tokeniser.parent)[1].name):
+            return tokeniser.parent
+    if (tokeniser := fetch(f"{_STATIC_MODULE}/{_TOKENISER}")) and fetch(f"{_STATIC_MODULE}/{_WEIGHTS}"):
+        return tokeniser.parents[1]
+    return None
 
 
 @contextmanager
