@@ -1,6 +1,6 @@
 """Time one fastText build, inside that build's own environment. Prints JSON.
 
-Usage: python fasttext_worker.py speed|train|autotune TRAIN TEST [DEV], on normalised `__label__` files.
+Usage: python fasttext_worker.py speed|predict|train|autotune TRAIN TEST [DEV], on normalised `__label__` files.
 """
 
 import importlib
@@ -47,6 +47,7 @@ if __name__ == "__main__":
             lambda: fasttext.train_supervised(train, thread=THREADS, verbose=0, **FASTTEXT_SETTINGS),
             lambda model: model.predict,
             texts,
+            timed_training=job == "speed",
         )
         if hasattr(model, "predict_batch"):  # fasttext-new's own; it gets the quicker of its two ways.
             with one_core():

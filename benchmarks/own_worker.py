@@ -49,7 +49,7 @@ def measure_tfidf(texts: list[str], labels: list[Any], test: list[str]) -> tuple
         return lambda given: model.predict([given] if isinstance(given, str) else given)
 
     model, results = measure_speed(
-        lambda: pipeline.fit(texts, labels), predictor, test[:: len(test) // 1000], repeats=1
+        lambda: pipeline.fit(texts, labels), predictor, test[:: len(test) // 1000 or 1], repeats=1
     )
     return model.predict(test).tolist(), results | {"bytes": len(pickle.dumps(model))}
 

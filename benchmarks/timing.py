@@ -60,7 +60,11 @@ def resident_bytes(field: str) -> int:
 
 
 def measure_speed(
-    train: Callable[[], Any], predictor: Callable[[Any], Callable[[Any], object]], texts: list[str], repeats: int = 3
+    train: Callable[[], Any],
+    predictor: Callable[[Any], Callable[[Any], object]],
+    texts: list[str],
+    repeats: int = 3,
+    timed_training: bool = True,
 ) -> tuple[Any, dict[str, float]]:
     """Train, then predict on one core: all `texts` at once, and some one at a time."""
     Path("/proc/self/clear_refs").write_text("5")  # Forget the peak that reading the data made.
@@ -71,10 +75,23 @@ def measure_speed(
         models.append(train())
         peaks.append(resident_bytes("VmHWM"))
 
-    results = {"train": median_seconds(retrain, repeats), "peak": peaks[0], "growth": peaks[0] - before}
-    predict, some = predictor(models[0]), texts[:SINGLE_CALLS]
+    results = {
+        "train": median_seconds(retrain, repeats) if timed_training else _seconds(retrain),
+        "peak": peaks[0],
+        "growth": peaks[0] - before,
+    }
+    predict = predictor(models[0])
+    return models[0], results | measure_prediction(predict, predict, texts, repeats)
+
+
+def measure_prediction(
+    one: Callable[[str], object], many: Callable[[list[str]], object], texts: list[str], repeats: int = 3
+) -> dict[str, float]:
+    """Seconds for each text, on one core."""
+    some = texts[:SINGLE_CALLS]
     with one_core():
-        predict(some), predict(some[0])
-        results["batch"] = median_seconds(lambda: predict(texts), repeats) / len(texts)
-        results["single"] = median_seconds(lambda: [predict(text) for text in some], repeats) / len(some)
-    return models[0], results
+        many(some), one(some[0])
+        return {
+            "batch": median_seconds(lambda: many(texts), repeats) / len(texts),
+            "single": median_seconds(lambda: [one(text) for text in some], repeats) / len(some),
+        }

@@ -1,6 +1,7 @@
 """`compare --budget 60` with default options on ten sets, beside fastText's autotune and a tuned TF-IDF SVM."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,18 +12,30 @@ from benchmarks.peer_data import normalise, read_shuffled, write_fasttext
 from benchmarks.suites.speed import WORKER
 
 SETS = ("ag_news", "imdb", "banking77", "trec", "sst2", "sst1", "mr", "subj", "germeval2018", "zh_waimai")
+OURS, TUNED_TFIDF, AUTOTUNED = "shallows compare", "TF-IDF + SVM, tuned", "fastText, autotune 60 s"
 
 
 def run(bench: Bench) -> None:
-    names = bench.sets(*SETS)
-    boards = [bench.compare(name, *bench.split(name), "--budget", 60) for name in names]
-    rows = {"shallows compare": [row_named(board, board["best"])["test"] for board in boards]}
-    rows["TF-IDF + SVM, tuned"] = [bench.measured(f"{n}-tfidf", partial(tuned_tfidf, bench, n)) for n in names]
-    rows["fastText, autotune 60 s"] = [bench.measured(f"{n}-autotune", partial(autotuned, bench, n)) for n in names]
+    boards = default_boards(bench)
+    rows = accuracies_at_best(bench, boards)
     table = [[row, *(f"{100 * score:.1f}" for score in (*scores, np.mean(scores)))] for row, scores in rows.items()]
-    table.append(["Our best model", *(board["best"] for board in boards), ""])
-    table.append(["Our seconds", *(f"{board['seconds']:.0f}" for board in boards), ""])
-    bench.table("Test accuracy", ["", *names, "mean"], table)
+    table.append(["Our saved model", *(board["saved"] for board in boards.values()), ""])
+    table.append(["Our seconds", *(f"{board['seconds']:.0f}" for board in boards.values()), ""])
+    bench.table("Test accuracy", ["", *boards, "mean"], table)
+
+
+def default_boards(bench: Bench) -> dict[str, dict[str, Any]]:
+    bench = replace(bench, suite="accuracy")
+    return {name: bench.compare(name, *bench.split(name), "--budget", 60) for name in bench.sets(*SETS)}
+
+
+def accuracies_at_best(bench: Bench, boards: dict[str, dict[str, Any]]) -> dict[str, list[float]]:
+    bench = replace(bench, suite="accuracy")
+    return {
+        OURS: [row_named(board, board["saved"])["test"] for board in boards.values()],
+        TUNED_TFIDF: [bench.measured(f"{name}-tfidf", partial(tuned_tfidf, bench, name)) for name in boards],
+        AUTOTUNED: [bench.measured(f"{name}-autotune", partial(autotuned, bench, name)) for name in boards],
+    }
 
 
 def autotuned(bench: Bench, name: str) -> float:

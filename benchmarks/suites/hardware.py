@@ -84,7 +84,7 @@ def _first_steps(
         if steps > 1:
             keys, counts, _, bounds = entries.entry_keys(spelling, starts, hashes, bounds, lengths, False, False, HEAP)
             if steps > 2:
-                ids, counts, bounds = index.find_rows(buckets, keys, counts, bounds, table, HEAP)
+                ids, counts, bounds, _ = index.find_rows(buckets, keys, counts, bounds, table, HEAP)
                 if steps > 3:
                     pooled = np.empty((last - first, table.shape[1]), np.float32)
                     bag.pool_bags(ids, counts, bounds, table, sizes, rules, pooled)

@@ -21,10 +21,10 @@ def run(bench: Bench) -> None:
     for name, flags, figures in RUNS:
         if bench.sets(name):
             board = bench.compare(name, *bench.split(name), *flags)
-            agrees = board["evaluate"][board["metric"]] == row_named(board, board["best"])["test"]
+            agrees = board["evaluate"][board["metric"]] == row_named(board, board["saved"])["test"]
             found = ", ".join(f"{figure} {board['evaluate'][figure]:.4f}" for figure in figures)
-            rows.append([name, " ".join(map(str, flags)), board["best"], found, agrees, f"{board['seconds']:.0f}"])
-    bench.table("Comparisons", ["Set", "Flags", "Best", "Test", "evaluate equals the board", "Seconds"], rows)
+            rows.append([name, " ".join(map(str, flags)), board["saved"], found, agrees, f"{board['seconds']:.0f}"])
+    bench.table("Comparisons", ["Set", "Flags", "Saved", "Test", "evaluate equals the board", "Seconds"], rows)
     if bench.sets("ag_news"):
         seconds = bench.measured("start-up", lambda: start_up(bench))
         bench.table("Whole process", ["Command", "Seconds"], [[work, f"{took:.2f}"] for work, took in seconds.items()])

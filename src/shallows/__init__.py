@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from shallows.recipes.bags import NBSVM as NBSVM
     from shallows.recipes.bags import BagOfWords as BagOfWords
     from shallows.recipes.bags import FastText as FastText
+    from shallows.recipes.bags import Fused as Fused
     from shallows.recipes.bags import Majority as Majority
     from shallows.recipes.embeddings import SWEM as SWEM
     from shallows.recipes.embeddings import TTBB as TTBB
@@ -42,7 +43,7 @@ _HOMES = {
     "formats": ["load"],
     "model.explanation": ["Explanation"],
     "model.model": ["Model"],
-    "recipes.bags": ["BagOfWords", "FastText", "Majority", "NBSVM"],
+    "recipes.bags": ["BagOfWords", "FastText", "Fused", "Majority", "NBSVM"],
     "recipes.embeddings": ["SWEM", "TTBB"],
     "recipes.ensemble": ["Ensemble"],
     "recipes.neural": ["CNN", "LSTM", "Transformer"],

@@ -24,6 +24,10 @@ class Ragged(NamedTuple):
         positions, offsets = take_lists(self.offsets, lists)
         return Ragged(self.ids[positions], self.values[positions], offsets)
 
+    def shifted(self, first: int) -> "Ragged":
+        """With ids that count from `first`."""
+        return self._replace(ids=self.ids + np.uint32(first))
+
     @staticmethod
     def join(parts: Sequence["Ragged"]) -> "Ragged":
         return Ragged(

@@ -6,6 +6,7 @@ Usage, from the repository's root: PYTHONPATH=tests python tests/compatibility/r
 import json
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,13 @@ from shallows import (
     Classifier,
     Ensemble,
     FastText,
+    Fused,
     Regressor,
     Tagger,
     fasttext,
 )
 from shallows.data.loading import Reading, load_examples
+from shallows.model.cascade import Cascade, margins
 from shallows.selection.tuned import train_model
 from shallows.shrinking import shrink_model
 from shallows.training.run import Run
@@ -70,7 +73,18 @@ def tiny_transformer():
     return fitted(shallows.Transformer(encoder="encoder"))
 
 
+def cascade():
+    table, other = fitted(Fused(**SMALL)), fitted(SWEM(hidden=4, **SMALL))
+    margin = float(np.median(margins(table.scorer.score(PROBES).values))) + 0.05
+    return replace(table, scorer=Cascade(table.scorer, 0.5, other.scorer, margin))
+
+
 MAKERS = {
+    "fused": lambda: fitted(Fused(**SMALL)),
+    "fused-regression": lambda: fitted(
+        Fused(vectors=None, counting="presence"), answers=[len(x) for x in LABELS], estimator=Regressor
+    ),
+    "cascade": cascade,
     "majority": lambda: fitted("majority"),
     "bow-abstaining": from_file,
     "bow-multi-label": lambda: fitted(BagOfWords(weighting="rarity"), answers=[[label, label[0]] for label in LABELS]),

@@ -8,12 +8,12 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from shallows.kernels import bag, dual, losses, network, pooling, sgd, tables
+from shallows.kernels import bag, dual, lists, losses, network, pooling, sgd, tables
 from shallows.kernels.compiler import on_first_compilation
 
 # In the order that a comparison comes to need them.
 _KERNELS = (
-    *(bag.weigh_entries, dual.dual_epoch, dual.class_frequencies, sgd.sgd_epoch),
+    *(bag.weigh_entries, dual.dual_epoch, dual.class_frequencies, lists.multiply_lists, sgd.sgd_epoch),
     *(tables.encode_rows, tables.number_rows, tables.decode_rows),
     *(network.multiply, losses.batch_gradient, network.adam_rows, network.drop_out),
     *(pooling.pool_windows, pooling.spread_windows, pooling.spread_sums),

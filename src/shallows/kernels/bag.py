@@ -5,17 +5,32 @@ from typing import NamedTuple
 import numpy as np
 
 from shallows.kernels.arena import ARENA_WORDS, allocate, open_arena
-from shallows.kernels.arrays import Bytes, Floats, Ids, Ints, Matrix, OutFlags, OutFloats, OutIds, OutMatrix, RawBytes
+from shallows.kernels.arrays import (
+    Bytes,
+    Floats,
+    Ids,
+    Ints,
+    Keys,
+    Matrix,
+    OutBytes,
+    OutFlags,
+    OutFloats,
+    OutIds,
+    OutMatrix,
+    RawBytes,
+)
 from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.entries import entry_keys
+from shallows.kernels.entries import entry_keys, unseen_subword_keys
 from shallows.kernels.index import find_rows
+from shallows.kernels.lists import append_lists
 from shallows.kernels.records import unpinner
 from shallows.kernels.rows import sum_rows
 from shallows.kernels.tokens import tokenise
 
 COUNT, PRESENCE, LOG_COUNT = range(3)
-UNSCALED, MEAN, ROOT, UNIT_LENGTH = range(4)
+UNSCALED, MEAN, ROOT, UNIT_LENGTH, VARIETY = range(5)
 STRETCH = 1 << 14
+VARIETY_SLOTS = 1 << 12  # Rows whose ids agree modulo this count as one. Saved models depend on it.
 _LOG_COUNTS = (1 + np.log(np.arange(1, 257))).astype(np.float32)
 
 
@@ -27,12 +42,33 @@ def _weigh(counting: int, counts: Floats, weights: OutFloats) -> None:
             weights[entry] = _LOG_COUNTS[np.uint32(count - 1)] if count <= 256 else 1 + np.log(count)
     else:
         for entry in range(len(counts)):
-            weights[entry] = counts[entry] if counting == COUNT else np.float32(1.0)
+            weights[entry] = counts[entry] if counting == COUNT else min(counts[entry], np.float32(1.0))
 
 
 @helper
-def _scale(scaling: int, sizes: Floats, ids: Ids, weights: Floats) -> np.float32:
+def _variety_scale(ids: Ids, weights: Floats, seen: OutBytes, text: int) -> np.float32:
+    """√(distinct entries) / entries. `seen` holds, for each slot, the stamp of the last text that had a row in it."""
+    stamp = np.uint8(text % 255 + 1)
+    if stamp == 1:
+        for slot in range(VARIETY_SLOTS):
+            seen[slot] = 0
+    distinct = 0
+    for entry in range(len(ids)):
+        slot = ids[entry] & np.uint32(VARIETY_SLOTS - 1)
+        distinct += seen[slot] != stamp
+        seen[slot] = stamp
+    total = once = np.float32(0.0)
+    for entry in range(len(weights)):
+        total += weights[entry]
+        once += min(weights[entry], np.float32(1.0))  # A subword is part of an entry.
+    return np.sqrt(once * np.float32(distinct) / np.float32(len(ids))) / total if total > 0 else np.float32(0.0)
+
+
+@helper
+def _scale(scaling: int, sizes: Floats, ids: Ids, weights: Floats, seen: OutBytes, text: int) -> np.float32:
     """What a text's sum is multiplied by. `sizes` is empty where every row counts as one."""
+    if scaling == VARIETY:
+        return _variety_scale(ids, weights, seen, text)
     if scaling == UNSCALED:
         return np.float32(1.0)
     total = np.float32(0.0)
@@ -60,11 +96,12 @@ def weigh_entries(
     weights: OutFloats,
 ) -> None:
     """Write each entry's weight in its text's sum, times its row's gain if any. `weights` may be `counts` itself."""
+    seen = np.empty(VARIETY_SLOTS, np.uint8)
     for text in range(len(offsets) - 1):
         start, stop = offsets[text], offsets[text + 1]
         rows, own = ids[start:stop], weights[start:stop]
         _weigh(counting, counts[start:stop], own)
-        scale = _scale(scaling, sizes, rows, own)
+        scale = _scale(scaling, sizes, rows, own, seen, text)
         for entry in range(len(own)):
             own[entry] *= scale * gains[rows[entry]] if len(gains) else scale
 
@@ -80,8 +117,8 @@ def pool_bags(
     longest, width = 0, pooled.shape[1]
     for text in range(len(pooled)):
         longest = max(longest, offsets[text + 1] - offsets[text])
-    scratch = np.empty(longest + width, np.float32)
-    total = scratch[longest:]
+    scratch = np.empty(longest + width + VARIETY_SLOTS // 4, np.float32)
+    total, seen = scratch[longest : longest + width], scratch[longest + width :].view(np.uint8)
     for text in range(len(pooled)):
         start, stop = offsets[text], offsets[text + 1]
         rows = ids[start:stop]
@@ -90,7 +127,7 @@ def pool_bags(
             if rules[2 * panel] != COUNT:
                 _weigh(rules[2 * panel], weights, scratch)
                 weights = scratch[: stop - start]
-            scale = _scale(rules[2 * panel + 1], sizes[panel], rows, weights)
+            scale = _scale(rules[2 * panel + 1], sizes[panel], rows, weights, seen, text)
             sum_rows(table, panel * width, rows, weights, total)
             for column in range(width):
                 pooled[text, column] = scale * total[column] + (pooled[text, column] if panel else np.float32(0.0))
@@ -117,30 +154,49 @@ class Whole(NamedTuple):
     unicode: Ids
     lengths: Ints
     distinct: int
+    subwords: Ints
     index: Ids
     table: Matrix
     sizes: Matrix
     rules: Ints
     head: Matrix
     bias: Floats
+    spelled: int
 
 
 _unpin = unpinner(Whole)
 
 
 @kernel
+def token_rows(
+    spelling: Bytes, starts: Ids, hashes: Keys, offsets: Ints, address: int, arena: int
+) -> tuple[Ids, Floats, Ints]:
+    """Each text's rows in a pinned `Whole`, and their counts: its own entries, then its unseen words' subwords."""
+    ((_, lengths, distinct, subwords, index, table, _, _, _, _, _),) = _unpin(address)
+    keys, counts, _, key_offsets = entry_keys(spelling, starts, hashes, offsets, lengths, distinct > 0, False, arena)
+    ids, counts, bounds, known = find_rows(index, keys, counts, key_offsets, table, arena)
+    if len(subwords):
+        keys, weights, key_offsets = unseen_subword_keys(
+            spelling, starts, hashes, offsets, keys, key_offsets, known, subwords[0], subwords[1], arena
+        )
+        if len(keys):
+            more_ids, weights, more_bounds, _ = find_rows(index, keys, weights, key_offsets, table, arena)
+            return append_lists(ids, counts, bounds, more_ids, weights, more_bounds, arena)
+    return ids, counts, bounds
+
+
+@kernel
 def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, address: int) -> None:
     """Score by a pinned `Whole`, a stretch at a time so that what passes between the steps stays in cache."""
-    ((unicode, lengths, distinct, index, table, sizes, rules, head, bias),) = _unpin(address)
-    first, spelled = 0, lengths[2] + lengths[4] > 0
+    ((unicode, _, _, _, _, table, sizes, rules, head, bias, spelled),) = _unpin(address)
+    first = 0
     block = np.empty(ARENA_WORDS, np.int64)
     while first < len(known):
         arena, last = open_arena(block), first + 1
         while last < len(known) and offsets[last] - offsets[first] < STRETCH:
             last += 1
-        spelling, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled, arena)
-        keys, counts, _, bounds = entry_keys(spelling, starts, hashes, bounds, lengths, distinct > 0, False, arena)
-        ids, counts, bounds = find_rows(index, keys, counts, bounds, table, arena)
+        spelling, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled > 0, arena)
+        ids, counts, bounds = token_rows(spelling, starts, hashes, bounds, address, arena)
         pooled = np.empty((last - first, len(head)), np.float32) if len(head) else scores[first:last]
         pool_bags(ids, counts, bounds, table, sizes, rules, pooled)
         _finish(
@@ -159,12 +215,18 @@ def score_text(text: RawBytes, scores: OutFloats, address: int) -> bool:
 
 
 @kernel
-def best_label(text: RawBytes, address: int) -> int:
-    """`Scorer.best_label`, which saves Python an array and its search."""
+def best_label(text: RawBytes, address: int, least_margin: float) -> int:
+    """`Scorer.best_label`, which saves Python an array and its search. A lead under `least_margin` gives -1 too."""
     scores = np.empty(len(_unpin(address)[0].bias), np.float32)
     if not score_text(text, scores, address):
         return -1
-    best = np.int64(len(scores) == 1 and scores[0] > 0)
-    for column in range(1, len(scores)):
-        best = column if scores[column] > scores[best] else best
-    return best
+    if len(scores) == 1:
+        return np.int64(scores[0] > 0) if abs(scores[0]) >= least_margin else -1
+    top = scores[0]
+    for column in range(len(scores)):
+        top = max(top, scores[column])
+    best = rivals = 0
+    for column in range(len(scores) - 1, -1, -1):
+        best = column if scores[column] == top else best
+        rivals += top - scores[column] < least_margin
+    return best if rivals <= 1 else -1

@@ -6,7 +6,7 @@ Saved models hold these keys, so none may change.
 import numpy as np
 
 from shallows.kernels.arena import allocate
-from shallows.kernels.arrays import Bytes, Floats, Ids, Ints, Keys, OutFloats, OutIds, OutKeys
+from shallows.kernels.arrays import Bytes, Flags, Floats, Ids, Ints, Keys, OutFloats, OutIds, OutKeys
 from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.simd import mix
 from shallows.kernels.tokens import SPACE
@@ -15,6 +15,7 @@ _LEFT_SALT = np.uint64(0xA0761D6478BD642F)
 _RIGHT_SALT = np.uint64(0xE7037ED1A0B428DB)
 _CHARS_SEED = np.uint64(0x8EBC6AF09C88C6E3)
 _SUBWORDS_SEED = np.uint64(0x589965CC75374CC3)
+LONGEST_WORD = 40  # Bytes. A longer token is a hash or a link, whose subwords say nothing.
 
 
 @helper
@@ -150,3 +151,55 @@ def entry_keys(
     for index in range(0 if distinct else begin):
         counts[index] = 1.0
     return keys[:begin], counts[:begin], spans[:begin], key_offsets
+
+
+@kernel
+def unseen_subword_keys(
+    spelling: Bytes,
+    starts: Ids,
+    hashes: Keys,
+    offsets: Ints,
+    keys: Keys,
+    key_offsets: Ints,
+    known: Flags,
+    shortest: int,
+    longest: int,
+    arena: int,
+) -> tuple[Keys, Floats, Ints]:
+    """The subword keys of each text's words that are not `known`, their weights, and where each text's begin.
+
+    `keys` are those that `entry_keys` made of these tokens. Each of a word's n subwords weighs 1 / √n.
+    """
+    unseen, unseen_offsets = allocate(arena, len(hashes) + 1, np.int64), allocate(arena, len(offsets), np.int64)
+    unseen_offsets[0] = count = 0
+    for text in range(len(offsets) - 1):
+        key = key_offsets[text]
+        for token in range(offsets[text], offsets[text + 1]):
+            # Words come first among a text's keys, in order, less any repeats that were merged.
+            if key < key_offsets[text + 1] and keys[np.uint64(key)] == hashes[np.uint64(token)]:
+                unseen[np.uint64(count)] = token
+                count += not known[np.uint64(key)]
+                key += 1
+        unseen_offsets[text + 1] = count
+
+    limit = 1
+    for token in unseen[:count]:
+        limit += (min(np.int64(starts[token + 1]) - starts[token], LONGEST_WORD) + 2) * (longest - shortest + 1)
+    subwords, weights = allocate(arena, limit, np.uint64), allocate(arena, limit, np.float32)
+    codes, places = allocate(arena, LONGEST_WORD + 3, np.uint32), allocate(arena, LONGEST_WORD + 3, np.uint32)
+    subword_offsets = allocate(arena, len(offsets), np.int64)
+    subword_offsets[0] = size = 0
+    for text in range(len(offsets) - 1):
+        for token in unseen[unseen_offsets[text] : unseen_offsets[text + 1]]:
+            start, stop = np.int64(starts[token]) - 1, np.int64(starts[token + 1])  # With a space at each end.
+            if stop - start <= LONGEST_WORD + 2:
+                length = _characters(spelling, start, stop, codes, places)
+                added = _character_ngrams(
+                    codes[:length], places, shortest, longest, True, subwords[size:], subwords[:0]
+                )
+                weight = np.float32(1.0) / np.sqrt(np.float32(added))
+                for position in range(size, size + added):
+                    weights[position] = weight
+                size += added
+        subword_offsets[text + 1] = size
+    return subwords[:size], weights[:size], subword_offsets

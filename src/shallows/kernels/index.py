@@ -9,6 +9,7 @@ import numpy as np
 
 from shallows.kernels.arena import allocate
 from shallows.kernels.arrays import (
+    Flags,
     Floats,
     Ids,
     Ints,
@@ -21,6 +22,7 @@ from shallows.kernels.simd import equal_8, lowest_bit, prefetch
 
 BUCKET = 16
 AHEAD = 96  # Keys between a prefetch and its use: enough to cover a trip to main memory.
+_LINE_FLOATS = 16
 _HALF = np.uint64(32)
 
 
@@ -63,23 +65,28 @@ def fill_index(keys: Keys, index: OutIds) -> None:
 @kernel
 def find_rows(
     index: Ids, keys: Keys, counts: Floats, offsets: Ints, table: Matrix, arena: int
-) -> tuple[Ids, Floats, Ints]:
-    """The rows of the keys that the index knows, their counts, and where each text's rows begin.
+) -> tuple[Ids, Floats, Ints, Flags]:
+    """The rows of the keys that the index knows, their counts, where each text's rows begin, and which keys it knew.
 
     Those rows of `table`, which may be empty, start on their way into the cache.
     """
     homes, rows = allocate(arena, len(keys) + AHEAD, np.uint32), allocate(arena, len(keys), np.uint32)
     kept, row_offsets = allocate(arena, len(keys), np.float32), allocate(arena, len(offsets), np.int64)
+    known = allocate(arena, len(keys), np.bool_)
     checks = rows  # A row is written only where a check has been read.
     locate(index, keys, homes, checks)
-    row_offsets[0] = 0
+    row_offsets[0], width = 0, table.shape[1]
     size = np.uint64(0)
     for text in range(len(offsets) - 1):
         for position in range(np.uint64(offsets[text]), np.uint64(offsets[text + 1])):
             slot, found = search(index, homes, checks, position)
             row = index[slot + np.uint64(8)]
-            prefetch(table, row * table.shape[1])
-            rows[size], kept[size] = row, counts[position]
+            prefetch(table, row * width)
+            rows[size], kept[size], known[position] = row, counts[position], found
             size += np.uint64(found)
         row_offsets[text + 1] = size
-    return rows[: row_offsets[-1]], kept[: row_offsets[-1]], row_offsets
+    if len(offsets) == 2:  # A lone text has no other's work to hide the rest of its wide rows behind.
+        for column in range(_LINE_FLOATS, width, _LINE_FLOATS):
+            for entry in range(size):
+                prefetch(table, rows[entry] * width + column)
+    return rows[: row_offsets[-1]], kept[: row_offsets[-1]], row_offsets, known

@@ -57,7 +57,8 @@ def array_at(context: Any, builder: Any, kind: Any, address: Any, shape: Sequenc
     """Emit an array of one or two dimensions that does not own its memory."""
     from numba.np.arrayobj import populate_array  # Slow to import, and needed only to compile.
 
-    array, size = context.make_array(kind)(context, builder), I64(kind.dtype.bitwidth // 8)
+    array = context.make_array(kind)(context, builder)
+    size = I64(context.get_abi_sizeof(context.get_data_type(kind.dtype)))
     strides = [builder.mul(shape[-1], size), size][-kind.ndim :]
     data = builder.inttoptr(address, array.data.type)
     return populate_array(array, data, shape[: kind.ndim], strides, size, None)._getvalue()

@@ -1,4 +1,4 @@
-"""The scorer of `bow`, `nbsvm`, `chars` and `fasttext`: a scaled sum of table rows."""
+"""The scorer of `fused`, `bow`, `nbsvm`, `chars` and `fasttext`: a scaled sum of table rows."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
@@ -7,29 +7,38 @@ from typing import Any, Literal
 import numpy as np
 
 from shallows.kernels import bag as kernels
+from shallows.kernels.arena import HEAP
 from shallows.kernels.records import Pinned, sealed
 from shallows.model.head import product
 from shallows.model.scorer import Float32, Scorer, Scores
 from shallows.ragged import Indices, Ragged
 from shallows.runtime.once import computed_once
 from shallows.storage.parts import Part, require, require_shape
-from shallows.text.conversion import as_bytes
+from shallows.text.conversion import as_bytes, as_texts
+from shallows.text.features import LONGEST_NGRAM
 from shallows.text.inputs import Texts
 from shallows.text.vocabulary import Vocabulary
 
 Counting = Literal["count", "presence", "log"]
-Scaling = Literal["none", "mean", "root", "unit"]
+Scaling = Literal["none", "mean", "root", "unit", "variety"]
 
 NO_FLOATS = np.empty(0, np.float32)
 _COUNTINGS = {"count": kernels.COUNT, "presence": kernels.PRESENCE, "log": kernels.LOG_COUNT}
-_SCALINGS = {"none": kernels.UNSCALED, "mean": kernels.MEAN, "root": kernels.ROOT, "unit": kernels.UNIT_LENGTH}
+_SCALINGS = {
+    "none": kernels.UNSCALED,
+    "mean": kernels.MEAN,
+    "root": kernels.ROOT,
+    "unit": kernels.UNIT_LENGTH,
+    "variety": kernels.VARIETY,
+}
 
 
 @dataclass(frozen=True)
 class Weighting(Part, kind="weighting"):
     """An entry weighs its count, 1, or 1 + ln(count).
 
-    With s = weight · the row's size, the text's sum is then divided by 1, Σs, √Σs or √Σs².
+    With s = weight · the row's size, the text's sum is then divided by 1, Σs, √Σs or √Σs². The scaling "variety"
+    divides by Σ weight / √(distinct entries): the root for a text without repeats, and no less with them.
     """
 
     counting: Counting
@@ -53,6 +62,7 @@ class Bag(Scorer, kind="bag"):
 
     The table has one panel of columns for each weighting: one for a trained model, several for a folded
     blend. `sizes` is (panels, rows), or (panels, 0) where all are 1. An empty `head` is the identity.
+    With `subwords`, a word that has no row counts through the rows of its subwords of those lengths.
     """
 
     vocabulary: Vocabulary
@@ -61,6 +71,7 @@ class Bag(Scorer, kind="bag"):
     bias: Float32
     sizes: Float32 = field(default_factory=lambda: np.empty((1, 0), np.float32))
     head: Float32 = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    subwords: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         rows, panels = len(self.vocabulary), len(self.weightings)
@@ -69,6 +80,15 @@ class Bag(Scorer, kind="bag"):
         require_shape("head", self.head, None, len(self.bias) if len(self.head) else None)
         require_shape("table", self.table, rows, panels * self.width)
         require_shape("sizes", self.sizes, panels, rows if self.sizes.size else 0)
+        if self.subwords:
+            require(1 <= self.subwords[0] <= self.subwords[1] <= LONGEST_NGRAM, "subword lengths in order")
+        if self.stands_alone:
+            require(panels == 1 and self.weightings[0].counting != "log", "one panel of counts or presence")
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether its scores depend on just which rows it has, so that it cannot share a table with another."""
+        return bool(self.subwords) or any(weighting.scaling == "variety" for weighting in self.weightings)
 
     @property
     def outputs(self) -> int:
@@ -88,13 +108,26 @@ class Bag(Scorer, kind="bag"):
         return any(w.counting != "count" or w.scaling == "unit" for w in self.weightings)
 
     def _encode(self, block: Texts) -> Ragged:
-        return self.vocabulary.encode(block, distinct=self._distinct)
+        tokens = block.tokens(self.vocabulary.features.tokeniser)
+        return Ragged(*kernels.token_rows(*tokens, self._whole.address, HEAP))
 
     @computed_once
     def _whole(self) -> Pinned:
         features = self.vocabulary.features
-        reading = features.tokeniser.table, features.lengths, self._distinct, self.vocabulary.index
-        return Pinned(sealed(kernels.Whole(*reading, self.table, self.sizes, self._rules, self.head, self.bias)))
+        whole = kernels.Whole(
+            unicode=features.tokeniser.table,
+            lengths=features.lengths,
+            distinct=self._distinct,
+            subwords=np.array(self.subwords or (), np.int64),
+            index=self.vocabulary.index,
+            table=self.table,
+            sizes=self.sizes,
+            rules=self._rules,
+            head=self.head,
+            bias=self.bias,
+            spelled=bool(features.chars or features.subwords or self.subwords),
+        )
+        return Pinned(sealed(whole))
 
     def score_block(self, block: Texts) -> Scores:
         scores = Scores(np.empty((len(block), self.outputs), np.float32), np.empty(len(block), np.bool_))
@@ -105,12 +138,20 @@ class Bag(Scorer, kind="bag"):
         scores = np.empty(len(self.bias), np.float32)
         return scores if kernels.score_text.unchecked(as_bytes(text), scores, self._whole.address) else None
 
-    def best_label(self, text: str) -> int:
-        return kernels.best_label.unchecked(as_bytes(text), self._whole.address)
+    def best_label(self, text: str, least_margin: float = 0.0) -> int:
+        return kernels.best_label.unchecked(as_bytes(text), self._whole.address, least_margin)
+
+    def score_sharing_tokens(self, block: Texts) -> Scores:
+        entries = self._encode(block)
+        pooled = self._pooled(entries)
+        return Scores((product(pooled, self.head) if len(self.head) else pooled) + self.bias, entries.lengths > 0)
 
     def embed_block(self, block: Texts) -> Float32:
-        pooled = np.empty((len(block), self.width), np.float32)
-        kernels.pool_bags(*self._encode(block), self.table, self.sizes, self._rules, pooled)
+        return self._pooled(self._encode(block))
+
+    def _pooled(self, entries: Ragged) -> Float32:
+        pooled = np.empty((len(entries.offsets) - 1, self.width), np.float32)
+        kernels.pool_bags(*entries, self.table, self.sizes, self._rules, pooled)
         return pooled
 
     def row_effects(self, rows: Any, direction: Float32) -> Float32:
@@ -119,13 +160,25 @@ class Bag(Scorer, kind="bag"):
         return panels @ (self.head @ direction if len(self.head) else direction)
 
     def contributions(self, block: Texts, direction: Float32) -> tuple[dict[str, float], float]:
-        entries, spelling = self._encode(block), self.vocabulary.features.spell(block)
+        entries = self._encode(block)
         weights = np.stack([w.weigh(entries, sizes) for w, sizes in zip(self.weightings, self.sizes, strict=True)], 1)
         effects = (weights * self.row_effects(entries.ids, direction)).sum(axis=1)
         parts: dict[str, float] = defaultdict(float)
-        for key, effect in zip(self.vocabulary.keys[entries.ids].tolist(), effects.tolist(), strict=True):
-            parts[spelling.get(key, "")] += effect
+        for name, effect in zip(self._entry_names(block), effects.tolist(), strict=True):
+            parts[name] += effect
         return parts, float(self.bias @ direction)
+
+    def _entry_names(self, text: Texts) -> list[str]:
+        """The spelling of each of one text's entries, in the order of `_encode`. A subword goes by its word."""
+        features = self.vocabulary.features
+        spelling, keys = features.spell(text), features.entries(text, distinct=self._distinct).keys
+        known = self.vocabulary.rows_of(keys) >= 0
+        names = [spelling[key] for key in keys[known].tolist()]
+        if self.subwords:
+            is_word = np.isin(keys, text.tokens(features.tokeniser).hashes)
+            unseen = [spelling[key] for key in keys[is_word & ~known].tolist()]
+            names += np.repeat(np.array(unseen, object), self._encode(as_texts(unseen)).lengths).tolist()
+        return names
 
     def rescaled(self, scale: float, shift: Float32) -> "Bag":
         factor = np.float32(scale)
@@ -138,4 +191,4 @@ class Bag(Scorer, kind="bag"):
             return self
         table = product(self.table.reshape(-1, self.width), self.head)
         table = table.reshape(len(self.table), len(self.weightings) * self.outputs)
-        return Bag(self.vocabulary, table, self.weightings, self.bias, self.sizes)
+        return Bag(self.vocabulary, table, self.weightings, self.bias, self.sizes, subwords=self.subwords)

@@ -39,7 +39,7 @@ class Blend(Scorer, kind="blend"):
         return sum(member.parameters for member in self.members)
 
     def score_block(self, block: Inputs) -> Scores:
-        return blend_scores([member.score_block(block) for member in self.members], self.weights, self.shift)
+        return blend_scores([member.score_sharing_tokens(block) for member in self.members], self.weights, self.shift)
 
     def embed_block(self, block: Inputs) -> Float32:
         return np.concatenate([member.embed_block(block) for member in self.members], axis=1)
@@ -72,7 +72,7 @@ def blend(members: Sequence[Scorer], weights: Sequence[float], shift: Float32) -
     families: dict[object, list[Bag]] = defaultdict(list)
     kept: list[tuple[Scorer, float]] = []
     for member, weight in zip(members, weights, strict=True):
-        if len(members) > 1 and isinstance(member, Bag) and not len(member.head):
+        if len(members) > 1 and isinstance(member, Bag) and not (len(member.head) or member.stands_alone):
             family = replace(member.vocabulary.features, ngrams=0)
             families[family].append(member.rescaled(weight, np.zeros_like(shift)))
         else:

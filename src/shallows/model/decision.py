@@ -169,10 +169,11 @@ class ManyLabels(Decision, kind="many-labels"):
 
 @dataclass(frozen=True, eq=False)
 class Number(Decision, kind="number"):
-    """The score itself, or the training `mean` for a text with nothing known."""
+    """The score, held within the `limits` that training saw, or the training `mean` for a text with nothing known."""
 
     mean: float
     labels: tuple[Label, ...] = ()
+    limits: tuple[float, float] | None = None
 
     def accepts(self, outputs: int) -> bool:
         return outputs == 1
@@ -181,7 +182,8 @@ class Number(Decision, kind="number"):
         raise SettingError("A regression model has no probabilities. Use predict.")
 
     def values(self, scores: Scores) -> Float64:
-        return np.where(scores.known[:, None], scores.values.astype(np.float64), self.mean)
+        values = scores.values.astype(np.float64)
+        return np.where(scores.known[:, None], values.clip(*self.limits) if self.limits else values, self.mean)
 
     def choose(self, scores: Scores) -> Float64:
         return self.values(scores)[:, 0]

@@ -25,8 +25,8 @@ class Explanation:
     """Why `label` has its `score`: log odds against the mean of the other labels, or the number predicted.
 
     `parts` pairs each entry with its effect, largest first. With the method "exact", `base` and the parts
-    sum to the score. With "omission", a part is how far the score falls when that word is left out, and
-    `base` is what the parts leave unexplained.
+    sum to the score; `base` includes any cut that keeps a number in range. With "omission", a part is how far the
+    score falls when that word is left out, and `base` is what the parts leave unexplained.
     """
 
     label: Label | None
@@ -53,14 +53,15 @@ def explain(
         direction[[place, decision.place(rival)]] = 1, -1
     score = float(decision.values(scores)[0] @ direction)
     exact = scorer.contributions(block, direction) if scores.known[0] else ({}, score)
-    effects = exact[0] if exact else _omissions(scorer, block, direction, score)
+    effects = exact[0] if exact else _omissions(scorer, block, direction, float(scores.values[0] @ direction))
+    clipped = score - float(scores.values[0] @ direction) if scores.known[0] and not decision.labels else 0.0
     merged: dict[str, float] = defaultdict(float)
     for entry, effect in effects.items():  # A word, and its characters as an n-gram, read alike.
         merged[readable(entry)] += effect
     return Explanation(
         decision.labels[place] if decision.labels else None,
         score,
-        exact[1] if exact else score - sum(effects.values()),
+        exact[1] + clipped if exact else score - sum(effects.values()),
         tuple(sorted(merged.items(), key=lambda part: -abs(part[1]))),
         "exact" if exact else "omission",
     )

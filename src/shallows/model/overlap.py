@@ -54,10 +54,14 @@ def marked_entries(block: Pairs, ngrams: int) -> tuple[NDArray[np.uint64], Indic
 
 @dataclass(frozen=True, eq=False)
 class OverlapMeasures(Part, kind="overlap-measures"):
-    """`rarity` is the IDF of each of the common `words`, and last of any other word, which is 1."""
+    """`rarity` is the IDF of each of the common `words`, and last of any other word, which is 1.
+
+    A text's length counts its repeats only in models of the first release, whose scores grow with them.
+    """
 
     words: Vocabulary
     rarity: Float32
+    counts_repeats: bool = True
 
     def __post_init__(self) -> None:
         require_shape("rarity", self.rarity, len(self.words) + 1)
@@ -72,7 +76,8 @@ class OverlapMeasures(Part, kind="overlap-measures"):
             numbers = (initials >= ord("0")) & (initials <= ord("9"))
             common, weight = side.total(rarity * side.shared), side.total(rarity)
             columns += [side.share(), *(unit[place].share() for unit in units), common / np.maximum(weight, 1e-9)]
-            lengths.append(np.log1p(side.total(side.entries.counts)))
+            length = side.total(side.entries.counts) if self.counts_repeats else np.diff(side.entries.offsets)
+            lengths.append(np.log1p(length))
             columns += [lengths[-1], np.log1p(np.abs(weight - common)), side.total(numbers & ~side.shared) > 0]
             weights.append(weight)
         cosine = common / np.maximum(np.sqrt(weights[0] * weights[1]), 1e-9)

@@ -57,6 +57,10 @@ class Scorer(Part, ABC):
     def score_block(self, block: Any) -> Scores:
         """Score one block of inputs of this scorer's form, on the calling thread."""
 
+    def score_sharing_tokens(self, block: Any) -> Scores:
+        """`score_block` from the tokens that the block keeps, for a scorer that would rather make its own."""
+        return self.score_block(block)
+
     def score(self, inputs: Any, threads: int = 1) -> Scores:
         """`inputs` is anything that `as_inputs` takes."""
         return Scores.join(map_blocks(self.score_block, inputs, self.form, threads))

@@ -1,18 +1,37 @@
 """Recipes for models that read a text as a bag of n-grams."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from shallows.errors import SettingError
-from shallows.recipes.base import Between, Count, Length, Loss, Natural, NonNegative, Positive, Recipe, Share
+from shallows.recipes.base import (
+    DEFAULT_VECTORS,
+    Between,
+    Count,
+    Length,
+    Loss,
+    Natural,
+    NonNegative,
+    Positive,
+    Recipe,
+    Share,
+)
 from shallows.recipes.preset import Choice, Preset, Space, Span
 from shallows.tasks import TASKS, Profile
 
 _MOST_WEIGHTS = 1 << 25
+_FUSED_WEIGHTS = 1 << 22  # A table of 17 MB, where that leaves enough rows.
+_LONG_TEXT_TOKENS = 100  # Past this, that a word occurs says more than how often.
+_VISITED_TOKENS = 8_000_000  # Over all epochs.
 
 
 def _is_large(profile: Profile) -> bool:
     return profile.rows * profile.mean_tokens > 500_000
+
+
+def _word_parts_pay(profile: Profile) -> bool:
+    """In many long texts, unseen words are too few to matter, and their parts would take most of the time."""
+    return profile.mean_tokens <= _LONG_TEXT_TOKENS or profile.rows * profile.mean_tokens <= 4_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,7 +94,7 @@ class BagOfWords(LinearRecipe):
     """A linear model of n-gram counts, presence or TF-IDF, (1 + ln count) · (1 + ln((1 + n) / (1 + df))).
 
     With `normalise`, each text's vector has unit length. The weighting "rarity" is count · ln((1 + n) / df)^1.5,
-    normalised by the root of the text's length instead: it predicts faster, as a text's repeats need not be found.
+    normalised by entries / √(distinct entries) instead: it predicts faster, as a text's repeats need not be merged.
     None means rarity for large data and TF-IDF for small.
     """
 
@@ -131,6 +150,65 @@ class FastText(BagRecipe):
         }
 
 
+@dataclass(frozen=True, kw_only=True)
+class Fused(Recipe):
+    """One table that holds a blend: an SVM over word n-grams, subwords and pretrained vectors; an NBSVM; naive Bayes.
+
+    A word's subwords and vector are folded into its row, as are those of `extra_words` pretrained words that
+    training never saw. The weights say how long each block of features is, where that of the n-grams is 1.
+    """
+
+    ngrams: Length = 2
+    subwords: tuple[Length, Length] | None = (3, 4)
+    vectors: str | None = DEFAULT_VECTORS
+    counting: Literal["count", "presence"] | None = None
+    subword_weight: NonNegative | None = None
+    vector_weight: NonNegative | None = None
+    ratio_weight: NonNegative = 1.0
+    c: Positive | None = None
+    epochs: Annotated[int, Between(2)] | None = None
+    min_count: Count | None = None
+    max_rows: Count | None = None
+    extra_words: Natural | None = None
+
+    vectors_optional = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.subwords and self.subwords[0] > self.subwords[1]:
+            raise SettingError(f"Fused: the lengths {self.subwords} are reversed; give the shortest first.")
+
+    def resolved(self, profile: Profile) -> Self:
+        recipe = super().resolved(profile)
+        return recipe.replace(
+            subwords=recipe.subwords if recipe.subword_weight else None,
+            vectors=recipe.vectors if recipe.vector_weight else None,
+        )
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        tokens = profile.rows * profile.mean_tokens
+        return {
+            "counting": "presence" if profile.mean_tokens > _LONG_TEXT_TOKENS else "count",
+            "subword_weight": 1.0 if _word_parts_pay(profile) else 0.0,
+            "vector_weight": 1.5 if _word_parts_pay(profile) or self.vectors != DEFAULT_VECTORS else 0.0,
+            "c": 0.25 if profile.task == "regression" else 0.18,
+            "epochs": min(max(round(_VISITED_TOKENS / max(tokens, 1)), 2), 6),
+            "min_count": 2 if _is_large(profile) else 1,
+            "max_rows": min(max(_FUSED_WEIGHTS // profile.outputs, 50_000), _MOST_WEIGHTS // profile.outputs),
+            "extra_words": min(_FUSED_WEIGHTS // 4 // profile.outputs, 50_000),
+        }
+
+
+def _fused_space(profile: Profile) -> Space:
+    space: dict[str, Choice | Span] = {
+        "c": Span(0.04, 0.6),
+        "vector_weight": Span(0.6, 2.5),
+    }
+    if _word_parts_pay(profile):
+        space |= {"subword_weight": Span(0.5, 2.5), "subwords": Choice(((3, 4), (2, 5)))}
+    return space if profile.task == "regression" else space | {"ratio_weight": Span(0.4, 2.5)}
+
+
 def _bow_space(profile: Profile) -> Space:
     return {"c": Span(0.05, 10.0), "ngrams": Choice((1, 2, 3)), "weighting": Choice(("tfidf", "presence"))}
 
@@ -169,6 +247,7 @@ PRESETS = (
     Preset(
         "quick", BagOfWords(weighting=None, epochs=None), "The default: word n-grams, briefly", cost=0.5, joins="named"
     ),
+    Preset("fused", Fused(), "Words, subwords, vectors and naive Bayes in one table", _fused_space, 6, "first"),
     Preset("bow", BagOfWords(), "TF-IDF word n-grams and a linear SVM", _bow_space),
     Preset("nbsvm", NBSVM(), "An SVM over naive Bayes ratios", _nbsvm_space, cost=1.5),
     Preset("chars", BagOfWords(ngrams=0, chars=(2, 5)), "TF-IDF character n-grams", _chars_space, cost=8),

@@ -49,6 +49,8 @@ class Recipe:
     forms: ClassVar[frozenset[Form]] = frozenset({"text"})
     # True where stopping after n epochs equals training for n, so that validation can choose `epochs`.
     epochs_from_validation: ClassVar[bool] = False
+    # True where it is much the same model without pretrained vectors.
+    vectors_optional: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         for name, hint in self._setting_types().items():

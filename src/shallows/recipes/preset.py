@@ -28,7 +28,8 @@ Space = Mapping[str, Choice | Span]
 class Preset:
     """`cost` is training time relative to `bow`, roughly; `compare` tries cheap presets first.
 
-    `joins` says when it takes part unasked: "always", in time left over ("spare"), or only when "named".
+    `joins` says when it takes part unasked: "first", whatever it costs; "always"; in time left over ("spare"); or
+    only when "named".
     """
 
     name: str
@@ -36,4 +37,4 @@ class Preset:
     summary: str
     space: Callable[[Profile], Space] = lambda profile: {}
     cost: float = 1.0
-    joins: Literal["always", "spare", "named"] = "always"
+    joins: Literal["first", "always", "spare", "named"] = "always"

@@ -39,6 +39,11 @@ class Board:
         self._findings = findings
 
     @property
+    def recommended(self) -> Model:
+        """The model that is saved by default: `fused` wherever validation cannot tell it from the best."""
+        return self["recommended"]
+
+    @property
     def best(self) -> Model:
         """The model with the best validation score."""
         return self["best"]
@@ -60,7 +65,7 @@ class Board:
     @property
     def results(self) -> dict[str, Any]:
         """The content of `results.json`."""
-        return _results(self._findings, self._findings.comparison.best)
+        return _results(self._findings, self._findings.comparison.recommended)
 
     def to_markdown(self) -> str:
         return sheet.markdown(sheet.board_sheet(self._findings))
@@ -68,8 +73,8 @@ class Board:
     def to_latex(self) -> str:
         return sheet.latex(sheet.board_sheet(self._findings))
 
-    def save(self, folder: StrPath, *, model: str = "best") -> None:
-        """Write what the command writes. `model` is "best", "fastest" or a row's name.
+    def save(self, folder: StrPath, *, model: str = "recommended") -> None:
+        """Write what the command writes. `model` is "recommended", "best", "fastest" or a row's name.
 
         Earlier results are replaced only once all the new ones are on the disk.
         """
@@ -88,7 +93,7 @@ class Board:
         _write_together(Path(folder), dict(zip(FILES, contents, strict=True)))
 
     def __repr__(self) -> str:
-        return terminal.as_text(board_blocks(self._findings, self._findings.comparison.best))
+        return terminal.as_text(board_blocks(self._findings, self._findings.comparison.recommended))
 
     def _repr_html_(self) -> str:
         return board_html(self._findings)
@@ -122,6 +127,7 @@ def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
         "version": RESULTS_VERSION,
         "metric": comparison.metric.name,
         "best": comparison.best.name,
+        "recommended": comparison.recommended.name,
         "fastest": comparison.fastest_tied.name,
         "models": [_row(entry, findings.summaries[entry.name]) for entry in comparison.entries],
         "task": comparison.train.targets.task,

@@ -23,7 +23,7 @@ _SUSPECTS_SHOWN = 8
 
 
 def board_html(findings: Findings) -> str:
-    return render("report/templates/notebook.html", **_summary(findings, findings.comparison.best))
+    return render("report/templates/notebook.html", **_summary(findings, findings.comparison.recommended))
 
 
 def report_html(findings: Findings, saved: Entry) -> str:

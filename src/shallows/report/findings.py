@@ -27,10 +27,11 @@ class Findings:
     inputs: tuple[Path, ...]
 
     def chosen(self, choice: str) -> Entry:
-        """The row that "best", "fastest" or a preset's name stands for."""
+        """The row that "recommended", "best", "fastest" or a preset's name stands for."""
         comparison = self.comparison
         named = {entry.name: entry for entry in comparison.entries if entry.model}
-        entry = ({"best": comparison.best, "fastest": comparison.fastest_tied} | named).get(choice)
+        roles = {"recommended": comparison.recommended, "best": comparison.best, "fastest": comparison.fastest_tied}
+        entry = (roles | named).get(choice)
         if entry is None:
             raise SettingError(f"The board has no model {choice!r}. It has: {', '.join(named)}.")
         return entry

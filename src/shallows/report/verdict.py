@@ -6,7 +6,7 @@ from shallows.metrics.metric import Metric
 from shallows.report import wording
 from shallows.report.findings import Findings
 from shallows.runtime.phrases import counted
-from shallows.selection.lineup import BASELINE
+from shallows.selection.lineup import BASELINE, FUSED
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.significance import resampled_units
 
@@ -24,7 +24,8 @@ def verdict(findings: Findings, saved: Entry) -> list[str]:
         f"{best.name} is the best on validation, with a test {name} of {score}.",
         f"The 95% interval, from {counted(units, f'test {unit}')}, is "
         f"{wording.span(metric, best.interval)}{_caveat(best, units, unit)}. {_baseline(comparison)}".rstrip(),
-        *_cheaper(comparison),
+        _why_saved(saved, comparison),
+        *_cheaper(comparison, saved),
         *_upset(comparison),
         *(_outside(entry, comparison) for entry in comparison.entries if entry.model is None),
         *_routing(saved, findings),
@@ -51,8 +52,30 @@ def _baseline(comparison: Comparison) -> str:
     return f"Ignoring the text scores {score}{'' if beaten else ', which it does not clearly beat'}."
 
 
-def _cheaper(comparison: Comparison) -> Iterator[str]:
+def _why_saved(saved: Entry, comparison: Comparison) -> str:
+    best, opening = comparison.best, f"The model to save is {saved.name}"
+    if saved is best:
+        table = next((entry for entry in comparison.entries if entry.name == FUSED and entry.model), None)
+        behind = table is not None and not table.tied
+        return f"{opening}, the best{f': {FUSED} is clearly behind it on validation' if behind else ''}."
+    if saved is comparison.recommended:
+        kind = "is one lookup table" if saved.name == FUSED else "answers most texts from one lookup table"
+        reason = f"it {kind}, and is tied with {best.name} on validation"
+    elif saved is comparison.fastest_tied:
+        reason = f"it is the fastest model tied with {best.name} on validation"
+    else:
+        reason = "it was asked for"
+    doubt = ", so the tie does not hold there" if saved.tied and not saved.tied_on_test else ""
+    return (
+        f"{opening}: {reason}; {_costs(saved, best)}. "
+        f"On the test rows it is {_standing(saved, comparison.metric)}{doubt}."
+    )
+
+
+def _cheaper(comparison: Comparison, saved: Entry) -> Iterator[str]:
     best, fastest, metric = comparison.best, comparison.fastest_tied, comparison.metric
+    if fastest is saved and saved is not best:
+        return
     if fastest is not best:
         doubt = "" if fastest.tied_on_test else ", so the tie does not hold there"
         yield (
@@ -124,5 +147,5 @@ def _speed(entry: Entry, other: Entry) -> float:
 
 def _costs(entry: Entry, best: Entry) -> str:
     speed = _speed(entry, best)
-    times = "about" if speed < 1.05 else f"{speed:,.{1 if speed < 10 else 0}f} times"
+    times = "about" if 0.95 < speed < 1.05 else f"{speed:,.{1 if speed < 10 else 0}f} times"
     return f"{times} as fast, at {wording.size(entry.bytes or 0)} against {wording.size(best.bytes or 0)}"

@@ -126,7 +126,8 @@ def _search(
     # About two standard errors of a paired difference on one fold, in the metric's own units.
     unit = float(np.std(train.targets.values)) if metric.name in ("rmse", "mae") else 1.0
     noise = (unit or 1.0) * 0.6 / math.sqrt(len(validation.folds[0].held))
-    named = set(plan.models or ()) - {"all"} or {preset.name for preset in presets[:2]}
+    unasked = {preset.name for preset in presets[:2]} | {p.name for p in presets if p.joins == "first"}
+    named = set(plan.models or ()) - {"all"} or unasked
     if "all" in (plan.models or ()):
         named = {preset.name for preset in presets}
     deadline = plan.started + plan.seconds - plan.closing_seconds - min(0.03 * plan.seconds, 5)

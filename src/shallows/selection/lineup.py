@@ -14,6 +14,7 @@ from shallows.vectors import load_vectors
 
 ENSEMBLE = "ensemble"
 BASELINE = "majority"
+FUSED = "fused"
 
 
 def choose_presets(
@@ -47,10 +48,10 @@ def choose_presets(
 
 def _joining_unasked(names: Sequence[str] | None) -> tuple[str, ...]:
     if not names:
-        return "always", "spare"
+        return "first", "always", "spare"
     if "all" in names:
-        return "always", "spare", "named"
-    return ("always",) if set(names) == {ENSEMBLE} else ()
+        return "first", "always", "spare", "named"
+    return ("first", "always") if set(names) == {ENSEMBLE} else ()
 
 
 def _uses_vectors(preset: Preset) -> bool:
@@ -74,6 +75,7 @@ def _with_vectors(preset: Preset, vectors: str | None, may_be_random: bool) -> P
     if not _uses_vectors(preset):
         return preset
     recipe = preset.recipe.replace(vectors=vectors)
-    if vectors is None and (not may_be_random or any(recipe == other.recipe for other in presets().values())):
+    repeats_another = any(recipe == other.recipe for other in presets().values())
+    if vectors is None and not recipe.vectors_optional and (repeats_another or not may_be_random):
         raise SettingError(f"{preset.name} needs pretrained vectors.")
     return replace(preset, recipe=recipe)

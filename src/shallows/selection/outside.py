@@ -23,7 +23,7 @@ from shallows.storage.atomic import StrPath
 from shallows.tasks import Label
 
 # These have a meaning of their own on the board or in predictions.csv.
-_RESERVED = ("best", "fastest", "source_row", "group", "text", "text_a", "text_b", "label")
+_RESERVED = ("recommended", "best", "fastest", "source_row", "group", "text", "text_a", "text_b", "label")
 _ANSWER_COLUMNS = ("prediction", "predictions", "predicted", "predicted_label", "pred")
 _OTHER_COLUMNS = ("source_row", "row", "id", "index", "probability", "confidence")
 

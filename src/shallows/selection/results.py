@@ -5,7 +5,9 @@ from typing import Any
 
 from shallows.examples import Examples, Outcome
 from shallows.metrics.metric import Metric
+from shallows.model.cascade import Cascade
 from shallows.model.model import Model
+from shallows.selection.lineup import FUSED
 from shallows.selection.significance import Interval, includes_zero, interval, resampled_scores
 
 
@@ -65,6 +67,14 @@ class Comparison:
     @property
     def fastest_tied(self) -> Entry:
         return max((entry for entry in self.entries if entry.tied), key=lambda entry: entry.texts_per_second or 0)
+
+    @property
+    def recommended(self) -> Entry:
+        """The fused table, if it is tied with the best. Or else a tied cascade, which is mostly that table."""
+        tied = [entry for entry in self.entries if entry.tied and entry.model]
+        tables = [entry for entry in tied if entry.name == FUSED]
+        cascades = [entry for entry in tied if entry.model and isinstance(entry.model.scorer, Cascade)]
+        return (*tables, *cascades, self.best)[0]
 
     def tested(self, *outside: Entry) -> "Comparison":
         """With every row's test figures filled in, and `outside` models added."""

@@ -13,6 +13,7 @@ from shallows.selection.tuner import Tuner
 
 _MOST_TRIALS = 40  # For one preset; more would fit the noise in the validation rows.
 _SPARE_SHARE = 0.6  # Of the budget: after it, tuning the others is worth more than another variant.
+_TURNS = {"first": 0, "always": 1, "spare": 2}
 
 
 @dataclass(eq=False)
@@ -73,7 +74,7 @@ class Search:
             waiting = [tuner for tuner in candidates if not tuner.running and tuner.started < self.trials]
             return min(waiting, key=lambda tuner: tuner.started, default=None)
         left = self._seconds_left()
-        for tuner in sorted(candidates, key=lambda tuner: tuner.preset.joins == "spare"):
+        for tuner in sorted(candidates, key=lambda tuner: _TURNS.get(tuner.preset.joins, 1)):
             if self._must_start(tuner) or (not tuner.started and self._first_trial_fits(tuner, left)):
                 return tuner
         top = max((tuner.best.merit for tuner in self.tuners if tuner.best), default=0.0)

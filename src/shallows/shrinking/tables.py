@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from shallows.model.bag import Bag, Weighting
 from shallows.model.blend import Blend
+from shallows.model.cascade import Cascade
 from shallows.model.emissions import WindowEmissions
 from shallows.model.encoder import Encoder
 from shallows.model.pooling.mean import Mean
@@ -26,6 +27,7 @@ Float64 = NDArray[np.float64]
 _KEY_BYTES = 8
 _USUAL_ENTRIES = 50  # In a text, where the model does not tell.
 _MADE_UP_TEXTS = 1000
+_DEFERRED_SAY = 0.3  # Of a cascade's slow members, which see few of the texts.
 # A row's worth grows more slowly than its frequency: where a rare entry occurs, it is often what decides.
 _FREQUENCY_POWER = 0.7
 
@@ -170,6 +172,8 @@ def _parts_with_tables(scorer: Scorer) -> list[Part]:
 
 def _members(scorer: Scorer) -> list[tuple[Scorer, float]]:
     """A blend's weights sum to about one. Folded bags have absorbed theirs, so their panels share what is left."""
+    if isinstance(scorer, Cascade):
+        return [(scorer.table, 1.0), *((member, _DEFERRED_SAY * say) for member, say in _members(scorer.others))]
     if not isinstance(scorer, Blend):
         return [(scorer, 1.0)]
     weights = np.abs(scorer.weights)

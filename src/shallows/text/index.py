@@ -24,4 +24,4 @@ def look_up(
 ) -> Ragged:
     """For lists of keys, the positions of those that the index has. Each counts once, unless `counts` is given."""
     counts = np.ones(len(keys), np.float32) if counts is None else counts
-    return Ragged(*find_rows(index, keys, counts, offsets, _NO_TABLE, HEAP))
+    return Ragged(*find_rows(index, keys, counts, offsets, _NO_TABLE, HEAP)[:3])

@@ -52,11 +52,15 @@ class Vocabulary(Part, kind="vocabulary"):
         lines = chosen.strings.tobytes().decode(errors="replace").split("\n")[:-1]
         return lines if len(lines) == len(chosen) else [""] * len(chosen)
 
+    def lines(self) -> Texts:
+        """Each row's spelling and its newline; no lines at all where spellings were not kept."""
+        return Texts(spans(self.strings, np.append(0, np.flatnonzero(self.strings == ord("\n")) + 1)))
+
     def take(self, rows: Indices) -> "Vocabulary":
-        ends = np.append(0, np.flatnonzero(self.strings == ord("\n")) + 1)
-        if len(ends) != len(self) + 1:
+        lines = self.lines()
+        if len(lines) != len(self):
             return Vocabulary(self.features, self.keys[rows])
-        return Vocabulary(self.features, self.keys[rows], Texts(spans(self.strings, ends).take(numbers(rows))).data)
+        return Vocabulary(self.features, self.keys[rows], Texts(lines.array.take(numbers(rows))).data)
 
     def union(self, other: "Vocabulary", features: Features) -> "Vocabulary":
         """These rows, then those of `other` that they lack."""

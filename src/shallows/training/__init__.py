@@ -18,6 +18,7 @@ _TRAINERS = {
     "Majority": "training.majority:fit",
     "BagOfWords": "training.linear:fit_bag_of_words",
     "NBSVM": "training.linear:fit_nbsvm",
+    "Fused": "training.fused:fit",
     "FastText": "training.fasttext:fit",
     "SWEM": "training.swem:fit",
     "TTBB": "training.ttbb:fit",

@@ -10,7 +10,8 @@ from shallows.model.decision import Decision, ManyLabels, Number, OneLabel
 def plain_decision(examples: Examples) -> Decision:
     targets, weights = examples.targets, examples.weights
     if targets.task == "regression":
-        return Number(float(np.average(targets.values, weights=weights)))
+        limits = float(targets.values.min()), float(targets.values.max())
+        return Number(float(np.average(targets.values, weights=weights)), limits=limits)
     if targets.task == "tagging":
         return Tags(targets.labels)
     counts = targets.counts(weights).astype(np.float64)

@@ -7,13 +7,14 @@ import numpy as np
 
 from shallows.examples import Examples
 from shallows.kernels import losses
-from shallows.kernels.dual import class_frequencies, dual_epoch
+from shallows.kernels.dual import class_frequencies
 from shallows.model.bag import NO_FLOATS, Bag, Counting, Scaling, Weighting
 from shallows.model.scorer import Float32
 from shallows.recipes.bags import NBSVM, BagOfWords, LinearRecipe
 from shallows.runtime.memory import require_memory
 from shallows.training.bags import BagCorpus, bag_corpus
 from shallows.training.calibration import fit_mixture
+from shallows.training.dual import NO_GAINS, DualSolver
 from shallows.training.objective import Objective
 from shallows.training.run import Fitted, Run, train_epochs
 
@@ -21,9 +22,8 @@ _WEIGHTINGS: dict[str, tuple[Counting, Scaling]] = {
     "counts": ("count", "unit"),
     "presence": ("presence", "unit"),
     "tfidf": ("log", "unit"),
-    "rarity": ("count", "root"),
+    "rarity": ("count", "variety"),
 }
-_NO_GAINS = np.empty((0, 0), np.float32)
 _CALIBRATION_SCORES = 4000
 
 
@@ -54,7 +54,7 @@ def fit_nbsvm(recipe: NBSVM, examples: Examples, run: Run) -> Fitted:
     corpus, objective = _prepare(recipe, examples, run)
     if objective.loss == losses.SOFTMAX:  # Each class has features of its own, so each is a problem of its own.
         objective = replace(objective, loss=losses.LOGISTIC)
-    ratios, weighting = log_count_ratios(corpus, objective, recipe.alpha), Weighting("presence", "none")
+    ratios, weighting = log_count_ratios(*class_counts(corpus, objective), recipe.alpha), Weighting("presence", "none")
     frequencies = corpus.frequencies.astype(np.float32)
 
     def scorer(table: Float32, bias: Float32) -> Bag:
@@ -71,15 +71,20 @@ def fit_nbsvm(recipe: NBSVM, examples: Examples, run: Run) -> Fitted:
     return _solve(recipe, examples, run, objective, features, scorer, ratios * ratios)
 
 
-def log_count_ratios(corpus: BagCorpus, objective: Objective, alpha: float) -> Float32:
-    """For each row and output, the log of its share of entries with that label over its share without."""
+def class_counts(corpus: BagCorpus, objective: Objective) -> tuple[Float32, Float32]:
+    """For each row, the weight of the texts that have it: those of each output's label, and all."""
     inside = np.zeros((len(corpus.vocabulary), objective.outputs), np.float32)
     total = np.zeros((len(corpus.vocabulary), 1), np.float32)
     for batch in corpus.batches():
         answers = *batch.own_lists(objective.targets), batch.own(objective.weights)
         class_frequencies(batch.entries.ids, batch.entries.offsets, *answers, inside, total)
+    return inside, total
+
+
+def log_count_ratios(inside: Float32, total: Float32, alpha: float) -> Float32:
+    """For each row and output, the log of its share of entries with that label over its share without."""
     outside = np.maximum(total - inside, 0) + np.float32(alpha)
-    inside += np.float32(alpha)
+    inside = inside + np.float32(alpha)
     balance = outside.sum(axis=0, dtype=np.float64) / np.maximum(inside.sum(axis=0, dtype=np.float64), 1e-30)
     return np.log(inside / outside * balance.astype(np.float32))
 
@@ -102,12 +107,11 @@ def _solve(
     objective: Objective,
     features: BagCorpus,
     scorer: Callable[[Float32, Float32], Bag],
-    gains: Float32 = _NO_GAINS,
+    gains: Float32 = NO_GAINS,
 ) -> Fitted:
     assert recipe.c is not None and recipe.epochs is not None
-    outputs, random, cost = objective.outputs, run.random(), np.float32(recipe.c)
-    table, bias = np.zeros((len(features.vocabulary), outputs), np.float32), np.zeros(outputs, np.float32)
-    duals = np.zeros((len(examples), outputs), np.float32)
+    outputs, random = objective.outputs, run.random()
+    solver = DualSolver(len(features.vocabulary), objective, recipe.c, gains)
     # Late in the first epoch, an example is scored before it is learned: held-out scores at no cost.
     held_out = np.empty((min(len(examples) // 3 + 1, max(_CALIBRATION_SCORES // outputs, 200)), outputs), np.float32)
     scale = objective.scale
@@ -117,11 +121,7 @@ def _solve(
         moved = 0.0
         for batch in features.shuffled(random):
             run.check()
-            own_duals, answers = batch.own(duals), batch.own_lists(objective.targets)
-            problem = *batch.entries, batch.order, *answers, cost * batch.own(objective.weights), objective.loss, gains
-            moved += dual_epoch(*problem, table, bias, own_duals, held_out) * (len(batch.order) / len(examples))
-            if batch.rows is not None:
-                duals[batch.rows] = own_duals
+            moved += solver.step(batch, objective, held_out) * (len(batch.order) / len(examples))
         if epoch == 0 and examples.targets.task != "regression" and np.isfinite(moved):
             last = batch.order[-len(held_out) :]
             last = last if batch.rows is None else batch.rows[last]
@@ -132,6 +132,6 @@ def _solve(
         return None if moved < recipe.tolerance else moved
 
     def snapshot() -> Bag:
-        return scorer(np.float32(scale) * table, np.float32(scale) * bias + np.float32(objective.centre))
+        return scorer(np.float32(scale) * solver.table, np.float32(scale) * solver.bias + np.float32(objective.centre))
 
     return train_epochs(examples, run, step, snapshot, epochs=recipe.epochs, patience=recipe.patience)

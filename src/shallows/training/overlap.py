@@ -59,7 +59,7 @@ def _measure(pairs: Pairs, run: Run) -> _Measured:
     texts = Texts(pa.chunked_array([pairs.first.array, pairs.second.array]).unique())
     corpus = learn_corpus(texts, Features(), distinct=True, min_count=_COMMON_WORD, threads=run.threads)
     rarity = np.log1p(len(texts) / np.append(corpus.frequencies, _COMMON_WORD))
-    measures = OverlapMeasures(corpus.vocabulary, (rarity / rarity[-1]).astype(np.float32))
+    measures = OverlapMeasures(corpus.vocabulary, (rarity / rarity[-1]).astype(np.float32), counts_repeats=False)
     return _Measured(measures, np.concatenate(parallel_map(measures.of, pairs.blocks(), run.threads)))
 
 

@@ -18,6 +18,7 @@ from shallows.vectors.pieces import Pieces
 
 Matrix = NDArray[np.float32]
 _POOR_COVERAGE = 2 / 3
+_COMMON_WORDS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +62,12 @@ class Vectors:
         return self.matrix[self.places[rows]]
 
     def lookup(
-        self, vocabulary: Vocabulary, frequencies: NDArray[np.integer] | None = None
+        self, vocabulary: Vocabulary, frequencies: NDArray[np.integer] | None = None, most_composed: int | None = None
     ) -> tuple[Matrix, NDArray[np.bool_]]:
         """A vector for each row of another vocabulary, and which were found; the rest, n-grams included, are zero.
 
-        The first call that gives each row's `frequencies` reports the share of tokens covered.
+        The first call that gives each row's `frequencies` reports the share of tokens covered. Of the words that the
+        table lacks, the first `most_composed` are built from their pieces.
         """
         rows = self.vocabulary.rows_of(vocabulary.keys)
         found = rows >= 0
@@ -77,6 +79,7 @@ class Vectors:
             if tells and frequencies is not None:  # Whole words only: pieces can spell a language that they never saw.
                 self._tell_coverage(int(frequencies[found].sum()), int(frequencies[missing].sum()))
             if self.tokeniser:
+                missing, words = missing[:most_composed], words[:most_composed]
                 matrix[missing], found[missing] = self._pieces.compose(words, self.matrix)
         return matrix, found
 
@@ -85,6 +88,11 @@ class Vectors:
         candidates = self.vocabulary.keys[: extra_words + len(vocabulary)]
         added = np.flatnonzero(vocabulary.rows_of(candidates) < 0)[:extra_words]
         return vocabulary.union(self.vocabulary.take(added), vocabulary.features), self.take(added)
+
+    @computed_once
+    def centre(self) -> Matrix:
+        """The mean of the common words' vectors."""
+        return self.matrix[self.places[:_COMMON_WORDS]].mean(axis=0)
 
     @computed_once
     def _pieces(self) -> Pieces:

@@ -28,7 +28,10 @@ def compare(
     predictions: Annotated[
         list[str] | None, Option(metavar="NAME=FILE", help="Put another model's test predictions on the board.")
     ] = None,
-    save: Annotated[str, Option(metavar="WHICH", help="Save the best, or the fastest tied with it.")] = "best",
+    save: Annotated[
+        str,
+        Option(metavar="WHICH", help="recommended (fused, if tied with the best), best, or fastest (of those tied)."),
+    ] = "recommended",
     out_dir: Annotated[Path, Option(metavar="DIR", help="Where the results go.")] = Path("shallows-results"),
     text: options.Text = None,
     label: options.Label = None,
@@ -46,13 +49,13 @@ def compare(
     header: options.Header = None,
     quiet: options.Quiet = False,
 ) -> None:
-    """Tune every baseline on a labelled file, rank them and save the best."""
+    """Tune every baseline on a labelled file, rank them and save one."""
     arguments = {name: value for name, value in locals().items() if name != "quiet"}
     start_reporting(quiet)
-    if save not in ("best", "fastest"):
-        raise SettingError(f"--save is {save!r}. Use best or fastest.")
+    if save not in ("recommended", "best", "fastest"):
+        raise SettingError(f"--save is {save!r}. Use recommended, best or fastest.")
     compare_and_save(
-        arguments | {"predictions": _named_files(predictions or []), "save": None if save == "best" else save}
+        arguments | {"predictions": _named_files(predictions or []), "save": None if save == "recommended" else save}
     )
 
 
@@ -73,7 +76,7 @@ def compare_and_save(arguments: dict[str, Any]) -> None:
     folder = arguments["out_dir"]
     require_room(folder, api.input_paths(arguments))
     findings = api.investigate(arguments, started, then_saving=True)
-    saved = findings.chosen(arguments.get("save") or "best")
+    saved = findings.chosen(arguments.get("save") or "recommended")
     blocks = board_blocks(findings, saved)
     try:
         Board(findings).save(folder, model=saved.name)

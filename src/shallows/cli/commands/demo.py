@@ -9,7 +9,7 @@ from shallows.cli.terminal import start_reporting
 
 _BUDGET = 15
 # Named, so that even a slow machine tries each.
-_MODELS = "majority,bow,nbsvm,fasttext,chars,ensemble"
+_MODELS = "majority,fused,bow,nbsvm,fasttext,chars,ensemble"
 
 
 def demo(
