@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pyarrow.parquet as pq
 
-from shallows.storage.atomic import write_file
+from shallows.base.files import write_file
 
 SHALLOWS = [sys.executable, "-m", "shallows"]
 FASTTEXT_BUILDS = ("fasttext-community", "fasttext-turbo", "fasttext-new")

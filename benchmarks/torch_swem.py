@@ -7,7 +7,7 @@ import torch
 from torch.nn import functional
 
 from shallows import SWEM
-from shallows.ragged import Ragged
+from shallows.base.ragged import Ragged
 
 
 def train(

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import settings
 from support import topics
 
+from shallows.base import progress
 from shallows.cli import main
-from shallows.runtime import progress
 
 # The first example of a test may compile a kernel, so none has a deadline.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -8,7 +8,7 @@ from benchmarks.reproduction.effort import BRIEF, EFFORTS
 from benchmarks.reproduction.figures import Cache
 from benchmarks.reproduction.page import PAGE, render
 from benchmarks.suites.reproduction import run
-from shallows.storage.atomic import write_file
+from shallows.base.files import write_file
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m benchmarks.reproduction", description=__doc__)

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from shallows.examples import Examples
+from shallows.data.examples import Examples
 from shallows.text.inputs import Texts
-from shallows.vectors import load_vectors
+from shallows.text.vectors import load_vectors
 
 _HIDDEN, _DROPOUT, _RATE, _BATCH, _PATIENCE = 300, 0.2, 1e-3, 128, 3
 

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from shallows.data.arrays import as_examples
-from shallows.examples import Examples
+from shallows.data.examples import Examples
+from shallows.data.values import as_examples
 
 
 class Source(NamedTuple):

@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.reproduction.effort import Effort
 from shallows import LSTM, NBSVM, SWEM, TTBB, BagOfWords
-from shallows.recipes.base import Recipe
-from shallows.recipes.embeddings import Pairing
+from shallows.models.recipes.base import Recipe
+from shallows.models.recipes.embeddings import Pairing
 
 Search = Callable[[str, Effort, str, int], list[Recipe]]
 

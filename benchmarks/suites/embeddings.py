@@ -9,9 +9,9 @@ import pyarrow.parquet as pq
 
 from benchmarks.harness import Bench, row_named
 from shallows import SWEM, Embedder
-from shallows.data.arrays import as_examples
+from shallows.data.values import as_examples
 from shallows.training import fit_model
-from shallows.training.lexicon import build_lexicon
+from shallows.training.embeddings.lexicon import build_lexicon
 from shallows.training.run import Run
 
 BUDGET = 60

@@ -12,12 +12,12 @@ import shallows
 from benchmarks.harness import Bench
 from benchmarks.peer_data import read_shuffled
 from benchmarks.timing import THREADS, alternating_seconds, one_core
+from shallows.base.memory import aligned_zeros
+from shallows.base.threads import parallel_map
 from shallows.kernels import bag, dual, entries, index, network, sgd, tokens
-from shallows.kernels.arena import HEAP
-from shallows.kernels.compiler import OPTIONS
-from shallows.kernels.simd import bytes_within_64, count_bits, prefetch
-from shallows.runtime.memory import aligned_zeros
-from shallows.runtime.threads import parallel_map
+from shallows.kernels.machinery.arena import HEAP
+from shallows.kernels.machinery.compiler import OPTIONS
+from shallows.kernels.machinery.simd import bytes_within_64, count_bits, prefetch
 from shallows.text.conversion import as_texts
 
 STEPS = ("Tokenising", "Making keys", "Finding rows", "Summing rows")

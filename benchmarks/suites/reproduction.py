@@ -7,8 +7,8 @@ from benchmarks.reproduction.cells import run_cells
 from benchmarks.reproduction.effort import BRIEF, Effort
 from benchmarks.reproduction.figures import Cache
 from benchmarks.reproduction.page import PAGE, render
-from shallows.storage.atomic import write_file
-from shallows.vectors import load_vectors
+from shallows.base.files import write_file
+from shallows.text.vectors import load_vectors
 
 
 def run(bench: Bench, effort: Effort = BRIEF, page: Path = PAGE) -> None:

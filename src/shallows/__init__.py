@@ -7,49 +7,46 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from shallows.api import compare as compare
-    from shallows.errors import ShallowsError as ShallowsError
-    from shallows.estimators.classifier import Classifier as Classifier
-    from shallows.estimators.embedder import Embedder as Embedder
-    from shallows.estimators.regressor import Regressor as Regressor
-    from shallows.estimators.tagger import Tagger as Tagger
-    from shallows.formats import load as load
-    from shallows.model.explanation import Explanation as Explanation
-    from shallows.model.model import Model as Model
-    from shallows.recipes.bags import NBSVM as NBSVM
-    from shallows.recipes.bags import BagOfWords as BagOfWords
-    from shallows.recipes.bags import FastText as FastText
-    from shallows.recipes.bags import Fused as Fused
-    from shallows.recipes.bags import Majority as Majority
-    from shallows.recipes.embeddings import SWEM as SWEM
-    from shallows.recipes.embeddings import TTBB as TTBB
-    from shallows.recipes.ensemble import Ensemble as Ensemble
-    from shallows.recipes.neural import CNN as CNN
-    from shallows.recipes.neural import LSTM as LSTM
-    from shallows.recipes.neural import Transformer as Transformer
-    from shallows.recipes.overlap import Overlap as Overlap
-    from shallows.recipes.tagging import CRF as CRF
-    from shallows.report.board import Board as Board
+    from shallows.api.compare import compare as compare
+    from shallows.base.errors import ShallowsError as ShallowsError
+    from shallows.comparison.report.board import Board as Board
+    from shallows.estimators import Classifier as Classifier
+    from shallows.estimators import Embedder as Embedder
+    from shallows.estimators import Regressor as Regressor
+    from shallows.estimators import Tagger as Tagger
+    from shallows.loading import load as load
+    from shallows.models.explanation import Explanation as Explanation
+    from shallows.models.model import Model as Model
+    from shallows.models.recipes.bags import NBSVM as NBSVM
+    from shallows.models.recipes.bags import BagOfWords as BagOfWords
+    from shallows.models.recipes.bags import FastText as FastText
+    from shallows.models.recipes.bags import Fused as Fused
+    from shallows.models.recipes.bags import Majority as Majority
+    from shallows.models.recipes.embeddings import SWEM as SWEM
+    from shallows.models.recipes.embeddings import TTBB as TTBB
+    from shallows.models.recipes.ensemble import Ensemble as Ensemble
+    from shallows.models.recipes.neural import CNN as CNN
+    from shallows.models.recipes.neural import LSTM as LSTM
+    from shallows.models.recipes.neural import Transformer as Transformer
+    from shallows.models.recipes.overlap import Overlap as Overlap
+    from shallows.models.recipes.tagging import CRF as CRF
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "api": ["compare"],
-    "errors": ["ShallowsError"],
-    "estimators.classifier": ["Classifier"],
-    "estimators.embedder": ["Embedder"],
-    "estimators.regressor": ["Regressor"],
-    "estimators.tagger": ["Tagger"],
-    "formats": ["load"],
-    "model.explanation": ["Explanation"],
-    "model.model": ["Model"],
-    "recipes.bags": ["BagOfWords", "FastText", "Fused", "Majority", "NBSVM"],
-    "recipes.embeddings": ["SWEM", "TTBB"],
-    "recipes.ensemble": ["Ensemble"],
-    "recipes.neural": ["CNN", "LSTM", "Transformer"],
-    "recipes.overlap": ["Overlap"],
-    "recipes.tagging": ["CRF"],
-    "report.board": ["Board"],
+    "api.compare": ["compare"],
+    "base.errors": ["ShallowsError"],
+    "estimators": ["Classifier", "Embedder", "Regressor", "Tagger"],
+    "loading": ["load"],
+    "models.explanation": ["Explanation"],
+    "models.model": ["Model"],
+    "models.recipes.bags": ["BagOfWords", "FastText", "Fused", "Majority", "NBSVM"],
+    "models.recipes.embeddings": ["SWEM", "TTBB"],
+    "models.recipes.ensemble": ["Ensemble"],
+    "models.recipes.neural": ["CNN", "LSTM", "Transformer"],
+    "models.recipes.overlap": ["Overlap"],
+    "models.recipes.tagging": ["CRF"],
+    "comparison.report.board": ["Board"],
 }
 __all__ = sorted(name for names in _HOMES.values() for name in names)
 

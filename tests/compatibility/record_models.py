@@ -29,11 +29,11 @@ from shallows import (
     Tagger,
     fasttext,
 )
+from shallows.comparison.tuned import train_model
 from shallows.data.loading import Reading, load_examples
-from shallows.model.cascade import Cascade, margins
-from shallows.selection.tuned import train_model
-from shallows.shrinking import shrink_model
+from shallows.models.scorers.cascade import Cascade, margins
 from shallows.training.run import Run
+from shallows.training.shrinking import shrink_model
 
 FOLDER = Path(__file__).resolve().with_name("models")
 TEXTS, LABELS = topics(90, noise=0.2)

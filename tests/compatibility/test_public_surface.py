@@ -14,8 +14,8 @@ import shallows
 import shallows.fasttext
 import shallows.integrations
 from shallows.cli import build_app
-from shallows.recipes import presets
-from shallows.recipes.base import Recipe
+from shallows.models.recipes import presets
+from shallows.models.recipes.base import Recipe
 
 LISTING = Path(__file__).with_name("surface.txt")
 # The rest of these classes' attributes serve the package itself.
@@ -54,9 +54,9 @@ def members(name, value):
 
 
 def routes():
-    from shallows.serve.app import build_app as build_server
-    from shallows.serve.messages import Limits
-    from shallows.serve.service import Service
+    from shallows.scoring.serve.app import build_app as build_server
+    from shallows.scoring.serve.messages import Limits
+    from shallows.scoring.serve.service import Service
 
     model = shallows.Classifier("majority").fit(["a", "b"], ["a", "b"]).model_
     schema = build_server(Service(model, 1), Limits(max_body=1, max_batch=1), None).openapi()

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import shallows
-from shallows.formats import register_kinds
-from shallows.storage.parts import Part
+from shallows.base.parts import Part
+from shallows.loading import register_kinds
 
 MODELS = sorted(Path(__file__).with_name("models").glob("*.safetensors"))
 

@@ -2,7 +2,7 @@ import logging
 
 import pytest
 
-from shallows.runtime.progress import log
+from shallows.base.progress import log
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 from support import topics
 
+from shallows.base.errors import DataError
+from shallows.base.tasks import Columns
 from shallows.data.loading import Reading, load_examples
-from shallows.errors import DataError
-from shallows.tasks import Columns
 
 TEXTS, LABELS = topics(60)
 OTHERS = topics(60, seed=1)[0]

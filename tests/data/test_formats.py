@@ -18,9 +18,9 @@ import pyarrow.parquet as pq
 import pytest
 from support import topics
 
+from shallows.base.errors import DataError, SettingError
 from shallows.data.loading import Reading, load_examples
 from shallows.data.tables import ReadOptions, detect_format, read_batches, read_table
-from shallows.errors import DataError, SettingError
 
 TEXTS, LABELS = topics(30)
 TEXTS[:3] = ['"Déjà vu", we said; très | drôle', "Le café coûte 5 € – c’est cher, très cher", 'a plain 12" pizza']

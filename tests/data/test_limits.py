@@ -5,12 +5,12 @@ import json
 
 import pytest
 
+from shallows.base.errors import DataError
 from shallows.data import limits
-from shallows.data.arrays import as_examples
 from shallows.data.loading import Reading, load_examples
 from shallows.data.records import BATCH_BYTES
 from shallows.data.tables import ReadOptions, read_batches, read_table
-from shallows.errors import DataError
+from shallows.data.values import as_examples
 from shallows.text.conversion import LONGEST_TEXT
 
 

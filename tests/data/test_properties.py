@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from shallows.base.errors import DataError
 from shallows.data import streams
 from shallows.data.loading import Reading, load_examples
 from shallows.data.tables import ReadOptions, read_table
-from shallows.errors import DataError
 
 AWKWARD = [*",;|\t\"'\\\n\r #{}[]é中😀\u2028\x85", "\r\n", '""', "NA", "text", "__label__", "word ", "a longer phrase "]
 texts = st.lists(st.sampled_from(AWKWARD), max_size=8).map("".join)

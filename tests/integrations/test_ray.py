@@ -10,7 +10,7 @@ import pytest
 from support import topics
 
 import shallows
-from shallows.bulk.prediction import Prediction
+from shallows.api.predict import Prediction
 from shallows.integrations.ray_cluster import connect, private_nodes
 from shallows.integrations.ray_shards import ray_spread
 

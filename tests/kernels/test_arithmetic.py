@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from shallows.base.ragged import Ragged, offsets_of
 from shallows.kernels import losses
 from shallows.kernels.sgd import sgd_epoch
-from shallows.model.bag import Bag, Weighting
-from shallows.ragged import Ragged, offsets_of
+from shallows.models.scorers.bag import Bag, Weighting
 from shallows.text.conversion import as_texts
 from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features

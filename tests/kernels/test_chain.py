@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import logsumexp
 
+from shallows.base.ragged import offsets_of
 from shallows.kernels.chain import chain_gradient, decode_chains
-from shallows.ragged import offsets_of
 
 SHAPES = [(2, [5, 0, 1, 7]), (3, [4, 2]), (8, [3, 1]), (11, [3]), (35, [2, 2])]
 

@@ -4,7 +4,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from shallows.errors import DataError
+from shallows.base.errors import DataError
 from shallows.text.blocks import map_blocks
 from shallows.text.conversion import LONGEST_TEXT, as_inputs
 

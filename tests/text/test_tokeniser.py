@@ -83,7 +83,7 @@ def test_canonically_equivalent_spellings_agree():
 @given(st.binary(max_size=100))
 def test_malformed_bytes_stay_in_bounds(data):
     tokens = Tokeniser().split(np.frombuffer(data, np.uint8), np.array([0, len(data)]))
-    assert tokens.starts[-1] == len(tokens.spelling) and tokens.offsets[-1] == len(tokens.hashes)
+    assert tokens.starts[-1] == len(tokens.token_bytes) and tokens.offsets[-1] == len(tokens.hashes)
 
 
 @given(st.lists(TEXTS, min_size=1, max_size=4), st.integers(1900, 2100))

@@ -4,9 +4,8 @@ from sklearn.linear_model import LogisticRegression
 from support import topics
 
 from shallows import Classifier, FastText, ShallowsError
-from shallows.data.arrays import as_examples
-from shallows.data.targets import as_targets
-from shallows.model.constant import Constant
+from shallows.data.values import as_examples, as_targets
+from shallows.models.scorers.constant import Constant
 from shallows.training.calibration import fit_mixture
 from shallows.training.run import Run, train_epochs
 

@@ -10,20 +10,20 @@ from support import FILLER, topics, write_vectors
 
 import shallows
 from shallows import SWEM, BagOfWords, Classifier, Fused, Regressor
-from shallows.data.arrays import as_examples
-from shallows.kernels.arena import HEAP
+from shallows.base.ragged import Ragged
+from shallows.data.values import as_examples
 from shallows.kernels.lists import append_lists, multiply_lists
-from shallows.model.bag import Bag, Weighting
-from shallows.model.blend import Blend
-from shallows.model.cascade import Cascade, margins
-from shallows.ragged import Ragged
-from shallows.shrinking import shrink_model
+from shallows.kernels.machinery.arena import HEAP
+from shallows.models.scorers.bag import Bag, Weighting
+from shallows.models.scorers.blend import Blend
+from shallows.models.scorers.cascade import Cascade, margins
 from shallows.text.conversion import as_texts
 from shallows.text.corpus import Batch, learn_corpus
 from shallows.text.features import Features
 from shallows.text.tokeniser import Tokeniser
-from shallows.training import fused
+from shallows.training.bags import fused
 from shallows.training.run import Run
+from shallows.training.shrinking import shrink_model
 
 TEXTS, LABELS = topics(300, noise=0.1)
 NEW_TEXTS, NEW_LABELS = topics(200, seed=1)

@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 from support import topics
 
 from shallows import NBSVM, BagOfWords
-from shallows.data.arrays import as_examples
+from shallows.data.values import as_examples
 from shallows.training import fit_model
 from shallows.training.run import Run
 

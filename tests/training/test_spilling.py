@@ -9,16 +9,17 @@ import psutil
 import pytest
 from support import topics
 
-from shallows.data.arrays import as_examples
-from shallows.errors import OutputError
-from shallows.recipes import as_recipe
-from shallows.selection import comparison
+from shallows.base.errors import OutputError
+from shallows.comparison import running as comparison
+from shallows.data.values import as_examples
+from shallows.models.recipes import as_recipe
 from shallows.text import spilled, spilled_corpus
 from shallows.text.conversion import as_texts
 from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features
 from shallows.text.spilled import SpilledTexts, collect_texts
-from shallows.training import bags, fit_model
+from shallows.training import fit_model
+from shallows.training.bags import corpus as bags
 from shallows.training.run import Run
 
 

@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 from shallows import __version__
+from shallows.base.errors import ShallowsError
 from shallows.cli import commands
-from shallows.errors import ShallowsError
 
 
 def build_app() -> typer.Typer:

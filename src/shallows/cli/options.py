@@ -35,9 +35,9 @@ Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 def reading_from(arguments: dict[str, Any]) -> "Reading":
     """How to read data, from whichever of the shared options a command has; pass its `locals()`."""
+    from shallows.base.tasks import Columns
     from shallows.data.loading import Reading
     from shallows.data.tables import ReadOptions
-    from shallows.tasks import Columns
 
     given = arguments.get
     columns = Columns(tuple(given("text") or ()), tuple(given("label") or ()), given("group"), given("weight"))

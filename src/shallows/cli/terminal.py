@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from shallows.runtime import progress
+from shallows.base import progress
 
 
 class _Handler(logging.Handler):

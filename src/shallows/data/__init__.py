@@ -1,1 +1,1 @@
-"""Files, frames and plain lists to labelled examples."""
+"""Any source to examples or records."""

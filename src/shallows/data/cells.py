@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from shallows.arrow import strings
-from shallows.ragged import offsets_of
+from shallows.base.arrow import strings
+from shallows.base.ragged import offsets_of
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 

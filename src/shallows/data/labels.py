@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from shallows.arrow import integers_of
+from shallows.base.arrow import integers_of
+from shallows.base.errors import DataError
+from shallows.base.phrases import listed
+from shallows.base.progress import log
+from shallows.base.tasks import Label, Task
 from shallows.data import names
 from shallows.data.cells import decoded, is_list
 from shallows.data.roles import TRUTH
-from shallows.errors import DataError
-from shallows.runtime.phrases import listed
-from shallows.runtime.progress import log
-from shallows.tasks import Label, Task
 
 _SEPARATORS = ";|,"
 _QUOTED = r"'(?:[^'\\]|\\.)*'" + r'|"(?:[^"\\]|\\.)*"'

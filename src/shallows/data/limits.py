@@ -1,6 +1,6 @@
 """How much a file may hold. Each limit is far above real use, and stops a broken file from exhausting memory."""
 
-from shallows.errors import DataError
+from shallows.base.errors import DataError
 
 LONGEST_LINE = 128 << 20  # Characters, in a line or a quoted field.
 LARGEST_JSON_DOCUMENT = 1 << 30  # Characters. Unlike JSON Lines, a document is parsed whole.

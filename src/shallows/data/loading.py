@@ -7,20 +7,20 @@ from typing import Any, cast
 import numpy as np
 import pyarrow as pa
 
+from shallows.base.errors import DataError, SettingError
+from shallows.base.memory import release_free_memory
+from shallows.base.phrases import counted, listed
+from shallows.base.progress import log
+from shallows.base.tasks import TASKS, Columns, Task
 from shallows.data import names
 from shallows.data.cells import is_list
+from shallows.data.examples import Examples
 from shallows.data.labels import Answers, read_answers, read_indicators, warn_of_lookalikes
+from shallows.data.positive import warn_of_guess
 from shallows.data.roles import called, find_column, find_label_columns, find_text_columns
 from shallows.data.rows import collect_rows, complete_examples, group_names, naming
 from shallows.data.tables import ReadOptions, gather, read_batches, source_name
 from shallows.data.texts import sentences_in
-from shallows.errors import DataError, SettingError
-from shallows.examples import Examples
-from shallows.metrics.positive import warn_of_guess
-from shallows.runtime.memory import release_free_memory
-from shallows.runtime.phrases import counted, listed
-from shallows.runtime.progress import log
-from shallows.tasks import TASKS, Columns, Task
 from shallows.text.inputs import Sentences
 
 __all__ = ["Reading", "find_text_columns", "load_examples"]

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, TypeVar, get_args
 import numpy as np
 import pyarrow as pa
 
-from shallows.errors import DataError, SettingError
-from shallows.ragged import Indices
+from shallows.base.errors import DataError, SettingError
+from shallows.base.ragged import Indices
 
 Row = TypeVar("Row")
 Format = Literal["csv", "jsonl", "json", "text", "fasttext", "conll", "conllu", "parquet", "workbook", "folder"]

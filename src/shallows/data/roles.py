@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from shallows.base.errors import DataError
+from shallows.base.phrases import listed
+from shallows.base.progress import log
 from shallows.data import names
 from shallows.data.cells import decoded, is_list, is_text
-from shallows.errors import DataError
-from shallows.runtime.phrases import listed
-from shallows.runtime.progress import log
 
 Names = tuple[str, ...]
 TRUTH = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}

@@ -8,22 +8,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from shallows.data.arrays import as_examples
+from shallows.base.errors import DataError
+from shallows.base.phrases import counted, listed
+from shallows.base.progress import log
+from shallows.base.ragged import Indices
+from shallows.base.tasks import Columns
 from shallows.data.cells import decoded, table_of
+from shallows.data.examples import Examples
 from shallows.data.labels import Answers
 from shallows.data.tables import Records, gather, source_name
 from shallows.data.texts import is_blank, sentences_in, texts_in
-from shallows.errors import DataError
-from shallows.examples import Examples
-from shallows.ragged import Indices
-from shallows.runtime.phrases import counted, listed
-from shallows.runtime.progress import log
-from shallows.tasks import Columns
+from shallows.data.values import as_examples
 from shallows.text.inputs import Inputs, Pairs
 from shallows.text.spilled import TextCollector
 
 
-class Rows(NamedTuple):
+class GatheredRows(NamedTuple):
     """Every record: its input, whether that is blank, its other columns and its place in the source."""
 
     inputs: Inputs
@@ -32,7 +32,7 @@ class Rows(NamedTuple):
     lines: Indices
 
 
-def collect_rows(batches: Iterable[Records], source: Any, columns: Columns, tagging: bool) -> Rows:
+def collect_rows(batches: Iterable[Records], source: Any, columns: Columns, tagging: bool) -> GatheredRows:
     """Text passes to collectors, which move it to disk if it is large; only the small columns stay in a table."""
     name, blanks = source_name(source), []
     collectors = {} if tagging else {column: TextCollector() for column in columns.text}
@@ -52,10 +52,10 @@ def collect_rows(batches: Iterable[Records], source: Any, columns: Columns, tagg
     with naming(name):
         texts = [sentences_in(table[columns.text[0]])] if tagging else [c.finish() for c in collectors.values()]
     inputs = Pairs(texts[0], texts[-1]) if len(columns.text) == 2 else texts[0]  # type: ignore[arg-type]
-    return Rows(inputs, np.concatenate(blanks), table, lines)
+    return GatheredRows(inputs, np.concatenate(blanks), table, lines)
 
 
-def _complete_rows(rows: Rows, name: str, columns: Columns, answers: Answers) -> Indices:
+def _complete_rows(rows: GatheredRows, name: str, columns: Columns, answers: Answers) -> Indices:
     textless = rows.textless
     unlabelled = np.fromiter((row is None for row in answers.rows), np.bool_, len(textless)) & ~textless
     if (textless | unlabelled).all():
@@ -70,7 +70,7 @@ def _complete_rows(rows: Rows, name: str, columns: Columns, answers: Answers) ->
     return np.flatnonzero(~(textless | unlabelled))
 
 
-def complete_examples(rows: Rows, name: str, columns: Columns, answers: Answers) -> Examples:
+def complete_examples(rows: GatheredRows, name: str, columns: Columns, answers: Answers) -> Examples:
     kept, inputs, labels = _complete_rows(rows, name, columns, answers), rows.inputs, answers.rows
     if len(kept) < len(inputs):
         inputs, labels = inputs.take(kept), [labels[row] for row in kept.tolist()]

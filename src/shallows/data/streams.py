@@ -12,10 +12,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from shallows.base.compression import COMPRESSIONS, decompressed
+from shallows.base.errors import DataError
 from shallows.data import limits
 from shallows.data.records import Source
-from shallows.errors import DataError
-from shallows.storage.compression import COMPRESSIONS, decompressed
 
 HEAD_BYTES = 1 << 20
 # Text holds these (DOS's end-of-file mark, terminal colours), but to chardet a few of them mean a binary file.

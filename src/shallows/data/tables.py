@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from shallows.data import conll, delimited, json_files, lines
+from shallows.base.compression import COMPRESSIONS
+from shallows.base.errors import DataError
+from shallows.base.memory import require_memory
+from shallows.base.progress import log
 from shallows.data.cells import joined
-from shallows.data.columnar import read_frame, read_parquet
-from shallows.data.folders import read_folder
+from shallows.data.formats import conll, delimited, json_files, lines
+from shallows.data.formats.columnar import read_frame, read_parquet
+from shallows.data.formats.documents import read_folder
+from shallows.data.formats.workbooks import read_workbook
 from shallows.data.records import Format, OnBad, ReadOptions, Records, Source
 from shallows.data.streams import TextStream, open_text
-from shallows.data.workbooks import read_workbook
-from shallows.errors import DataError
-from shallows.runtime.memory import require_memory
-from shallows.runtime.progress import log
-from shallows.storage.compression import COMPRESSIONS
 
 __all__ = ["ReadOptions", "Records", "detect_format", "gather", "read_batches", "read_table", "source_name"]
 

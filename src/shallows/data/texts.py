@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shallows.arrow import integers_of, strings
+from shallows.base.arrow import integers_of, strings
 from shallows.data.cells import decoded, is_list, is_text
 from shallows.data.labels import written_lists
 from shallows.text.conversion import as_inputs, as_texts

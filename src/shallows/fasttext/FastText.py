@@ -2,14 +2,14 @@
 
 from typing import Any, NoReturn
 
-from shallows.errors import SettingError
+from shallows.base.errors import SettingError
+from shallows.base.files import StrPath
+from shallows.base.progress import log
 from shallows.fasttext.model import _FastText, loss_name, model_name
+from shallows.fasttext.reading import TOKEN
+from shallows.fasttext.training.arguments import Arguments
 from shallows.fasttext.vectors import as_bytes
-from shallows.runtime.progress import log
-from shallows.storage.atomic import StrPath
-from shallows.storage.fasttext import END_OF_LINE
-from shallows.text.fasttext import TOKEN
-from shallows.training.compat.arguments import Arguments
+from shallows.fasttext.weights import END_OF_LINE
 
 __all__ = ["BOW", "EOS", "EOW", "_FastText", "load_model", "loss_name", "model_name", "tokenize", "train_supervised"]
 
@@ -60,19 +60,19 @@ def train_supervised(*positional: Any, **named: Any) -> _FastText:
 
 
 def _train(given: dict[str, Any]) -> _FastText:
-    from shallows.training.compat.supervised import Corpus, train
+    from shallows.fasttext.training.supervised import TrainingFile, train
     from shallows.training.run import Run
 
     arguments = Arguments().replace(**{name: _plain(name, value) for name, value in given.items()})
     if not arguments.input:
         raise SettingError("There is no input to train on. Give the path of a labelled text file.")
     if arguments.autotuneValidationFile:
-        from shallows.fasttext.autotune import autotune
+        from shallows.fasttext.training.autotune import autotune
 
         return _FastText._of(*autotune(arguments, given))
     if arguments.autotuneModelSize:
         log.warning("autotuneModelSize is ignored without autotuneValidationFile. Give one, or quantize afterwards.")
-    return _FastText._of(train(arguments, Corpus.of(arguments), Run(seed=arguments.seed)), arguments)
+    return _FastText._of(train(arguments, TrainingFile.of(arguments), Run(seed=arguments.seed)), arguments)
 
 
 def _plain(name: str, value: Any) -> Any:

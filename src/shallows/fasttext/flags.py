@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from shallows.errors import SettingError
+from shallows.base.errors import SettingError
+from shallows.base.files import replacing, require_writable
+from shallows.base.progress import log
 from shallows.fasttext.FastText import _train, load_model
 from shallows.fasttext.printing import vector_lines
-from shallows.runtime.progress import log
-from shallows.storage.atomic import replacing, require_writable
-from shallows.training.compat.arguments import LOADED_RATE, Arguments
+from shallows.fasttext.training.arguments import LOADED_RATE, Arguments
 
 _DEFAULTS = {"output": "", "saveOutput": False, **Arguments().settings()}
 _SPELLINGS = {

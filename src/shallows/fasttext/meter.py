@@ -5,10 +5,10 @@ from math import nan
 
 import numpy as np
 
-from shallows.errors import SettingError
-from shallows.model.fasttext_ranker import Ranker, Ranking
-from shallows.runtime.threads import ordered_map, thread_count
-from shallows.text.fasttext import Lines
+from shallows.base.errors import SettingError
+from shallows.base.threads import ordered_map, thread_count
+from shallows.fasttext.ranker import Ranker, Ranking
+from shallows.fasttext.reading import PackedLines
 
 _MISSED = -1.0  # The score of a true label that was not predicted.
 
@@ -16,7 +16,7 @@ _MISSED = -1.0  # The score of a true label that was not predicted.
 class Meter:
     """A model's predictions for the lines that have a label it knows. `label=None` means all labels together."""
 
-    def __init__(self, ranker: Ranker, blocks: Iterable[Lines], k: int, threshold: float = 0.0) -> None:
+    def __init__(self, ranker: Ranker, blocks: Iterable[PackedLines], k: int, threshold: float = 0.0) -> None:
         dictionary = ranker.weights.dictionary
         self._names = [name.decode(errors="replace") for name in dictionary.entries(dictionary.words)]
         self.examples = 0

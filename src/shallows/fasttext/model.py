@@ -10,22 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from shallows.errors import DataError, SettingError
+from shallows.base.errors import DataError, SettingError
+from shallows.base.files import StrPath
+from shallows.base.parts import require
+from shallows.base.progress import log
+from shallows.base.ragged import Ragged
+from shallows.base.threads import computed_once, ordered_map, thread_count
+from shallows.fasttext.file_format import parse_fasttext, save_fasttext
+from shallows.fasttext.kernels.fused import rank_text
 from shallows.fasttext.meter import Meter
-from shallows.fasttext.vectors import Vectors, as_bytes, as_line
-from shallows.formats import map_file
-from shallows.kernels.fasttext_fused import rank_text
-from shallows.model.fasttext_ranker import Ranker
-from shallows.ragged import Ragged
-from shallows.runtime.once import computed_once
-from shallows.runtime.progress import log
-from shallows.runtime.threads import ordered_map, thread_count
-from shallows.storage.atomic import StrPath
-from shallows.storage.fasttext import Weights
-from shallows.storage.fasttext_file import parse_fasttext, save_fasttext
-from shallows.storage.parts import require
-from shallows.text.fasttext import Lines, file_lines
-from shallows.training.compat.arguments import LOADED_RATE, Arguments
+from shallows.fasttext.ranker import Ranker
+from shallows.fasttext.reading import PackedLines, file_lines
+from shallows.fasttext.training.arguments import LOADED_RATE, Arguments
+from shallows.fasttext.vectors import WordVectors, as_bytes, as_line
+from shallows.fasttext.weights import Weights
+from shallows.models.container import map_file
 
 loss_name = Enum("loss_name", ["hs", "ns", "softmax", "ova"])
 model_name = Enum("model_name", ["cbow", "skipgram", "supervised"])
@@ -35,7 +34,7 @@ _COMPARED_BLOCKS = 64  # About 4 MB of text.
 _ALARMING_AGREEMENT = 0.95
 
 
-class _FastText(Vectors):
+class _FastText(WordVectors):
     """A model in fastText's format, with fastText's methods. Its arguments are its attributes. It pickles."""
 
     def __init__(self, model_path: StrPath | None = None, args: Any = None) -> None:
@@ -110,7 +109,7 @@ class _FastText(Vectors):
             encoded = list(map(str.encode, texts))
         except UnicodeEncodeError:
             encoded = list(map(as_bytes, texts))
-        lines = Lines.of(encoded)
+        lines = PackedLines.of(encoded)
         if (lines.data == ord("\n")).any():
             raise DataError("predict processes one line at a time (remove '\\n')")
         blocks = ordered_map(lambda block: self._ranker.rank(block, k, threshold), lines.blocks(), thread_count(None))
@@ -154,7 +153,7 @@ class _FastText(Vectors):
 
         Given `input`, it logs how often the small model agrees with the original there.
         """
-        from shallows.training.compat.quantise import quantise
+        from shallows.fasttext.training.quantise import quantise
         from shallows.training.run import Run
 
         if retrain and not input:
@@ -197,13 +196,13 @@ def _describe(weights: Weights, arguments: Arguments) -> SimpleNamespace:
 def _raw(ranker: Ranker, text: str, k: int, threshold: float, errors: str) -> list[tuple[float, str]]:
     """The extension module's `predict`, which many call to dodge fastText's fault under NumPy 2."""
     line, newline, _ = as_bytes(text).partition(b"\n")
-    labels, scores, _ = ranker.rank(Lines.of([line], ended=bool(newline)), k, threshold).predicted
+    labels, scores, _ = ranker.rank(PackedLines.of([line], ended=bool(newline)), k, threshold).predicted
     dictionary = ranker.weights.dictionary
     names = (dictionary.entries(entry, entry + 1)[0] for entry in (labels + dictionary.words).tolist())
     return [(score, name.decode(errors=errors)) for score, name in zip(scores.tolist(), names, strict=True)]
 
 
-def _report_agreement(original: Ranker, small: Ranker, sample: list[Lines]) -> None:
+def _report_agreement(original: Ranker, small: Ranker, sample: list[PackedLines]) -> None:
     def best(ranker: Ranker) -> np.ndarray:
         predicted = Ragged.join([ranker.rank(lines, 1, 0.0).predicted for lines in sample])
         return np.where(predicted.lengths > 0, np.append(predicted.ids, 0)[predicted.offsets[:-1]], -1)

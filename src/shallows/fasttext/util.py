@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from shallows.errors import SettingError
+from shallows.base.errors import SettingError
 from shallows.fasttext.model import _FastText
 
 _PCA_ROWS = 100_000

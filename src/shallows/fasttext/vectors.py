@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from shallows.errors import DataError, SettingError
-from shallows.kernels.fasttext_words import hash_subword
-from shallows.model.scorer import Float32
-from shallows.runtime.once import computed_once
-from shallows.storage.fasttext import END_OF_LINE, Quantised, Weights
-from shallows.text.fasttext import Encoder, Lines
+from shallows.base.errors import DataError, SettingError
+from shallows.base.threads import computed_once
+from shallows.fasttext.kernels.words import hash_subword
+from shallows.fasttext.reading import LineEncoder, PackedLines
+from shallows.fasttext.weights import END_OF_LINE, Quantised, Weights
+from shallows.models.scorer import Float32
 
 
 def as_line(text: str, method: str) -> bytes:
@@ -34,9 +34,9 @@ def _unit(vectors: Float32) -> Float32:
     return np.divide(vectors, lengths, out=vectors, where=lengths > 0)
 
 
-class Vectors:
+class WordVectors:
     _weights: Weights
-    _encoder: Encoder
+    _encoder: LineEncoder
 
     def get_dimension(self) -> int:
         return self._weights.header.dim
@@ -119,7 +119,7 @@ class Vectors:
         """The mean of the text's rows; for an unsupervised model, of its words' vectors at unit length."""
         line = as_line(text, "get_sentence_vector")
         if self._weights.supervised:
-            return self._encoder.pool(Lines.of([line]))[0][0, :-1]
+            return self._encoder.pool(PackedLines.of([line]))[0][0, :-1]
         vectors = _unit(self._encoder.word_vectors(line.split()))
         return vectors.sum(axis=0) / np.float32(max(vectors.any(axis=1).sum(), 1))
 

@@ -7,19 +7,19 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from shallows.errors import SettingError
+from shallows.base.errors import SettingError
 from shallows.fasttext import flags
 from shallows.fasttext.FastText import load_model, train_unsupervised
 from shallows.fasttext.meter import Meter
 from shallows.fasttext.printing import emit, vector_lines
+from shallows.fasttext.reading import PackedLines, file_lines, stream_lines
 from shallows.fasttext.vectors import as_bytes
-from shallows.text.fasttext import Lines, file_lines, stream_lines
 
 _RAW = "surrogateescape"  # Words come out as the bytes that went in.
 _ROWS_AT_ONCE = 4096
 
 
-def _blocks(data: str) -> Iterator[Lines]:
+def _blocks(data: str) -> Iterator[PackedLines]:
     return stream_lines(sys.stdin.buffer) if data == "-" else file_lines(data)  # type: ignore[arg-type]
 
 

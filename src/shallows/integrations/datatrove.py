@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from shallows.errors import MissingExtraError, SettingError
-from shallows.formats import load
-from shallows.model.model import Model
-from shallows.storage.atomic import StrPath
-from shallows.tasks import Label
+from shallows.base.errors import MissingExtraError, SettingError
+from shallows.base.files import StrPath
+from shallows.base.tasks import Label
+from shallows.loading import load
+from shallows.models.model import Model
 
 try:
     from datatrove.pipeline.filters.base_filter import BaseFilter

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from typing import Any
 from unittest import mock
 
-from shallows.errors import MissingExtraError, SettingError
-from shallows.runtime.clock import clock
-from shallows.runtime.threads import thread_count
+from shallows.base.clock import clock
+from shallows.base.errors import MissingExtraError, SettingError
+from shallows.base.threads import thread_count
 
 # Despite its name, the second decides on every system whether Ray binds to loopback. Otherwise it picks the
 # interface that leads to a public DNS server.

@@ -4,17 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from shallows.bulk.job import Job
-from shallows.bulk.shards import Spread, Task
-from shallows.errors import OutputError, ShallowsError
+from shallows.base.errors import OutputError, ShallowsError
 from shallows.integrations.ray_cluster import Shared, connect, import_ray
+from shallows.scoring.job import Job
+from shallows.scoring.shards import ShardTask, TaskRunner
 
 
-def ray_spread(address: str, threads: int | None = None) -> Spread:
+def ray_spread(address: str, threads: int | None = None) -> TaskRunner:
     """Connects only if there is work. Ray reruns the task of a worker that dies, and a shard may be written twice."""
     import_ray()
 
-    def spread(job: Job, tasks: Sequence[Task]) -> Iterator[Any]:
+    def spread(job: Job, tasks: Sequence[ShardTask]) -> Iterator[Any]:
         ray = connect(address, threads)
         shared, remote = Shared(replace(job, threads=1)), ray.remote(num_cpus=1)(_perform)
         pending = [remote.remote(shared, task) for task in tasks]
@@ -33,7 +33,7 @@ def ray_spread(address: str, threads: int | None = None) -> Spread:
     return spread
 
 
-def _perform(job: Shared, task: Task) -> Any:
+def _perform(job: Shared, task: ShardTask) -> Any:
     try:
         return task(job.get())
     except ShallowsError as error:  # Raised here, it would reach the user wrapped in a traceback.

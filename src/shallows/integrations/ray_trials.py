@@ -5,11 +5,11 @@ from concurrent.futures import Future
 from functools import partial
 from typing import Any
 
+from shallows.base.threads import single_threaded_blas
+from shallows.comparison.splits import Validation
+from shallows.comparison.trials import Trial, Workers, attempt
 from shallows.integrations.ray_cluster import Shared, cluster_cores, connect
-from shallows.recipes.base import Recipe
-from shallows.runtime.threads import single_threaded_blas
-from shallows.selection.splits import Validation
-from shallows.selection.trials import Trial, Workers, attempt
+from shallows.models.recipes.base import Recipe
 from shallows.training.run import Run
 
 

@@ -9,7 +9,7 @@ import sys
 from contextlib import suppress
 
 from shallows.kernels import bag, dual, lists, losses, network, pooling, sgd, tables
-from shallows.kernels.compiler import on_first_compilation
+from shallows.kernels.machinery.compiler import on_first_compilation
 
 # In the order that a comparison comes to need them.
 _KERNELS = (

@@ -4,8 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shallows.kernels.arena import ARENA_WORDS, allocate, open_arena
-from shallows.kernels.arrays import (
+from shallows.kernels.entries import entry_keys, unseen_subword_keys
+from shallows.kernels.index import find_rows
+from shallows.kernels.lists import append_lists
+from shallows.kernels.machinery.arena import ARENA_WORDS, allocate, open_arena
+from shallows.kernels.machinery.arrays import (
     Bytes,
     Floats,
     Ids,
@@ -19,12 +22,9 @@ from shallows.kernels.arrays import (
     OutMatrix,
     RawBytes,
 )
-from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.entries import entry_keys, unseen_subword_keys
-from shallows.kernels.index import find_rows
-from shallows.kernels.lists import append_lists
-from shallows.kernels.records import unpinner
-from shallows.kernels.rows import sum_rows
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.pinning import unpinner
+from shallows.kernels.machinery.rows import sum_rows
 from shallows.kernels.tokens import tokenise
 
 COUNT, PRESENCE, LOG_COUNT = range(3)
@@ -92,7 +92,7 @@ def weigh_entries(
     counting: int,
     scaling: int,
     sizes: Floats,
-    gains: Floats,
+    feature_weights: Floats,
     weights: OutFloats,
 ) -> None:
     """Write each entry's weight in its text's sum, times its row's gain if any. `weights` may be `counts` itself."""
@@ -103,7 +103,7 @@ def weigh_entries(
         _weigh(counting, counts[start:stop], own)
         scale = _scale(scaling, sizes, rows, own, seen, text)
         for entry in range(len(own)):
-            own[entry] *= scale * gains[rows[entry]] if len(gains) else scale
+            own[entry] *= scale * feature_weights[rows[entry]] if len(feature_weights) else scale
 
 
 @kernel
@@ -148,7 +148,7 @@ def _finish(
             scores[text, column] += bias[column]
 
 
-class Whole(NamedTuple):
+class PackedBag(NamedTuple):
     """All that takes a text from bytes to scores."""
 
     unicode: Ids
@@ -164,20 +164,20 @@ class Whole(NamedTuple):
     spelled: int
 
 
-_unpin = unpinner(Whole)
+_unpin = unpinner(PackedBag)
 
 
 @kernel
 def token_rows(
-    spelling: Bytes, starts: Ids, hashes: Keys, offsets: Ints, address: int, arena: int
+    token_bytes: Bytes, starts: Ids, hashes: Keys, offsets: Ints, address: int, arena: int
 ) -> tuple[Ids, Floats, Ints]:
-    """Each text's rows in a pinned `Whole`, and their counts: its own entries, then its unseen words' subwords."""
+    """Each text's rows in a pinned `PackedBag`, and their counts: its own entries, then its unseen words' subwords."""
     ((_, lengths, distinct, subwords, index, table, _, _, _, _, _),) = _unpin(address)
-    keys, counts, _, key_offsets = entry_keys(spelling, starts, hashes, offsets, lengths, distinct > 0, False, arena)
+    keys, counts, _, key_offsets = entry_keys(token_bytes, starts, hashes, offsets, lengths, distinct > 0, False, arena)
     ids, counts, bounds, known = find_rows(index, keys, counts, key_offsets, table, arena)
     if len(subwords):
         keys, weights, key_offsets = unseen_subword_keys(
-            spelling, starts, hashes, offsets, keys, key_offsets, known, subwords[0], subwords[1], arena
+            token_bytes, starts, hashes, offsets, keys, key_offsets, known, subwords[0], subwords[1], arena
         )
         if len(keys):
             more_ids, weights, more_bounds, _ = find_rows(index, keys, weights, key_offsets, table, arena)
@@ -187,7 +187,7 @@ def token_rows(
 
 @kernel
 def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, address: int) -> None:
-    """Score by a pinned `Whole`, a stretch at a time so that what passes between the steps stays in cache."""
+    """Score by a pinned `PackedBag`, a stretch at a time so that what passes between the steps stays in cache."""
     ((unicode, _, _, _, _, table, sizes, rules, head, bias, spelled),) = _unpin(address)
     first = 0
     block = np.empty(ARENA_WORDS, np.int64)
@@ -195,8 +195,8 @@ def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, 
         arena, last = open_arena(block), first + 1
         while last < len(known) and offsets[last] - offsets[first] < STRETCH:
             last += 1
-        spelling, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled > 0, arena)
-        ids, counts, bounds = token_rows(spelling, starts, hashes, bounds, address, arena)
+        token_bytes, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled > 0, arena)
+        ids, counts, bounds = token_rows(token_bytes, starts, hashes, bounds, address, arena)
         pooled = np.empty((last - first, len(head)), np.float32) if len(head) else scores[first:last]
         pool_bags(ids, counts, bounds, table, sizes, rules, pooled)
         _finish(

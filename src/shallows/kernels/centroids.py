@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from shallows.kernels.arrays import Matrix, OutBytes
-from shallows.kernels.compiler import kernel
+from shallows.kernels.machinery.arrays import Matrix, OutBytes
+from shallows.kernels.machinery.compiler import kernel
+
+CENTROIDS = 256  # So that a code is one byte.
 
 
 @kernel

@@ -12,10 +12,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutIds, OutMatrix
-from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.rows import add_to_rows, sum_rows
-from shallows.kernels.simd import I32, I64, Emitter, instruction
+from shallows.kernels.machinery.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutIds, OutMatrix
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.rows import add_to_rows, sum_rows
+from shallows.kernels.machinery.simd import I32, I64, Emitter, instruction
 
 LANES = 8
 # The scaled recursions stay within float32 if no factor is below exp(-30) of its largest rival.

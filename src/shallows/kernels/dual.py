@@ -6,11 +6,11 @@ learning rate. The bias is the weight of a constant feature, as in LIBLINEAR.
 
 import numpy as np
 
-from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutMatrix
-from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.losses import HINGE, SOFTMAX, SQUARED_ERROR, SQUARED_HINGE, softmax, spread_target
-from shallows.kernels.rows import add_to_rows, sum_rows
-from shallows.kernels.simd import prefetch
+from shallows.kernels.machinery.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutMatrix
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.rows import add_to_rows, sum_rows
+from shallows.kernels.machinery.simd import prefetch
 
 _NEGLIGIBLE = 1e-5  # A change in the example's own score that is not worth a pass over its rows.
 
@@ -82,7 +82,7 @@ def dual_epoch(
     target_offsets: Ints,
     costs: Floats,
     loss: int,
-    gains: Matrix,
+    feature_weights: Matrix,
     table: OutMatrix,
     bias: OutFloats,
     duals: OutMatrix,
@@ -90,8 +90,9 @@ def dual_epoch(
 ) -> float:
     """Step once for each example in `order`. Returns the mean change that a step made to its own scores.
 
-    Unless `gains` is empty, output c sees each feature multiplied by sqrt(gains[row, c]), and the table holds
-    the weights times that factor. `last_scores` receives the scores of the last examples before their steps.
+    Unless `feature_weights` is empty, output c sees each feature multiplied by sqrt(feature_weights[row, c]), and
+    the table holds the weights times that factor.
+    `last_scores` receives the scores of the last examples before their steps.
     """
     outputs = len(bias)
     scratch = np.empty((4, outputs), np.float32)
@@ -119,11 +120,11 @@ def dual_epoch(
             squares += weights[entry] * weights[entry]
         for output in range(outputs):
             scores[output] += bias[output]
-            curvatures[output] = 1.0 if len(gains) else squares
-        if len(gains):
+            curvatures[output] = 1.0 if len(feature_weights) else squares
+        if len(feature_weights):
             for entry in range(len(rows)):
                 for output in range(outputs):
-                    curvatures[output] += weights[entry] * weights[entry] * gains[rows[entry], output]
+                    curvatures[output] += weights[entry] * weights[entry] * feature_weights[rows[entry], output]
         if len(order) - turn <= len(last_scores):
             for output in range(outputs):
                 last_scores[turn - len(order), output] = scores[output]
@@ -147,10 +148,10 @@ def dual_epoch(
         for output in range(outputs):
             own[output] += step[output]
             bias[output] += step[output]
-            if len(gains) and step[output] != 0:
+            if len(feature_weights) and step[output] != 0:
                 for entry in range(len(rows)):
-                    table[rows[entry], output] += step[output] * weights[entry] * gains[rows[entry], output]
-        if not len(gains):
+                    table[rows[entry], output] += step[output] * weights[entry] * feature_weights[rows[entry], output]
+        if not len(feature_weights):
             add_to_rows(table, rows, weights, step)
     return moved / len(order)
 

@@ -6,11 +6,11 @@ the sparse features follow. `vectors` is flat, and empty for a model without any
 
 import numpy as np
 
-from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutIds, OutMatrix
 from shallows.kernels.chain import chain_gradient
-from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.rows import add_to_rows, sum_rows
-from shallows.kernels.simd import prefetch
+from shallows.kernels.machinery.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutIds, OutMatrix
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.rows import add_to_rows, sum_rows
+from shallows.kernels.machinery.simd import prefetch
 
 _NEGLIGIBLE = 1e-4  # A token whose squared gradient is below this is not worth a pass over its rows.
 

@@ -5,10 +5,10 @@ Saved models hold these keys, so none may change.
 
 import numpy as np
 
-from shallows.kernels.arena import allocate
-from shallows.kernels.arrays import Bytes, Flags, Floats, Ids, Ints, Keys, OutFloats, OutIds, OutKeys
-from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.simd import mix
+from shallows.kernels.machinery.arena import allocate
+from shallows.kernels.machinery.arrays import Bytes, Flags, Floats, Ids, Ints, Keys, OutFloats, OutIds, OutKeys
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.simd import mix
 from shallows.kernels.tokens import SPACE
 
 _LEFT_SALT = np.uint64(0xA0761D6478BD642F)
@@ -40,11 +40,11 @@ def _word_ngrams(hashes: Keys, starts: Ids, longest: int, keys: OutKeys, spans: 
 
 
 @helper
-def _characters(spelling: Bytes, start: int, stop: int, codes: OutIds, places: OutIds) -> int:
+def _characters(token_bytes: Bytes, start: int, stop: int, codes: OutIds, places: OutIds) -> int:
     """Each character's bytes as one number, and where it starts. Returns how many."""
     count = code = 0
     for position in range(start, stop):
-        byte = spelling[np.uint64(position)]
+        byte = token_bytes[np.uint64(position)]
         begins = byte & 0xC0 != 0x80
         places[np.uint64(count)] = position
         count += begins
@@ -109,13 +109,20 @@ def _merge_repeats(keys: OutKeys, spans: OutKeys, counts: OutFloats, begin: int,
 
 @kernel
 def entry_keys(
-    spelling: Bytes, starts: Ids, hashes: Keys, offsets: Ints, lengths: Ints, distinct: bool, spelled: bool, arena: int
+    token_bytes: Bytes,
+    starts: Ids,
+    hashes: Keys,
+    offsets: Ints,
+    lengths: Ints,
+    distinct: bool,
+    spelled: bool,
+    arena: int,
 ) -> tuple[Keys, Floats, Keys, Ints]:
     """Each text's keys, how often each occurs, their spans, and where each text's keys begin.
 
     `lengths` is the longest word n-gram, then the shortest and longest character n-gram, then the same for
     subwords; zero leaves a kind out. `distinct` merges a text's repeats. A span, given only if `spelled`,
-    is an entry's start in `spelling` (high 32 bits) and its end (low).
+    is an entry's start in `token_bytes` (high 32 bits) and its end (low).
     """
     per_character = 0
     for kind in (1, 3):
@@ -125,7 +132,7 @@ def entry_keys(
         most_tokens = max(most_tokens, offsets[text + 1] - offsets[text])
         if per_character:
             most_bytes = max(most_bytes, np.int64(starts[offsets[text + 1]]) - starts[offsets[text]] + 1)
-    limit = lengths[0] * len(hashes) + per_character * (len(spelling) + len(offsets)) + 1
+    limit = lengths[0] * len(hashes) + per_character * (len(token_bytes) + len(offsets)) + 1
     keys, counts = allocate(arena, limit, np.uint64), allocate(arena, limit, np.float32)
     spans = allocate(arena, limit if spelled else 0, np.uint64)
     codes = allocate(arena, most_bytes + 1 if per_character else 0, np.uint32)
@@ -140,7 +147,7 @@ def entry_keys(
         first, last = offsets[text], offsets[text + 1]
         end = begin + _word_ngrams(hashes[first:last], starts[first:], lengths[0], keys[begin:], spans[begin:])
         if per_character and last > first:
-            count = _characters(spelling, np.int64(starts[first]) - 1, np.int64(starts[last]), codes, places)
+            count = _characters(token_bytes, np.int64(starts[first]) - 1, np.int64(starts[last]), codes, places)
             for kind in (1, 3):
                 end += _character_ngrams(
                     codes[:count], places, lengths[kind], lengths[kind + 1], kind == 3, keys[end:], spans[end:]
@@ -155,7 +162,7 @@ def entry_keys(
 
 @kernel
 def unseen_subword_keys(
-    spelling: Bytes,
+    token_bytes: Bytes,
     starts: Ids,
     hashes: Keys,
     offsets: Ints,
@@ -193,7 +200,7 @@ def unseen_subword_keys(
         for token in unseen[unseen_offsets[text] : unseen_offsets[text + 1]]:
             start, stop = np.int64(starts[token]) - 1, np.int64(starts[token + 1])  # With a space at each end.
             if stop - start <= LONGEST_WORD + 2:
-                length = _characters(spelling, start, stop, codes, places)
+                length = _characters(token_bytes, start, stop, codes, places)
                 added = _character_ngrams(
                     codes[:length], places, shortest, longest, True, subwords[size:], subwords[:0]
                 )

@@ -7,18 +7,10 @@ mispredict. The index is rebuilt from the keys at load, and is no part of the fi
 
 import numpy as np
 
-from shallows.kernels.arena import allocate
-from shallows.kernels.arrays import (
-    Flags,
-    Floats,
-    Ids,
-    Ints,
-    Keys,
-    Matrix,
-    OutIds,
-)
-from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.simd import equal_8, lowest_bit, prefetch
+from shallows.kernels.machinery.arena import allocate
+from shallows.kernels.machinery.arrays import Flags, Floats, Ids, Ints, Keys, Matrix, OutIds
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.simd import equal_8, lowest_bit, prefetch
 
 BUCKET = 16
 AHEAD = 96  # Keys between a prefetch and its use: enough to cover a trip to main memory.

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from shallows.kernels.arrays import Bytes, Ints, OutBytes
-from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.simd import Emitter, instruction, lowest_bit
+from shallows.kernels.machinery.arrays import Bytes, Ints, OutBytes
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.simd import Emitter, instruction, lowest_bit
 from shallows.kernels.utf8 import encode
 
 PADDING = 32  # Bytes that must follow the last newline.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shallows.kernels.arena import allocate
-from shallows.kernels.arrays import Floats, Ids, Ints, OutFloats, OutIds
-from shallows.kernels.compiler import helper, kernel
+from shallows.kernels.machinery.arena import allocate
+from shallows.kernels.machinery.arrays import Floats, Ids, Ints, OutFloats, OutIds
+from shallows.kernels.machinery.compiler import helper, kernel
 
 
 @helper

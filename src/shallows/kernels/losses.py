@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutMatrix
-from shallows.kernels.compiler import helper, kernel
+from shallows.kernels.machinery.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutMatrix
+from shallows.kernels.machinery.compiler import helper, kernel
 
 SOFTMAX, LOGISTIC, HINGE, SQUARED_HINGE, SQUARED_ERROR = range(5)
 

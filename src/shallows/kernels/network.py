@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shallows.kernels.arrays import Ids, Matrix, OutFloats, OutMatrix
-from shallows.kernels.compiler import kernel
-from shallows.kernels.rows import sum_rows
+from shallows.kernels.machinery.arrays import Ids, Matrix, OutFloats, OutMatrix
+from shallows.kernels.machinery.compiler import kernel
+from shallows.kernels.machinery.rows import sum_rows
 
 FIRST_DECAY, SECOND_DECAY, EPSILON = 0.9, 0.999, 1e-8
 _TINY = np.float32(1e-30)  # Moments are kept from decaying into subnormal numbers, which many processors crawl on.

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutFloats, OutIds, OutInts, OutKeys
-from shallows.kernels.compiler import kernel
 from shallows.kernels.index import AHEAD, locate, search
-from shallows.kernels.simd import copy_16, prefetch
+from shallows.kernels.machinery.arrays import Bytes, Ids, Ints, Keys, OutFloats, OutIds, OutInts, OutKeys
+from shallows.kernels.machinery.compiler import kernel
+from shallows.kernels.machinery.simd import copy_16, prefetch
 
 DROPPED = 0xFFFFFFFF
 _NEWLINE = ord("\n")
@@ -41,8 +41,8 @@ def tally_rows(ids: Ids, tally: OutIds, enough: int) -> Ints:
 
 
 @kernel
-def spell_spans(spans: Keys, spelling: Bytes) -> Bytes:
-    """Each span of `spelling`, as `entry_keys` gives them, on a line of its own."""
+def spell_spans(spans: Keys, token_bytes: Bytes) -> Bytes:
+    """Each span of `token_bytes`, as `entry_keys` gives them, on a line of its own."""
     size = 0
     for row in range(len(spans)):
         size += np.int64(np.uint32(spans[row])) - np.int64(spans[row] >> np.uint64(32)) + 1
@@ -50,12 +50,12 @@ def spell_spans(spans: Keys, spelling: Bytes) -> Bytes:
     for row in range(len(spans)):
         span = np.int64(spans[row])
         start, length = span >> 32, (span & 0xFFFFFFFF) - (span >> 32)
-        if start + length + 16 <= len(spelling):
+        if start + length + 16 <= len(token_bytes):
             for step in range(0, length, 16):
-                copy_16(spelling, start + step, strings, size + step)
+                copy_16(token_bytes, start + step, strings, size + step)
         else:
             for step in range(length):
-                strings[size + step] = spelling[start + step]
+                strings[size + step] = token_bytes[start + step]
         strings[size + length] = _NEWLINE
         size += length + 1
     return strings[:size]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shallows.kernels.arrays import Flags, Ints, Keys, OutFlags
-from shallows.kernels.compiler import kernel
-from shallows.kernels.simd import mix
+from shallows.kernels.machinery.arrays import Flags, Ints, Keys, OutFlags
+from shallows.kernels.machinery.compiler import kernel
+from shallows.kernels.machinery.simd import mix
 
 _SHARED = np.uint64(0x4B33A62ED433D4A3)
 _FIRST_ONLY = np.uint64(0x4D5A2DA51DE1AA47)

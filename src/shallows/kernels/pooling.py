@@ -8,10 +8,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from shallows.kernels.arrays import Floats, Ids, Ints, Matrix, OutIds, OutMatrix
-from shallows.kernels.compiler import kernel
-from shallows.kernels.rows import add_to_rows, for_each_stripe
-from shallows.kernels.simd import I32, I64, Emitter, instruction
+from shallows.kernels.machinery.arrays import Floats, Ids, Ints, Matrix, OutIds, OutMatrix
+from shallows.kernels.machinery.compiler import kernel
+from shallows.kernels.machinery.rows import add_to_rows, for_each_stripe
+from shallows.kernels.machinery.simd import I32, I64, Emitter, instruction
 
 
 @kernel

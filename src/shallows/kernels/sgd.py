@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from shallows.kernels.arrays import Floats, Ids, Ints, OutFloats, OutMatrix
-from shallows.kernels.compiler import helper, kernel
 from shallows.kernels.losses import loss_gradient, spread_target
-from shallows.kernels.rows import add_to_rows, sum_rows
-from shallows.kernels.simd import prefetch
+from shallows.kernels.machinery.arrays import Floats, Ids, Ints, OutFloats, OutMatrix
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.rows import add_to_rows, sum_rows
+from shallows.kernels.machinery.simd import prefetch
 
 # In place of a loss: the logistic loss of only those outputs that a target lists, which may be zeros. Hierarchical
 # softmax lists a path through its tree, and negative sampling a label and some others. It ignores `l2`.

@@ -6,8 +6,8 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from shallows.kernels.arrays import Floats, Ids, Matrix, OutIds, OutMatrix, array_type
-from shallows.kernels.compiler import kernel
+from shallows.kernels.machinery.arrays import Floats, Ids, Matrix, OutIds, OutMatrix, array_type
+from shallows.kernels.machinery.compiler import kernel
 
 Codes = Annotated[NDArray[np.int8], array_type(types.int8, 2)]
 OutCodes = Annotated[NDArray[np.int8], array_type(types.int8, 2, written=True)]

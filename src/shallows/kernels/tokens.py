@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from shallows.kernels.arena import allocate
-from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutBytes, OutIds, OutKeys
-from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.simd import (
+from shallows.kernels.machinery.arena import allocate
+from shallows.kernels.machinery.arrays import Bytes, Ids, Ints, Keys, OutBytes, OutIds, OutKeys
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.simd import (
     Emitter,
     append_set_bits,
     bytes_within_64,
@@ -151,16 +151,16 @@ def _hash_tokens(folded: Bytes, firsts: Ids, ends: Ids, hashes: OutKeys) -> None
 
 
 @helper
-def _spell_tokens(folded: Bytes, firsts: Ids, ends: Ids, spelling: OutBytes, starts: OutIds) -> None:
+def _spell_tokens(folded: Bytes, firsts: Ids, ends: Ids, token_bytes: OutBytes, starts: OutIds) -> None:
     size = np.int64(starts[0])
     for token in range(len(firsts)):
         start, length, copied = firsts[token], np.int64(ends[token]) - firsts[token], 0
         while True:
-            copy_16(folded, start + copied, spelling, size + copied)
+            copy_16(folded, start + copied, token_bytes, size + copied)
             copied += 16
             if copied >= length:
                 break
-        spelling[np.uint64(size + length)] = SPACE
+        token_bytes[np.uint64(size + length)] = SPACE
         starts[np.uint64(token + 1)] = size = size + length + 1
 
 
@@ -197,12 +197,12 @@ def tokenise(data: Bytes, offsets: Ints, table: Ids, spelled: bool, arena: int) 
     room = min(limit + len(offsets), _RUN + (MOST_GROWTH + 1) * longest) + 96
     folded, scratch = allocate(arena, room, np.uint8), allocate(arena, 2 * room + MOST_MARKS, np.uint32)
     firsts, ends, marks = scratch[:room], scratch[room : 2 * room], scratch[2 * room :]
-    spelling, starts = (
+    token_bytes, starts = (
         allocate(arena, 2 * limit * spelled + 32, np.uint8),
         allocate(arena, limit * spelled + 1, np.uint32),
     )
     hashes, token_offsets = allocate(arena, limit, np.uint64), allocate(arena, len(offsets), np.int64)
-    spelling[0], starts[0], token_offsets[0] = SPACE, 1, 0
+    token_bytes[0], starts[0], token_offsets[0] = SPACE, 1, 0
     total = done = 0
     while done < len(offsets) - 1:
         first, size = done, 0
@@ -215,8 +215,8 @@ def tokenise(data: Bytes, offsets: Ints, table: Ids, spelled: bool, arena: int) 
         count = _find_edges(folded, size, firsts, ends)
         _hash_tokens(folded, firsts[:count], ends, hashes[total:])
         if spelled:
-            _spell_tokens(folded, firsts[:count], ends, spelling, starts[total:])
+            _spell_tokens(folded, firsts[:count], ends, token_bytes, starts[total:])
         for text in range(first + 1, done + 1):
             token_offsets[text] = total + _count_below(firsts[:count], token_offsets[text])
         total += count
-    return spelling[: starts[total * spelled]], starts[: total * spelled + 1], hashes[:total], token_offsets
+    return token_bytes[: starts[total * spelled]], starts[: total * spelled + 1], hashes[:total], token_offsets

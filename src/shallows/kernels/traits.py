@@ -5,9 +5,9 @@ Saved models hold these keys, so none may change.
 
 import numpy as np
 
-from shallows.kernels.arrays import Bytes, Ids, Ints, Keys, OutKeys
-from shallows.kernels.compiler import helper, kernel
-from shallows.kernels.simd import mix
+from shallows.kernels.machinery.arrays import Bytes, Ids, Ints, Keys, OutKeys
+from shallows.kernels.machinery.compiler import helper, kernel
+from shallows.kernels.machinery.simd import mix
 from shallows.kernels.tokens import SPACE
 from shallows.kernels.utf8 import decode
 

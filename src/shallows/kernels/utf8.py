@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shallows.kernels.arrays import Bytes, OutBytes
-from shallows.kernels.compiler import helper
+from shallows.kernels.machinery.arrays import Bytes, OutBytes
+from shallows.kernels.machinery.compiler import helper
 
 
 @helper

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Any, TypeVar
 
-from shallows.errors import DataError
-from shallows.runtime.threads import parallel_map
-from shallows.tasks import Form
+from shallows.base.errors import DataError
+from shallows.base.tasks import Form
+from shallows.base.threads import parallel_map
 from shallows.text.conversion import as_inputs, as_texts
 from shallows.text.inputs import BLOCK_BYTES, ROW_BYTES
 

@@ -1,18 +1,17 @@
 """A vocabulary that grows as training texts are read."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows.base.memory import require_memory
+from shallows.base.ragged import Indices, Ragged, join_offsets
 from shallows.kernels.index import BUCKET
 from shallows.kernels.numbering import DROPPED, assign_rows, renumber_rows, tally_rows
-from shallows.ragged import Indices, Ragged
-from shallows.runtime.memory import require_memory
 from shallows.text.features import Features
-from shallows.text.index import KEYS_PER_BUCKET, index_keys
-from shallows.text.vocabulary import Vocabulary
+from shallows.text.vocabulary import KEYS_PER_BUCKET, Vocabulary, index_keys
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 _FULL_BUCKET = 5.5  # Mean keys in a bucket at which a growing index is rebuilt.
@@ -104,3 +103,26 @@ def _with_room(array: NDArray[Scalar], size: int) -> NDArray[Scalar]:
     grown = np.zeros(2 * size, array.dtype)
     grown[: len(array)] = array
     return grown
+
+
+class KeyedRows(NamedTuple):
+    """Id i in `rows` stands for keys[i]."""
+
+    keys: NDArray[np.uint64]
+    rows: Ragged
+
+    @property
+    def nbytes(self) -> int:
+        return self.keys.nbytes + sum(part.nbytes for part in self.rows)
+
+
+def number_keys(blocks: Iterable[tuple[NDArray[np.uint64], Indices]], total: int, min_count: int) -> KeyedRows:
+    """Number the keys seen `min_count` times. Each block is keys and offsets, with `total` keys in all."""
+    builder = VocabularyBuilder(Features(), min_count, expected_keys(total))
+    ids, ones, bounds, size = np.empty(total, np.uint32), np.ones(total, np.float32), [], 0
+    for keys, offsets in blocks:
+        start, size = size, size + len(keys)
+        builder.add(keys, ids[start:size])
+        bounds.append(offsets)
+    pruned = builder.finish()
+    return KeyedRows(pruned.vocabulary.keys, pruned.renumbered(Ragged(ids, ones, join_offsets(bounds))))

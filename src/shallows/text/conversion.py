@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from shallows.errors import DataError
-from shallows.ragged import offsets_of
-from shallows.tasks import Form
+from shallows.base.errors import DataError
+from shallows.base.ragged import offsets_of
+from shallows.base.tasks import Form
 from shallows.text.inputs import Inputs, Pairs, Sentences, Texts
 
 LONGEST_TEXT = 32 << 20  # Bytes. Positions in a folded text then fit in 31 bits.

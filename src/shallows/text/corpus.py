@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from shallows.base.memory import require_memory
+from shallows.base.ragged import Indices, Ragged, join_offsets
+from shallows.base.threads import map_with_turns, parallel_map
 from shallows.kernels.numbering import spell_spans
-from shallows.ragged import Indices, Ragged, join_offsets
-from shallows.runtime.memory import require_memory
-from shallows.runtime.threads import map_with_turns, parallel_map
 from shallows.text.builder import VocabularyBuilder, expected_keys
 from shallows.text.features import Features
 from shallows.text.inputs import Texts
@@ -69,7 +69,7 @@ class Corpus:
         yield Batch(self.entries, random.permutation(len(self.entries.offsets) - 1))
 
 
-class _Pile:
+class _GrowingArray:
     """A flat array that grows without moving what is in it, so that several threads can fill their parts."""
 
     def __init__(self, expected: int, dtype: DTypeLike) -> None:
@@ -100,7 +100,7 @@ def learn_corpus(
     expected = expected_entries(texts, features)
     require_memory(8 * expected, f"Holding about {expected:,} entries", "Use shorter n-grams or fewer texts.")
     builder = VocabularyBuilder(features, min_count, expected_keys(expected))
-    all_ids, all_counts = _Pile(expected, np.uint32), _Pile(expected, np.float32)
+    all_ids, all_counts = _GrowingArray(expected, np.uint32), _GrowingArray(expected, np.float32)
 
     def read(block: Texts, turn: Callable[[], Any]) -> tuple[Indices, NDArray[np.uint8]]:
         entries = features.entries(block, distinct=distinct, spelled=True)
@@ -109,7 +109,7 @@ def learn_corpus(
             earned = builder.add(entries.keys, ids)
             own_ids, own_counts = all_ids.reserve(len(ids)), all_counts.reserve(len(ids))
         own_ids[:], own_counts[:] = ids, entries.counts  # New memory is slow to touch, so not during the turn.
-        return entries.offsets, spell_spans(entries.spans.take(earned), block.tokens(features.tokeniser).spelling)
+        return entries.offsets, spell_spans(entries.spans.take(earned), block.tokens(features.tokeniser).token_bytes)
 
     offsets, strings = zip(*map_with_turns(read, texts.blocks(), threads), strict=True)
     pruned = builder.finish(strings, max_rows=max_rows)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.kernels.arena import HEAP
+from shallows.base.parts import Part, require
+from shallows.base.ragged import Indices
 from shallows.kernels.entries import entry_keys
-from shallows.ragged import Indices
-from shallows.storage.parts import Part, require
+from shallows.kernels.machinery.arena import HEAP
 from shallows.text.inputs import Texts
 from shallows.text.tokeniser import Tokeniser
 
@@ -50,8 +50,11 @@ class Features(Part, kind="features"):
 
     def spell(self, text: Texts) -> dict[int, str]:
         """The string of each key in a short text."""
-        entries, spelling = (self.entries(text, distinct=True, spelled=True), text.tokens(self.tokeniser).spelling)
+        entries, token_bytes = (
+            self.entries(text, distinct=True, spelled=True),
+            text.tokens(self.tokeniser).token_bytes,
+        )
         return {
-            key: spelling[span >> 32 : span & 0xFFFFFFFF].tobytes().decode(errors="replace")
+            key: token_bytes[span >> 32 : span & 0xFFFFFFFF].tobytes().decode(errors="replace")
             for key, span in zip(entries.keys.tolist(), entries.spans.tolist(), strict=True)
         }

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shallows.arrow import spans
-from shallows.ragged import Indices, take_lists
-from shallows.tasks import Form
+from shallows.base.arrow import spans
+from shallows.base.ragged import Indices, take_lists
+from shallows.base.tasks import Form
 from shallows.text.tokeniser import Tokeniser, Tokens
 
 Value = TypeVar("Value")
@@ -104,7 +104,7 @@ class Texts(Inputs):
         parts = []
         for block in self.blocks():
             tokens = block.tokens(Tokeniser())
-            parts.append(spans(tokens.spelling.copy(), tokens.starts[tokens.offsets]))
+            parts.append(spans(tokens.token_bytes.copy(), tokens.starts[tokens.offsets]))
         return Texts(pa.concat_arrays(parts))
 
 

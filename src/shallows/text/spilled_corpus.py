@@ -7,17 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows.base.progress import track
+from shallows.base.ragged import Ragged, offsets_of
+from shallows.base.threads import ordered_map
 from shallows.kernels.numbering import spell_spans
-from shallows.ragged import Ragged, offsets_of
-from shallows.runtime.progress import track
-from shallows.runtime.spill import Span, Spool, release
-from shallows.runtime.threads import ordered_map
 from shallows.text.builder import Pruned, VocabularyBuilder
 from shallows.text.corpus import Batch, Weigh, expected_entries
 from shallows.text.features import Entries, Features
-from shallows.text.index import look_up
-from shallows.text.spilled import SpilledTexts
-from shallows.text.vocabulary import Vocabulary
+from shallows.text.spilled import Span, SpilledTexts, Spool, release
+from shallows.text.vocabulary import Vocabulary, look_up
 
 MOST_ENTRIES = 1 << 22  # In the vocabulary.
 _BLOCK_ENTRIES = 1 << 16
@@ -116,7 +114,7 @@ def spill_corpus(
 
     def read(rows: tuple[int, int]) -> tuple[Entries, NDArray[np.uint8]]:
         block = texts.slice(*rows)
-        return features.entries(block, distinct=True, spelled=True), block.tokens(features.tokeniser).spelling
+        return features.entries(block, distinct=True, spelled=True), block.tokens(features.tokeniser).token_bytes
 
     def encode(rows: tuple[int, int]) -> Ragged:
         entries = features.entries(texts.slice(*rows), distinct=True)
@@ -125,9 +123,9 @@ def spill_corpus(
     with track("Indexing", len(waiting)) as update:
         # Every entry is spelled when first met, as it may not recur until the vocabulary is full.
         builder = VocabularyBuilder(features, 1, MOST_ENTRIES + 4 * _BLOCK_ENTRIES)
-        for entries, spelling in ordered_map(read, waiting, threads):
+        for entries, token_bytes in ordered_map(read, waiting, threads):
             numbered = Ragged(np.empty(len(entries.keys), np.uint32), entries.counts, entries.offsets)
-            strings.append(spell_spans(entries.spans.take(builder.add(entries.keys, numbered.ids)), spelling))
+            strings.append(spell_spans(entries.spans.take(builder.add(entries.keys, numbered.ids)), token_bytes))
             keep(numbered)
             if builder.size >= MOST_ENTRIES:
                 break

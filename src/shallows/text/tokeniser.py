@@ -8,16 +8,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.kernels.arena import HEAP
+from shallows.base.parts import Part, UnknownPartError
+from shallows.base.ragged import Indices
+from shallows.kernels.machinery.arena import HEAP
 from shallows.kernels.tokens import tokenise
-from shallows.ragged import Indices
-from shallows.storage.parts import Part, UnknownPartError
 
 
 class Tokens(NamedTuple):
-    """The tokens of some texts. `spelling` is a space, then each token followed by a space."""
+    """The tokens of some texts. `token_bytes` is a space, then each token followed by a space."""
 
-    spelling: NDArray[np.uint8]
+    token_bytes: NDArray[np.uint8]
     starts: NDArray[np.uint32]
     hashes: NDArray[np.uint64]
     offsets: Indices

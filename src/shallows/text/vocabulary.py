@@ -1,17 +1,22 @@
-"""The entries that have a row in a model's table."""
+"""The entries that have a row in a model's table, and the index from their keys to those rows."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.arrow import numbers, spans
-from shallows.ragged import Indices, Ragged
-from shallows.runtime.once import computed_once
-from shallows.storage.parts import Part, require, require_shape
+from shallows.base.arrow import numbers, spans
+from shallows.base.memory import aligned_zeros
+from shallows.base.parts import Part, require, require_shape
+from shallows.base.ragged import Indices, Ragged
+from shallows.base.threads import computed_once
+from shallows.kernels.index import BUCKET, fill_index, find_rows
+from shallows.kernels.machinery.arena import HEAP
 from shallows.text.features import Features
-from shallows.text.index import index_keys, look_up
 from shallows.text.inputs import Texts
+
+KEYS_PER_BUCKET = 3  # Of eight slots, so about one lookup in a hundred needs a second bucket.
+_NO_TABLE = np.empty((1, 0), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,3 +71,18 @@ class Vocabulary(Part, kind="vocabulary"):
         """These rows, then those of `other` that they lack."""
         new = other.take(np.flatnonzero(self.rows_of(other.keys) < 0))
         return Vocabulary(features, np.append(self.keys, new.keys), np.append(self.strings, new.strings))
+
+
+def index_keys(keys: NDArray[np.uint64], capacity: int = 0) -> NDArray[np.uint32]:
+    """An index of `keys`, with room for `capacity` in all, whose buckets are whole cache lines."""
+    index = aligned_zeros(((max(len(keys), capacity) // KEYS_PER_BUCKET + 1) * BUCKET,), np.uint32)
+    fill_index(keys, index)
+    return index
+
+
+def look_up(
+    index: NDArray[np.uint32], keys: NDArray[np.uint64], offsets: Indices, counts: NDArray[np.float32] | None = None
+) -> Ragged:
+    """For lists of keys, the positions of those that the index has. Each counts once, unless `counts` is given."""
+    counts = np.ones(len(keys), np.float32) if counts is None else counts
+    return Ragged(*find_rows(index, keys, counts, offsets, _NO_TABLE, HEAP)[:3])

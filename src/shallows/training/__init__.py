@@ -5,28 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from shallows.errors import DataError, SettingError, TrainingError
-from shallows.examples import Examples
-from shallows.model.model import Model
-from shallows.recipes import presets
-from shallows.recipes.base import Recipe
+from shallows.base.errors import DataError, SettingError, TrainingError
+from shallows.data.examples import Examples
+from shallows.models.model import Model
+from shallows.models.recipes import presets
+from shallows.models.recipes.base import Recipe
 from shallows.training.decisions import plain_decision
 from shallows.training.run import Fitted, Run, Trainer
 
 # Imported on use, so that training one kind of model costs nothing for the others.
 _TRAINERS = {
     "Majority": "training.majority:fit",
-    "BagOfWords": "training.linear:fit_bag_of_words",
-    "NBSVM": "training.linear:fit_nbsvm",
-    "Fused": "training.fused:fit",
-    "FastText": "training.fasttext:fit",
-    "SWEM": "training.swem:fit",
-    "TTBB": "training.ttbb:fit",
+    "BagOfWords": "training.bags.linear:fit_bag_of_words",
+    "NBSVM": "training.bags.linear:fit_nbsvm",
+    "Fused": "training.bags.fused:fit",
+    "FastText": "training.bags.sgd:fit",
+    "SWEM": "training.embeddings.swem:fit",
+    "TTBB": "training.embeddings.ttbb:fit",
     "Overlap": "training.overlap:fit",
     "CRF": "training.crf:fit",
-    "CNN": "neural.training:fit",
-    "LSTM": "neural.training:fit",
-    "Transformer": "neural.transformer:fit",
+    "CNN": "training.neural.fitting:fit",
+    "LSTM": "training.neural.fitting:fit",
+    "Transformer": "training.neural.transformer:fit",
 }
 
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shallows.examples import Targets
-from shallows.model.decision import exclusive_probabilities, sigmoid
-from shallows.model.scorer import Float32
+from shallows.data.examples import Targets
+from shallows.models.decision import exclusive_probabilities, sigmoid
+from shallows.models.scorer import Float32
 
 _NEWTON_STEPS = 30
 _LEAST_WEIGHT = 1e-3  # Of a lone member: a weight of zero would erase the order of its scores.

@@ -4,21 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shallows.examples import Examples
+from shallows.base.memory import aligned_zeros, require_memory
+from shallows.base.threads import ordered_map, single_threaded_blas
+from shallows.data.examples import Examples
 from shallows.kernels.chain import LANES
 from shallows.kernels.emissions import crf_epoch
 from shallows.kernels.traits import PREFIX, SHAPE, SUFFIX, WORD
-from shallows.model.bag import NO_FLOATS, Bag, Weighting
-from shallows.model.chain import Chain
-from shallows.model.emissions import Templates, WindowEmissions
-from shallows.model.scorer import Float32
-from shallows.recipes.tagging import CRF
-from shallows.runtime.memory import aligned_zeros, require_memory
-from shallows.runtime.threads import ordered_map, single_threaded_blas
+from shallows.models.recipes.tagging import CRF
+from shallows.models.scorer import Float32
+from shallows.models.scorers.bag import NO_FLOATS, Bag, Weighting
+from shallows.models.scorers.chain import Chain
+from shallows.models.scorers.emissions import Templates, WindowEmissions
+from shallows.text.builder import KeyedRows, number_keys
 from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features
 from shallows.text.inputs import Sentences
-from shallows.text.keyed import KeyedRows, number_keys
 from shallows.training.objective import example_weights
 from shallows.training.run import Fitted, Run, diverged, train_epochs
 
@@ -104,7 +104,7 @@ def _word_vectors(recipe: CRF, sentences: Sentences) -> _WordVectors:
     """Unit vectors, centred and turned to the principal components of the training words."""
     if recipe.vectors is None:
         return _WordVectors(None, NO_FLOATS)
-    from shallows.vectors import load_vectors
+    from shallows.text.vectors.loading import load_vectors
 
     pretrained, corpus = load_vectors(recipe.vectors), learn_corpus(sentences.words, Features(), distinct=False)
     own, found = pretrained.lookup(corpus.vocabulary, corpus.frequencies)

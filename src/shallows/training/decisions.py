@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from shallows.examples import Examples
-from shallows.model.chain import Tags
-from shallows.model.decision import Decision, ManyLabels, Number, OneLabel
+from shallows.data.examples import Examples
+from shallows.models.decision import Decision, ManyLabels, Number, OneLabel
+from shallows.models.scorers.chain import Tags
 
 
 def plain_decision(examples: Examples) -> Decision:

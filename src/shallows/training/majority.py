@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from shallows.examples import Examples
-from shallows.model.chain import Chain
-from shallows.model.constant import Constant
-from shallows.model.emissions import Templates, WindowEmissions
-from shallows.recipes.bags import Majority
+from shallows.data.examples import Examples
+from shallows.models.recipes.bags import Majority
+from shallows.models.scorers.chain import Chain
+from shallows.models.scorers.constant import Constant
+from shallows.models.scorers.emissions import Templates, WindowEmissions
 from shallows.training.objective import example_weights
 from shallows.training.run import Fitted, Run
 

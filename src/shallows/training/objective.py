@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shallows.errors import SettingError
-from shallows.examples import Examples
+from shallows.base.errors import SettingError
+from shallows.base.ragged import Ragged
+from shallows.data.examples import Examples
 from shallows.kernels import losses
-from shallows.model.scorer import Float32
-from shallows.ragged import Ragged
-from shallows.recipes.base import ClassWeight, Loss
+from shallows.models.recipes.base import ClassWeight, Loss
+from shallows.models.scorer import Float32
 
 
 @dataclass(frozen=True, eq=False)

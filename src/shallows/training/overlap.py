@@ -5,17 +5,17 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from shallows.examples import Examples
+from shallows.base.memory import require_memory
+from shallows.base.threads import parallel_map
+from shallows.data.examples import Examples
 from shallows.kernels.dual import dual_epoch
-from shallows.model.overlap import MEASURES, OverlapMeasures, PairOverlap, marked_entries, pair_features
-from shallows.model.scorer import Float32
-from shallows.recipes.overlap import Overlap
-from shallows.runtime.memory import require_memory
-from shallows.runtime.threads import parallel_map
+from shallows.models.recipes.overlap import Overlap
+from shallows.models.scorer import Float32
+from shallows.models.scorers.overlap import MEASURES, OverlapMeasures, PairOverlap, marked_entries, pair_features
+from shallows.text.builder import KeyedRows, number_keys
 from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features
 from shallows.text.inputs import Pairs, Texts
-from shallows.text.keyed import KeyedRows, number_keys
 from shallows.training.objective import Objective
 from shallows.training.run import Fitted, Run, train_epochs
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shallows.errors import TrainingError
-from shallows.examples import Examples
-from shallows.metrics import metric_for
-from shallows.model.scorer import Scorer, Scores
-from shallows.recipes.base import Recipe
-from shallows.runtime.progress import track
+from shallows.base.errors import TrainingError
+from shallows.base.progress import track
+from shallows.data.examples import Examples
+from shallows.models.metrics import metric_for
+from shallows.models.recipes.base import Recipe
+from shallows.models.scorer import Scorer, Scores
 from shallows.training.decisions import plain_decision
 
 

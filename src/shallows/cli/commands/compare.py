@@ -3,10 +3,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from shallows.base.clock import clock
+from shallows.base.errors import SettingError
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
-from shallows.errors import SettingError
-from shallows.runtime.clock import clock
 
 # Starting Python, before the clock can be read.
 _START_UP_SECONDS = 0.2
@@ -63,13 +63,13 @@ def compare_and_save(arguments: dict[str, Any]) -> None:
     """`arguments` are those of `shallows.compare`, with `out_dir` and perhaps `save`."""
     started = clock.now() - _START_UP_SECONDS
 
-    from shallows import api
+    from shallows.api import compare as api
+    from shallows.base.phrases import counted
+    from shallows.base.threads import thread_count
+    from shallows.comparison.report.board import Board, require_room
+    from shallows.comparison.report.board_view import board_blocks
+    from shallows.comparison.report.terminal import plain, show
     from shallows.kernels.ahead import compile_ahead_if_needed
-    from shallows.report.board import Board, require_room
-    from shallows.report.board_view import board_blocks
-    from shallows.report.terminal import plain, show
-    from shallows.runtime.phrases import counted
-    from shallows.runtime.threads import thread_count
 
     if thread_count(arguments.get("threads")) > 1:
         compile_ahead_if_needed()

@@ -17,10 +17,10 @@ def demo(
     quiet: options.Quiet = False,
 ) -> None:
     """Compare baselines on real data from this machine: which package does a Python docstring come from?"""
-    from shallows.data.docstrings import docstrings_csv
-    from shallows.report.board import require_room
-    from shallows.runtime.progress import log
-    from shallows.storage.atomic import write_file
+    from shallows.base.files import write_file
+    from shallows.base.progress import log
+    from shallows.cli.demo_data import docstrings_csv
+    from shallows.comparison.report.board import require_room
 
     start_reporting(quiet)
     require_room(out_dir, ())

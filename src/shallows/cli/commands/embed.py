@@ -3,9 +3,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from shallows.base.errors import SettingError
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
-from shallows.errors import SettingError
 
 
 def embed(
@@ -29,12 +29,12 @@ def embed(
     quiet: options.Quiet = False,
 ) -> None:
     """Add each text's vector to its record, or each pair's cosine similarity."""
-    from shallows.bulk.embedding import Embedding, layout_of, read_records
-    from shallows.formats import load
-    from shallows.model.text_vectors import TextVectors
-    from shallows.recipes import as_recipe, presets
-    from shallows.runtime.progress import log
-    from shallows.runtime.threads import thread_count
+    from shallows.api.embed import Embedding, layout_of, read_records
+    from shallows.base.progress import log
+    from shallows.base.threads import thread_count
+    from shallows.loading import load
+    from shallows.models.recipes import as_recipe, presets
+    from shallows.models.text_vectors import TextVectors
 
     start_reporting(quiet)
     reading, cores = options.reading_from(locals()), thread_count(threads)
@@ -42,7 +42,7 @@ def embed(
     if out and (out.is_dir() or any(path and Path(path).resolve() == out.resolve() for path in (model, data, fit))):
         raise SettingError(f"--out {out} is a folder or an input. Name a new file.")
     if model in presets() and not Path(model).is_file():
-        from shallows.training.unlabelled import fit_encoder
+        from shallows.training.embeddings.unlabelled import fit_encoder
 
         recipe = as_recipe(model).assign(settings or [])
         recipe = recipe.replace(vectors=None if vectors == "none" else vectors) if vectors else recipe

@@ -19,12 +19,12 @@ def evaluate(
     quiet: options.Quiet = False,
 ) -> None:
     """Score a saved model on labelled data."""
+    from shallows.base.threads import thread_count
+    from shallows.comparison.report.summary_view import summary_blocks
+    from shallows.comparison.report.terminal import show
     from shallows.data.loading import load_examples
-    from shallows.formats import load
-    from shallows.metrics.summary import summarise
-    from shallows.report.summary_view import summary_blocks
-    from shallows.report.terminal import show
-    from shallows.runtime.threads import thread_count
+    from shallows.loading import load
+    from shallows.models.metrics.summary import summarise
 
     start_reporting(quiet)
     reading, loaded = options.reading_from(locals()), load(model)

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from shallows.base.errors import DataError, SettingError
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
-from shallows.errors import DataError, SettingError
 
 
 def explain(
@@ -22,9 +22,9 @@ def explain(
     quiet: options.Quiet = False,
 ) -> None:
     """Show which words and n-grams moved a model's score."""
-    from shallows.formats import load
-    from shallows.report.explanation_view import explanation_blocks
-    from shallows.report.terminal import show
+    from shallows.comparison.report.explanation_view import explanation_blocks
+    from shallows.comparison.report.terminal import show
+    from shallows.loading import load
 
     start_reporting(quiet)
     loaded = load(model)

@@ -3,9 +3,9 @@ from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
+from shallows.base.errors import SettingError
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
-from shallows.errors import SettingError
 
 
 def predict(
@@ -43,9 +43,9 @@ def predict(
     quiet: options.Quiet = False,
 ) -> None:
     """Add a model's answers to every record of some files, or of standard input."""
-    from shallows.bulk.answers import Question
-    from shallows.bulk.prediction import Prediction
-    from shallows.runtime.threads import thread_count
+    from shallows.api.predict import Prediction
+    from shallows.base.threads import thread_count
+    from shallows.scoring.answers import Question
 
     start_reporting(quiet)
     question, reading = Question(top_k, threshold, score, name), options.reading_from(locals())

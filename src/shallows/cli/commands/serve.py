@@ -4,10 +4,10 @@ from typing import Annotated
 
 from typer import Option
 
+from shallows.base.errors import MissingExtraError, SettingError
+from shallows.base.phrases import parse_size
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
-from shallows.errors import MissingExtraError, SettingError
-from shallows.runtime.sizes import parse_size
 
 TOKEN_VARIABLE = "SHALLOWS_TOKEN"
 
@@ -24,12 +24,12 @@ def serve(
     """Answer HTTP requests with a model. Set SHALLOWS_TOKEN to require a bearer token."""
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise MissingExtraError.naming("shallows serve", "serve")
-    from shallows.formats import load
-    from shallows.runtime.threads import thread_count
-    from shallows.serve.app import build_app
-    from shallows.serve.messages import Limits
-    from shallows.serve.server import run_server
-    from shallows.serve.service import Service
+    from shallows.base.threads import thread_count
+    from shallows.loading import load
+    from shallows.scoring.serve.app import build_app
+    from shallows.scoring.serve.messages import Limits
+    from shallows.scoring.serve.server import run_server
+    from shallows.scoring.serve.service import Service
 
     start_reporting(quiet)
     limits = Limits(max_body=parse_size(max_body, "--max-body"), max_batch=max_batch)

@@ -4,10 +4,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from shallows.base.errors import SettingError
+from shallows.base.phrases import parse_size
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
-from shallows.errors import SettingError
-from shallows.runtime.sizes import parse_size
 
 
 def shrink(
@@ -27,13 +27,13 @@ def shrink(
     quiet: options.Quiet = False,
 ) -> None:
     """Make a model's file smaller, by pruning and quantising it."""
+    from shallows.api.shrink import measure_loss
+    from shallows.base.files import require_writable, write_file
+    from shallows.base.progress import log, track
+    from shallows.base.threads import thread_count
     from shallows.data.loading import load_examples
-    from shallows.formats import load
-    from shallows.runtime.progress import log, track
-    from shallows.runtime.threads import thread_count
-    from shallows.shrinking import shrink_model
-    from shallows.shrinking.report import measure_loss
-    from shallows.storage.atomic import require_writable, write_file
+    from shallows.loading import load
+    from shallows.training.shrinking import shrink_model
 
     start_reporting(quiet)
     reading, limit, original = options.reading_from(locals()), parse_size(size, "--size"), load(model)
@@ -57,7 +57,7 @@ def shrink(
 
 
 def _in_words(report: dict[str, Any], regression: bool) -> str:
-    from shallows.report.wording import size
+    from shallows.comparison.report.wording import size
 
     sizes = f"Wrote {report['out']}: {size(report['bytes'])}, from {size(report['bytes_before'])}."
     if "rows" not in report:

@@ -3,9 +3,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from shallows.base.errors import SettingError
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
-from shallows.errors import SettingError
 
 
 def study(
@@ -32,12 +32,12 @@ def study(
     quiet: options.Quiet = False,
 ) -> None:
     """Run one of the papers' analyses on a labelled file."""
+    from shallows.base.files import require_writable
+    from shallows.base.progress import log
+    from shallows.base.threads import thread_count
+    from shallows.comparison.report.folder import require_same_kind
+    from shallows.comparison.studies import run_study, save_study, study_named
     from shallows.data.loading import load_examples
-    from shallows.report.folder import require_same_kind
-    from shallows.runtime.progress import log
-    from shallows.runtime.threads import thread_count
-    from shallows.storage.atomic import require_writable
-    from shallows.studies import run_study, save_study, study_named
     from shallows.training.run import Run
 
     start_reporting(quiet)

@@ -3,12 +3,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from shallows.base.errors import SettingError
 from shallows.cli import options
 from shallows.cli.terminal import start_reporting
-from shallows.errors import SettingError
 
 if TYPE_CHECKING:
-    from shallows.recipes.base import Recipe
+    from shallows.models.recipes.base import Recipe
 
 
 def train(
@@ -38,15 +38,15 @@ def train(
     quiet: options.Quiet = False,
 ) -> None:
     """Train one model and save it."""
+    from shallows.base.files import require_writable
+    from shallows.base.progress import log
+    from shallows.base.threads import thread_count
+    from shallows.comparison.tuned import train_model
     from shallows.data.loading import load_examples
-    from shallows.formats import load
-    from shallows.metrics import metrics_for
-    from shallows.recipes import as_recipe, default_preset, recipe_from_json
-    from shallows.recipes.base import DEFAULT_VECTORS
-    from shallows.runtime.progress import log
-    from shallows.runtime.threads import thread_count
-    from shallows.selection.tuned import train_model
-    from shallows.storage.atomic import require_writable
+    from shallows.loading import load
+    from shallows.models.metrics import metrics_for
+    from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
+    from shallows.text.vectors import DEFAULT_VECTORS
     from shallows.training.run import Run
 
     start_reporting(quiet)
@@ -80,7 +80,7 @@ def train(
 
 def _with_vectors(recipe: "Recipe", table: str | None) -> "Recipe":
     """An ensemble passes them to the members that had some; without members yet, it gets them in training."""
-    from shallows.runtime.progress import log
+    from shallows.base.progress import log
 
     settings = recipe.settings()
     if "vectors" in settings:

@@ -1,0 +1,177 @@
+"""From members' out-of-fold scores to a finished model: weights, calibration and thresholds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shallows.base.ragged import Indices
+from shallows.comparison.splits import assign_parts
+from shallows.comparison.thresholds import abstaining, tune_thresholds
+from shallows.comparison.trials import Trial
+from shallows.data.examples import Examples, Outcome
+from shallows.models.decision import Decision, OneLabel
+from shallows.models.metrics.metric import Metric
+from shallows.models.model import Model
+from shallows.models.recipes.bags import Fused
+from shallows.models.recipes.base import Recipe
+from shallows.models.recipes.ensemble import Ensemble
+from shallows.models.scorer import Scorer, Scores
+from shallows.models.scorers.bag import Bag
+from shallows.models.scorers.blend import blend, blend_scores
+from shallows.models.scorers.cascade import Cascade, margins
+from shallows.training.calibration import Mixture, fit_mixture
+from shallows.training.decisions import plain_decision
+
+_CROSS_FIT_PARTS = 3
+_MOST_SCORES = 200_000  # For fitting a handful of weights; more costs time and changes nothing.
+# The share of the loss that a member must remove to earn its prediction time: among its like, and beside a fused table.
+_WORTHWHILE_GAIN, _WORTHWHILE_GAIN_OVER_TABLE = 0.002, 0.02
+_DEFERRED_SHARES = (0.02, 0.035, 0.05, 0.075, 0.1, 0.15)  # Of texts, that the table may pass to the slow members.
+_KEPT_GAIN = 0.8  # Of what the whole blend gains over the table.
+
+
+class Deferral(NamedTuple):
+    """The first member, calibrated by `scale`, answers alone where its best label leads by `least_margin`."""
+
+    scale: float
+    least_margin: float
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    """All that a model needs besides its members' refitted scorers.
+
+    `scores` and `outcome` are for the held-out rows, each judged by weights and thresholds that never saw it.
+    """
+
+    members: tuple[Trial, ...]
+    mixture: Mixture | None
+    decision: Decision
+    scores: Scores
+    outcome: Outcome
+    recipe: Recipe
+    tuning: dict[str, str | float]
+    deferral: Deferral | None = None
+
+    def build(self, scorers: Sequence[Scorer], examples: Examples) -> Model:
+        scorer, settings = self._combined(scorers), self.recipe.to_json()
+        return Model(scorer, self.decision, examples.targets.task, settings, examples.columns, self.tuning)
+
+    def _combined(self, scorers: Sequence[Scorer]) -> Scorer:
+        if self.mixture is None:
+            return scorers[0]
+        weights, shift, _ = self.mixture
+        if self.deferral is None:
+            return blend(scorers, weights, shift)
+        assert isinstance(scorers[0], Bag)
+        scale, least_margin = self.deferral
+        table = scorers[0].rescaled(scale, np.zeros_like(shift))
+        return Cascade(table, weights[0] / scale, blend(scorers[1:], weights[1:], shift), least_margin)
+
+
+@dataclass(frozen=True, eq=False)
+class Blender:
+    train: Examples
+    held: Examples
+    metric: Metric
+    precision: float | None = None
+    seed: int = 0
+
+    def single(self, trial: Trial) -> Blueprint:
+        """One member, calibrated. One scale fitted on many rows cannot overfit, and changes no label."""
+        assert trial.scores is not None
+        if self.held.targets.task == "tagging":
+            return self._finish((trial,), None, trial.scores, trial.recipe)
+        mixture = self._mix([trial], np.arange(len(self.held)))
+        return self._finish((trial,), mixture, _blended([trial], mixture), trial.recipe)
+
+    def ensemble(self, trials: Sequence[Trial]) -> Blueprint:
+        """A fused table among the trials leads, and with one label to choose, it defers only where it is unsure."""
+        table = next((trial for trial in trials if isinstance(trial.recipe, Fused)), None)
+        trials = sorted(trials, key=lambda trial: trial is not table)
+        rows = np.arange(len(self.held))
+        members, mixture = self._worthwhile(trials, rows, table)
+        scores, deferral = self._cross_fitted_scores(trials, table), None
+        if table and len(members) > 1 and self.held.targets.exclusive:
+            scores, deferral = self._deferring(table, scores)
+        recipe = Ensemble(members=tuple(trial.recipe for trial in members))
+        return replace(self._finish(tuple(members), mixture, scores, recipe), deferral=deferral)
+
+    def _worthwhile(self, trials: Sequence[Trial], rows: Indices, table: Trial | None) -> tuple[list[Trial], Mixture]:
+        """Drop the member with the least influence, again and again, until that costs too much. The table stays."""
+        members, mixture = list(trials), self._mix(trials, rows)
+        while len(members) > 1:
+            influence = {t: w * np.std(_scores(t).values) for t, w in zip(members, mixture.weights, strict=True)}
+            weakest = min((trial for trial in members if trial is not table), key=influence.__getitem__)
+            fewer = [trial for trial in members if trial is table or (influence[trial] > 0 and trial is not weakest)]
+            tolerated = mixture.loss * (1 + (_WORTHWHILE_GAIN_OVER_TABLE if table else _WORTHWHILE_GAIN))
+            if not fewer or (without := self._mix(fewer, rows)).loss > tolerated:
+                break
+            members, mixture = fewer, without
+        return members, mixture
+
+    def _deferring(self, table: Trial, blended: Scores) -> tuple[Scores, Deferral]:
+        """Defer the smallest share of the texts that keeps most of the blend's gain."""
+        calibration = self._mix([table], np.arange(len(self.held)))
+        alone, decision = _blended([table], calibration), plain_decision(self.train)
+        leads = margins(alone.values)
+
+        def merit(scores: Scores) -> float:
+            return self.metric.merit(self.metric(self.held, decision.outcome(scores)))
+
+        wanted = merit(alone) + _KEPT_GAIN * (merit(blended) - merit(alone))
+        for least_margin in np.quantile(leads, _DEFERRED_SHARES).tolist():
+            deferred = leads < least_margin
+            values = np.where(deferred[:, None], blended.values, alone.values)
+            scores = Scores(values, np.where(deferred, blended.known, alone.known))
+            if merit(scores) >= wanted:
+                break
+        return scores, Deferral(calibration.weights[0], least_margin)
+
+    def _mix(self, trials: Sequence[Trial], rows: Indices) -> Mixture:
+        targets = self.held.targets
+        rows = rows[:: len(rows) * targets.outputs // _MOST_SCORES + 1]
+        weights = np.ones(len(rows)) if self.held.weights is None else self.held.weights[rows]
+        # A shift towards the true label shares would undo the members' class weights.
+        balanced = any(trial.recipe.class_weight is not None for trial in trials)
+        shifted = not targets.exclusive or (len(trials) > 1 and not balanced)
+        members = [_scores(trial).values[rows] for trial in trials]
+        return fit_mixture(members, targets.take(rows), weights, shifted=shifted)
+
+    def _parts(self) -> list[tuple[Indices, Indices]]:
+        """Rows to fit on, and rows to judge, for each part of the held-out rows."""
+        parts = self.held.remember(("parts", self.seed), lambda: assign_parts(self.held, _CROSS_FIT_PARTS, self.seed))
+        judged = [np.maximum(parts, 0) == part for part in range(_CROSS_FIT_PARTS)]
+        return [(np.flatnonzero(mask if mask.all() else ~mask), np.flatnonzero(mask)) for mask in judged if mask.any()]
+
+    def _cross_fitted_scores(self, trials: Sequence[Trial], table: Trial | None) -> Scores:
+        values = np.empty_like(_scores(trials[0]).values)
+        for fitted, judged in self._parts():
+            # Beside a table most members go, so the choice among them is cross-fitted too.
+            kept = self._worthwhile(trials, fitted, table) if table else (trials, self._mix(trials, fitted))
+            scores = _blended(*kept)
+            values[judged] = scores.values[judged]
+        return Scores(values, scores.known)
+
+    def _finish(self, members: tuple[Trial, ...], mixture: Mixture | None, scores: Scores, recipe: Recipe) -> Blueprint:
+        plain = plain_decision(self.train)
+        decision, outcome = tune_thresholds(plain, scores, self.held, self.metric), plain.outcome(scores)
+        if decision is not plain:
+            for fitted, judged in self._parts():
+                tuned = tune_thresholds(plain, scores.take(fitted), self.held.take(fitted), self.metric)
+                outcome.values[judged] = tuned.choose(scores.take(judged))
+        tuning: dict[str, str | float] = {"metric": self.metric.name}
+        if self.precision is not None and isinstance(decision, OneLabel):
+            decision, tuning["precision"] = (abstaining(decision, scores, self.held, self.precision), self.precision)
+        return Blueprint(members, mixture, decision, scores, outcome, recipe, tuning)
+
+
+def _scores(trial: Trial) -> Scores:
+    assert trial.scores is not None
+    return trial.scores
+
+
+def _blended(trials: Sequence[Trial], mixture: Mixture) -> Scores:
+    return blend_scores([_scores(trial) for trial in trials], mixture.weights, mixture.shift)

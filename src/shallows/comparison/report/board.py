@@ -1,0 +1,167 @@
+"""The result of `compare`, as users hold it."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from shallows.base.errors import OutputError
+from shallows.base.files import StrPath, replacing, require_writable
+from shallows.comparison.report import sheet, terminal
+from shallows.comparison.report.board_view import board_blocks
+from shallows.comparison.report.document import board_html, report_html
+from shallows.comparison.report.findings import Findings
+from shallows.comparison.report.folder import require_same_kind
+from shallows.comparison.report.spreadsheets import predictions_csv, suspects_csv
+from shallows.comparison.report.summary_view import scores_in
+from shallows.comparison.report.verdict import verdict
+from shallows.comparison.results import Entry
+from shallows.models.model import Model
+
+RESULTS_VERSION = 1
+FILES = (
+    "model.safetensors",
+    "report.html",
+    "results.json",
+    "predictions.csv",
+    "suspects.csv",
+    "board.md",
+    "board.tex",
+)
+
+
+class Board:
+    """A leaderboard, which prints as a table and displays in a notebook. `board["nbsvm"]` is that row's model."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+
+    @property
+    def recommended(self) -> Model:
+        """The model that is saved by default: `fused` wherever validation cannot tell it from the best."""
+        return self["recommended"]
+
+    @property
+    def best(self) -> Model:
+        """The model with the best validation score."""
+        return self["best"]
+
+    @property
+    def fastest(self) -> Model:
+        """The fastest model that validation cannot tell from the best."""
+        return self["fastest"]
+
+    def __getitem__(self, name: str) -> Model:
+        model = self._findings.chosen(name).model
+        assert model is not None
+        return model
+
+    def __iter__(self) -> Iterator[str]:
+        """The names of the rows that have a model, best first."""
+        return (entry.name for entry in self._findings.comparison.entries if entry.model)
+
+    @property
+    def results(self) -> dict[str, Any]:
+        """The content of `results.json`."""
+        return _results(self._findings, self._findings.comparison.recommended)
+
+    def to_markdown(self) -> str:
+        return sheet.markdown(sheet.board_sheet(self._findings))
+
+    def to_latex(self) -> str:
+        return sheet.latex(sheet.board_sheet(self._findings))
+
+    def save(self, folder: StrPath, *, model: str = "recommended") -> None:
+        """Write what the command writes. `model` is "recommended", "best", "fastest" or a row's name.
+
+        Earlier results are replaced only once all the new ones are on the disk.
+        """
+        findings, saved = self._findings, self._findings.chosen(model)
+        require_room(folder, findings.inputs)
+        results = {"saved": saved.name} | _results(findings, saved)
+        contents = (
+            [self[saved.name].to_bytes()],
+            report_html(findings, saved),
+            json.dumps(results, indent=2, ensure_ascii=False) + "\n",
+            predictions_csv(findings.comparison),
+            suspects_csv(findings.suspects),
+            self.to_markdown(),
+            self.to_latex(),
+        )
+        _write_together(Path(folder), dict(zip(FILES, contents, strict=True)))
+
+    def __repr__(self) -> str:
+        return terminal.as_text(board_blocks(self._findings, self._findings.comparison.recommended))
+
+    def _repr_html_(self) -> str:
+        return board_html(self._findings)
+
+
+def require_room(folder: StrPath, inputs: Iterable[Path]) -> None:
+    """Fail unless every result can go in `folder` without replacing an input."""
+    require_writable(folder)
+    require_same_kind(folder, study=False)
+    sources = [source for source in inputs if source.exists()]
+    for path in (Path(folder) / name for name in FILES):
+        if path.is_dir() or (path.exists() and any(map(path.samefile, sources))):
+            kind = "a folder" if path.is_dir() else "an input of this comparison"
+            raise OutputError(f"{path} is {kind}, and a result would replace it. Choose another --out-dir.")
+
+
+def _write_together(folder: Path, contents: Mapping[str, str | Iterable[bytes]]) -> None:
+    with ExitStack() as renames:
+        for name, content in contents.items():
+            file = renames.enter_context(replacing(folder / name))
+            # A path from the command line can hold bytes that are not text.
+            file.writelines([content.encode(errors="replace")] if isinstance(content, str) else content)
+            # A full disk must show now, before the first rename.
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
+    comparison, audit = findings.comparison, findings.audit
+    return {
+        "version": RESULTS_VERSION,
+        "metric": comparison.metric.name,
+        "best": comparison.best.name,
+        "recommended": comparison.recommended.name,
+        "fastest": comparison.fastest_tied.name,
+        "models": [_row(entry, findings.summaries[entry.name]) for entry in comparison.entries],
+        "task": comparison.train.targets.task,
+        "rows": {"train": len(comparison.train), "dev": len(comparison.held), "test": len(comparison.test)},
+        "verdict": verdict(findings, saved),
+        "audit": {
+            "test_rows_in_train": audit.overlap["test"],
+            "dev_rows_in_train": audit.overlap.get("development", 0),
+            "conflicting_texts": audit.conflicting,
+            "suspects": len(findings.suspects.rows),
+            "rows_checked": len(comparison.held),
+        },
+        "skipped": comparison.skipped,
+        "warnings": list(audit.warnings),
+        "notes": list(comparison.notes),
+        "command": findings.command,
+    }
+
+
+def _row(entry: Entry, summary: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "name": entry.name,
+        "dev": entry.dev,
+        "test": entry.test,
+        "interval": list(entry.interval),
+        "difference": entry.difference,
+        "difference_interval": list(entry.difference_interval),
+        "tied": entry.tied if entry.model else None,
+        "tied_on_test": entry.tied_on_test,
+        "metrics": scores_in(summary),
+        "settings": entry.settings,
+        "trials": entry.trials,
+        "train_seconds": entry.train_seconds,
+        "texts_per_second": entry.texts_per_second,
+        "bytes": entry.bytes,
+        "parameters": entry.model.scorer.parameters if entry.model else None,
+    }

@@ -1,0 +1,126 @@
+"""The board as rows of strings, and those as Markdown and LaTeX."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from shallows.base.phrases import counted
+from shallows.base.tasks import Task
+from shallows.comparison.report import wording
+from shallows.comparison.report.findings import Findings
+from shallows.comparison.report.plots import compact
+from shallows.comparison.results import Entry
+from shallows.data.positive import positive_place
+from shallows.models.metrics.ranking import RANKED
+
+# Beside the comparison's own metric stands the first of these that is not it.
+_COMPANIONS: dict[Task, tuple[str, str]] = {
+    "single-label": ("macro_f1", "accuracy"),
+    "multi-label": ("macro_f1", "micro_f1"),
+    "regression": ("rmse", "pearson"),
+    "ranking": ("mrr", "map"),
+    "tagging": ("accuracy", "macro_f1"),
+}
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$!]")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "–": "--"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+)
+
+
+class Row(NamedTuple):
+    """`status` is "best", "tied", "outside" or empty. `cells` are by heading, and empty where there is no figure."""
+
+    name: str
+    status: str
+    cells: dict[str, str]
+
+
+class Sheet(NamedTuple):
+    rows: list[Row]
+    caption: str
+
+    @property
+    def headings(self) -> list[str]:
+        return list(self.rows[0].cells)
+
+
+def board_sheet(findings: Findings) -> Sheet:
+    comparison = findings.comparison
+    metric = comparison.metric
+    caption = (
+        f"Dev and test are {wording.metric_name(metric.name)}{' in %' * wording.is_share(metric.name)}"
+        f"{'' if metric.higher_is_better else ' (lower is better)'}: on {comparison.validation}, and on "
+        f"{counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
+        "difference on test, in brackets where it could be chance. Times are for one thread."
+    )
+    if metric.name in (*RANKED, "f1"):
+        targets = comparison.test.targets
+        caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."
+    return Sheet([_row(entry, findings) for entry in comparison.entries], caption)
+
+
+def _row(entry: Entry, findings: Findings) -> Row:
+    comparison, summary = findings.comparison, findings.summaries[entry.name]
+    metric, best = comparison.metric.name, entry is comparison.best
+    known = findings.summaries[comparison.best.name]
+    companions = [name for name in _COMPANIONS[comparison.test.targets.task] if name != metric and name in known]
+
+    def figure(value: float | None, show: Callable[[float], str]) -> str:
+        return "" if value is None else show(value)
+
+    def scores(names: list[str], show: Callable[[str, float], str]) -> dict[str, str]:
+        shown = [name for name in names if name in known and name != metric]
+        return {wording.metric_name(name): figure(summary.get(name), partial(show, name)) for name in shown}
+
+    difference = wording.score(metric, entry.difference, "+")
+    cells = {
+        "dev": figure(entry.dev, lambda dev: wording.score(metric, dev)),
+        "test": wording.score(metric, entry.test),
+        "95% interval": wording.span(metric, entry.interval),
+        "vs best": "" if best else f"({difference})" if entry.tied_on_test else difference,
+        **scores(companions[:1], wording.score),
+        **scores(["log_loss", "calibration_error"], wording.score_with_unit),
+        "train": figure(entry.train_seconds, wording.duration),
+        "texts/s": figure(entry.texts_per_second, compact),
+        "size": figure(entry.bytes, wording.size),
+        "parameters": compact(entry.model.scorer.parameters) if entry.model else "",
+    }
+    return Row(entry.name, "best" if best else "tied" if entry.tied else "" if entry.model else "outside", cells)
+
+
+def markdown(sheet: Sheet) -> str:
+    def line(cells: list[str]) -> str:
+        return f"| {' | '.join(map(escaped, cells))} |"
+
+    def escaped(text: str) -> str:
+        return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", text)
+
+    header, *rows = map(line, _grid(sheet))
+    return "\n".join([header, "|:--|" + "--:|" * len(sheet.headings), *rows, "", escaped(sheet.caption), ""])
+
+
+def latex(sheet: Sheet) -> str:
+    """A table for a paper; it needs the packages booktabs and graphicx."""
+    header, *rows = (" & ".join(cell.translate(_LATEX) for cell in cells) + r" \\" for cells in _grid(sheet))
+    return "\n".join(
+        [
+            r"% \usepackage{booktabs,graphicx}",
+            r"\begin{table}",
+            r"\centering",
+            r"\resizebox{\linewidth}{!}{%",
+            rf"\begin{{tabular}}{{l{'r' * len(sheet.headings)}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            r"\end{tabular}}",
+            rf"\caption{{{sheet.caption.translate(_LATEX)}}}",
+            r"\end{table}",
+            "",
+        ]
+    )
+
+
+def _grid(sheet: Sheet) -> list[list[str]]:
+    rows = [[f"{row.name} ({row.status})" if row.status else row.name, *row.cells.values()] for row in sheet.rows]
+    return [["model", *sheet.headings], *rows]

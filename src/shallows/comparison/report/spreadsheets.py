@@ -1,0 +1,68 @@
+"""The CSV files of a comparison. No cell can run as a formula."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from shallows.comparison.answers import spelled
+from shallows.comparison.audit import Suspects
+from shallows.comparison.results import Comparison
+from shallows.data.examples import Examples, Outcome, Targets
+from shallows.data.positive import positive_place
+from shallows.text.inputs import Pairs
+
+_BLOCK_BYTES = 8 << 20
+_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
+_NUMBER = r"^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
+
+
+def predictions_csv(comparison: Comparison) -> Iterator[bytes]:
+    """Each test row, and every model's answer to it."""
+    test = comparison.test
+    groups = {"group": test.groups} if test.targets.task == "ranking" and test.groups is not None else {}
+    answers = {entry.name: _answers(test.targets, entry.outcome) for entry in comparison.entries}
+    return _csv(test, {**groups, "label": spelled(test.targets), **answers})
+
+
+def _answers(truth: Targets, outcome: Outcome) -> Any:
+    """A ranking's scores come from the order of its candidates, which their labels would not give."""
+    if truth.task == "ranking" and outcome.probabilities is not None:
+        return outcome.probabilities[:, positive_place(truth)]
+    return spelled(replace(truth, values=outcome.values))
+
+
+def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
+    columns = {
+        "given_label": spelled(suspects.rows.targets),
+        "suggested_label": spelled(suspects.suggested),
+        "confidence": pa.nulls(len(suspects.rows)) if suspects.confidence is None else suspects.confidence.round(4),
+    }
+    return _csv(suspects.rows, columns)
+
+
+def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
+    """A block at a time, as the texts need not fit in memory."""
+    rest, start = pa.table({"source_row": examples.source_rows, **columns}), 0
+    for block in examples.inputs.blocks(_BLOCK_BYTES):
+        texts = (
+            {"text_a": block.first, "text_b": block.second} if isinstance(block, Pairs) else {"text": block.joined()}
+        )
+        table, sink = rest.slice(start, len(block)), pa.BufferOutputStream()
+        for place, (name, side) in enumerate(texts.items(), 1):
+            table = table.add_column(place, name, side.array)
+        table = pa.table(list(map(_inert, table.columns)), names=_inert(pa.array(table.column_names)).to_pylist())
+        pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=start == 0))
+        start += len(block)
+        yield sink.getvalue().to_pybytes()
+
+
+def _inert(cells: Any) -> Any:
+    """A spreadsheet shows a cell that begins with an apostrophe as text. Plain numbers need none."""
+    if cells.type not in (pa.string(), pa.large_string()):
+        return cells
+    risky = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NUMBER))
+    return pc.if_else(risky, pc.binary_replace_slice(cells, 0, 0, "'"), cells)

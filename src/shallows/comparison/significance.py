@@ -1,0 +1,60 @@
+"""Bootstrap intervals. Every model is scored on the same resamples, so their differences are paired."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from shallows.data.examples import Examples, Outcome
+from shallows.models.metrics.metric import Metric
+from shallows.models.metrics.ranking import RANKED
+
+RESAMPLES = 1000
+_FEWEST_GROUPS = 20
+_MOST_DRAWS = 4_000_000  # At once, to bound memory.
+
+Interval = tuple[float, float]
+
+
+def resampled_scores(metric: Metric, truth: Examples, outcomes: Sequence[Outcome], seed: int) -> np.ndarray:
+    """(outcomes, RESAMPLES) scores, resampling whole units: rows, or groups."""
+    tallies = _tallies(metric, truth, outcomes)
+    units, random = tallies[0].shape[0], np.random.default_rng(seed % (1 << 64))
+    if units == 0:
+        return np.zeros((len(outcomes), RESAMPLES))
+    scores, batch = [], max(_MOST_DRAWS // units, 1)
+    for start in range(0, RESAMPLES, batch):
+        draws = random.integers(units, size=(min(batch, RESAMPLES - start), units))
+        counts = np.stack([np.bincount(draw, minlength=units) for draw in draws]).astype(np.float64)
+        scores.append([metric.combine(counts @ tally) for tally in tallies])
+    return np.concatenate(scores, axis=1)
+
+
+def resampled_units(metric: Metric, truth: Examples, outcome: Outcome) -> int:
+    """How many rows, or groups, an interval rests on."""
+    return int(_tallies(metric, truth, [outcome])[0].shape[0])
+
+
+def _tallies(metric: Metric, truth: Examples, outcomes: Sequence[Outcome]) -> list[Any]:
+    tallies = [metric.tally(truth, outcome) for outcome in outcomes]
+    return tallies if truth.groups is None or metric.name in RANKED else _by_group(tallies, truth.groups)
+
+
+def _by_group(tallies: list[Any], groups: np.ndarray) -> list[Any]:
+    """A group's rows err together, so it is one unit; but a handful of groups cannot be resampled."""
+    from scipy import sparse
+
+    distinct, places = np.unique(groups, return_inverse=True)
+    if len(distinct) < _FEWEST_GROUPS:
+        return tallies
+    members = sparse.csr_array((np.ones(len(places)), (places, np.arange(len(places)))))
+    return [members @ tally for tally in tallies]
+
+
+def interval(scores: np.ndarray) -> Interval:
+    low, high = np.quantile(scores, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def includes_zero(bounds: Interval) -> bool:
+    return bounds[0] <= 0 <= bounds[1]

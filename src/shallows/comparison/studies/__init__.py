@@ -1,0 +1,82 @@
+"""The papers' analyses of why a simple model is enough, on anyone's data.
+
+A study is a module with `measure(setup, **options)`, which returns its figures as JSON values, and
+`present(results)`, which derives its page from those figures alone.
+"""
+
+import importlib
+import json
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from shallows.base.errors import SettingError
+from shallows.base.files import StrPath, write_file
+from shallows.base.progress import log
+from shallows.comparison.report.page import render
+from shallows.comparison.splits import split_off_test
+from shallows.comparison.studies.setup import Setup
+from shallows.data.examples import Examples
+from shallows.text.vectors import DEFAULT_VECTORS
+from shallows.training import require_learnable
+from shallows.training.run import Run
+
+NAMES = ("word-order", "subspace", "dimensions", "common-component", "cost")
+RESULTS_VERSION = 1
+_FEWEST_ROWS = 1000
+
+
+def study_named(name: str) -> ModuleType:
+    if name not in NAMES:
+        raise SettingError(f"There is no study {name!r}. Choose from: {', '.join(NAMES)}.")
+    return importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+
+
+def run_study(
+    name: str,
+    train: Examples,
+    test: Examples | None,
+    run: Run,
+    *,
+    vectors: str | None = DEFAULT_VECTORS,
+    rows: int | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """The content of `results.json`. It trains on `rows` rows, or on as many as hold the study's `MOST_TOKENS`."""
+    study = study_named(name)
+    require_learnable(train)
+    if train.targets.task not in study.TASKS:
+        raise SettingError(
+            f"The {name} study cannot use {train.targets.task} data. It takes: {', '.join(sorted(study.TASKS))}."
+        )
+    if rows is not None and rows < 2:
+        raise SettingError(f"--rows is {rows}. Give two or more.")
+    if test is None:
+        train, test = split_off_test(train, run.seed)
+    available = len(train)
+    rows = rows or max(int(study.MOST_TOKENS / max(train.profile.mean_tokens, 1)), _FEWEST_ROWS)
+    if rows < available:
+        log.info(f"Training on a sample of {rows:,} of the {available:,} rows; --rows changes that.")
+        train = train.take(np.sort(run.random().choice(available, rows, replace=False)))
+    setup = Setup(train, test.aligned(train.targets.labels), run, vectors)
+    results = {
+        "version": RESULTS_VERSION,
+        "study": name,
+        "data": Path(train.source).name,
+        "metric": setup.metric.name,
+        "train_rows": len(train),
+        "available_rows": available,
+        "test_rows": len(test),
+        "seed": run.seed,
+    }
+    results |= study.measure(setup, **options)
+    return results | {"conclusion": study.present(results).conclusion}
+
+
+def save_study(results: dict[str, Any], folder: StrPath) -> None:
+    page = study_named(results["study"]).present(results)
+    write_file(Path(folder) / "results.json", json.dumps(results, indent=2, ensure_ascii=False) + "\n")
+    html = render("comparison/studies/templates/study.html", title=page.title, page=page, results=results)
+    write_file(Path(folder) / "report.html", html)

@@ -1,0 +1,86 @@
+"""Training one recipe, with whatever it needs from held-out rows."""
+
+from dataclasses import replace
+
+from shallows.base.errors import DataError, SettingError, TrainingError
+from shallows.base.progress import log
+from shallows.base.threads import parallel_map
+from shallows.comparison.blending import Blender
+from shallows.comparison.lineup import BASELINE, ENSEMBLE, choose_presets
+from shallows.comparison.splits import Validation, aligned_dev, plan_validation
+from shallows.comparison.thresholds import warn_if_silent
+from shallows.comparison.trials import Trial, attempt, validate
+from shallows.data.examples import Examples
+from shallows.models.metrics import metric_for
+from shallows.models.model import Model
+from shallows.models.recipes.base import Recipe
+from shallows.models.recipes.ensemble import Ensemble
+from shallows.text.vectors import DEFAULT_VECTORS
+from shallows.training import fit_model, fit_scorer, require_learnable, require_support
+from shallows.training.run import Run
+
+_FEWEST_ROWS_TO_TUNE = 50
+
+
+def train_model(
+    recipe: Recipe,
+    examples: Examples,
+    run: Run,
+    *,
+    precision: float | None = None,
+    calibrate: bool = False,
+    vectors: str | None = DEFAULT_VECTORS,
+) -> Model:
+    """A blend, a precision target, multi-label thresholds and `calibrate` each cost a round of validation.
+
+    It is the round that `compare` runs, so the same settings, rows and seed give the same thresholds.
+    """
+    require_learnable(examples)
+    require_support(recipe, examples)
+    require_reachable(precision, examples)
+    metric = metric_for(examples.targets, run.metric)
+    optional = (calibrate or examples.targets.task == "multi-label") and len(examples) >= _FEWEST_ROWS_TO_TUNE
+    required = precision is not None or isinstance(recipe, Ensemble)
+    if run.dev is not None:
+        run = replace(run, dev=aligned_dev(run.dev, examples))
+    if not (optional or required):
+        return fit_model(recipe, examples, run)
+    try:
+        validation = plan_validation(examples, run.dev, None, run.seed)
+    except DataError:  # Many rows, but too few distinct ones.
+        if required:
+            raise
+        return fit_model(recipe, examples, run)
+    run = replace(run, dev=None)
+    blender = Blender(examples, validation.held, metric, precision, run.seed)
+    if isinstance(recipe, Ensemble):
+        blueprint = blender.ensemble(_member_trials(recipe, examples, validation, run, vectors))
+    else:
+        blueprint = blender.single(validate(recipe.resolved(examples.profile), validation, run))
+    warn_if_silent(blueprint.decision, precision)
+    return blueprint.build([fit_scorer(trial.recipe, examples, run).scorer for trial in blueprint.members], examples)
+
+
+def require_reachable(precision: float | None, examples: Examples) -> None:
+    if precision is None:
+        return
+    if not 0 < precision < 1:
+        raise SettingError(f"--precision is {precision:g}. Give a share between 0 and 1, such as 0.97.")
+    if not examples.targets.exclusive:
+        raise SettingError(f"--precision needs one label for each row, but this task is {examples.targets.task}.")
+
+
+def _member_trials(
+    recipe: Ensemble, examples: Examples, validation: Validation, run: Run, vectors: str | None
+) -> list[Trial]:
+    usual = [p.recipe for p in choose_presets([ENSEMBLE], examples, vectors)[0] if p.name not in (ENSEMBLE, BASELINE)]
+    weighted = {} if recipe.class_weight is None else {"class_weight": recipe.class_weight}
+    members = [member.replace(**weighted).resolved(examples.profile) for member in recipe.members or usual]
+    alone = replace(run, threads=1)
+    trials = parallel_map(lambda m: attempt(m, validation, alone, -float("inf"), float("inf")), members, run.threads)
+    for trial in trials:
+        if trial.error is not None:
+            log.warning(f"The ensemble goes without {type(trial.recipe).__name__}. {trial.error}")
+    if not (usable := [trial for trial in trials if trial.scores is not None]):
+        raise TrainingError("No member of the ensemble could be trained. See the warnings above.")
+    return usable

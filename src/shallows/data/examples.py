@@ -1,0 +1,151 @@
+"""Labelled inputs, as training and evaluation see them."""
+
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.base.ragged import Indices, Ragged, offsets_of, take_lists
+from shallows.base.tasks import Columns, Label, Profile, Task
+from shallows.text.inputs import Inputs
+from shallows.text.tokeniser import Tokeniser
+
+Value = TypeVar("Value")
+
+_REMEMBERED_BYTES = 1 << 30
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """The right answers.
+
+    `values` holds a position in `labels` for each row; a boolean matrix for multi-label; numbers for
+    regression; and for tagging a position for each token, with `offsets` marking the sentences.
+    """
+
+    task: Task
+    labels: tuple[Label, ...]
+    values: np.ndarray
+    offsets: Indices | None = None
+
+    @property
+    def outputs(self) -> int:
+        """Scores that a model gives each row. Two exclusive labels need one: the second's log odds."""
+        if self.task == "regression" or (self.exclusive and len(self.labels) == 2):
+            return 1
+        return len(self.labels)
+
+    @property
+    def exclusive(self) -> bool:
+        """Whether each row has exactly one label."""
+        return self.task in ("single-label", "ranking")
+
+    def take(self, rows: Indices) -> "Targets":
+        if self.offsets is None:
+            return replace(self, values=self.values[rows])
+        positions, offsets = take_lists(self.offsets, rows)
+        return replace(self, values=self.values[positions], offsets=offsets)
+
+    def counts(self, weights: np.ndarray | None = None) -> np.ndarray:
+        """How often each label occurs."""
+        if self.task == "multi-label":
+            weights = np.ones(len(self.values)) if weights is None else weights.astype(np.float64)
+            return np.einsum("rl,r->l", self.values, weights)
+        if weights is not None and self.offsets is not None:
+            weights = np.repeat(weights, np.diff(self.offsets))
+        return np.bincount(self.values, weights, len(self.labels))
+
+    def sparse(self) -> Ragged:
+        """Each row's non-zero outputs, as the loss kernels read them."""
+        rows = len(self.values)
+        if self.task == "multi-label":
+            ids = np.nonzero(self.values)[1].astype(np.uint32)
+            return Ragged(ids, np.ones(len(ids), np.float32), offsets_of(self.values.sum(axis=1)))
+        if self.outputs == 1:
+            return Ragged(np.zeros(rows, np.uint32), self.values.astype(np.float32), np.arange(rows + 1))
+        return Ragged(self.values.astype(np.uint32), np.ones(rows, np.float32), np.arange(rows + 1))
+
+    def aligned(self, labels: Sequence[Label]) -> "Targets":
+        """Renumber to a model's labels, with those that it lacks after them. A file's "1" matches a model's 1."""
+        if self.task == "regression":
+            return self
+        places: dict[Label, int] = {str(label): place for place, label in enumerate(labels)}
+        places |= {label: place for place, label in enumerate(labels)}
+        extended, moves = list(labels), []
+        for label in self.labels:
+            moves.append(places.get(label, places.get(str(label), len(extended))))
+            if moves[-1] == len(extended):
+                extended.append(label)
+        if self.task != "multi-label":
+            return replace(self, labels=tuple(extended), values=np.array(moves, np.int64)[self.values])
+        matrix = np.zeros((len(self.values), len(extended)), np.bool_)
+        matrix[:, moves] = self.values
+        return replace(self, labels=tuple(extended), values=matrix)
+
+
+class Outcome(NamedTuple):
+    """A model's answers, shaped like `Targets.values`; its probabilities; and where it would abstain."""
+
+    values: np.ndarray
+    probabilities: NDArray[np.float64] | None = None
+    abstained: NDArray[np.bool_] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """`groups` numbers the rows that belong together, and `source_rows` gives each one's place in its file."""
+
+    inputs: Inputs
+    targets: Targets
+    weights: NDArray[np.float32] | None = None
+    groups: Indices | None = None
+    source_rows: Indices | None = None
+    columns: Columns | None = None
+    source: str = "the data"
+    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rows = self.inputs, self.targets, self.weights, self.groups, self.source_rows
+        return Examples, (*rows, self.columns, self.source)
+
+    def take(self, rows: Indices) -> "Examples":
+        return replace(
+            self,
+            inputs=self.inputs.take(rows),
+            targets=self.targets.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            source_rows=rows + 1 if self.source_rows is None else self.source_rows[rows],
+        )
+
+    def aligned(self, labels: Sequence[Label]) -> "Examples":
+        return replace(self, targets=self.targets.aligned(labels))
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """Compute once for all the trials on these examples. Old results go when their `nbytes` add up."""
+        with self._lock:
+            self._memo[key] = self._memo.pop(key) if key in self._memo else compute()
+            sizes = [getattr(value, "nbytes", 0) for value in self._memo.values()]
+            while len(sizes) > 1 and sum(sizes) > _REMEMBERED_BYTES:
+                del self._memo[next(iter(self._memo))], sizes[0]
+            return self._memo[key]  # type: ignore[no-any-return]
+
+    def forget(self) -> None:
+        with self._lock:
+            self._memo.clear()
+
+    @cached_property
+    def profile(self) -> Profile:
+        offsets = self.inputs.offsets
+        sample = self.inputs.slice(0, 64).joined() if len(self) > 64 else self.inputs.joined()
+        tokens_per_byte = len(sample.tokens(Tokeniser()).hashes) / max(int(sample.offsets[-1] - sample.offsets[0]), 1)
+        mean_tokens = tokens_per_byte * int(offsets[-1] - offsets[0]) / max(len(self), 1)
+        return Profile(self.targets.task, self.inputs.form, len(self), self.targets.outputs, mean_tokens)

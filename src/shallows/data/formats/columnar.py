@@ -1,0 +1,78 @@
+"""Sources that already have typed columns: Parquet files and data frames."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from shallows.base.errors import DataError
+from shallows.data import limits, names
+from shallows.data.cells import column_of, table_of
+from shallows.data.formats.json_files import table_from
+from shallows.data.records import BATCH_BYTES, BATCH_ROWS, Records, Source
+from shallows.data.streams import HEAD_BYTES, reporting_damage
+
+
+def read_parquet(path: Path, source: Source) -> Iterator[Records]:
+    import pyarrow.parquet as pq
+
+    with (
+        reporting_damage(source.name, "Parquet"),
+        pq.ParquetFile(path, buffer_size=HEAD_BYTES, pre_buffer=False) as file,
+    ):
+        groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
+        limits.require_plausible_expansion(source.name, path.stat().st_size, sum(g.total_byte_size for g in groups))
+        limits.require_few_columns(source.name, len(file.schema_arrow))
+        start = 1
+        for number, group in enumerate(groups):
+            rows = min(BATCH_ROWS, 1 + BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1))
+            for batch in file.iter_batches(rows, [number], use_threads=False):
+                batch.validate(full=True)
+                yield Records(_named(pa.Table.from_batches([batch])), np.arange(start, start + len(batch)))
+                start += len(batch)
+
+
+def read_frame(frame: Any, source: Source) -> Iterator[Records]:
+    """A pandas, Polars or Arrow frame, a dict of columns, or a list of dicts."""
+    table = _as_table(frame, source)
+    if len(table):
+        yield Records(_named(table), np.arange(1, len(table) + 1))
+
+
+def _as_table(frame: Any, source: Source) -> pa.Table:
+    if hasattr(frame, "iloc") and hasattr(frame, "columns"):
+        # Column by column, since Arrow refuses a whole frame if one column of objects has mixed types.
+        series = [column for _, column in frame.items()]
+        arrays = [column_of(s.tolist()) if s.dtype == object else pa.array(s, from_pandas=True) for s in series]
+        return pa.Table.from_arrays(arrays, [str(name) for name in frame.columns])
+    if hasattr(frame, "collect_schema"):
+        return frame.lazy().collect().to_arrow()
+    if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
+        return pa.table(frame)
+    if isinstance(frame, Mapping):
+        columns = {str(name): _as_column(values) for name, values in frame.items()}
+        if len({len(column) for column in columns.values()}) > 1:
+            raise DataError(f"{source.name}: its columns differ in length. Give each one value for every row.")
+        return table_of(columns)
+    rows = list(frame) if isinstance(frame, Iterable) else [frame]
+    if all(isinstance(row, dict) for row in rows):
+        return table_from(rows, source.name)
+    raise DataError(
+        f"Cannot read a table from this {type(frame).__name__}. "
+        "Pass a path, a data frame, a dict of columns or a list of dicts."
+    )
+
+
+def _as_column(values: Any) -> pa.Array | pa.ChunkedArray:
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise DataError(f"Expected a list of values for each column, but got {values!r:.40}.")
+    return column_of(values.tolist() if hasattr(values, "tolist") else list(values))
+
+
+def _named(table: pa.Table) -> pa.Table:
+    unique = len(set(table.column_names)) == table.num_columns
+    return table if unique else table.rename_columns(names.distinct(table.column_names))

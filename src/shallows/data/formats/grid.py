@@ -1,0 +1,76 @@
+"""Rows of cells, from a CSV file or a sheet, to records."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from shallows.base.arrow import strings
+from shallows.base.phrases import counted
+from shallows.base.progress import log
+from shallows.data import names
+from shallows.data.cells import table_of
+from shallows.data.formats.header import find_header, usual_width
+from shallows.data.limits import require_few_columns
+from shallows.data.records import BATCH_BYTES, Records, Source, in_batches
+
+NumberedRows = Iterator[tuple[int, list[str]]]
+SAMPLE_ROWS = 1000
+
+
+def read_grid(rows: NumberedRows, source: Source, delimiter: str = ",") -> Iterator[Records]:
+    opening = _opening(rows)
+    cells = [row for _, row in opening]
+    require_few_columns(source.name, max(map(len, cells), default=0))
+    place = find_header(cells, source)
+    if place is None:
+        header, start = [""] * usual_width(cells), 0
+    else:
+        header, start = cells[place], place + 1
+        if any("".join(row).strip() for row in cells[:place]):
+            log.info(f"{source.name}: the header is on line {opening[place][0]}; the lines above it are skipped.")
+    # A separator at the end of each row makes a last column with neither a name nor values.
+    width = len(header)
+    while width > 1 and not any("".join(row[width - 1 : width]).strip() for row in (header, *cells[start:])):
+        width -= 1
+    widest = max(len(header), usual_width(cells[start:]) if width > 1 else 1)
+    records = _checked(
+        chain(opening[start:], rows), header if place is not None else None, width, widest, source, delimiter
+    )
+    columns = names.distinct(header[:width])
+    for batch, lines in in_batches(records, _size):
+        yield Records(table_of(dict(zip(columns, map(strings, zip(*batch, strict=True)), strict=True))), lines)
+
+
+def _opening(rows: NumberedRows) -> list[tuple[int, list[str]]]:
+    opening, size = [], 0
+    for numbered in rows:
+        opening.append(numbered)
+        size += _size(numbered[1])
+        if len(opening) == SAMPLE_ROWS or (size > BATCH_BYTES and len(opening) > 8):
+            break
+    return opening
+
+
+def _size(row: list[str]) -> int:
+    return sum(map(len, row), len(row))
+
+
+def _checked(
+    rows: NumberedRows, header: list[str] | None, width: int, widest: int, source: Source, delimiter: str
+) -> NumberedRows:
+    """The rows that are records, each with `width` cells. Up to `widest` may be there if the rest are empty."""
+    last_name = header[-1] if header and width > 1 else None
+    for line, row in rows:
+        if not any(map(str.strip, row)) and (width > 1 or not row):
+            continue
+        if row[-1] == last_name and [row[0].lstrip("\ufeff"), *row[1:]] == header:
+            log.warning(f"{source.name}, line {line}: skipped a repeat of the header.")
+        elif len(row) == width:
+            yield line, row
+        elif width < len(row) <= widest and not any(map(str.strip, row[width:])):
+            yield line, row[:width]
+        else:
+            problem = f"{counted(len(row), 'field')} for {counted(width, 'column')}"
+            advice = (
+                f"Give the row one field for each column, and put quotes around any with {delimiter!r} or a line break"
+            )
+            source.reject(line, problem, f"{advice}; or set --delimiter and --quoting.", delimiter.join(row))

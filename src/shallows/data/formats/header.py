@@ -1,0 +1,122 @@
+"""Finding the header, if there is one, among the first rows of a CSV file or a sheet."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from shallows.base.errors import DataError
+from shallows.base.phrases import listed
+from shallows.data import names
+from shallows.data.records import Source
+
+Rows = Sequence[list[str]]
+TITLE_ROWS = 30
+
+_NUMBER_DATE_OR_ID = re.compile(r"([-+#]|[A-Za-z]{1,5}[-_])?\d[\d.,:/ TZ+-]*")
+
+
+def find_header(rows: Rows, source: Source) -> int | None:
+    """The header's place among `rows`. What lies above it is a title. Blank rows are included, as they end titles."""
+    filled = [place for place, row in enumerate(rows) if _filled(row)]
+    if source.options.header is False or not filled:
+        return None
+    if (named := named_header(rows, source.options.expected)) is not None:
+        return named
+    usual = usual_width(rows)
+    needed = min(2, Counter(_filled(rows[place]) for place in filled).most_common(1)[0][0])
+    full = [place for place in filled if len(rows[place]) >= usual and _filled(rows[place]) >= needed] or filled
+    place, verdict = full[0], _judge(rows, full[0])
+    # Export details or names of groups of columns may stand above the header.
+    for later in full[1:8] if verdict != "data" else ():
+        after_gap = not _filled(rows[later - 1])
+        if later < TITLE_ROWS and (after_gap or _filled(rows[later - 1]) < _filled(rows[later])):
+            judged = _judge(rows, later)
+            if judged == "header" or (judged == "unclear" and after_gap and later - 1 > place + 1):
+                place, verdict = later, judged
+    if verdict == "header" or source.options.header:
+        return place
+    if verdict == "unclear":
+        raise DataError(
+            f"{source.name}: cannot tell whether the row {listed(rows[place], 4)} names the columns "
+            "or is a record. Pass --header or --no-header."
+        )
+    return None
+
+
+def named_header(rows: Rows, expected: Sequence[str]) -> int | None:
+    """The place of the row with the most familiar column names, unless they are more likely a record's values."""
+    best, found = (0, 0), None
+    for place, row in enumerate(rows[:TITLE_ROWS]):
+        familiar = _familiar_columns(rows, place, expected)
+        known = len(familiar)
+        if known == 0 or (known, _filled(row)) <= best:
+            continue
+        above = [other for other in rows[:place] if _filled(other)]
+        below_title = not above or not _filled(rows[place - 1]) or all(_filled(r) < _filled(row) for r in above)
+        heads_table = below_title or len(row) == usual_width(rows[place:])
+        if heads_table if known > 1 else below_title and _is_meant(rows, place, familiar[0]):
+            best, found = (known, _filled(row)), place
+    return found
+
+
+def usual_width(rows: Rows) -> int:
+    widths = Counter(len(row) for row in rows if _filled(row))
+    return max(widths, key=lambda width: (widths[width], width), default=1)
+
+
+def _familiar_columns(rows: Rows, place: int, expected: Sequence[str]) -> list[int]:
+    """Where a row holds familiar names. One that recurs in its column is a value, such as the label `question`."""
+    row, columns = rows[place], names.known_places(rows[place], expected)
+    others = [other for other in rows if other != row and _filled(other) > 1] if columns else []
+    return [column for column in columns if not any(other[column : column + 1] == [row[column]] for other in others)]
+
+
+def _is_meant(rows: Rows, place: int, column: int) -> bool:
+    """Whether a row's one familiar name is not by chance a text or a title (`Comment`)."""
+    row = rows[place]
+    for later in range(place + 1, min(place + 6, len(rows))):
+        starts_table = _filled(rows[later]) > 1 and _filled(rows[later - 1]) < 2
+        if starts_table and _judge(rows, later) == "header":
+            return False
+    if len(row) == 1:
+        return place == 0
+    return all(map(_is_name, row)) or names.folded(row[column]) not in names.LIKELY_TEXT
+
+
+def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
+    """A header differs in kind from the cells below it; a record's label recurs there."""
+    row, body = [cell.strip() for cell in rows[place]], _body(rows, place)
+    counted = [str(number) for number in range(len(row))]
+    if len(row) > 1 and row in (counted, ["", *counted[:-1]]):  # pandas' default names
+        return "header"
+    worded = unlike = shorter = False
+    for column, cell in enumerate(row):
+        below = Counter(value for other in body if column < len(other) and (value := other[column].strip()))
+        if not below or (column > 0 and not cell):  # An index column has no name.
+            continue
+        numeric = all(map(_NUMBER_DATE_OR_ID.fullmatch, below))
+        if cell in below or (numeric and _NUMBER_DATE_OR_ID.fullmatch(cell)):
+            return "data"
+        worded |= numeric and len(below) > 1
+        if not cell:
+            continue
+        # Where few values occur once, a new one is unlikely to be a label.
+        unlike |= sum(count == 1 for count in below.values()) <= 0.05 * below.total()
+        brief = sum(len(value.split(maxsplit=2)) <= 2 for value in below)
+        shorter |= len(row) > 1 and len(below) > 2 and len(cell.split()) <= 2 and brief <= 0.02 * len(below)
+    if all(map(_is_name, row)):
+        return "header" if worded or unlike or shorter else "unclear"
+    return "header" if worded and unlike and len(row) > 2 else "unclear" if worded or unlike else "data"
+
+
+def _body(rows: Rows, place: int) -> list[list[str]]:
+    return [row for row in rows[place + 1 :] if _filled(row) and row != rows[place]]
+
+
+def _is_name(cell: str) -> bool:
+    return len(cell) <= 40 and len(cell.split()) <= 3 and not re.search(r"\w{4}[.!]$|[。！？，]", cell)
+
+
+def _filled(row: list[str]) -> int:
+    return sum(1 for cell in row if cell.strip())

@@ -1,0 +1,1 @@
+"""fastText's own hashing, pooling and losses, to the bit."""

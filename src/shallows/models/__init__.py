@@ -1,0 +1,1 @@
+"""What a model is: recipes, scorers, decisions, metrics and the model file."""

@@ -1,0 +1,191 @@
+"""The half of a model that turns scores into probabilities and answers, one kind for each task."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.base.errors import SettingError
+from shallows.base.parts import Part, require, require_shape
+from shallows.base.phrases import listed
+from shallows.base.ragged import Indices, offsets_of
+from shallows.base.tasks import LABEL_PREFIX, Label
+from shallows.data.examples import Outcome
+from shallows.models.scorer import Float32, Scorer, Scores
+
+Float64 = NDArray[np.float64]
+
+_LEAST_SHARE = 1e-12
+
+
+class Decision(Part, ABC):
+    """Has `labels`, in the order of the probabilities."""
+
+    labels: tuple[Label, ...]
+
+    @abstractmethod
+    def accepts(self, outputs: int) -> bool:
+        """Whether it can read a scorer with so many outputs."""
+
+    @abstractmethod
+    def probabilities(self, scores: Scores) -> Float64: ...
+
+    @abstractmethod
+    def choose(self, scores: Scores) -> np.ndarray:
+        """The answers in the shape of `Targets.values`, without abstaining."""
+
+    @abstractmethod
+    def answers(self, scores: Scores) -> list[Any]:
+        """The answers as users get them."""
+
+    def answer(self, scorer: Scorer, text: str) -> Any:
+        return self.answers(self.lone(scorer.score_text(text)))[0]
+
+    def lone(self, scores: Float32 | None) -> Scores:
+        values = np.zeros(max(len(self.labels), 1), np.float32) if scores is None else scores
+        return Scores(values[None], np.array([scores is not None]))
+
+    def outcome(self, scores: Scores) -> Outcome:
+        return Outcome(self.choose(scores), self.probabilities(scores) if self.labels else None, self.abstains(scores))
+
+    def abstains(self, scores: Scores) -> NDArray[np.bool_] | None:
+        """Where it declines to answer; None if it never does."""
+        return None
+
+    def place(self, label: Label) -> int:
+        """The column of a label, which may be given as text, and with or without fastText's prefix."""
+        names, asked = list(map(str, self.labels)), str(label)
+        for spelling in (asked, LABEL_PREFIX + asked, asked.removeprefix(LABEL_PREFIX)):
+            if spelling in names:
+                return names.index(spelling)
+        advice = f"Its labels are {listed(names, 20)}." if names else "It predicts a number; name no label."
+        raise SettingError(f"The model has no label {label!r}. {advice}")
+
+    def values(self, scores: Scores) -> np.ndarray:
+        """The scores that it goes by: where nothing is known, those of the training targets."""
+        return scores.values
+
+    @cached_property
+    def label_array(self) -> NDArray[np.object_]:
+        return np.array(self.labels, object)
+
+
+def sigmoid(values: np.ndarray) -> Float64:
+    return np.exp(-np.logaddexp(0, -values.astype(np.float64)))
+
+
+def _log_odds(shares: Float64) -> Float64:
+    shares = shares.clip(_LEAST_SHARE, 1 - _LEAST_SHARE)
+    return np.log(shares / (1 - shares))
+
+
+def exclusive_probabilities(values: np.ndarray) -> Float64:
+    """Softmax. A single column is the log odds of the second of two labels."""
+    if values.shape[1] == 1:
+        return sigmoid(np.concatenate([-values, values], axis=1))
+    powers = np.exp(values - values.max(axis=1, keepdims=True), dtype=np.float64)
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class OneLabel(Decision, kind="one-label"):
+    """The likeliest label, or None below `abstain_below`. A text with nothing known gets the `prior`."""
+
+    labels: tuple[Label, ...]
+    prior: Float64
+    abstain_below: float | None = None
+
+    def __post_init__(self) -> None:
+        require(self.labels, "labels")
+        require_shape("prior", self.prior, len(self.labels))
+
+    def accepts(self, outputs: int) -> bool:
+        return len(self.labels) == max(outputs, 2)
+
+    def probabilities(self, scores: Scores) -> Float64:
+        return np.where(scores.known[:, None], exclusive_probabilities(scores.values), self.prior)
+
+    def values(self, scores: Scores) -> Float64:
+        unknown = _log_odds(self.prior[1:]) if scores.values.shape[1] == 1 else np.log(self.prior.clip(_LEAST_SHARE))
+        return np.where(scores.known[:, None], scores.values, unknown)
+
+    def choose(self, scores: Scores) -> Indices:
+        values = scores.values
+        best = values[:, 0] > 0 if values.shape[1] == 1 else values.argmax(axis=1)
+        return np.where(scores.known, best, self.prior.argmax())
+
+    def abstains(self, scores: Scores) -> NDArray[np.bool_] | None:
+        if self.abstain_below is None:
+            return None
+        return (self.probabilities(scores).max(axis=1) < self.abstain_below) | ~scores.known
+
+    def answers(self, scores: Scores) -> list[Any]:
+        answers = self.label_array[self.choose(scores)]
+        if (declined := self.abstains(scores)) is not None:
+            answers[declined] = None
+        return answers.tolist()  # type: ignore[no-any-return]
+
+    def answer(self, scorer: Scorer, text: str) -> Any:
+        if self.abstain_below is not None:
+            return super().answer(scorer, text)
+        best = scorer.best_label(text)
+        return self.labels[best if best >= 0 else self.prior.argmax()]
+
+
+@dataclass(frozen=True, eq=False)
+class ManyLabels(Decision, kind="many-labels"):
+    """Every label whose own probability reaches its threshold."""
+
+    labels: tuple[Label, ...]
+    prior: Float64
+    thresholds: Float64
+
+    def __post_init__(self) -> None:
+        require_shape("prior", self.prior, len(self.labels))
+        require_shape("thresholds", self.thresholds, len(self.labels))
+
+    def accepts(self, outputs: int) -> bool:
+        return len(self.labels) == outputs
+
+    def probabilities(self, scores: Scores) -> Float64:
+        return np.where(scores.known[:, None], sigmoid(scores.values), self.prior)
+
+    def values(self, scores: Scores) -> Float64:
+        return np.where(scores.known[:, None], scores.values, _log_odds(self.prior))
+
+    def choose(self, scores: Scores) -> NDArray[np.bool_]:
+        return self.probabilities(scores) >= self.thresholds
+
+    def answers(self, scores: Scores) -> list[Any]:
+        chosen = self.choose(scores)
+        labels = self.label_array[np.nonzero(chosen)[1]].tolist()
+        return [labels[start:stop] for start, stop in pairwise(offsets_of(chosen.sum(axis=1)).tolist())]
+
+
+@dataclass(frozen=True, eq=False)
+class Number(Decision, kind="number"):
+    """The score, held within the `limits` that training saw, or the training `mean` for a text with nothing known."""
+
+    mean: float
+    labels: tuple[Label, ...] = ()
+    limits: tuple[float, float] | None = None
+
+    def accepts(self, outputs: int) -> bool:
+        return outputs == 1
+
+    def probabilities(self, scores: Scores) -> Float64:
+        raise SettingError("A regression model has no probabilities. Use predict.")
+
+    def values(self, scores: Scores) -> Float64:
+        values = scores.values.astype(np.float64)
+        return np.where(scores.known[:, None], values.clip(*self.limits) if self.limits else values, self.mean)
+
+    def choose(self, scores: Scores) -> Float64:
+        return self.values(scores)[:, 0]
+
+    def answers(self, scores: Scores) -> list[Any]:
+        return self.choose(scores).tolist()  # type: ignore[no-any-return]

@@ -1,0 +1,84 @@
+"""The fitted model that users hold."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from shallows.base.files import StrPath, write_file
+from shallows.base.parts import Part, require
+from shallows.base.tasks import Columns, Label, Task
+from shallows.base.threads import thread_count
+from shallows.models.container import serialise
+from shallows.models.decision import Decision
+from shallows.models.explanation import Explanation, explain
+from shallows.models.scorer import Scorer
+from shallows.text.blocks import map_blocks
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model(Part, kind="model"):
+    """An immutable fitted model, safe to share between threads. Get one from `load`, `compare` or an estimator.
+
+    Its methods take a list, array, Series or Arrow column of texts ((n, 2) for pairs, token lists for
+    tagging), or one `str`, which gets one answer. `threads` defaults to every core.
+    """
+
+    scorer: Scorer
+    decision: Decision
+    task: Task
+    settings: dict[str, Any] = field(default_factory=dict)
+    columns: Columns | None = None
+    tuning: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        require(self.decision.accepts(self.scorer.outputs), "one score for each label")
+        require((self.task == "tagging") == (self.scorer.form == "tokens"), "a scorer that suits the task")
+
+    @property
+    def labels(self) -> list[Label]:
+        """The labels, in the order of `predict_proba`'s columns."""
+        return list(self.decision.labels)
+
+    def predict(self, texts: Any, *, threads: int | None = None) -> Any:
+        """A list of labels, label lists or numbers, with None where the model abstains."""
+        if not isinstance(texts, str):
+            return self.decision.answers(self.scorer.score(texts, thread_count(threads)))
+        if self.scorer.form != "text":
+            return self.predict([texts])[0]
+        return self.decision.answer(self.scorer, texts)
+
+    def predict_proba(self, texts: Any, *, threads: int | None = None) -> Any:
+        """An (n, labels) array; for tagging, a (tokens, labels) array for each sentence."""
+        if isinstance(texts, str):
+            if self.scorer.form != "text":
+                return self.predict_proba([texts])[0]
+            return self.decision.probabilities(self.decision.lone(self.scorer.score_text(texts)))[0]
+        scores = self.scorer.score(texts, thread_count(threads))
+        probabilities = self.decision.probabilities(scores)
+        if scores.offsets is None:
+            return probabilities
+        return [probabilities[start:stop] for start, stop in pairwise(scores.offsets)]
+
+    def embed(self, texts: Any, *, threads: int | None = None) -> np.ndarray:
+        """The vector that the head reads for each text. A linear model's has one value for each score."""
+        if isinstance(texts, str):
+            return self.embed([texts])[0]
+        return np.concatenate(map_blocks(self.scorer.embed_block, texts, self.scorer.form, thread_count(threads)))
+
+    def explain(self, text: Any, *, label: Label | None = None) -> Explanation:
+        """What moved the score of `label` (by default the likeliest) for one text or one pair."""
+        return explain(self.scorer, self.decision, self.task in ("single-label", "ranking"), text, label)
+
+    def save(self, path: StrPath) -> None:
+        """Write the model, replacing any file at `path` only once the new one is whole."""
+        write_file(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The content of the model's file, which `load` also accepts."""
+        return serialise(self)
+
+    def __repr__(self) -> str:
+        labels = f", {len(self.labels)} labels" if self.labels else ""
+        return f"<Model {self.settings.get('recipe', self.scorer.kind)}: {self.task}{labels}>"

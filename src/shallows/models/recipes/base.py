@@ -1,0 +1,171 @@
+"""What all recipes share: checked settings, and their form as JSON and on the command line."""
+
+import dataclasses
+import json
+import math
+import os
+import types
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from shallows.base.errors import SettingError
+from shallows.base.tasks import Form, Label, Profile, Task
+
+
+@dataclass(frozen=True)
+class Between:
+    """The allowed range of a number, in its annotation."""
+
+    low: float
+    high: float = math.inf
+
+
+Count = Annotated[int, Between(1)]
+Natural = Annotated[int, Between(0)]
+Positive = Annotated[float, Between(1e-30, 1e30)]
+NonNegative = Annotated[float, Between(0, 1e30)]
+Share = Annotated[float, Between(0, 1)]
+Length = Annotated[int, Between(1, 16)]
+Loss = Literal["log", "hinge", "squared-hinge"]
+ClassWeight = Literal["balanced"] | dict[Label, float] | None
+
+TEXT_TASKS: frozenset[Task] = frozenset({"single-label", "multi-label", "regression"})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """A frozen description of a model. A setting left as None is chosen from the data, by `resolved`."""
+
+    class_weight: ClassWeight = None
+
+    tasks: ClassVar[frozenset[Task]] = TEXT_TASKS
+    forms: ClassVar[frozenset[Form]] = frozenset({"text"})
+    # True where stopping after n epochs equals training for n, so that validation can choose `epochs`.
+    epochs_from_validation: ClassVar[bool] = False
+    # True where it is much the same model without pretrained vectors.
+    vectors_optional: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        for name, hint in self._setting_types().items():
+            value = getattr(self, name)
+            value = None if name == "vectors" and value == "none" else value  # As `compare` spells it.
+            try:
+                object.__setattr__(self, name, _coerce(value, hint))
+            except ValueError:
+                raise SettingError(f"{type(self).__name__}: {name} is {value!r}; use {_wanted(hint)}.") from None
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{field.name}={getattr(self, field.name)!r}"
+            for field in dataclasses.fields(self)
+            if getattr(self, field.name) != field.default
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __init_subclass__(cls) -> None:
+        cls.__repr__ = Recipe.__repr__  # type: ignore[method-assign]  # Or @dataclass would write its own.
+
+    def supports(self, task: Task, form: Form) -> bool:
+        return task in self.tasks and form in self.forms
+
+    def require_installed(self) -> None:
+        """Raise MissingExtraError if training this recipe needs an optional dependency that is absent."""
+
+    def resolved(self, profile: Profile) -> Self:
+        """This recipe with its open settings filled in."""
+        return self.replace(
+            **{name: value for name, value in self.automatic(profile).items() if getattr(self, name) is None}
+        )
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        """The values that settings left as None take on such data."""
+        return {}
+
+    def settings(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def replace(self, **settings: Any) -> Self:
+        for name in settings.keys() - self._setting_types().keys():
+            raise SettingError(f"{type(self).__name__} has no setting {name!r}. It has: {', '.join(self.settings())}.")
+        return dataclasses.replace(self, **settings)
+
+    def assign(self, assignments: list[str]) -> Self:
+        """Apply `name=value` strings, whose values are JSON, `none`, `2,5` or plain words."""
+        settings = {}
+        for assignment in assignments:
+            name, equals, text = assignment.partition("=")
+            if not equals:
+                raise SettingError(f"--set {assignment}: expected name=value, such as epochs=10.")
+            name = name.strip().replace("-", "_")
+            settings[name] = _parse(text, self._setting_types().get(name, str))
+        return self.replace(**settings)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"recipe": type(self).__name__, **json.loads(json.dumps(self.settings(), default=Recipe.to_json))}
+
+    @classmethod
+    @cache
+    def _setting_types(cls) -> dict[str, Any]:
+        hints = typing.get_type_hints(cls, include_extras=True)
+        return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
+
+
+def _parse(text: str, hint: Any) -> Any:
+    for spelling in (text, {"none": "null"}.get(text.lower(), text.lower()), f"[{text}]", f"0{text}"):
+        try:
+            return _coerce(json.loads(spelling), hint)
+        except ValueError:
+            continue
+    return text
+
+
+def _coerce(value: Any, hint: Any) -> Any:
+    """`value` as a plain Python value of the annotated type, or ValueError."""
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    value = value.item() if isinstance(value, np.generic) else value
+    value = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if origin in (typing.Union, types.UnionType):
+        for option in sorted(arguments, key=lambda option: option is not type(value)):
+            try:
+                return _coerce(value, option)
+            except ValueError:
+                continue
+    elif origin is Annotated:
+        if arguments[1].low <= (value := _coerce(value, arguments[0])) <= arguments[1].high:
+            return value
+    elif origin is Literal:
+        if isinstance(value, str) and value in arguments:
+            return value
+    elif origin is tuple:
+        if isinstance(value, tuple | list):
+            hints = arguments[:1] * len(value) if arguments[-1] is Ellipsis else arguments
+            return tuple(_coerce(item, own) for item, own in zip(value, hints, strict=True))
+    elif origin is dict:
+        if isinstance(value, Mapping):
+            return {_coerce(key, arguments[0]): _coerce(item, arguments[1]) for key, item in value.items()}
+    elif hint is float and type(value) is int:
+        return float(value)
+    elif isinstance(value, hint) and (hint is bool or not isinstance(value, bool)):
+        return value
+    raise ValueError(value)
+
+
+def _wanted(hint: Any) -> str:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin in (typing.Union, types.UnionType):
+        return " or ".join(map(_wanted, arguments))
+    if origin is Annotated:
+        low, high = arguments[1].low, arguments[1].high
+        start = "above 0" if 0 < low < 1e-20 else f"from {low:g}"
+        return f"{_wanted(arguments[0])} {start}{f' to {high:g}' if high < 1e20 else ''}"
+    if origin is Literal:
+        return " or ".join(map(repr, arguments))
+    if origin is tuple:
+        return f"{'several' if arguments[-1] is Ellipsis else len(arguments)} values, each {_wanted(arguments[0])}"
+    names = {int: "a whole number", float: "a number", bool: "true or false", str: "a string", type(None): "None"}
+    return names.get(hint, f"a {(origin or hint).__name__}")

@@ -1,0 +1,34 @@
+"""The recipe of a blend."""
+
+from dataclasses import dataclass
+
+from shallows.base.errors import SettingError
+from shallows.base.tasks import Form, Task
+from shallows.models.recipes import as_recipe
+from shallows.models.recipes.base import Recipe
+from shallows.models.recipes.preset import Preset
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ensemble(Recipe):
+    """A weighted sum of its members' scores, with weights fitted out of fold. Useless members are dropped.
+
+    `members` are recipes or presets' names. The default is the presets that `compare` always tries.
+    """
+
+    members: tuple[Recipe, ...] = ()
+
+    def __post_init__(self) -> None:
+        names = self.members.split(",") if isinstance(self.members, str) else self.members
+        if isinstance(names, tuple | list):
+            members = [as_recipe(name.strip()) if isinstance(name, str) else name for name in names]
+            object.__setattr__(self, "members", members)
+        super().__post_init__()
+        if any(isinstance(member, Ensemble) for member in self.members):
+            raise SettingError("Ensemble: a member is itself an ensemble; list its members instead.")
+
+    def supports(self, task: Task, form: Form) -> bool:
+        return task != "tagging" and all(member.supports(task, form) for member in self.members)
+
+
+PRESETS = (Preset("ensemble", Ensemble(), "A blend of the others", cost=float("inf")),)

@@ -1,0 +1,132 @@
+"""Recipes for the deep models that the shallow ones are measured against. They need the `torch` extra."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Literal
+
+from shallows.base.pytorch import require_extra
+from shallows.base.tasks import TASKS, Profile
+from shallows.models.recipes.base import TEXT_TASKS, Between, Count, Length, Loss, Natural, NonNegative, Recipe
+from shallows.models.recipes.embeddings import EmbeddingRecipe, Hidden, Pairing, Rate, pairing_space
+from shallows.models.recipes.preset import Choice, Preset, Space, Span
+
+Width = Annotated[int, Between(1, 4096)]
+
+_USUAL_TOKENS = 512
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeepRecipe(EmbeddingRecipe):
+    """SWEM's table and head, with a trained encoder in place of its pooling. A tagger puts a CRF on top."""
+
+    hidden: Hidden = 100
+    dropout: Rate = 0.2
+    token_dropout: Rate = 0.2
+    standardise: bool = False
+
+    ngrams: ClassVar[int] = 1  # type: ignore[misc]  # No setting: it reads words in order.
+    tasks = frozenset(TASKS)
+    forms = frozenset({"text", "pair", "tokens"})
+
+    def require_installed(self) -> None:
+        require_extra(f"The {type(self).__name__}")
+
+    def usual_table(self, profile: Profile) -> str:
+        return "tuned"
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        batch_size = self.batch_size or (32 if profile.rows < 20_000 else 64)
+        return super().automatic(profile) | {
+            "max_tokens": None if profile.form == "tokens" else _USUAL_TOKENS,
+            "learning_rate": 0.002,
+            "batch_size": batch_size,
+            "epochs": min(max(round(1000 * batch_size / profile.rows), 3), 30),
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class CNN(DeepRecipe):
+    """One layer of `filters`, each `window` words wide, then a ReLU and the maximum over positions (Kim 2014)."""
+
+    filters: Width = 128
+    window: Length = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class LSTM(DeepRecipe):
+    """One layer of `units`, read by its state after the last word or by each unit's maximum.
+
+    `bidirectional` adds a second layer that reads backwards; by default only a tagger has one.
+    """
+
+    units: Width = 128
+    pooling: Literal["last", "max"] = "last"
+    bidirectional: bool | None = None
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        return super().automatic(profile) | {"bidirectional": profile.form == "tokens"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transformer(Recipe):
+    """A frozen sentence encoder, from the Hugging Face hub or a folder, under a head (linear unless `hidden`).
+
+    A text's vector is the mean over its first `max_tokens` pieces, or the first piece's, at unit length.
+    """
+
+    encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    pooling: Literal["mean", "first"] = "mean"
+    max_tokens: Annotated[int, Between(4, 100_000)] = 256
+    pairing: Pairing | None = None
+    hidden: Hidden = 0
+    dropout: Rate = 0.0
+    loss: Loss = "log"
+    l2: NonNegative = 0.001
+    learning_rate: NonNegative | None = None
+    batch_size: Count | None = None
+    epochs: Count | None = None
+    patience: Natural = 4
+
+    tasks = TEXT_TASKS | {"ranking"}
+    forms = frozenset({"text", "pair"})
+    epochs_from_validation = True
+
+    def require_installed(self) -> None:
+        require_extra("The transformer", "transformers")
+
+    @property
+    def head(self) -> EmbeddingRecipe:
+        """The settings of its head, which trains as it would over a fixed table."""
+        own = "encoder", "pooling", "max_tokens"
+        return EmbeddingRecipe(table="fixed", **{k: v for k, v in self.settings().items() if k not in own})
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        chosen = self.head.automatic(profile)
+        # A linear head cannot see how far apart two vectors are from their signed difference.
+        pairing = "absolute" if chosen["pairing"] == "signed" else chosen["pairing"]
+        return {name: chosen[name] for name in ("learning_rate", "batch_size", "epochs")} | {"pairing": pairing}
+
+
+def _deep_space(profile: Profile) -> Space:
+    training = {"table": Choice(("tuned", "fixed")), "dropout": Choice((0.2, 0.5))}
+    return {**training, "learning_rate": Span(5e-4, 5e-3), **pairing_space(profile)}
+
+
+def _cnn_space(profile: Profile) -> Space:
+    return {**_deep_space(profile), "window": Choice((3, 5))}
+
+
+def _lstm_space(profile: Profile) -> Space:
+    reading = {} if profile.form == "tokens" else {"pooling": Choice(("last", "max"))}
+    return {**_deep_space(profile), **reading}
+
+
+def _transformer_space(profile: Profile) -> Space:
+    pairing = {"pairing": Choice(("absolute", "symmetric"))} if profile.form == "pair" else {}
+    return {"l2": Span(1e-5, 0.3), "learning_rate": Span(5e-4, 1e-2), **pairing}
+
+
+PRESETS = (
+    Preset("cnn", CNN(), "A convolution over word vectors", _cnn_space, 200, "named"),
+    Preset("lstm", LSTM(), "An LSTM over word vectors", _lstm_space, 250, "named"),
+    Preset("transformer", Transformer(), "A frozen sentence encoder, linear head", _transformer_space, 300, "named"),
+)

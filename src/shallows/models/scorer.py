@@ -1,0 +1,102 @@
+"""The half of a model that reads text."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.base.errors import SettingError
+from shallows.base.parts import Part
+from shallows.base.ragged import Indices, join_offsets, take_lists
+from shallows.base.tasks import Form
+from shallows.text.blocks import map_blocks
+from shallows.text.conversion import as_texts
+
+Float32 = NDArray[np.float32]
+
+
+class Scores(NamedTuple):
+    """A row of log odds (or of numbers) for each input, and whether the scorer knew anything in it.
+
+    A tagger gives a row for each token, and `offsets` marks the sentences.
+    """
+
+    values: Float32
+    known: NDArray[np.bool_]
+    offsets: Indices | None = None
+
+    def take(self, rows: Indices) -> "Scores":
+        if self.offsets is None:
+            return Scores(self.values[rows], self.known[rows])
+        positions, offsets = take_lists(self.offsets, rows)
+        return Scores(self.values[positions], self.known[rows], offsets)
+
+    @staticmethod
+    def join(parts: Sequence["Scores"]) -> "Scores":
+        if len(parts) == 1:
+            return parts[0]
+        bounds = [part.offsets for part in parts if part.offsets is not None]
+        values, known = np.concatenate([p.values for p in parts]), np.concatenate([p.known for p in parts])
+        return Scores(values, known, join_offsets(bounds) if bounds else None)
+
+
+class Scorer(Part, ABC):
+    """An input must score the same, to the bit, alone and in any batch."""
+
+    @property
+    def form(self) -> Form:
+        return "text"
+
+    @property
+    @abstractmethod
+    def outputs(self) -> int: ...
+
+    @abstractmethod
+    def score_block(self, block: Any) -> Scores:
+        """Score one block of inputs of this scorer's form, on the calling thread."""
+
+    def score_sharing_tokens(self, block: Any) -> Scores:
+        """`score_block` from the tokens that the block keeps, for a scorer that would rather make its own."""
+        return self.score_block(block)
+
+    def score(self, inputs: Any, threads: int = 1) -> Scores:
+        """`inputs` is anything that `as_inputs` takes."""
+        return Scores.join(map_blocks(self.score_block, inputs, self.form, threads))
+
+    def score_text(self, text: str) -> Float32 | None:
+        """One text's scores, or None if nothing in it is known. Override where a fused kernel is quicker."""
+        scores = self.score_block(as_texts([text]))
+        return scores.values[0] if scores.known[0] else None
+
+    def best_label(self, text: str) -> int:
+        """The place of one text's highest score, or -1 if nothing is known. A lone score is the second label's."""
+        scores = self.score_text(text)
+        if scores is None:
+            return -1
+        return int(scores.item() > 0 if len(scores) == 1 else scores.argmax())
+
+    def embed_block(self, block: Any) -> Float32:
+        """The vector that the head reads, for each input."""
+        raise SettingError("This model has no text vector. Train one with a pooling, such as swem-concat.")
+
+    def contributions(self, block: Any, direction: Float32) -> tuple[dict[str, float], float] | None:
+        """For one input, each entry's part of scores · direction, and the rest; None unless exactly linear."""
+        return None
+
+    def rescaled(self, scale: float, shift: Float32) -> "Scorer | None":
+        """The scorer of scale · scores + shift, where that can be folded into this one's weights."""
+        return None
+
+    @property
+    def parameters(self) -> int:
+        return _count_floats(self)
+
+
+def _count_floats(value: Any) -> int:
+    if isinstance(value, np.ndarray):
+        return value.size if value.dtype.kind == "f" else 0
+    if isinstance(value, dict | tuple):
+        return sum(map(_count_floats, value.values() if isinstance(value, dict) else value))
+    return _count_floats(value.__getstate__()) if isinstance(value, Part) else 0

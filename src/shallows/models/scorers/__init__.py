@@ -1,0 +1,1 @@
+"""Each kind of scorer, and the parts that they are made of."""

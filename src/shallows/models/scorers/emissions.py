@@ -1,0 +1,97 @@
+"""The scorer of `crf`: each token's tags from its own and its neighbours' features and vectors."""
+
+import unicodedata
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.base.parts import Part, require, require_shape
+from shallows.base.ragged import Indices
+from shallows.base.tasks import Form
+from shallows.base.threads import computed_once
+from shallows.kernels.emissions import score_tokens
+from shallows.kernels.traits import REACH, TRAITS, feature_keys
+from shallows.models.scorer import Float32, Scorer, Scores
+from shallows.models.scorers.bag import NO_FLOATS, Bag
+from shallows.text.inputs import Sentences
+from shallows.text.tokeniser import Tokeniser
+from shallows.text.vocabulary import index_keys, look_up
+
+_CLASSIFIED_CHARACTERS = 0x2C00  # The cased scripts in use and the common symbols lie below.
+
+
+@cache
+def _character_classes() -> NDArray[np.uint8]:
+    """Capital, small letter, digit and so on, by Python's frozen Unicode 3.2. ASCII symbols stand for themselves."""
+    classes = {"Lu": "X", "Lt": "X", "Ll": "x", "Nd": "d", "L": "o", "M": "o", "P": "p", "S": "s"}
+    categories = map(unicodedata.ucd_3_2_0.category, map(chr, range(_CLASSIFIED_CHARACTERS)))
+    letters = [classes.get(name) or classes.get(name[0], "u") for name in categories]
+    letters[:128] = [letter if letter in "Xxd" else chr(code) for code, letter in enumerate(letters[:128])]
+    return np.frombuffer("".join(letters).encode(), np.uint8)
+
+
+@dataclass(frozen=True)
+class Templates(Part, kind="templates"):
+    """Each of `pairs` is (position, trait, position, trait), with the traits of `kernels.traits`."""
+
+    pairs: tuple[tuple[int, int, int, int], ...]
+    tokeniser: Tokeniser = field(default_factory=Tokeniser)
+
+    def __post_init__(self) -> None:
+        require(all(abs(place) <= REACH for pair in self.pairs for place in pair[::2]), "nearer neighbours")
+        require(all(0 <= trait < TRAITS for pair in self.pairs for trait in pair[1::2]), "known traits")
+
+    @computed_once
+    def _flat(self) -> Indices:
+        return np.array(self.pairs, np.int64).ravel()
+
+    def keys(self, block: Sentences) -> tuple[NDArray[np.uint64], Indices]:
+        """Every token's keys, and where each token's begin."""
+        words = block.words
+        pieces = words.tokens(self.tokeniser)
+        keys = feature_keys(words.data, words.offsets, *pieces, block.bounds, _character_classes(), self._flat)
+        return keys, np.arange(len(words) + 1) * len(self.pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class WindowEmissions(Scorer, kind="window-emissions"):
+    """The table has a row for each dimension of each vector within `reach` tokens, then one for each key.
+
+    `vectors` gives a word's vector as its scores.
+    """
+
+    templates: Templates
+    keys: NDArray[np.uint64]
+    table: Float32
+    reach: int = 0
+    vectors: Bag | None = None
+
+    def __post_init__(self) -> None:
+        require(0 <= self.reach <= REACH, f"a reach from 0 to {REACH}")
+        require_shape("keys", self.keys, None)
+        require_shape("table", self.table, (2 * self.reach + 1) * self.dim + len(self.keys), None)
+
+    @property
+    def form(self) -> Form:
+        return "tokens"
+
+    @property
+    def outputs(self) -> int:
+        return self.table.shape[1]
+
+    @property
+    def dim(self) -> int:
+        return self.vectors.outputs if self.vectors else 0
+
+    @computed_once
+    def _index(self) -> NDArray[np.uint32]:
+        return index_keys(self.keys)
+
+    def score_block(self, block: Sentences) -> Scores:
+        keys, offsets = self.templates.keys(block)
+        features = look_up(self._index, keys, offsets)
+        vectors = self.vectors.score_block(block.words).values.ravel() if self.vectors else NO_FLOATS
+        values = score_tokens(*features, vectors, self.dim, self.reach, block.bounds, self.table)
+        return Scores(values, np.ones(len(block), np.bool_), block.bounds)

@@ -1,0 +1,30 @@
+"""Ragged lists as the rectangles that PyTorch wants, with little padding."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.base.ragged import Indices
+
+_SHORTEST_SHARE = 0.6
+_CHEAP_PADDING = 128  # Places that cost less to pad than another batch would to start.
+
+
+def similar_lengths(lengths: Indices, most_places: int) -> Iterator[Indices]:
+    """The lists that are not empty, longest first, in batches that fill about `most_places` once padded."""
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    while len(order):
+        longest = lengths[order[0]]
+        rest = lengths[order[: max(most_places // longest, 1)]]
+        count = np.count_nonzero((rest >= _SHORTEST_SHARE * longest) | (np.cumsum(longest - rest) <= _CHEAP_PADDING))
+        yield order[:count]
+        order = order[count:]
+
+
+def padded_positions(offsets: Indices, lists: Indices) -> tuple[Indices, NDArray[np.bool_]]:
+    """A row for each of `lists` with the positions of its items (0 in the padding), and which are real."""
+    lengths = offsets[lists + 1] - offsets[lists]
+    steps = np.arange(lengths.max())
+    real = steps < lengths[:, None]
+    return np.where(real, offsets[lists, None] + steps, 0), real

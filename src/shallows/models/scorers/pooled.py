@@ -1,0 +1,74 @@
+"""The scorer of `SWEM` and `TTBB`: an encoder under a head."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallows.base.parts import require
+from shallows.base.tasks import Form
+from shallows.models.recipes.embeddings import Pairing
+from shallows.models.scorer import Float32, Scorer, Scores
+from shallows.models.scorers.encoder import TextEncoder
+from shallows.models.scorers.head import Head
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled(Scorer, kind="pooled"):
+    """With a `pairing` it reads pairs, both sides through the one encoder."""
+
+    encoder: TextEncoder
+    head: Head
+    pairing: Pairing | None = None
+
+    def __post_init__(self) -> None:
+        require(self.head.inputs == paired_width(self.encoder.width, self.pairing), "a head that fits the encoder")
+
+    @property
+    def form(self) -> Form:
+        return "text" if self.pairing is None else "pair"
+
+    @property
+    def outputs(self) -> int:
+        return self.head.outputs
+
+    @property
+    def parameters(self) -> int:
+        return self.encoder.parameters + self.head.parameters
+
+    def score_block(self, block: Any) -> Scores:
+        features, known = head_inputs(self.encoder, self.pairing, block)
+        return Scores(self.head.apply(features), known)
+
+    def embed_block(self, block: Any) -> Float32:
+        return head_inputs(self.encoder, self.pairing, block)[0]
+
+    def rescaled(self, scale: float, shift: Float32) -> "Pooled":
+        return replace(self, head=self.head.rescaled(scale, shift))
+
+
+def head_inputs(encoder: TextEncoder, pairing: Pairing | None, block: Any) -> tuple[Float32, NDArray[np.bool_]]:
+    """What the head reads of each text or pair, and whether anything in it is known."""
+    if pairing is None:
+        return encoder.encode(block)
+    (u, first_known), (v, second_known) = encoder.encode(block.first), encoder.encode(block.second)
+    return pair_features(u, v, pairing), first_known | second_known
+
+
+def paired_width(width: int, pairing: Pairing | None) -> int:
+    return width if pairing is None else 2 * width if pairing == "symmetric" else 4 * width
+
+
+def pair_features(u: Float32, v: Float32, pairing: Pairing) -> Float32:
+    sides = () if pairing == "symmetric" else (u, v)
+    return np.concatenate([u * v, *sides, u - v if pairing == "signed" else np.abs(u - v)], axis=1)
+
+
+def pair_gradients(u: Float32, v: Float32, pairing: Pairing, gradient: Float32) -> Float32:
+    """The gradients of u, then below them those of v."""
+    product, *sides, difference = np.hsplit(gradient, gradient.shape[1] // u.shape[1])
+    if pairing != "signed":
+        difference = difference * np.sign(u - v)
+    both = np.concatenate([product * v + difference, product * u - difference])
+    return both + np.concatenate(sides) if sides else both

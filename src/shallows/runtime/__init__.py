@@ -1,1 +1,0 @@
-"""Threads, memory and progress: what every layer needs from the process it runs in."""

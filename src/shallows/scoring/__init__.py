@@ -1,0 +1,1 @@
+"""A saved model over files, shards or HTTP, in bounded memory."""

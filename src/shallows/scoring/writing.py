@@ -1,0 +1,140 @@
+"""Scored batches to a file, in the format that its name gives."""
+
+import bz2
+import gzip
+import io
+import lzma
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import PurePosixPath
+from tempfile import TemporaryFile
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from shallows.base.arrow import Flags
+from shallows.base.errors import DataError
+from shallows.base.threads import ordered_map
+from shallows.scoring.batches import Added, RecordBatch, to_json
+
+FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "tsv", ".parquet": "parquet"}
+_ZSTANDARD = (".zst", ".zstd")
+# Every reader of these takes a file of many members, so each block can be compressed on its own core.
+_BLOCK_COMPRESSORS: dict[str, Callable[[Any], bytes]] = {
+    ".gz": partial(gzip.compress, compresslevel=4, mtime=0),
+    ".bz2": bz2.compress,
+    ".xz": partial(lzma.compress, preset=1),
+}
+
+
+@dataclass(frozen=True)
+class Layout:
+    format: str = "jsonl"
+    compression: str = ""
+
+    @staticmethod
+    def named_by(name: str) -> "Layout | None":
+        path = PurePosixPath(name.lower())
+        compression = path.suffix if path.suffix in (*_BLOCK_COMPRESSORS, *_ZSTANDARD) else ""
+        found = FORMATS.get(path.with_suffix("").suffix if compression else path.suffix)
+        return Layout(found, compression) if found and not (found == "parquet" and compression) else None
+
+    def encode(self, batch: RecordBatch, added: Added, kept: Flags | None) -> Any:
+        """The part of writing that any thread may do. `write` takes the results in order."""
+        return batch.json_lines(added, kept) if self.format in ("jsonl", "json") else batch.table(added, kept)
+
+    def write(self, pieces: Iterator[Any], file: BinaryIO, threads: int, *, same_columns: bool) -> None:
+        if self.format not in ("jsonl", "json") and not same_columns:
+            pieces = _with_common_columns(pieces)
+        if self.format == "parquet":
+            _write_parquet(pieces, file)
+            return
+        if self.format == "json":
+            pieces = _as_array(pieces)
+        elif self.format != "jsonl":
+            pieces = ordered_map(partial(_csv, "\t" if self.format == "tsv" else ","), enumerate(pieces), threads)
+        if self.compression in _ZSTANDARD:
+            with pa.CompressedOutputStream(_Borrowed(file), "zstd") as stream:
+                stream.writelines(chain([b""], pieces))
+            return
+        if self.compression:
+            pieces = ordered_map(_BLOCK_COMPRESSORS[self.compression], chain(pieces, [b""]), threads)
+        for piece in pieces:
+            file.write(piece)
+            file.flush()
+
+
+class _Borrowed(io.RawIOBase):
+    """A file that Arrow may write to but not close."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: Any) -> int:
+        return self._file.write(data)
+
+
+def _as_array(blocks: Iterable[Any]) -> Iterator[bytes]:
+    yield b"["
+    for number, block in enumerate(filter(len, blocks)):
+        yield (b",\n" if number else b"\n") + bytes(block)[:-1].replace(b"\n", b",\n")
+    yield b"\n]\n"
+
+
+def _csv(delimiter: str, numbered: tuple[int, pa.Table]) -> pa.Buffer:
+    from pyarrow import csv
+
+    number, table = numbered
+    for index, column in enumerate(table.columns):
+        if _needs_json(column.type):
+            cells = [None if value is None else to_json(value).decode().strip('"') for value in column.to_pylist()]
+            table = table.set_column(index, table.column_names[index], pa.array(cells, pa.string()))
+    sink = pa.BufferOutputStream()
+    options = csv.WriteOptions(include_header=number == 0, delimiter=delimiter)
+    with csv.CSVWriter(sink, table.schema, write_options=options) as writer:
+        for batch in filter(len, table.to_batches()):  # For an empty one, Arrow writes stale bytes.
+            writer.write_batch(batch)
+    return sink.getvalue()
+
+
+def _needs_json(kind: pa.DataType) -> bool:
+    """Whether Arrow's CSV writer has no way of its own to write such values."""
+    if pa.types.is_dictionary(kind):
+        return _needs_json(kind.value_type)
+    return bool(pa.types.is_nested(kind) or "binary" in str(kind) or isinstance(kind, pa.BaseExtensionType))
+
+
+def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
+    import pyarrow.parquet as pq
+
+    first = next(tables, pa.schema([]).empty_table())
+    try:
+        with pq.ParquetWriter(_Borrowed(file), first.schema, compression="zstd") as writer:
+            for table in filter(len, chain([first], tables)):
+                writer.write_table(table)
+    except pa.ArrowNotImplementedError as error:
+        raise DataError(f"Parquet cannot hold these records ({error}). Write JSON Lines instead.") from error
+
+
+def _with_common_columns(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """A header comes first, but the last record may bring a new field: the tables wait on disk until it is seen."""
+    schema, sizes = pa.schema([]), []
+    with TemporaryFile() as spool:
+        try:
+            for table in tables:
+                schema = pa.unify_schemas([schema, table.schema], promote_options="permissive")
+                sink = pa.BufferOutputStream()
+                with pa.ipc.new_stream(sink, table.schema) as writer:
+                    writer.write_table(table)
+                sizes.append(spool.write(sink.getvalue()))
+            spool.seek(0)
+            for size in sizes:
+                table = pa.ipc.open_stream(spool.read(size)).read_all()
+                yield pa.concat_tables([schema.empty_table(), table], promote_options="permissive")
+        except (pa.ArrowTypeError, pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise DataError(f"The records do not fit one table ({error}). Write JSON Lines instead.") from error

@@ -1,1 +1,0 @@
-"""Everything that is chosen on held-out rows: settings, blends, thresholds and the best model."""

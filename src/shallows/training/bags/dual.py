@@ -1,0 +1,56 @@
+"""The state of one linear model under dual coordinate ascent."""
+
+import numpy as np
+
+from shallows.kernels.dual import dual_epoch
+from shallows.models.scorer import Float32
+from shallows.text.corpus import Batch
+from shallows.training.objective import Objective
+
+NO_FEATURE_WEIGHTS = np.empty((0, 0), np.float32)
+_NO_SCORES = np.empty((0, 0), np.float32)
+
+
+class DualSolver:
+    """Unless `feature_weights` is empty, each output sees a feature times the root of its gain; see `dual_epoch`."""
+
+    def __init__(
+        self, features: int, objective: Objective, cost: float, feature_weights: Float32 = NO_FEATURE_WEIGHTS
+    ) -> None:
+        self.table = np.zeros((features, objective.outputs), np.float32)
+        self.bias = np.zeros(objective.outputs, np.float32)
+        self._duals = np.zeros((len(objective.weights), objective.outputs), np.float32)
+        self._cost, self._feature_weights = np.float32(cost), feature_weights
+        self._sums: tuple[Float32, Float32] | None = None
+        self._summed = 0
+
+    def step(self, batch: Batch, objective: Objective, last_scores: Float32 = _NO_SCORES) -> float:
+        """Visit each text of the batch. Returns the mean change that a step made to its own text's scores."""
+        duals, targets = batch.own(self._duals), batch.own_lists(objective.targets)
+        problem = *batch.entries, batch.order, *targets, self._cost * batch.own(objective.weights), objective.loss
+        moved = dual_epoch(*problem, self._feature_weights, self.table, self.bias, duals, last_scores)
+        if batch.rows is not None:
+            self._duals[batch.rows] = duals
+        return moved
+
+    def add_to_average(self) -> None:
+        """Short of convergence, the weights swing with the last few texts. Their mean over time is far steadier."""
+        if self._sums is None:
+            self._sums = np.zeros_like(self.table), np.zeros_like(self.bias)
+        for total, current in zip(self._sums, (self.table, self.bias), strict=True):
+            total += current
+        self._summed += 1
+
+    def averaged(self) -> tuple[Float32, Float32]:
+        """The mean table and bias; the current ones if nothing was added."""
+        if self._sums is None:
+            return self.table, self.bias
+        return self._sums[0] / np.float32(self._summed), self._sums[1] / np.float32(self._summed)
+
+    def restart_average(self) -> None:
+        self._sums, self._summed = None, 0
+
+    def reweigh_features(self, feature_weights: Float32) -> None:
+        """Carry on from the same duals. The table is proportional to the gains, of which none may be zero."""
+        self.table *= feature_weights / self._feature_weights
+        self._feature_weights = feature_weights

@@ -1,0 +1,1 @@
+"""Trainers of the models that pool wide word vectors under a head."""

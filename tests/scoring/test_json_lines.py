@@ -1,0 +1,144 @@
+"""The kernel and the splice, against the json module."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from shallows.base.arrow import lists, numbers, strings
+from shallows.base.errors import DataError
+from shallows.kernels.json_lines import DOUBTFUL, PADDING, extract_field
+from shallows.scoring import lines as lines_module
+from shallows.scoring.json_lines import _names, json_text, read_records
+from shallows.scoring.lines import read_lines
+
+texts = st.text() | st.text('ab "\\/\n\té😀\x00{}', max_size=90)
+keys = st.sampled_from(["text", "tex", "texts", "", "é"]) | st.text(max_size=4)
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | texts,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys | st.just("new"), inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@st.composite
+def json_lines(draw):
+    fields = list((draw(st.dictionaries(keys, values, max_size=3)) | {"text": draw(texts)}).items())
+    separators = draw(st.sampled_from([(",", ":"), (", ", ": "), ("\t, ", " :\r")]))
+    line = json.dumps(dict(draw(st.permutations(fields))), ensure_ascii=draw(st.booleans()), separators=separators)
+    return (draw(st.sampled_from(["", " "])) + line + draw(st.sampled_from(["", "\r", " \t"]))).encode()
+
+
+def extract(line):
+    data = np.frombuffer(line + b"\n" + bytes(PADDING), np.uint8)
+    closes, text, offsets = extract_field(data, np.zeros(1, np.int64), *_names("text", "new"))
+    return closes[0], text[: offsets[1]].tobytes()
+
+
+def read(content, fields=("text",), form="text"):
+    (lines,) = read_lines(io.BytesIO(content.removesuffix(b"\n") + b"\n"), "in.jsonl")
+    return read_records(lines, fields, form, ("new",))
+
+
+@given(json_lines())
+def test_the_kernel_reads_every_ordinary_line(line):
+    assert extract(line) == (line.rindex(b"}"), json.loads(line)["text"].encode())
+
+
+def test_the_kernel_vouches_only_for_what_json_accepts():
+    line = rb'{"a": [1, -0.5e+3, true, null, false, {}, [], {"text": 0}], '
+    line += rb'"t\u0065xt": "x\n\u00e9\ud83d\ude00", "b":{"c":"d"}}'
+    random, alphabet, vouched = np.random.default_rng(0), list(b'{}[],:"\\ \t\x0b0123-+.eEudD8afn\x00\x7f'), 0
+    for _ in range(10_000):
+        mutant = bytearray(line)
+        for _ in range(random.integers(1, 3)):
+            start = random.integers(len(mutant))
+            mutant[start : start + random.integers(3)] = random.choice(alphabet, random.integers(2)).tolist()
+        close, text = extract(bytes(mutant))
+        if close >= 0:
+            vouched += 1
+            assert (close, text) == (mutant.rindex(b"}"), json.loads(mutant)["text"].encode())
+    assert 1000 < vouched < 9000
+    assert all(extract(line[:stop])[0] == DOUBTFUL for stop in range(1, len(line)))
+
+
+@settings(max_examples=50)
+@given(st.lists(json_lines(), min_size=1, max_size=4))
+def test_the_splice_adds_a_field_and_changes_no_other_byte(lines):
+    written = bytes(read(b"\n".join(lines)).json_lines({"new": numbers(np.arange(len(lines)) / 2)}, None))
+    assert written == b"".join(b'%b,"new":%r}\n' % (line.rstrip()[:-1], n / 2) for n, line in enumerate(lines))
+
+
+def test_unusual_lines_go_to_the_full_parser_and_keep_their_order():
+    lines = [
+        b'{"text": "one", "x": NaN}',
+        b'{"text": "two"}',
+        b" ",
+        b'{"text": null}',
+        b'{"text": "no", "text": "three"}',
+        b'{"text": "half \\ud83d"}',
+        b'{"text": "deep", "x": ' + b"[" * 63 + b"]" * 63 + b"}",
+        b'{"body": "none"}',
+        b'{"text": 7}',
+    ]
+    batch = read(b"\xef\xbb\xbf" + b"\n".join(lines))
+    assert batch.inputs.array.to_pylist() == ["one", "two", "", "three", "half  ", "deep", "", "7"]
+    assert (batch.rejects, batch.textless) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b'{"text": "cut', "invalid JSON"),
+        (b'{"text": "a"} {"text": "b"}', "invalid JSON"),
+        (b'{"text": "a", "x": ' + b"[" * 200_000, "limit"),
+        (b'["text"]', "not a JSON object"),
+        (b'{"text": "a", "x": ' + b"[" * 64 + b"]" * 64 + b"}", "limit"),
+        (b'{"text": [7]}', "not text"),
+        (b'{"text": "a", "x": "\xff"}', "UTF-8"),
+    ],
+    ids=range(7),
+)
+def test_a_bad_line_is_rejected_with_its_number(line, cause):
+    batch = read(b'{"text": "a"}\n\n' + line + b'\n{"text": "b"}\n')
+    assert batch.inputs.array.to_pylist() == ["a", "b"]
+    assert [(reject.line, cause in reject.error) for reject in batch.rejects] == [(3, True)]
+
+
+def test_a_field_of_the_new_name_is_never_overwritten():
+    with pytest.raises(DataError, match=r"line 2.*'new'.*--as"):
+        read(b'{"text": "a", "x": {"new": 1}}\n{"text": "b", "n\\u0065w": 1}')
+
+
+def test_pairs_and_tokens():
+    pairs = read(b'{"a": "1", "b": "2"}\n{"a": "3"\n{"b": null, "a": "4"}\n{"b": "6", "a": "5"}', ("a", "b"), "pair")
+    assert [side.array.to_pylist() for side in (pairs.inputs.first, pairs.inputs.second)] == [
+        list("145"),
+        ["2", "", "6"],
+    ]
+    sentences = read(b'{"t": ["a", "b c"]}\n\n{"t": "d e f"}', ("t",), "tokens").inputs
+    assert (sentences.words.array.to_pylist(), sentences.bounds.tolist()) == (["a", "b c", "d", "e", "f"], [0, 2, 5])
+
+
+@given(st.lists(st.binary(max_size=12).map(lambda line: line.replace(b"\n", b"") + b"."), max_size=8), st.booleans())
+def test_lines_survive_any_chunk_boundary(lines, last_newline):
+    content = b"\n".join(lines) + b"\n" * (last_newline and bool(lines))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(lines_module, "CHUNK_BYTES", 5)
+        found = [(run.first + n, run[n]) for run in read_lines(io.BytesIO(content), "") for n in range(len(run))]
+    assert found == list(enumerate(lines, 1))
+
+
+@given(st.lists(st.floats(allow_infinity=False)), st.lists(texts))
+def test_columns_become_json(floats, labels):
+    def parsed(column):
+        return [json.loads(text) for text in json_text(column).to_pylist()]
+
+    doubles = numbers(np.array(floats, float), ~np.isnan(floats))
+    words = strings(labels)
+    for column in (doubles, words):
+        nested = lists(column, np.array([0, 0, 0, len(column)]), np.array([False, True, True]))
+        assert (parsed(column), parsed(nested)) == (column.to_pylist(), nested.to_pylist())

@@ -1,0 +1,101 @@
+import shutil
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from support import topics
+
+import shallows
+from shallows.base.errors import DataError, ModelFileError
+from shallows.comparison.splits import plan_validation
+from shallows.comparison.trials import validate
+from shallows.data.values import as_examples
+from shallows.models.recipes.neural import Transformer
+from shallows.models.scorers.transformer import ARCHITECTURES, SentenceEncoder
+from shallows.text.inputs import Texts
+from shallows.training import fit_model, fit_scorer
+from shallows.training.neural.pretrained import read_encoder
+from shallows.training.run import Run
+
+torch = pytest.importorskip("torch")
+
+
+def encode(encoder, *texts):
+    return encoder.encode(Texts(pa.array(texts, pa.large_string())))
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_vectors_match_the_library_on_unpadded_texts(make_encoder, architecture):
+    from tokenizers import Tokenizer
+
+    (folder, network), texts = make_encoder(architecture), ["soup", "we saw a very sunny match today", "rain and fog"]
+    state, tokeniser = torch.get_rng_state(), Tokenizer.from_file(str(folder / "tokenizer.json"))
+    mean, first = (read_encoder(Transformer(encoder=folder, pooling=pooling)) for pooling in ("mean", "first"))
+    (means, known), (firsts, _) = encode(mean, *texts, "", "soup " * 99), encode(first, *texts)
+    for row, text in enumerate(texts):
+        states = network(torch.tensor([tokeniser.encode(text).ids])).last_hidden_state[0].detach().numpy()
+        for got, expected in ((means[row], states.mean(axis=0)), (firsts[row], states[0])):
+            np.testing.assert_allclose(got, expected / np.linalg.norm(expected), atol=1e-5)
+    assert known.tolist() == [True, True, True, False, True] and torch.equal(state, torch.get_rng_state())
+
+
+def test_the_file_holds_the_whole_encoder(make_encoder):
+    (folder, _), (texts, names), (new, truth) = make_encoder(), topics(150), topics(30, seed=1)
+    model = fit_model(Transformer(encoder=folder, epochs=20), as_examples(texts, names), Run())
+    paired = fit_model(Transformer(encoder=folder, epochs=1), as_examples([(t, t) for t in texts], names), Run())
+    shutil.rmtree(folder)
+    loaded = shallows.load(model.to_bytes())
+    np.testing.assert_allclose(loaded.predict_proba(new), model.predict_proba(new), atol=1e-6)
+    assert np.mean(np.array(loaded.predict(new)) == truth) > 0.85 and loaded.predict([]) == []
+    assert shallows.load(paired.to_bytes()).embed([("soup", "rain")]).shape == (1, 4 * 48)
+
+
+def test_it_embeds_without_labels(make_encoder):
+    recipe, texts = Transformer(encoder=make_encoder()[0]), ["soup", "rain and fog"]
+    np.testing.assert_array_equal(
+        shallows.Embedder(recipe).fit_transform(texts), encode(read_encoder(recipe), *texts)[0]
+    )
+
+
+def test_each_text_is_embedded_once_but_a_kept_model_reads_afresh(make_encoder, monkeypatch):
+    embedded, embed = Counter(), SentenceEncoder.embed
+    monkeypatch.setattr(SentenceEncoder, "embed", lambda *given: embedded.update(given[1]) or embed(*given))
+    (texts, names), run = topics(60), Run()
+    examples = as_examples(texts, names)
+    recipe = Transformer(encoder=make_encoder()[0], epochs=2).resolved(examples.profile)
+    for l2 in (0.0, 0.1):
+        validate(recipe.replace(l2=l2), plan_validation(examples, None, 3, 0), run)
+    refit = fit_scorer(recipe, examples, run)
+    assert embedded == Counter(set(texts)) and refit.reused_seconds > 0
+    refit.scorer.score(examples.inputs)
+    assert min(embedded.values()) == 2
+
+
+def test_a_configuration_cannot_name_code(make_encoder):
+    naming_code = {"auto_map": {"AutoModel": "custom.Model"}, "attn_implementation": "custom"}
+    encoder = read_encoder(Transformer(encoder=make_encoder(**naming_code)[0]))
+    assert not naming_code.keys() & encoder.config.keys()
+    for change in ({"attn_implementation": "relu"}, {"hidden_act": "custom"}, {"num_hidden_layers": 10**9}):
+        with pytest.raises(ValueError, match="expected"):
+            replace(encoder, config=encoder.config | change)
+    with pytest.raises(ValueError, match="type 'auto'"):
+        replace(encoder, architecture="auto")
+    with pytest.raises(ModelFileError, match="cannot be rebuilt"):
+        encode(replace(encoder, config=encoder.config | {"intermediate_size": 17}), "soup")
+
+
+def test_an_unusable_encoder_gets_a_clear_error(make_encoder, tmp_path):
+    broken = make_encoder()[0]
+    (broken / "tokenizer.json").write_text("{")
+    sources = {
+        tmp_path / "missing": "no such encoder",
+        "absent/model.safetensors": "no such encoder",
+        tmp_path: "config.json",
+        make_encoder(model_type="gpt2")[0]: "'gpt2'.*bert",
+        broken: "cannot read the encoder",
+    }
+    for source, message in sources.items():
+        with pytest.raises(DataError, match=message):
+            fit_model(Transformer(encoder=source), as_examples(*topics(9)), Run())
