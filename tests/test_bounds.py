@@ -23,7 +23,7 @@ KERNEL_TESTS = (
 )
 STRAY = """
 import numpy as np
-from shallows.kernels.numbering import tally_rows
+from shallows.kernels.index import tally_rows
 
 tally_rows(np.array([2], np.uint32), np.zeros(9, np.uint32)[:2], 1)
 """

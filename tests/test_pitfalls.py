@@ -19,7 +19,7 @@ from shallows.comparison.running import Plan, run_comparison
 from shallows.comparison.splits import split_off_test
 from shallows.data.values import as_examples
 from shallows.models.recipes import preset_named
-from shallows.models.recipes.preset import Choice
+from shallows.models.recipes.base import Choice
 from shallows.training.run import Run
 
 HASHING = """

@@ -3,11 +3,19 @@
 Names load on first use, so that predicting never imports what only training needs.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from shallows.base.lazy import lazy_names
 
 if TYPE_CHECKING:
     from shallows.api.compare import compare as compare
+    from shallows.api.embed import embed as embed
+    from shallows.api.evaluate import evaluate as evaluate
+    from shallows.api.evaluate import shrink as shrink
+    from shallows.api.predict import predict as predict
+    from shallows.api.serve import serve as serve
+    from shallows.api.study import study as study
+    from shallows.api.train import train as train
     from shallows.base.errors import ShallowsError as ShallowsError
     from shallows.comparison.report.board import Board as Board
     from shallows.estimators import Classifier as Classifier
@@ -34,7 +42,8 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
-    "api.compare": ["compare"],
+    **{f"api.{name}": [name] for name in ("compare", "embed", "predict", "serve", "study", "train")},
+    "api.evaluate": ["evaluate", "shrink"],
     "base.errors": ["ShallowsError"],
     "estimators": ["Classifier", "Embedder", "Regressor", "Tagger"],
     "loading": ["load"],
@@ -48,16 +57,4 @@ _HOMES = {
     "models.recipes.tagging": ["CRF"],
     "comparison.report.board": ["Board"],
 }
-__all__ = sorted(name for names in _HOMES.values() for name in names)
-
-
-def __getattr__(name: str) -> Any:
-    for home, names in _HOMES.items():
-        if name in names:
-            globals()[name] = getattr(importlib.import_module(f"shallows.{home}"), name)
-            return globals()[name]
-    raise AttributeError(f"module 'shallows' has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_names(__name__, _HOMES)

@@ -18,7 +18,7 @@ from shallows.data.loading import Reading, load_examples
 TEXTS = topics(100, seed=1)[0] * 200  # Several blocks, so that predicting starts threads.
 # One small kernel stands for them all, since one decorator compiles and caches each.
 COMPILE = (
-    "import numpy as np; from shallows.kernels.numbering import tally_rows\n"
+    "import numpy as np; from shallows.kernels.index import tally_rows\n"
     "tally = np.zeros(2, np.uint32); tally_rows(np.array([1, 1, 0], np.uint32), tally, 1)\n"
     "print(tally.tolist(), 'cached' if tally_rows.compiled.stats.cache_hits else 'compiled')"
 )
@@ -77,9 +77,7 @@ def start_compiling(cache, before=""):
 
 
 def test_two_first_runs_compile_at_once(tmp_path):
-    runs = [
-        start_compiling(tmp_path, "import shallows.kernels.numbering; print(flush=True); input()") for _ in range(2)
-    ]
+    runs = [start_compiling(tmp_path, "import shallows.kernels.index; print(flush=True); input()") for _ in range(2)]
     for run in runs:
         run.stdout.readline()
     for run in runs:

@@ -16,7 +16,7 @@ from shallows.data.examples import Outcome
 from shallows.data.values import as_examples
 from shallows.models.metrics import metric_for
 from shallows.models.recipes import preset_named, recipe_from_json
-from shallows.models.recipes.preset import Choice, Span
+from shallows.models.recipes.base import Choice, Span
 from shallows.models.scorers.bag import Bag
 from shallows.models.scorers.blend import blend
 from shallows.training import fit_model

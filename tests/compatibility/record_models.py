@@ -31,7 +31,7 @@ from shallows import (
 )
 from shallows.comparison.tuned import train_model
 from shallows.data.loading import Reading, load_examples
-from shallows.models.scorers.cascade import Cascade, margins
+from shallows.models.scorers.blend import Cascade, margins
 from shallows.training.run import Run
 from shallows.training.shrinking import shrink_model
 

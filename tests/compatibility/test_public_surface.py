@@ -55,8 +55,7 @@ def members(name, value):
 
 def routes():
     from shallows.scoring.serve.app import build_app as build_server
-    from shallows.scoring.serve.messages import Limits
-    from shallows.scoring.serve.service import Service
+    from shallows.scoring.serve.service import Limits, Service
 
     model = shallows.Classifier("majority").fit(["a", "b"], ["a", "b"]).model_
     schema = build_server(Service(model, 1), Limits(max_body=1, max_batch=1), None).openapi()

@@ -9,6 +9,7 @@ import lzma
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import openpyxl
 import pandas as pd
@@ -20,7 +21,9 @@ from support import topics
 
 from shallows.base.errors import DataError, SettingError
 from shallows.data.loading import Reading, load_examples
-from shallows.data.tables import ReadOptions, detect_format, read_batches, read_table
+from shallows.data.records import ReadOptions
+from shallows.data.sources import find_sources
+from shallows.data.tables import open_table, read_source, read_table
 
 TEXTS, LABELS = topics(30)
 TEXTS[:3] = ['"Déjà vu", we said; très | drôle', "Le café coûte 5 € – c’est cher, très cher", 'a plain 12" pizza']
@@ -228,7 +231,8 @@ def test_plain_text_has_one_record_for_each_line(ending, write):
     ],
 )
 def test_a_txt_file_is_a_table_only_on_evidence(content, expected, write):
-    assert detect_format(write("a.txt", content), ReadOptions()) == expected
+    with open_table(*find_sources(write("a.txt", content), ReadOptions())) as table:
+        assert table.format == expected
 
 
 def test_one_column_keeps_its_commas_and_empty_texts(write):
@@ -243,9 +247,8 @@ def test_bad_records_can_be_reported_and_skipped(write):
     }
     for name, content in files.items():
         bad = {}
-        (batch,) = read_batches(
-            write(name, content), ReadOptions(), lambda line, *why, bad=bad: bad.update({line: why})
-        )
+        (source,) = find_sources(write(name, content), ReadOptions())
+        (batch,) = read_source(replace(source, on_bad=lambda line, *why, bad=bad: bad.update({line: why})))
         assert (batch.lines.tolist(), sorted(bad)) == ([2, 6], [4, 5])
 
 

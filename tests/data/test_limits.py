@@ -8,8 +8,9 @@ import pytest
 from shallows.base.errors import DataError
 from shallows.data import limits
 from shallows.data.loading import Reading, load_examples
-from shallows.data.records import BATCH_BYTES
-from shallows.data.tables import ReadOptions, read_batches, read_table
+from shallows.data.records import BATCH_BYTES, ReadOptions
+from shallows.data.sources import find_sources
+from shallows.data.tables import read_source, read_table
 from shallows.data.values import as_examples
 from shallows.text.conversion import LONGEST_TEXT
 
@@ -71,6 +72,6 @@ def test_number_of_labels():
 @pytest.mark.parametrize("line", ["text,label\n", '{"text": "a"}\n', "a\n"])
 def test_batches_are_bounded_in_bytes(line, write):
     path = write("a.txt", line + line.replace("text", "x").replace("a", "a" * 100_000, 1) * 150)
-    sizes = [batch.table.nbytes for batch in read_batches(path, ReadOptions())]
+    sizes = [batch.table.nbytes for batch in read_source(*find_sources(path, ReadOptions()))]
     assert sum(sizes) > 15e6
     assert max(sizes) < 1.1 * BATCH_BYTES

@@ -61,7 +61,7 @@ def test_json_round_trip(folder, rows, as_lines, escaped):
 def test_lines_do_not_depend_on_where_reads_fall(folder, lines, size):
     content = "".join(f"{line}\r\n" for line in lines).encode()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(streams, "HEAD_BYTES", size)
+        patch.setattr(streams, "BLOCK_BYTES", size)
         assert read_back(folder / "a.txt", content, format="text", encoding="utf-8") == [(line,) for line in lines]
 
 

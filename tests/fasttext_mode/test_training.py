@@ -9,8 +9,8 @@ import pytest
 from shallows import fasttext
 from shallows.base.errors import DataError, SettingError, TrainingError
 from shallows.fasttext.training.supervised import _other_labels
-from shallows.kernels.centroids import nearest_centroids
 from shallows.kernels.sgd import LISTED, sgd_epoch
+from shallows.kernels.tables import nearest_centroids
 
 LOSSES = ["softmax", "hs", "ns", "ova"]
 

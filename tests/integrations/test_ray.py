@@ -10,9 +10,7 @@ import pytest
 from support import topics
 
 import shallows
-from shallows.api.predict import Prediction
-from shallows.integrations.ray_cluster import connect, private_nodes
-from shallows.integrations.ray_shards import ray_spread
+from shallows.integrations.ray_cluster import connect, private_nodes, ray_spread
 
 ray = pytest.importorskip("ray")
 pytestmark = pytest.mark.xdist_group("ray")
@@ -64,7 +62,7 @@ def test_the_output_equals_that_of_one_process(address, work, options):
     assert contents("spread") == contents("alone")
 
 
-def test_a_worker_killed_in_the_middle_of_a_shard_costs_no_row(address, work, tmp_path):
+def test_a_worker_killed_in_the_middle_of_a_shard_costs_no_row(address, work, tmp_path, monkeypatch):
     marker = tmp_path / "killed"
 
     def fatal(task, job):
@@ -77,7 +75,8 @@ def test_a_worker_killed_in_the_middle_of_a_shard_costs_no_row(address, work, tm
         return ray_spread(address)(job, [*tasks[:2], partial(fatal, tasks[2]), *tasks[3:]])
 
     work("--out-dir", "alone")
-    Prediction("model.safetensors", ["in"], out_dir="spread").run(spread)
+    monkeypatch.setattr("shallows.api.predict._runner", lambda *_: spread)
+    work("--out-dir", "spread")
     assert marker.exists()
     assert contents("spread") == contents("alone")
 

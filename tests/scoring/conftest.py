@@ -33,7 +33,7 @@ def predict(cli, model_file):
 @pytest.fixture
 def corpus(tmp_path, monkeypatch):
     """Writes a JSON Lines file and returns its records. Chunks are small, so that it has several."""
-    monkeypatch.setattr("shallows.scoring.lines.CHUNK_BYTES", 1500)
+    monkeypatch.setattr("shallows.data.streams.BLOCK_BYTES", 1500)
 
     def write(name, rows=60, seed=1):
         records = [{"id": f"{name}:{n}", "text": text} for n, text in enumerate(topics(rows, seed=seed)[0])]

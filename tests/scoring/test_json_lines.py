@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from shallows.base.arrow import lists, numbers, strings
 from shallows.base.errors import DataError
+from shallows.data import streams
+from shallows.data.content import open_content
+from shallows.data.records import ReadOptions, Source
 from shallows.kernels.json_lines import DOUBTFUL, PADDING, extract_field
-from shallows.scoring import lines as lines_module
 from shallows.scoring.json_lines import _names, json_text, read_records
-from shallows.scoring.lines import read_lines
 
 texts = st.text() | st.text('ab "\\/\n\té😀\x00{}', max_size=90)
 keys = st.sampled_from(["text", "tex", "texts", "", "é"]) | st.text(max_size=4)
@@ -38,9 +39,9 @@ def extract(line):
     return closes[0], text[: offsets[1]].tobytes()
 
 
-def read(content, fields=("text",), form="text"):
-    (lines,) = read_lines(io.BytesIO(content.removesuffix(b"\n") + b"\n"), "in.jsonl")
-    return read_records(lines, fields, form, ("new",))
+def read(content, fields=("text",), tokenised=False):
+    lines = streams.Lines("in.jsonl", 1, content.removesuffix(b"\n") + b"\n")
+    return read_records(lines, fields, ("new",), tokenised=tokenised)
 
 
 @given(json_lines())
@@ -119,16 +120,19 @@ def test_pairs_and_tokens():
         list("145"),
         ["2", "", "6"],
     ]
-    sentences = read(b'{"t": ["a", "b c"]}\n\n{"t": "d e f"}', ("t",), "tokens").inputs
+    sentences = read(b'{"t": ["a", "b c"]}\n\n{"t": "d e f"}', ("t",), tokenised=True).inputs
     assert (sentences.words.array.to_pylist(), sentences.bounds.tolist()) == (["a", "b c", "d", "e", "f"], [0, 2, 5])
 
 
-@given(st.lists(st.binary(max_size=12).map(lambda line: line.replace(b"\n", b"") + b"."), max_size=8), st.booleans())
+@given(
+    st.lists(st.binary(max_size=12).map(lambda line: line.translate(None, b"\r\n") + b"."), max_size=8), st.booleans()
+)
 def test_lines_survive_any_chunk_boundary(lines, last_newline):
     content = b"\n".join(lines) + b"\n" * (last_newline and bool(lines))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(lines_module, "CHUNK_BYTES", 5)
-        found = [(run.first + n, run[n]) for run in read_lines(io.BytesIO(content), "") for n in range(len(run))]
+    source = Source("", ReadOptions("utf-8", format="jsonl"), content=io.BytesIO(content))
+    with pytest.MonkeyPatch.context() as patch, open_content(source) as opened:
+        patch.setattr(streams, "BLOCK_BYTES", 5)
+        found = [(run.first + n, run[n]) for run in streams.TextStream(opened).blocks() for n in range(len(run))]
     assert found == list(enumerate(lines, 1))
 
 

@@ -221,7 +221,7 @@ def test_an_inferred_column_is_named_and_a_given_one_is_required(cli, topics_csv
 
 def test_lines_that_a_stray_quote_swallows_are_kept_among_the_rejects(predict, monkeypatch):
     monkeypatch.setattr("shallows.data.streams.TextStream.widen", lambda stream, size=0: stream.head)
-    monkeypatch.setattr("shallows.data.streams.HEAD_BYTES", 8)
+    monkeypatch.setattr("shallows.data.streams.BLOCK_BYTES", 8)
     bad = ['2,"open\n3,rain\n4,"a" b', '5,"x" y', '7,"open\n8,rain']
     Path("in.csv").write_text("\n".join(["id,text", "1,soup", *bad[:2], "6,goal", bad[2]]))
     assert [record["id"] for record in predict("in.csv", "--delimiter", ",", "--rejects", "bad")] == ["1", "6"]

@@ -108,7 +108,9 @@ def test_shards_on_another_file_system(predict, corpus, monkeypatch, tmp_path):
     corpus("store/bucket/in/a/1.jsonl")
     pq.write_table(pa.Table.from_pylist(corpus("store/bucket/in/2.jsonl")), "store/bucket/in/3.parquet")
     store, parse = fs.SubTreeFileSystem(str(tmp_path / "store"), fs.LocalFileSystem()), Place.parse
-    monkeypatch.setattr(Place, "parse", lambda name: Place(store, name[6:], name) if "://" in name else parse(name))
+    monkeypatch.setattr(
+        Place, "parse", lambda name: Place(store, name[6:], name) if "://" in str(name) else parse(name)
+    )
     scoring = "--score", "food", "--keep-top", 0.5
     for _ in range(2):
         predict("far://bucket/in/**/*.*", "--out-dir", "far://bucket/out", *scoring)

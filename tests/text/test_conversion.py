@@ -5,8 +5,7 @@ import pyarrow as pa
 import pytest
 
 from shallows.base.errors import DataError
-from shallows.text.blocks import map_blocks
-from shallows.text.conversion import LONGEST_TEXT, as_inputs
+from shallows.text.conversion import LONGEST_TEXT, as_inputs, map_blocks
 
 TEXTS = ["one", None, "thrée"]
 

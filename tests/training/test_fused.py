@@ -15,8 +15,7 @@ from shallows.data.values import as_examples
 from shallows.kernels.lists import append_lists, multiply_lists
 from shallows.kernels.machinery.arena import HEAP
 from shallows.models.scorers.bag import Bag, Weighting
-from shallows.models.scorers.blend import Blend
-from shallows.models.scorers.cascade import Cascade, margins
+from shallows.models.scorers.blend import Blend, Cascade, margins
 from shallows.text.conversion import as_texts
 from shallows.text.corpus import Batch, learn_corpus
 from shallows.text.features import Features

@@ -19,7 +19,7 @@ from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features
 from shallows.text.spilled import SpilledTexts, collect_texts
 from shallows.training import fit_model
-from shallows.training.bags import corpus as bags
+from shallows.training.bags import dual
 from shallows.training.run import Run
 
 
@@ -122,7 +122,7 @@ def test_the_commands_spill_a_large_file_and_compare_searches_a_sample(cli, monk
         sizes.append(len(texts))
         return spilled_corpus.spill_corpus(texts, *settings)
 
-    monkeypatch.setattr(bags, "spill_corpus", noting)
+    monkeypatch.setattr(dual, "spill_corpus", noting)
     monkeypatch.setattr(comparison, "_MOST_SEARCHED_TOKENS", 1)
     assert cli("train", "large.jsonl", "--out", "model.safetensors").code == 0
     assert sizes == [2000]

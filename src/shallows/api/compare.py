@@ -1,92 +1,67 @@
 """`shallows.compare`: from files or frames to a board."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, Unpack
 
+from shallows.api.inputs import files_in, held_out, places_of, reading_from
+from shallows.api.options import CompareOptions, checking_keywords, presets_in, vectors_in
+from shallows.api.train import run_from
 from shallows.base.clock import clock
 from shallows.base.errors import SettingError
-from shallows.base.files import StrPath
 from shallows.base.progress import log
-from shallows.base.tasks import Columns
-from shallows.base.threads import thread_count
 from shallows.comparison.audit import audit
 from shallows.comparison.outside import outside_entries, over_real_labels
-from shallows.comparison.report.board import Board
+from shallows.comparison.report.board import Board, require_room
 from shallows.comparison.report.command import compare_command
 from shallows.comparison.report.findings import Findings
 from shallows.comparison.report.plots import load_plotting
 from shallows.comparison.running import Plan, run_comparison
 from shallows.comparison.splits import split_off_test
-from shallows.comparison.tuner import Sampler
 from shallows.data.examples import Examples
 from shallows.data.loading import Reading, load_examples
-from shallows.data.tables import ReadOptions
 from shallows.models.metrics import metric_for
-from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import require_learnable
-from shallows.training.run import Run
 
 _REPORT_SECONDS = 1.2
 _WRITTEN_TEXT_BYTES_A_SECOND = 50e6
 
 
-def compare(
-    data: Any,
-    *,
-    test: Any = None,
-    dev: Any = None,
-    text: str | Sequence[str] = (),
-    label: str | Sequence[str] = (),
-    group: str | None = None,
-    weight: str | None = None,
-    task: str | None = None,
-    models: str | Sequence[str] | None = None,
-    budget: float | None = None,
-    trials: int | None = None,
-    folds: int | None = None,
-    search: Sampler = "tpe",
-    metric: str | None = None,
-    precision: float | None = None,
-    predictions: Mapping[str, Any] | None = None,
-    vectors: StrPath | None = DEFAULT_VECTORS,
-    seed: int = 0,
-    threads: int | None = None,
-    device: str | None = None,
-    ray: str | None = None,
-    encoding: str | None = None,
-    delimiter: str | None = None,
-    quoting: Any = None,
-    header: bool | None = None,
-) -> Board:
-    """Tune each preset on a labelled file or frame within `budget` seconds (60), and rank them.
+@checking_keywords
+def compare(data: Any, **options: Unpack[CompareOptions]) -> Board:
+    """Tune each preset on labelled files or frames within `budget` seconds (60), and rank them.
 
     `predictions` names other models' answers to the test rows: for each, a file, a frame or a list.
-    The other arguments are the options of `shallows compare`.
+    The other arguments are the options of `shallows compare`. Results are written only with `out_dir`.
     """
-    return Board(investigate(locals(), clock.now()))
+    board = Board(investigate(data, options, clock.now()))
+    if (folder := options.get("out_dir")) is not None:
+        board.save(folder, model=options.get("save", "recommended"))
+    return board
 
 
-def investigate(arguments: Mapping[str, Any], started: float, *, then_saving: bool = False) -> Findings:
-    """`compare` for the command line too, whose budget began at `started` and must cover writing the results."""
-    defaults = compare.__kwdefaults__ or {}
-    given = SimpleNamespace(**defaults | dict(arguments))
-    if not isinstance(given.predictions, Mapping | None):
+def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
+    """The budget began at `started`. With an `out_dir`, it must cover writing the results too."""
+    predictions, folder = options.get("predictions"), options.get("out_dir")
+    if not isinstance(predictions, Mapping | None):
         raise SettingError('predictions must name each outside model, as in predictions={"bert": "bert.csv"}.')
-    plan = _plan(given, started)
-    options = ReadOptions(given.encoding, given.delimiter, given.quoting, given.header)
-    reading = Reading(Columns(_names(given.text), _names(given.label), given.group, given.weight), given.task, options)
-    train, dev, test = _splits(given, reading)
-    metric, origin = metric_for(train.targets, given.metric), given.data if given.test is None else given.test
-    outside, labels = outside_entries(given.predictions or {}, test, origin, options, metric)
-    run = Run(given.seed, thread_count(given.threads), dev, given.metric, given.device)
+    if (save := options.get("save", "recommended")) not in ("recommended", "best", "fastest"):
+        raise SettingError(f"--save is {save!r}. Use recommended, best or fastest.")
+    plan, reading = _plan(options, started), reading_from(options)
+    places = files_in(data, options.get("dev"), options.get("test"))
+    places += places_of(options.get("vectors"), *(predictions or {}).values())
+    inputs = tuple(Path(place.path) for place in places if place.is_local)
+    if folder is not None:
+        require_room(folder, inputs)
+    train, dev, test = _splits(data, options, reading)
+    run = run_from(options, dev)
+    metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
+    outside, labels = outside_entries(predictions or {}, test, origin, reading.options, metric)
     audited = audit(train, {"test": test} if dev is None else {"development": dev, "test": test}, run.threads)
     for warning in audited.warnings:
         log.warning(warning)
-    if then_saving:
+    if folder is not None:
         load_plotting()
         text_bytes = int(test.inputs.offsets[-1] - test.inputs.offsets[0])
         plan = replace(plan, closing_seconds=_REPORT_SECONDS + text_bytes / _WRITTEN_TEXT_BYTES_A_SECOND)
@@ -94,37 +69,25 @@ def investigate(arguments: Mapping[str, Any], started: float, *, then_saving: bo
     if outside:
         metric = over_real_labels(metric, len(test.targets.labels))
         comparison = replace(comparison, metric=metric, test=test.aligned(labels)).tested(*outside)
-    return Findings(comparison, audited, compare_command(arguments, defaults), input_paths(arguments))
+    return Findings(comparison, audited, compare_command(data, options), inputs)
 
 
-def input_paths(arguments: Mapping[str, Any]) -> tuple[Path, ...]:
-    sources = *map(arguments.get, ("data", "dev", "test", "vectors")), *(arguments.get("predictions") or {}).values()
-    return tuple(Path(source).absolute() for source in sources if isinstance(source, str | os.PathLike))
-
-
-def _plan(given: SimpleNamespace, started: float) -> Plan:
-    names = [name.strip() for name in given.models.split(",")] if isinstance(given.models, str) else given.models
-    table = None if given.vectors is None or given.vectors == "none" else os.fspath(given.vectors)
-    plan = Plan(names, given.budget, given.trials, given.folds, given.precision, table, given.search, started)
-    if given.ray is None:
+def _plan(options: CompareOptions, started: float) -> Plan:
+    limits = options.get("budget"), options.get("trials"), options.get("folds"), options.get("precision")
+    plan = Plan(presets_in(options.get("models")), *limits, vectors_in(options), options.get("search", "tpe"), started)
+    if (address := options.get("ray")) is None:
         return plan
-    from shallows.integrations.ray_trials import ray_workers
+    from shallows.integrations.ray_cluster import ray_workers
 
-    return replace(plan, workers=ray_workers(given.ray))
+    return replace(plan, workers=ray_workers(address))
 
 
-def _splits(given: SimpleNamespace, reading: Reading) -> tuple[Examples, Examples | None, Examples]:
+def _splits(data: Any, options: CompareOptions, reading: Reading) -> tuple[Examples, Examples | None, Examples]:
     """Training, development and test rows, all numbered by the training labels."""
-    train = load_examples(given.data, reading)
+    train = load_examples(data, reading)
     require_learnable(train)
-
-    def held_out(source: Any) -> Examples:
-        return load_examples(source, reading, train.columns, train.targets.task).aligned(train.targets.labels)
-
-    dev = None if given.dev is None else held_out(given.dev)
-    rest, test = split_off_test(train, given.seed) if given.test is None else (train, held_out(given.test))
-    return rest, dev, test
-
-
-def _names(columns: str | Sequence[str] | None) -> tuple[str, ...]:
-    return (columns,) if isinstance(columns, str) else tuple(columns or ())
+    given = held_out(options.get("dev"), reading, train), held_out(options.get("test"), reading, train)
+    dev, test = (None if rows is None else rows.aligned(train.targets.labels) for rows in given)
+    if test is None:
+        train, test = split_off_test(train, options.get("seed") or 0)
+    return train, dev, test

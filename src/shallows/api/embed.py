@@ -1,85 +1,89 @@
-"""`shallows embed`: each record with its text's vector, or with its pair's cosine."""
+"""`shallows.embed`: each record with its text's vector, or with its pair's cosine."""
 
-import sys
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, Unpack
 
 import numpy as np
 import pyarrow as pa
 
+from shallows.api.inputs import as_model, files_in, output_place, places_of, read_options, require_apart
+from shallows.api.options import TextOptions, checking_keywords, names_in
+from shallows.api.predict import score_into_table
 from shallows.base.arrow import lists, numbers
-from shallows.base.errors import DataError, SettingError
-from shallows.base.files import replacing, reporting_failure
-from shallows.data.loading import Reading
-from shallows.data.roles import find_text_columns
-from shallows.data.tables import read_table, source_name
-from shallows.data.texts import texts_in
+from shallows.base.errors import SettingError
+from shallows.base.files import StrPath
+from shallows.base.progress import log
+from shallows.base.threads import thread_count
+from shallows.data.content import rereadable
+from shallows.data.sources import find_sources
+from shallows.models.model import Model
+from shallows.models.recipes import as_recipe, presets
 from shallows.models.text_vectors import TextVectors
-from shallows.scoring.batches import TableBatch, require_free
+from shallows.scoring.batches import Added
+from shallows.scoring.job import Job
+from shallows.scoring.reader import ChunkReader
+from shallows.scoring.single import layout_of, score_into_one
 from shallows.scoring.writing import Layout
-from shallows.text.inputs import Pairs
+from shallows.text.inputs import Inputs, Pairs
 
-_STEP = 4096  # Records. Vectors far outweigh their texts, so they are written as they are made.
-
-
-def read_records(data: str, reading: Reading, remembered: tuple[str, ...] = ()) -> TableBatch:
-    """A file or standard input ("-"). Two text columns are pairs, whatever the model was trained on."""
-    source = sys.stdin.buffer if data == "-" else data
-    name, given = source_name(source), reading.columns.text
-    table, _ = read_table(source, replace(reading.options, expected=given or remembered))
-    columns = find_text_columns(table, name, given, remembered if set(remembered) <= set(table.column_names) else ())
-    try:
-        sides = [texts_in(table[column]) for column in columns]
-    except DataError as error:
-        raise DataError(f"{name}, column {columns[0]!r}: {error}") from error
-    return TableBatch(Pairs(*sides) if len(sides) == 2 else sides[0], [], 0, table)
+_MOST_RECORDS = 1024  # At a time, since vectors far outweigh their texts.
 
 
-def layout_of(out: Path | None) -> Layout | None:
-    """None stands for a NumPy array."""
-    layout = Layout.named_by(out.name) if out and out.suffix else Layout()
-    if layout is None and out and out.suffix.lower() != ".npy":
-        raise SettingError(f"--out {out} has an extension that names no format. Use .npy, .parquet, .jsonl or .csv.")
-    return layout
+@checking_keywords
+def embed(
+    model: Model | StrPath,
+    data: Any,
+    *,
+    out: StrPath | None = None,
+    as_: str | None = None,
+    fit: Any = None,
+    settings: Mapping[str, Any] | Sequence[str] = (),
+    vectors: StrPath | None = None,
+    **options: Unpack[TextOptions],
+) -> pa.Table | None:
+    """`model` may be a preset that needs no labels. Without `out`, the records come back as an Arrow table.
+
+    Two text columns are pairs, whatever the model was trained on.
+    """
+    target, threads = output_place(out), thread_count(options.get("threads"))
+    layout = Layout("npy") if target and target.path.lower().endswith(".npy") else layout_of(target)
+    require_apart([*files_in(data, fit), *places_of(model)], out=target)
+    sources = find_sources(data, read_options(options))
+    added = {1: (as_ or "embedding",), 2: (as_ or "similarity",)}
+    reader_with = partial(ChunkReader, names_in(options.get("text")), most_records=_MOST_RECORDS)
+    with ExitStack() as stack:
+        if isinstance(model, str) and model in presets() and not Path(model).is_file():
+            from shallows.training.embeddings.unlabelled import fit_encoder
+
+            recipe = as_recipe(model).assign(settings)
+            if vectors:
+                recipe = recipe.replace(vectors=None if vectors == "none" else str(vectors))
+            if fit is None:
+                sources = [stack.enter_context(rereadable(source)) for source in sources]
+            fitted_on = sources if fit is None else find_sources(fit, read_options(options))
+            encoder = TextVectors(fit_encoder(recipe, reader_with((), {1: (), 2: ()}).inputs(fitted_on), threads))
+            remembered: tuple[str, ...] = ()
+        elif fit is not None or settings or vectors:
+            raise SettingError("--fit, --set and --vectors apply to a preset such as ttbb, and not to a saved model.")
+        else:
+            loaded = as_model(model)
+            encoder, remembered = TextVectors.of(loaded.scorer), loaded.columns.text if loaded.columns else ()
+        reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added)
+        job = Job(partial(_vectors, encoder, added), reader, threads=threads)
+        if out is None:
+            return score_into_table(job, sources)[0]
+        score_into_one(job, sources, layout, target)
+    if target:
+        log.info(f"Wrote {target.name}.")
+    return None
 
 
-@dataclass(frozen=True, eq=False)
-class Embedding:
-    vectors: TextVectors
-    records: TableBatch
-    source: str
-    column: str | None
-    threads: int
-
-    def write(self, out: Path | None) -> None:
-        with replacing(out) if out else reporting_failure("standard output") as opened:
-            file = opened or sys.stdout.buffer
-            if layout := layout_of(out):
-                layout.write(self._pieces(layout), file, self.threads, same_columns=True)
-            else:
-                self._write_array(file)
-            file.flush()
-
-    def _steps(self) -> Iterator[tuple[TableBatch, np.ndarray]]:
-        inputs, table = self.records.inputs, self.records.rows
-        for start in range(0, len(table), _STEP):
-            some = inputs.slice(start, min(start + _STEP, len(table)))
-            yield TableBatch(some, [], 0, table.slice(start, _STEP)), self.vectors(some, self.threads)
-
-    def _pieces(self, layout: Layout) -> Iterator[object]:
-        name = self.column or ("similarity" if isinstance(self.records.inputs, Pairs) else "embedding")
-        require_free((name,), self.records.rows.column_names, self.source)
-        for rows, values in self._steps():
-            column: pa.Array = numbers(values.ravel())
-            if values.ndim == 2:
-                column = lists(column, np.arange(len(values) + 1) * values.shape[1], np.ones(len(values), np.bool_))
-            yield layout.encode(rows, {name: column}, None)
-
-    def _write_array(self, file: BinaryIO) -> None:
-        for number, (_, values) in enumerate(self._steps()):
-            if number == 0:
-                shape = len(self.records.rows), *values.shape[1:]
-                np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": shape})
-            file.write(values.astype("<f4", copy=False).tobytes())
+def _vectors(encoder: TextVectors, names: Mapping[int, tuple[str]], inputs: Inputs) -> Added:
+    values = encoder(inputs, threads=1)
+    if isinstance(inputs, Pairs):
+        return {names[2][0]: numbers(values)}
+    offsets = np.arange(len(values) + 1) * values.shape[1]
+    return {names[1][0]: lists(numbers(values.ravel()), offsets, np.ones(len(values), np.bool_))}

@@ -1,13 +1,19 @@
-"""Compressed files, known by their extension or, in a pipe or under any name, by their first bytes."""
+"""Compressed files, known by their first bytes whatever their name."""
 
 import lzma
 import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import PurePosixPath
 from typing import Any
 
 import pyarrow as pa
 
-COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".bz2": "bz2", ".zst": "zstd", ".zstd": "zstd", ".lz4": "lz4"}
-COMPRESSIONS |= {".xz": "xz", ".zip": "zip"}
+from shallows.base.errors import DataError
+
+COMPRESSED_EXTENSIONS = (".gz", ".gzip", ".bz2", ".zst", ".zstd", ".lz4", ".xz", ".zip")
 
 _SIGNATURES = {
     "gzip": rb"\x1f\x8b",
@@ -18,6 +24,12 @@ _SIGNATURES = {
 }
 
 
+def extension_of(name: str) -> str:
+    """In lower case, and before any that names a compression."""
+    path = PurePosixPath(name.lower())
+    return (path.with_suffix("") if path.suffix in COMPRESSED_EXTENSIONS else path).suffix
+
+
 def compression_in(head: bytes) -> str | None:
     return next((kind for kind, signature in _SIGNATURES.items() if re.match(signature, head)), None)
 
@@ -25,3 +37,15 @@ def compression_in(head: bytes) -> str | None:
 def decompressed(file: Any, kind: str) -> Any:
     """A binary stream of the content. A zip file is an archive, and is left to the caller."""
     return lzma.LZMAFile(file) if kind == "xz" else pa.CompressedInputStream(file, kind)
+
+
+@contextmanager
+def reporting_damage(name: str, kind: str | None) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, EOFError, pa.ArrowException, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
+        if kind is None or isinstance(error, PermissionError | FileNotFoundError):
+            reason = getattr(error, "strerror", None) or error
+            raise DataError(f"{name}: cannot read it ({reason}). Check the path and its permissions.") from error
+        detail = " ".join(str(error).split()).rstrip(".")
+        raise DataError(f"{name}: truncated or damaged {kind} file ({detail}). Copy or export it again.") from error

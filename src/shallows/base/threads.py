@@ -3,11 +3,10 @@
 import math
 import os
 import threading
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain, islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -29,20 +28,8 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threa
     """Like `map`, with a few items in flight. The pool lives for this call alone, so forking is safe."""
     remaining = iter(items)
     first = list(islice(remaining, 2))
-    if threads == 1 or len(first) < 2:
-        yield from map(function, chain(first, remaining))
-        return
-    pending: deque[Future[Result]] = deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        for item in chain(first, remaining):
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    steps = (partial(function, item) for item in chain(first, remaining))
+    yield from in_order(steps, threads if len(first) == 2 else 1)
 
 
 def parallel_map(
@@ -141,7 +128,7 @@ single_threaded_blas = _BlasGuard()
 def in_order(steps: Generator[Callable[[], Result], None, None], threads: int) -> Iterator[Result]:
     """One thread draws steps and a pool runs them, a few ahead of the caller.
 
-    Unlike `ordered_map`, it yields each result when it is ready, even while the next step is still awaited.
+    It yields each result when it is ready, even while the next step is still awaited.
     """
     if threads == 1:
         yield from (step() for step in steps)

@@ -2,9 +2,7 @@
 
 import atexit
 import gc
-import importlib
 import os
-import pkgutil
 import sys
 from typing import Annotated
 
@@ -12,17 +10,35 @@ import typer
 
 from shallows import __version__
 from shallows.base.errors import ShallowsError
-from shallows.cli import commands
+from shallows.cli.comparing import compare, demo, study
+from shallows.cli.models import evaluate, shrink, train
+from shallows.cli.options import as_command
+from shallows.cli.scoring import embed, explain, predict, serve
+from shallows.cli.terminal import start_reporting
+
+# fastText's flags have one dash, so they pass through untouched.
+_UNPARSED = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 
 
 def build_app() -> typer.Typer:
-    """Each module of `commands` is one command: a function of its name, and optional Typer `SETTINGS`."""
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_shallows)
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
-        app.command(**getattr(module, "SETTINGS", {}))(getattr(module, found.name))
+    for function in (demo, compare, train, evaluate, predict, explain, embed, shrink, serve, study):
+        app.command()(as_command(function))
+    app.command(context_settings=_UNPARSED)(fasttext)
     return app
+
+
+def fasttext(arguments: Annotated[list[str] | None, typer.Argument(metavar="VERB [ARGUMENTS]...")] = None) -> None:
+    """Run fastText's command line, with its flags and its output.
+
+    The verbs are supervised, quantize, test, test-label, predict, predict-prob, print-word-vectors,
+    print-sentence-vectors, print-ngrams, nn, analogies and dump. A verb alone lists its arguments.
+    """
+    from shallows.fasttext.verbs import run
+
+    start_reporting(quiet=False)
+    run(arguments or [])
 
 
 def main() -> None:

@@ -1,45 +1,77 @@
-"""The options that several commands share."""
+"""How each shared keyword of the Python functions looks as an option."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    from shallows.data.loading import Reading
+from shallows.api.options import spelled_out
+from shallows.cli.terminal import start_reporting
 
-Data = Annotated[str, Argument(metavar="DATA", help="A labelled file, or a folder with a subfolder for each class.")]
+
+def option(kind: Any, metavar: str, summary: str, *flags: str) -> Any:
+    return Annotated[kind | None, Option(*flags, metavar=metavar, help=summary)]
+
+
+_SOURCES = "Files, patterns, folders, URIs, or - for standard input."
+Data = Annotated[list[str], Argument(metavar="DATA...", help=f"Labelled data. {_SOURCES}")]
+Records = Annotated[list[str] | None, Argument(metavar="[DATA]...", help=f"{_SOURCES} Default: -.")]
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A saved model: ours, or fastText's .bin or .ftz.")]
-Dev = Annotated[str | None, Option(metavar="FILE", help="Development data, to validate and stop early on.")]
-Test = Annotated[str | None, Option(metavar="FILE", help="Test data. Default: a stratified 20% of DATA.")]
-Text = Annotated[list[str] | None, Option(metavar="COLUMN", help="The text column; twice for pairs.")]
-Label = Annotated[list[str] | None, Option(metavar="COLUMN", help="The label column; repeat it for 0/1 columns.")]
-Group = Annotated[str | None, Option(metavar="COLUMN", help="Rows with the same value here are never split.")]
-Weight = Annotated[str | None, Option(metavar="COLUMN", help="How much each row counts in training.")]
-TaskName = Annotated[
-    str | None,
-    Option("--task", metavar="TASK", help="single-label, multi-label, regression, pair, ranking or tagging."),
-]
-Metric = Annotated[str | None, Option(metavar="NAME", help="What validation maximises, such as macro_f1.")]
+Dev = Annotated[list[str] | None, Option(metavar="DATA", help="Development data, to validate and stop early on.")]
+Test = Annotated[list[str] | None, Option(metavar="DATA", help="Test data. Default: a stratified 20% of DATA.")]
 Precision = Annotated[float | None, Option(metavar="P", help="Abstain so that this share of answers is right.")]
+Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting.")]
+NewColumn = Annotated[str | None, Option("--as", metavar="COLUMN", help="The new column; a.b puts it inside a.")]
 Vectors = Annotated[str | None, Option(metavar="SOURCE", help="Pretrained vectors: a file, folder or name; or none.")]
-Device = Annotated[str | None, Option(metavar="NAME", help="For the PyTorch presets. Default: cuda if present.")]
-Seed = Annotated[int, Option(metavar="N", help="Seeds every random choice.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Default: every core.")]
-Encoding = Annotated[str | None, Option(metavar="NAME", help="The file's encoding. Default: detected.")]
-Delimiter = Annotated[str | None, Option(metavar="CHAR", help="What separates fields. Default: detected.")]
-Quoting = Annotated[str | None, Option(metavar="MODE", help="quoted or none. Default: detected.")]
-Header = Annotated[bool | None, Option("--header/--no-header", help="Whether a row names the columns.")]
-Quiet = Annotated[bool, Option("--quiet", "-q", help="Hide progress and notices; warnings still show.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Hide progress and notices; warnings still show.")]
+
+# In the order that --help lists them.
+_SHARED: dict[str, Any] = {
+    "dev": Dev,
+    "test": Test,
+    "models": option(str, "A,B", "Presets to compare, or all."),
+    "budget": option(float, "SECONDS", "Time for the whole command. Default: 60."),
+    "trials": option(int, "N", "Trials for each preset; repeatable, unlike a budget."),
+    "folds": option(int, "K", "Validate on K folds. Default: by the data's size."),
+    "search": option(str, "METHOD", "tpe (the default), random or grid."),
+    "precision": Precision,
+    "save": option(str, "WHICH", "recommended (the default: fused, if tied with the best), best, or fastest."),
+    "metric": option(str, "NAME", "What validation maximises, such as macro_f1."),
+    "text": option(list[str], "COLUMN", "The text column; twice for pairs. a.b names a nested field."),
+    "label": option(list[str], "COLUMN", "The label column; repeat it for 0/1 columns."),
+    "group": option(str, "COLUMN", "Rows with the same value here are never split."),
+    "weight": option(str, "COLUMN", "How much each row counts in training."),
+    "task": option(str, "TASK", "single-label, multi-label, regression, pair, ranking or tagging.", "--task"),
+    "vectors": Vectors,
+    "device": option(str, "NAME", "For the PyTorch presets. Default: cuda if present."),
+    "seed": option(int, "N", "Seeds every random choice. Default: 0."),
+    "threads": Threads,
+    "ray": option(str, "ADDRESS", "Run trials on a Ray cluster; local starts one."),
+    "format": option(str, "NAME", "jsonl, csv, parquet, text and so on. Default: detected."),
+    "encoding": option(str, "NAME", "The file's encoding. Default: detected."),
+    "delimiter": option(str, "CHAR", "What separates fields. Default: detected."),
+    "quoting": option(str, "MODE", "quoted or none. Default: detected."),
+    "header": Annotated[bool | None, Option("--header/--no-header", help="Whether a row names the columns.")],
+}
 
 
-def reading_from(arguments: dict[str, Any]) -> "Reading":
-    """How to read data, from whichever of the shared options a command has; pass its `locals()`."""
-    from shallows.base.tasks import Columns
-    from shallows.data.loading import Reading
-    from shallows.data.tables import ReadOptions
+def as_command(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds --quiet, and an option for each key of `**options`. Of those, the function gets only what was given."""
+    own, parameters = inspect.signature(function).parameters, spelled_out(function).parameters
+    shared = sorted(parameters.keys() - own.keys(), key=list(_SHARED).index)
 
-    given = arguments.get
-    columns = Columns(tuple(given("text") or ()), tuple(given("label") or ()), given("group"), given("weight"))
-    options = ReadOptions(given("encoding"), given("delimiter"), given("quoting"), given("header"))
-    return Reading(columns, given("task"), options)
+    @wraps(function)
+    def command(*, quiet: bool, **arguments: Any) -> None:
+        start_reporting(quiet)
+        function(**{name: value for name, value in arguments.items() if name in own or value not in (None, [])})
+
+    listed = [parameters[name] for name in own if name in parameters]
+    listed += [parameters[name].replace(annotation=_SHARED[name]) for name in shared]
+    listed.append(inspect.Parameter("quiet", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Quiet))
+    command.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
+    return command

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shallows.base.threads import parallel_map
-from shallows.comparison.answers import spelled
+from shallows.comparison.alignment import spelled
 from shallows.comparison.splits import fingerprints
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.models.metrics.labels import padded

@@ -19,8 +19,7 @@ from shallows.models.recipes.base import Recipe
 from shallows.models.recipes.ensemble import Ensemble
 from shallows.models.scorer import Scorer, Scores
 from shallows.models.scorers.bag import Bag
-from shallows.models.scorers.blend import blend, blend_scores
-from shallows.models.scorers.cascade import Cascade, margins
+from shallows.models.scorers.blend import Cascade, blend, blend_scores, margins
 from shallows.training.calibration import Mixture, fit_mixture
 from shallows.training.decisions import plain_decision
 

@@ -7,7 +7,7 @@ from shallows.base.errors import MissingExtraError, SettingError, ShallowsError
 from shallows.base.progress import log
 from shallows.data.examples import Examples
 from shallows.models.recipes import preset_named, presets
-from shallows.models.recipes.preset import Preset
+from shallows.models.recipes.base import Preset
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.text.vectors.loading import load_vectors
 from shallows.training import require_support

@@ -12,12 +12,13 @@ from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
 from shallows.base.tasks import Label
-from shallows.comparison.alignment import Predictions, aligned_to
-from shallows.comparison.answers import LABEL_SEPARATOR, LabelReader, listed, number
+from shallows.comparison.alignment import LABEL_SEPARATOR, LabelReader, Predictions, aligned_to, listed, number
 from shallows.comparison.results import Entry
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.data.positive import positive_place
-from shallows.data.tables import ReadOptions, Records, detect_format, read_table
+from shallows.data.records import ReadOptions, Records
+from shallows.data.sources import find_sources, source_name
+from shallows.data.tables import open_table, read_table
 from shallows.data.values import as_targets
 from shallows.models.metrics.metric import Metric
 from shallows.models.recipes import presets
@@ -67,7 +68,7 @@ def _require_name(name: str) -> None:
 
 def _read(name: str, source: Any, truth: Targets) -> Predictions:
     if isinstance(source, str | os.PathLike):
-        where, (table, lines) = os.fspath(source), _read_file(source, truth)
+        where, (table, lines) = source_name(source), _read_file(source, truth)
     elif hasattr(source, "columns"):
         where, (table, lines) = f"Predictions {name!r}", read_table(source, ReadOptions())
     else:
@@ -84,7 +85,8 @@ def _read(name: str, source: Any, truth: Targets) -> Predictions:
 
 def _read_file(path: StrPath, truth: Targets) -> Records:
     """The usual guess at a header needs texts beside the labels. Here, a first row with no answer in it is one."""
-    kind = detect_format(path, ReadOptions())
+    with open_table(find_sources(path, ReadOptions())[0]) as table:
+        kind = table.format
     bare = read_table(path, ReadOptions(header=False if kind == "csv" else None))
     if kind == "fasttext" and not any(bare.table["text"].to_pylist()):
         return bare._replace(table=bare.table.drop_columns("text"))

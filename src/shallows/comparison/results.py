@@ -8,7 +8,7 @@ from shallows.comparison.significance import Interval, includes_zero, interval, 
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
-from shallows.models.scorers.cascade import Cascade
+from shallows.models.scorers.blend import Cascade
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,7 +25,7 @@ from shallows.comparison.tuner import Sampler, Tuner
 from shallows.data.examples import Examples
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.metric import Metric
-from shallows.models.recipes.preset import Choice, Preset
+from shallows.models.recipes.base import Choice, Preset
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import require_learnable
 from shallows.training.run import Run

@@ -12,8 +12,7 @@ import numpy as np
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Profile
 from shallows.comparison.trials import Trial
-from shallows.models.recipes.base import Recipe
-from shallows.models.recipes.preset import Choice, Preset, Space, Span
+from shallows.models.recipes.base import Choice, Preset, Recipe, Space, Span
 
 Sampler = Literal["tpe", "random", "grid"]
 _GRID_POINTS = 4

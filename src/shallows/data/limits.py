@@ -2,7 +2,7 @@
 
 from shallows.base.errors import DataError
 
-LONGEST_LINE = 128 << 20  # Characters, in a line or a quoted field.
+LONGEST_LINE = 128 << 20  # Bytes in a line, and characters in a quoted field.
 LARGEST_JSON_DOCUMENT = 1 << 30  # Characters. Unlike JSON Lines, a document is parsed whole.
 DEEPEST_JSON = 64
 MOST_COLUMNS = 20_000

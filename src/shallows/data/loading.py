@@ -1,29 +1,32 @@
 """A table's columns to labelled examples."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
 
+from shallows.base.arrow import strings
 from shallows.base.errors import DataError, SettingError
 from shallows.base.memory import release_free_memory
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
 from shallows.base.tasks import TASKS, Columns, Task
 from shallows.data import names
-from shallows.data.cells import is_list
+from shallows.data.cells import is_list, table_of
 from shallows.data.examples import Examples
 from shallows.data.labels import Answers, read_answers, read_indicators, warn_of_lookalikes
+from shallows.data.nesting import with_paths
 from shallows.data.positive import warn_of_guess
+from shallows.data.records import ReadOptions, Records, Source
 from shallows.data.roles import called, find_column, find_label_columns, find_text_columns
 from shallows.data.rows import collect_rows, complete_examples, group_names, naming
-from shallows.data.tables import ReadOptions, gather, read_batches, source_name
+from shallows.data.sources import find_sources, source_name
+from shallows.data.tables import gather, no_records, numbered_on, read_source
 from shallows.data.texts import sentences_in
 from shallows.text.inputs import Sentences
-
-__all__ = ["Reading", "find_text_columns", "load_examples"]
 
 _OPENING_BYTES = 64 << 20  # Columns are chosen on this much of a file, so that its text need not fit in memory.
 _FEWEST_ROWS_OF_IDS = 20
@@ -43,28 +46,31 @@ class Reading:
             raise SettingError(f"--task {self.task!r} is unknown. Choose from {', '.join(TASKS)} or pair.")
 
 
-def load_examples(
-    source: Any, reading: Reading, remembered: Columns | None = None, task: Task | None = None
-) -> Examples:
-    """Read a file or a frame. `remembered` and `task` come from a model, or from the training file.
+def load_examples(data: Any, reading: Reading, remembered: Columns | None = None, task: Task | None = None) -> Examples:
+    """Read all that `data` names as one table. `remembered` and `task` come from a model, or from the training data.
 
     Columns that the user named win; then remembered ones that the table has; the rest are inferred.
     """
-    examples = _read_examples(source, reading, remembered, task)
+    examples = _read_examples(data, reading, remembered or Columns(), task)
     release_free_memory()
     return examples
 
 
-def _read_examples(source: Any, reading: Reading, remembered: Columns | None, task: Task | None) -> Examples:
-    name, given, known = source_name(source), reading.columns, remembered or Columns()
+def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | None) -> Examples:
+    name, given = source_name(data), reading.columns
     expected = (*given.text, *given.label, *known.text, *known.label)
-    batches = read_batches(source, replace(reading.options, expected=expected, labelled=True))
-    opening = gather(batches, source, _OPENING_BYTES)
+    sources = find_sources(data, replace(reading.options, expected=expected, labelled=True))
     task = task or (None if reading.task == "pair" else cast(Task | None, reading.task))
-    columns = _find_columns(opening.table, name, reading, known, task)
-    if task is None and _holds_tags(opening.table.slice(0, 200), name, columns):
+    openings = _openings(sources, (*_names_in(given), *_names_in(known)))
+    first = next(openings, None)
+    if first is None:
+        raise no_records(name)
+    columns = _find_columns(first, reading, known, task)
+    if task is None and _holds_tags(first.records.table.slice(0, 200), name, columns):
         task = "tagging"
-    rows = collect_rows(chain([opening], batches), source, columns, task == "tagging")
+    later = (_renamed(opening, _find_columns(opening, reading, columns, task), columns) for opening in openings)
+    batches = numbered_on(chain([_renamed(first, columns, columns)], later))
+    rows = collect_rows(batches, name, columns, task == "tagging")
     answers = _read_answers(rows.table, name, columns, task)
     if task is None and answers.task == "single-label":
         labels = len(set(answers.rows) - {None})
@@ -83,8 +89,49 @@ def _read_examples(source: Any, reading: Reading, remembered: Columns | None, ta
     return examples
 
 
-def _find_columns(table: pa.Table, name: str, reading: Reading, known: Columns, task: Task | None) -> Columns:
-    given = reading.columns
+class _Opening(NamedTuple):
+    """The first records of a source, to choose its columns on, and the rest."""
+
+    source: Source
+    records: Records
+    rest: Iterator[Records]
+
+
+def _openings(sources: list[Source], paths: tuple[str | None, ...]) -> Iterator[_Opening]:
+    """Of each source that has a record."""
+    for source in sources:
+        batches = (Records(_completed(table, source, paths), lines) for table, lines in read_source(source))
+        if first := next(batches, None):
+            yield _Opening(source, gather(chain([first], batches), source.name, _OPENING_BYTES), batches)
+
+
+def _completed(table: pa.Table, source: Source, paths: tuple[str | None, ...]) -> pa.Table:
+    """With the columns that the source's folders imply, and those that lie inside objects."""
+    for name, value in source.partition.items():
+        if name not in table.column_names:
+            table = table.append_column(name, strings([value] * len(table)))
+    return with_paths(table, paths)
+
+
+def _renamed(opening: _Opening, own: Columns, wanted: Columns) -> Iterator[Records]:
+    """The columns that have a role, under the names that they have in the first source."""
+    ours, theirs = (*own.text, *own.label), (*wanted.text, *wanted.label)
+    if len(own.text) != len(wanted.text) or len(ours) != len(theirs):
+        raise DataError(f"{opening.source.name}: it has {listed(ours)} for {listed(theirs)}. Make the files agree.")
+    if list(map(names.folded, ours)) != list(map(names.folded, theirs)):
+        log.warning(f"{opening.source.name}: reading {listed(ours)} as {listed(theirs)}, unlike the first file.")
+    renaming = {new: old for new, old in zip(_names_in(wanted), _names_in(own), strict=True) if new}
+    for table, lines in chain([opening.records], opening.rest):
+        present, absent = set(table.column_names), pa.nulls(len(table))
+        yield Records(table_of({new: table[old] if old in present else absent for new, old in renaming.items()}), lines)
+
+
+def _names_in(columns: Columns) -> tuple[str | None, ...]:
+    return *columns.text, *columns.label, columns.group, columns.weight
+
+
+def _find_columns(opening: _Opening, reading: Reading, known: Columns, task: Task | None) -> Columns:
+    table, name, given = opening.records.table, opening.source.name, reading.columns
     weight = find_column(table, name, "--weight", given.weight, known.weight)
     group = find_column(table, name, "--group", given.group, known.group)
     taken = tuple(filter(None, (weight, group)))
@@ -93,7 +140,7 @@ def _find_columns(table: pa.Table, name: str, reading: Reading, known: Columns, 
     text = find_text_columns(table, name, given.text, known.text, count=count, taken=taken + label)
     if count not in (None, len(text)):
         raise DataError(f"{name}: {task or 'pair'} reads {counted(count or 1, 'text column')}. Check --text.")
-    label = label or find_label_columns(table, name, (), known.label, taken + text)
+    label = label or find_label_columns(table, name, (), known.label, taken + text, opening.source.in_class_folder)
     if both := set(text) & set(label):
         raise DataError(f"{name}: {listed(both)} cannot be both text and label. Check --text and --label.")
     inferred = called(table, names.GROUP if len(text) == 2 else names.GROUP[:1], taken + text + label)

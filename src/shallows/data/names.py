@@ -26,6 +26,7 @@ LIKELY_LABEL = (
     *PLURAL_LABEL,
     *SCORE,
 )
+SUBFOLDER = "subfolder"  # Not in any file: it is added where the files lie in several folders.
 GROUP = ("group", "qid", "queryid", "questionid")
 _IDENTIFIER = re.compile(
     r"(?i:^(id|idx|index|no|key|uuid|guid|row|#)$|[ _.-]id$|^unnamed: \d+$|^__index_level)|[a-z]I[dD]$"

@@ -1,30 +1,39 @@
 """Files on this machine, or on any file system that PyArrow reaches."""
 
-import fnmatch
-import glob
 import os
 import posixpath
 import re
 import secrets
-import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
+from urllib.parse import quote, unquote
 
 import pyarrow as pa
 from pyarrow import fs
 
-from shallows.base.errors import DataError, SettingError
-from shallows.base.files import replacing, reporting_failure
-from shallows.data.streams import reporting_damage
+from shallows.base.compression import reporting_damage
+from shallows.base.errors import SettingError
+from shallows.base.files import StrPath, replacing, reporting_failure
 
-_URI = re.compile(r"[a-z][a-z0-9+.-]+://")
+# Not `urlsplit`: in a pattern, ? and # belong to the path, and a secret may hold a slash.
+_URI = re.compile(
+    r"(?P<scheme>[a-z][a-z0-9+.-]+://)(?P<credentials>[^/:@]*:(?!\d+/)[^@]*@)?"
+    r"(?P<host>[^/?]*)(?P<path>.*?)(?P<query>\?\w+=.*)?",
+    re.DOTALL,
+)
 _WILDCARD = re.compile(r"[*?[]")
 _SAMPLED_BYTES = 1 << 16
+
+
+def without_secrets(name: StrPath) -> str:
+    """A path or URI for messages. Credentials stand before the host, or in the query."""
+    uri = _URI.fullmatch(os.fspath(name))
+    return uri.expand(r"\g<scheme>\g<host>\g<path>") if uri else os.fspath(name)
 
 
 @dataclass(frozen=True)
@@ -36,17 +45,25 @@ class Place:
     name: str
 
     @staticmethod
-    def parse(name: str) -> "Place":
-        if not _URI.match(name):
+    def parse(given: StrPath) -> "Place":
+        uri, name = _URI.fullmatch(os.fspath(given)), without_secrets(given)
+        if not uri:
             return Place(fs.LocalFileSystem(), Path(os.path.abspath(name)).as_posix(), name)  # noqa: PTH100
+        credentials, path = quote(uri["credentials"] or "", safe=":@%"), quote(unquote(uri["path"]))
+        address = uri["scheme"] + credentials + uri["host"] + path + (uri["query"] or "")
         try:
-            filesystem, path = fs.FileSystem.from_uri(name)
+            filesystem, path = fs.FileSystem.from_uri(address)
         except (pa.ArrowException, OSError) as error:
-            raise SettingError(f"{name}: PyArrow cannot reach it ({error}). Check the address.") from error
-        return Place(filesystem, path.rstrip("/"), name.partition("?")[0])  # The query may hold secrets.
+            reason = str(error).replace(address, name)
+            raise SettingError(f"{name}: PyArrow cannot reach it ({reason}). Check the address.") from None
+        return Place(filesystem, path.rstrip("/"), name)
 
     def __truediv__(self, child: str) -> "Place":
         return Place(self.filesystem, posixpath.join(self.path, child), posixpath.join(self.name, child))
+
+    @property
+    def basename(self) -> str:
+        return posixpath.basename(self.path)
 
     @property
     def is_local(self) -> bool:
@@ -58,15 +75,60 @@ class Place:
         return self.filesystem.type_name, os.path.realpath(self.path) if self.is_local else self.path
 
     def exists(self) -> bool:
-        return bool(self.filesystem.get_file_info(self.path).type != fs.FileType.NotFound)
+        return os.path.exists(self.path) if self.is_local else self._type() != fs.FileType.NotFound  # noqa: PTH110
 
     def is_folder(self) -> bool:
-        return bool(self.filesystem.get_file_info(self.path).type == fs.FileType.Directory)
+        return os.path.isdir(self.path) if self.is_local else self._type() == fs.FileType.Directory  # noqa: PTH112
 
-    def files(self, *, recursive: bool = True) -> list["Place"]:
-        found = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True, recursive=recursive))
-        paths = sorted(info.path for info in found if info.type == fs.FileType.File)
-        return [self / posixpath.relpath(path, self.path) for path in paths]
+    def is_file(self) -> bool:
+        """False for a named pipe, which can be read only once."""
+        return os.path.isfile(self.path) if self.is_local else self._type() == fs.FileType.File  # noqa: PTH113
+
+    def _type(self) -> Any:
+        return self.filesystem.get_file_info(self.path).type
+
+    def files(self) -> list["Place"]:
+        """Every file below this folder, in order."""
+        return sorted((file for folder in self._folders() for file in folder._listing()[0]), key=lambda f: f.path)
+
+    def matches(self) -> list["Place"]:
+        """The files that this name selects as a shell's pattern, in order."""
+        typed = self.name.rstrip("/").split("/")
+        plain = next((place for place, segment in enumerate(typed) if _WILDCARD.search(segment)), None)
+        if plain is None:
+            return []
+        path, *pattern = self.path.rsplit("/", len(typed) - plain)
+        root = Place(self.filesystem, path or "/", "".join(f"{segment}/" for segment in typed[:plain]))
+        return sorted(root._select(pattern), key=lambda file: file.path)
+
+    def _select(self, pattern: Sequence[str]) -> list["Place"]:
+        first, *rest = pattern
+        if first == "**":
+            folders = [folder for folder in self._folders() if "/." not in folder.path[len(self.path) :]]
+            return [file for folder in folders for file in folder._select(rest or ["*"])]
+        files, folders = self._listing()
+        chosen = [child for child in (folders if rest else files) if fnmatchcase(child.basename, first)]
+        chosen = [child for child in chosen if first.startswith(".") or not child.basename.startswith(".")]
+        return [file for folder in chosen for file in folder._select(rest)] if rest else chosen
+
+    def _folders(self, above: tuple[Any, ...] = ()) -> Iterator["Place"]:
+        """This folder and all below it. `above` stops a link that leads in a circle."""
+        if self.identity not in above:
+            yield self
+            for folder in self._listing()[1]:
+                yield from folder._folders((*above, self.identity))
+
+    def _listing(self) -> tuple[list["Place"], list["Place"]]:
+        """The files and the folders directly inside."""
+        with reporting_damage(self.name, None):
+            if self.is_local:  # PyArrow cannot list names that are not UTF-8.
+                entries = os.scandir(self.path) if self.is_folder() else ()
+                found = [(entry.name, entry.is_file(), entry.is_dir()) for entry in entries]
+            else:
+                infos = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
+                found = [(info.base_name, info.is_file, not info.is_file) for info in infos]
+        files = [self / name for name, is_file, _ in found if is_file]
+        return files, [self / name for name, _, is_folder in found if is_folder]
 
     def open(self) -> BinaryIO:
         with reporting_damage(self.name, None):
@@ -109,46 +171,3 @@ class Place:
     def delete(self) -> None:
         with suppress(OSError):
             self.filesystem.delete_file(self.path)
-
-
-@contextmanager
-def copied_locally(stream: BinaryIO, name: str) -> Iterator[Place]:
-    """A temporary file with the stream's content and extension, for what must be read twice or out of order."""
-    with TemporaryDirectory(prefix="shallows-") as folder:
-        path = Path(folder, posixpath.basename(name))
-        with reporting_failure(folder), path.open("wb") as file:
-            shutil.copyfileobj(stream, file, 1 << 20)
-        yield Place(fs.LocalFileSystem(), path.as_posix(), name)
-
-
-def find_inputs(pattern: str, out_dir: Place | None) -> list[Place]:
-    """The files that a name, folder or glob stands for. A rerun must not match its own outputs."""
-    with reporting_damage(pattern, None):
-        matches = _matches(Place.parse(pattern))
-    if not matches:
-        raise DataError(f"{pattern}: there is no such file. Check the path.")
-    return [place for place in matches if not (out_dir and place.path.startswith(f"{out_dir.path}/"))] or matches
-
-
-def _matches(place: Place) -> list[Place]:
-    if place.is_folder():
-        return _visible_files(place)
-    if place.exists() or (place.is_local and Path(place.path).exists()):
-        return [place]
-    if not _WILDCARD.search(place.path):
-        return []
-    if place.is_local and not _URI.match(place.name):
-        names = glob.glob(place.name, recursive=True)  # noqa: PTH207
-        return [Place.parse(name) for name in sorted(names) if Path(name).is_file()]
-    path, name = (posixpath.dirname(_WILDCARD.split(text)[0]) for text in (place.path, place.name))
-    return [
-        file
-        for file in _visible_files(Place(place.filesystem, path, name))
-        if fnmatch.fnmatchcase(file.path, place.path.replace("**/", "*"))
-        and ("**" in place.path or file.path.count("/") == place.path.count("/"))
-    ]
-
-
-def _visible_files(folder: Place) -> list[Place]:
-    """Without hidden files, and markers such as Spark's _SUCCESS."""
-    return [file for file in folder.files() if not re.search(r"/[._]", file.path[len(folder.path) :])]

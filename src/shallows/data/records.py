@@ -1,14 +1,15 @@
 """What every format's reader is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeVar, get_args
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
 import numpy as np
 import pyarrow as pa
 
 from shallows.base.errors import DataError, SettingError
 from shallows.base.ragged import Indices
+from shallows.data.places import Place
 
 Row = TypeVar("Row")
 Format = Literal["csv", "jsonl", "json", "text", "fasttext", "conll", "conllu", "parquet", "workbook", "folder"]
@@ -59,10 +60,19 @@ class Records(NamedTuple):
     lines: Indices
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
+    """One input: a file or a folder of documents at `place`, or else a stream or a frame in `content`.
+
+    `partition` is the columns that its folders imply. `in_class_folder` says that they are meant as its label.
+    """
+
     name: str
     options: ReadOptions
+    place: Place | None = None
+    content: Any = None
+    partition: Mapping[str, str] = field(default_factory=dict)
+    in_class_folder: bool = False
     on_bad: OnBad | None = None
 
     def reject(self, line: int, problem: str, advice: str, raw: str) -> None:

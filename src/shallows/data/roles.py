@@ -18,6 +18,7 @@ TRUTH = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": 
 
 _SAMPLE_ROWS = 2000
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?:\d\d")
+_YEAR = re.compile(r"(19|20)\d\d")
 # A word, or one character of a script that has no spaces. Ids, numbers and addresses hold none.
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|(?<!\S)[^\w\s]*[^\W\d_][^\s\d_/@]*(?!\S)")
 
@@ -40,9 +41,13 @@ def find_text_columns(
     return _find(table, source, "--text", given, remembered, lambda: _infer_text(table, source, count, taken))
 
 
-def find_label_columns(table: pa.Table, source: str, given: Names, remembered: Names, taken: Names) -> Names:
+def find_label_columns(
+    table: pa.Table, source: str, given: Names, remembered: Names, taken: Names, in_class_folder: bool = False
+) -> Names:
     """One column, or one 0/1 column for each label."""
-    return _find(table, source, "--label", given, remembered, lambda: _infer_label(table, source, taken))
+    return _find(
+        table, source, "--label", given, remembered, lambda: _infer_label(table, source, taken, in_class_folder)
+    )
 
 
 def find_column(table: pa.Table, source: str, option: str, given: str | None, remembered: str | None) -> str | None:
@@ -97,7 +102,11 @@ def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -
     for pair in names.PAIRS if count != 1 else ():
         if len(found := (*called(table, pair[:1], taken), *called(table, pair[1:], taken))) == 2:
             return found
-    free = [name for name in table.column_names if name not in taken + called(table, names.LABEL + names.TAGS)]
+    free = [
+        name
+        for name in table.column_names
+        if name not in taken + called(table, (*names.LABEL, *names.TAGS, names.SUBFOLDER))
+    ]
     contents = {name: _content(table, name) for name in free if _may_be_text(table[name].type)}
     weights = {name: c.words * c.variety for name, c in contents.items() if c.words and not names.is_identifier(name)}
     if not weights and len(contents) == 1 == len(free):
@@ -132,19 +141,24 @@ def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -
     return (best[0],)
 
 
-def _infer_label(table: pa.Table, source: str, taken: Names) -> Names:
+def _infer_label(table: pa.Table, source: str, taken: Names, in_class_folder: bool) -> Names:
     tagged = any(names.folded(name) in names.TOKENS for name in taken)
-    for choices in (names.TAGS if tagged else (), names.LABEL[:1], names.LABEL, names.LIKELY_LABEL):
+    # Folders that are named for dates hold exports, not classes.
+    folders = [name for name in called(table, [names.SUBFOLDER], taken) if not _YEAR.search(str(table[name][0]))]
+    likely = (*names.LIKELY_LABEL, *(folders if in_class_folder else ()))
+    for choices in (names.TAGS if tagged else (), names.LABEL[:1], names.LABEL, likely):
         if len(found := called(table, choices, taken)) == 1:
             return found
         if found:
             raise _several_labels(source, found)
-    free = [name for name in table.column_names if name not in taken and not names.is_identifier(name)]
+    free = [
+        name for name in table.column_names if name not in (*taken, names.SUBFOLDER) and not names.is_identifier(name)
+    ]
     contents = {name: _content(table, name) for name in free if not pa.types.is_temporal(table[name].type)}
     contents = {name: c for name, c in contents.items() if c.values and not all(map(_DATE.match, c.values))}
     recurring = [name for name, c in contents.items() if c.variety <= 0.5 or len(c.values) == 2]
     flags = [name for name in recurring if {value.lower() for value in contents[name].values} <= TRUTH.keys()]
-    varying = [name for name in recurring if len(contents[name].values) > 1]
+    varying = [name for name in recurring if len(contents[name].values) > 1] + folders
     if len(flags) > 1 and set(varying) <= set(flags):
         return tuple(flags)
     if len(varying) > 1:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +13,11 @@ from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
 from shallows.base.tasks import Columns
-from shallows.data.cells import decoded, table_of
+from shallows.data.cells import decoded
 from shallows.data.examples import Examples
 from shallows.data.labels import Answers
-from shallows.data.tables import Records, gather, source_name
+from shallows.data.records import Records
+from shallows.data.tables import gather
 from shallows.data.texts import is_blank, sentences_in, texts_in
 from shallows.data.values import as_examples
 from shallows.text.inputs import Inputs, Pairs
@@ -32,23 +33,21 @@ class GatheredRows(NamedTuple):
     lines: Indices
 
 
-def collect_rows(batches: Iterable[Records], source: Any, columns: Columns, tagging: bool) -> GatheredRows:
+def collect_rows(batches: Iterable[Records], name: str, columns: Columns, tagging: bool) -> GatheredRows:
     """Text passes to collectors, which move it to disk if it is large; only the small columns stay in a table."""
-    name, blanks = source_name(source), []
+    blanks = []
     collectors = {} if tagging else {column: TextCollector() for column in columns.text}
     small = [*columns.label, *filter(None, (columns.group, columns.weight)), *(columns.text if tagging else ())]
 
     def without_text() -> Iterator[Records]:
         for table, lines in batches:
-            present, absent = set(table.column_names), pa.chunked_array([pa.nulls(len(table))])
-            found = {column: table[column] if column in present else absent for column in (*columns.text, *small)}
-            blanks.append(np.logical_or.reduce([is_blank(found[column]) for column in columns.text]))
+            blanks.append(np.logical_or.reduce([is_blank(table[column]) for column in columns.text]))
             for column, collector in collectors.items():
                 with naming(f"{name}, from record {lines[0]}" if len(blanks) > 1 else name):
-                    collector.append(texts_in(found[column]))
-            yield Records(table_of({column: found[column] for column in small}), lines)
+                    collector.append(texts_in(table[column]))
+            yield Records(table.select(list(dict.fromkeys(small))), lines)
 
-    table, lines = gather(without_text(), source)
+    table, lines = gather(without_text(), name)
     with naming(name):
         texts = [sentences_in(table[columns.text[0]])] if tagging else [c.finish() for c in collectors.values()]
     inputs = Pairs(texts[0], texts[-1]) if len(columns.text) == 2 else texts[0]  # type: ignore[arg-type]

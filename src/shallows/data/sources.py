@@ -1,150 +1,125 @@
-"""An input of `predict`: a file anywhere, a pipe, or standard input."""
+"""What the user named as data (files, patterns, folders, URIs, standard input or frames) to a list of sources."""
 
 import io
+import os
+import posixpath
 import re
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
-from pathlib import Path, PurePosixPath
+from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
-from shallows.base.compression import COMPRESSIONS, compression_in, decompressed
+from shallows.base.compression import COMPRESSED_EXTENSIONS, reporting_damage
 from shallows.base.errors import DataError
-from shallows.data.places import Place, copied_locally, find_inputs
-from shallows.data.records import Format, ReadOptions
-from shallows.data.streams import reporting_damage
-from shallows.data.tables import detect_format
+from shallows.base.phrases import counted
+from shallows.data import names
+from shallows.data.places import Place, without_secrets
+from shallows.data.records import ReadOptions, Source
 
-CHUNK_BYTES = 1 << 20
-
-# A pipe has no name to tell its format by, so its first bytes do.
-_PARQUET = b"PAR1\x15"
-_OBJECT = re.compile(rb'(\xef\xbb\xbf)?\s*\{[ \t]*"[^\n]*?"[ \t]*:')
-_NOT_UTF8_LINES = re.compile(rb"(\xef\xbb\xbf)?\s*\[|.{0,3}\0", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Source:
-    """`place` is None for standard input."""
-
-    place: Place | None
-    options: ReadOptions
-
-    @property
-    def name(self) -> str:
-        return self.place.name if self.place else "standard input"
-
-    @property
-    def is_file(self) -> bool:
-        return self.place is not None and (not self.place.is_local or Path(self.place.path).is_file())
-
-    @property
-    def extension(self) -> str:
-        """In lower case, and before any that names a compression."""
-        path = PurePosixPath(self.name.lower())
-        return (path.with_suffix("") if path.suffix in COMPRESSIONS else path).suffix
-
-    @contextmanager
-    def opened(self) -> Iterator["Opened"]:
-        """A remote file is copied to this machine first, as is Parquet from a pipe."""
-        with ExitStack() as stack:
-            stream, place = self._unpacked(stack), self.place
-            if not self.is_file and (self.options.format == "parquet" or _head(stream).startswith(_PARQUET)):
-                place = stack.enter_context(copied_locally(stream, "input.parquet"))
-            elif not self.is_file:
-                place = None
-            elif place and not place.is_local:
-                place = stack.enter_context(copied_locally(stack.enter_context(place.open()), place.name))
-                stream = replace(self, place=place)._unpacked(stack)
-            try:
-                yield Opened(self, stream, Path(place.path) if place else None)
-            except DataError as error:  # The reader knows a file by its path, which may be that of a copy.
-                if place is None or place.path not in str(error):
-                    raise
-                raise DataError(str(error).replace(place.path, self.name)) from error
-
-    @contextmanager
-    def rereadable(self) -> Iterator["Source"]:
-        if self.is_file:
-            yield self
-            return
-        with ExitStack() as stack:
-            stream = self._unpacked(stack)
-            name = "input.parquet" if _head(stream).startswith(_PARQUET) else "input"
-            copy = stack.enter_context(copied_locally(stream, name))
-            yield replace(self, place=replace(copy, name=self.name))
-
-    def _unpacked(self, stack: ExitStack) -> Any:
-        # A buffer of our own: Python aborts at exit if a thread is still waiting on that of standard input.
-        file = self.place.open() if self.place else io.BufferedReader(_Named(sys.stdin.buffer, self.name))
-        if self.is_file:
-            stack.enter_context(file)
-        else:
-            _widen(self.place and file)
-        if self.place and not self.place.is_local:
-            return file
-        with reporting_damage(self.name, None):
-            packing = compression_in(_head(file))
-        return io.BufferedReader(_Named(decompressed(file, packing), self.name, packing)) if packing else file
+STANDARD_INPUT = "standard input"
+_TABLE_EXTENSIONS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx", *COMPRESSED_EXTENSIONS)
+_HIDDEN = re.compile(r"/(\.|__MACOSX/|Thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
+_BESIDE_SHARDS = re.compile(r"/(_|(README|LICEN[CS]E)(\.md|\.txt)?$|dataset_infos?\.json$)")
+_SPLIT = re.compile(r"(?:^|/)(train|test)(?=/|-\d{5}|\.)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Opened:
-    """`stream` is the content, decompressed. `path` is the file as it was saved, or None for a pipe."""
-
-    source: Source
-    stream: Any
-    path: Path | None
-
-    @cached_property
-    def is_json_lines(self) -> bool:
-        """In UTF-8, that is. The reader decodes any other."""
-        options, head = self.source.options, _head(self.stream)
-        if "é".encode(options.encoding or "utf-8", "replace")[-2:] != "é".encode() or _NOT_UTF8_LINES.match(head):
-            return False
-        if head.startswith((b"PK\3\4", _PARQUET)):
-            return False
-        if options.format or self.source.extension in (".jsonl", ".ndjson"):
-            return options.format in (None, "jsonl")
-        return bool(_OBJECT.match(head)) and (self.path is None or self.format == "jsonl")
-
-    @cached_property
-    def format(self) -> Format | None:
-        return detect_format(self.path, self.source.options) if self.path else self.source.options.format
+def items_of(data: Any) -> list[Any]:
+    """Each name or frame in `data`. A list of dicts is one frame."""
+    several = isinstance(data, list | tuple) and data and not isinstance(data[0], dict)
+    return list(data) if several else [data]
 
 
-def find_sources(patterns: Sequence[str], out_dir: Place | None, options: ReadOptions) -> list[Source]:
-    sources: dict[Any, Source] = {}
-    for pattern in patterns or ["-"]:
-        for place in [None] if pattern == "-" else find_inputs(pattern, out_dir):
-            sources.setdefault(place and place.identity, Source(place, options))
-    return list(sources.values())
+def is_name(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike)
 
 
-class _Named(io.RawIOBase):
-    """A stream with a name for messages, whose failures are ours."""
-
-    def __init__(self, stream: Any, name: str, packing: str | None = None) -> None:
-        self._stream, self.name, self._packing = getattr(stream, "raw", stream), name, packing
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        with reporting_damage(self.name, self._packing):
-            return int(self._stream.readinto(buffer))
+def source_name(data: Any) -> str:
+    first, *others = items_of(data)
+    if others:
+        return f"{source_name(first)} and {counted(len(others), 'other')}"
+    if is_name(first):
+        return STANDARD_INPUT if first == "-" else without_secrets(first)
+    return "the stream" if isinstance(first, io.IOBase) else "the data frame"
 
 
-def _head(stream: Any) -> bytes:
-    return bytes(stream.peek(CHUNK_BYTES))
+def find_sources(data: Any, options: ReadOptions, out_dir: Place | None = None) -> list[Source]:
+    """In order, and each once. With an `out_dir`, every file is a shard, and a rerun skips its own outputs."""
+    found: dict[Any, Source] = {}
+    for item in items_of(data):
+        for source in _sources_in(item, options, out_dir):
+            found.setdefault(source.place.identity if source.place else id(source.content), source)
+    return _with_partitions(list(found.values()))
 
 
-def _widen(pipe: Any) -> None:
-    """A read takes what the pipe holds, so that a lone line is answered at once. Linux lets it hold a chunk."""
-    if sys.platform == "linux":
-        import fcntl
+def _sources_in(item: Any, options: ReadOptions, out_dir: Place | None) -> list[Source]:
+    name = source_name(item)
+    if not is_name(item) or item == "-":
+        return [Source(name, options, content=sys.stdin.buffer if is_name(item) else item)]
+    place = Place.parse(item)
+    with reporting_damage(name, None):
+        is_folder = place.is_folder()
+        files = visible_files(place) if is_folder else [place] if place.exists() else place.matches()
+    if out_dir:
+        files = [file for file in files if not file.path.startswith(f"{out_dir.path}/")] or files
+    if is_folder and options.labelled:
+        _refuse_splits(place, files)
+    if is_folder and not out_dir and _holds_documents(place, files, options):
+        return [Source(name, replace(options, format="folder"), place)]
+    if is_folder:
+        files = [file for file in files if not _BESIDE_SHARDS.search(_below(place, file))]
+    if not files:
+        problem = "the folder holds no data files" if is_folder else "there is no such file"
+        raise DataError(f"{name:.300}: {problem}. Check the path.")
+    return [Source(file.name, options, file, in_class_folder=is_folder) for file in files]
 
-        with suppress(OSError):
-            fcntl.fcntl(pipe or sys.stdin, fcntl.F_SETPIPE_SZ, CHUNK_BYTES)
+
+def visible_files(folder: Place) -> list[Place]:
+    return [file for file in folder.files() if not _HIDDEN.search(_below(folder, file))]
+
+
+def _below(folder: Place, file: Place) -> str:
+    return file.path[len(folder.path) :]
+
+
+def _holds_documents(folder: Place, files: list[Place], options: ReadOptions) -> bool:
+    """Subfolders of files that are not tables hold one text in each file. Any other folder holds shards."""
+    if options.format:
+        return options.format == "folder"
+    paths = [_below(folder, file) for file in files]
+    nested = [path for path in paths if path.count("/") > 1 and not _BESIDE_SHARDS.search(path)]
+    tables = [path for path in nested if path.lower().endswith(_TABLE_EXTENSIONS)]
+    if 0 < len(tables) < len(nested) and options.labelled:
+        raise DataError(
+            f"{folder.name}: it holds tables or archives, such as {tables[0][1:]}, among other files. "
+            "Name the tables with a pattern, or pass --format folder if each file is one text."
+        )
+    return len(tables) == 0 < len(nested)
+
+
+def _refuse_splits(folder: Place, files: list[Place]) -> None:
+    """Reading them together would train on the test rows."""
+    splits = {split.lower() for file in files for split in _SPLIT.findall(_below(folder, file))[:1]}
+    if splits == {"train", "test"}:
+        raise DataError(f"{folder.name}: it holds both training and test splits. Name one, and pass --test the other.")
+
+
+def _with_partitions(sources: list[Source]) -> list[Source]:
+    """Files in sibling folders gain a column: the one that `key=value` names, or else the subfolder's name."""
+    folders = [posixpath.dirname(f"/{source.place.path.lstrip('/')}") for source in sources if source.place]
+    if len(folders) < len(sources):
+        return sources
+    depth = len(posixpath.commonpath(folders).rstrip("/").split("/"))
+    below = [folder.split("/")[depth:] for folder in folders]
+    if not all(below):
+        return sources
+    return [replace(source, partition=_partition(parts)) for source, parts in zip(sources, below, strict=True)]
+
+
+def _partition(folders: list[str]) -> dict[str, str]:
+    keyed = dict(unquote(folder).split("=", 1) for folder in folders if "=" in folder)
+    return keyed or {names.SUBFOLDER: spelt(folders[0])}
+
+
+def spelt(name: str) -> str:
+    """A file's name as UTF-8, whatever the locale took it for."""
+    return os.fsencode(name).decode(errors="backslashreplace")

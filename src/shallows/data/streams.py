@@ -1,100 +1,141 @@
-"""A file's bytes, unpacked and decoded, as blocks of whole lines."""
+"""Text in any encoding, as blocks of whole lines in UTF-8."""
 
 import codecs
-import lzma
-import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from shallows.base.compression import COMPRESSIONS, decompressed
+from shallows.base.arrow import spans
 from shallows.base.errors import DataError
+from shallows.base.ragged import Indices
 from shallows.data import limits
-from shallows.data.records import Source
+from shallows.data.content import HEAD_BYTES, Content
 
-HEAD_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 20
 # Text holds these (DOS's end-of-file mark, terminal colours), but to chardet a few of them mean a binary file.
 _HARMLESS_CONTROLS = bytes.maketrans(b"\x1a\x1b", b"  ")
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Lines that each end with a newline. `first` is the number of line 0. Nothing has yet checked the bytes."""
+
+    source: str
+    first: int
+    data: bytes
+
+    @cached_property
+    def bounds(self) -> Indices:
+        return np.append(0, np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1)
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def __getitem__(self, index: int) -> bytes:
+        return self.data[self.bounds[index] : self.bounds[index + 1] - 1]
+
+    def in_runs_of(self, count: int) -> Iterator["Lines"]:
+        for start in range(0, len(self), count):
+            data = self.data[self.bounds[start] : self.bounds[min(start + count, len(self))]]
+            yield self if len(self) <= count else Lines(self.source, self.first + start, data)
+
+    def text(self) -> str:
+        try:
+            return self.data.decode()
+        except UnicodeDecodeError as error:
+            raise _undecodable(self.source, self.first, error, "utf-8") from error
 
 
 class TextStream:
     """`head` is the opening lines, to detect a format on. Iterating gives all the text, a block at a time."""
 
-    def __init__(self, chunks: Iterator[bytes], source: Source, extension: str, encoding: str | None) -> None:
-        self.source, self.extension = source, extension
-        first = next(chunks, b"")
-        self.encoding = encoding or detect_encoding(first, source.name)
-        self._longest = limits.LARGEST_JSON_DOCUMENT if extension == ".json" else limits.LONGEST_LINE
-        self._newline = "\n"
-        self._blocks = self._whole_lines(self._decode(chain([first], chunks)))
+    def __init__(self, content: Content) -> None:
+        self.source, self.extension = content.source, content.extension
+        # JSON is UTF-8 by its standard, so where bad records are set aside, a stray byte is one of those.
+        is_lenient_json = self.source.on_bad is not None and content.head.lstrip(codecs.BOM_UTF8).startswith(b'{"')
+        given = self.source.options.encoding or ("utf-8" if is_lenient_json else None)
+        self.encoding = given or detect_encoding(content.head, self.source.name)
+        chunks: Iterator[bytes] = iter(lambda: content.stream.read1(BLOCK_BYTES), b"")
+        if codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
+            chunks = self._transcoded(chunks)
+        self._rest = self._whole_lines(chunks)
+        self._opening: list[Lines] = []
         self.head = ""
         self.widen(1)
 
     def widen(self, size: int = HEAD_BYTES // 4) -> str:
         """Wait for a longer head. A pipe's first may be a single line, so that it is answered at once."""
-        while len(self.head) < size and (block := next(self._blocks, None)) is not None:
-            self.head += block
+        while len(self.head) < size and (block := next(self._rest, None)) is not None:
+            self._opening.append(block)
+            self.head += block.data.decode(errors="replace")
         return self.head
 
-    def __iter__(self) -> Iterator[str]:
-        return chain([self.head] if self.head else [], self._blocks)
+    def blocks(self) -> Iterator[Lines]:
+        return chain(self._opening, self._rest)
 
-    def split(self, block: str) -> list[str]:
-        """A block's lines without their ends. Unlike `splitlines`, it leaves form feeds and the like in the text."""
-        return block.replace("\r\n", "\n").removesuffix(self._newline).split(self._newline)
+    def __iter__(self) -> Iterator[str]:
+        return map(Lines.text, self.blocks())
 
     def numbered(self) -> Iterator[tuple[int, list[str]]]:
         """Each block's lines, after the number of the first."""
-        number = 1
-        for block in self:
-            yield number, (lines := self.split(block))
-            number += len(lines)
+        return ((block.first, split_lines(block.text())) for block in self.blocks())
 
-    def _decode(self, chunks: Iterator[bytes]) -> Iterator[str]:
-        name = codecs.lookup(self.encoding).name
-        decoder, line = codecs.getincrementaldecoder("utf-8-sig" if name == "utf-8" else name)(), 1
+    def _transcoded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        decoder, line = codecs.getincrementaldecoder(self.encoding)(), 1
         for chunk in chain(chunks, [b""]):
             try:
                 text = decoder.decode(chunk, final=not chunk)
+                yield text.encode()
             except UnicodeError as error:
-                if isinstance(error, UnicodeDecodeError):
-                    line += error.object[: error.start].count(b"\n")
-                raise DataError(
-                    f"{self.source.name}, line {line}: the text is not valid {self.encoding}. "
-                    "Name the file's encoding with --encoding, or save it as UTF-8."
-                ) from error
-            yield text.removeprefix("\ufeff") if line == 1 else text
+                raise _undecodable(self.source.name, line, error, self.encoding) from error
             line += text.count("\n")
 
-    def _whole_lines(self, texts: Iterator[str]) -> Iterator[str]:
-        pending: list[str] = []
-        size = lines = 0
-        for text in texts:
-            if lines == 0:  # Only a file with no line feeds ends its lines with carriage returns.
-                self._newline = "\r" if "\n" not in text and "\r" in text[:-1] else "\n"
-            cut = text.rfind(self._newline) + 1
-            if size + (text.find(self._newline) if cut else len(text)) > self._longest:
+    def _whole_lines(self, chunks: Iterator[bytes]) -> Iterator[Lines]:
+        longest = limits.LARGEST_JSON_DOCUMENT if self.extension == ".json" else limits.LONGEST_LINE
+        first, size, unfinished, ends_with_returns = 1, 0, list[bytes](), False
+        for chunk in chunks:
+            if first == 1:  # Only a file with no line feeds ends its lines with carriage returns.
+                ends_with_returns = b"\n" not in chunk and b"\r" in chunk[:-1]
+            if ends_with_returns:
+                chunk = chunk.replace(b"\r", b"\n")
+            cut = chunk.rfind(b"\n") + 1
+            if size + (chunk.find(b"\n") if cut else len(chunk)) > longest:
                 raise DataError(
-                    f"{self.source.name}, line {lines + 1}: the line is past the limit of "
-                    f"{self._longest:,} characters. Put each record on a line of its own."
+                    f"{self.source.name}, line {first}: the line is past the limit of {longest:,} bytes. "
+                    "Put each record on a line of its own."
                 )
             if cut:
-                lines += text.count(self._newline)
-                yield "".join([*pending, text[:cut]])
-                pending, size = [], 0
-            pending.append(text[cut:])
-            size += len(text) - cut
-        if size:
-            yield "".join(pending)
+                yield (lines := self._lines(first, [*unfinished, memoryview(chunk)[:cut]]))
+                first, size, unfinished = first + len(lines), 0, []
+            unfinished.append(chunk[cut:])
+            size += len(chunk) - cut
+        if size and (last := self._lines(first, [*unfinished, b"\n"])).data != b"\n":
+            yield last
+
+    def _lines(self, first: int, pieces: list[bytes | memoryview]) -> Lines:
+        data = b"".join(pieces)
+        return Lines(self.source.name, first, data.removeprefix(codecs.BOM_UTF8) if first == 1 else data)
+
+
+def split_lines(text: str) -> list[str]:
+    """Lines without their ends. Unlike `splitlines`, it leaves form feeds and the like in the text."""
+    return text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
+def is_utf8(data: bytes) -> bool:
+    try:
+        spans(data, np.array([0, len(data)], np.int64)).validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
 
 
 def detect_encoding(head: bytes, name: str) -> str:
-    if head.isascii() and b"\0" not in head:
+    if b"\0" not in head and is_utf8(head[: head.rfind(b"\n") + 1 or None] if len(head) == HEAD_BYTES else head):
         return "utf-8"
     import chardet
 
@@ -108,58 +149,10 @@ def detect_encoding(head: bytes, name: str) -> str:
     return "utf-8" if head.isascii() and not found["encoding"].lower().startswith("utf") else found["encoding"]
 
 
-@contextmanager
-def open_text(place: Any, source: Source) -> Iterator[TextStream]:
-    """`place` is a path, or an open binary stream, which is UTF-8 unless the options say otherwise."""
-    if not isinstance(place, Path):
-        read = getattr(place, "read1", place.read)
-        yield TextStream(iter(lambda: read(HEAD_BYTES), b""), source, "", source.options.encoding or "utf-8")
-        return
-    compression = COMPRESSIONS.get(place.suffix.lower())
-    with ExitStack() as stack:
-        with reporting_damage(source.name, compression):
-            file, inner = _unpacked(place, compression, stack)
-        chunks = _chunks(file, source.name, compression, place.stat().st_size)
-        yield TextStream(chunks, source, Path(inner).suffix.lower(), source.options.encoding)
-
-
-@contextmanager
-def reporting_damage(name: str, kind: str | None) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EOFError, pa.ArrowException, lzma.LZMAError, zipfile.BadZipFile, zlib.error) as error:
-        if kind is None or isinstance(error, PermissionError | FileNotFoundError):
-            reason = getattr(error, "strerror", None) or error
-            raise DataError(f"{name}: cannot read it ({reason}). Check the path and its permissions.") from error
-        detail = " ".join(str(error).split()).rstrip(".")
-        raise DataError(f"{name}: truncated or damaged {kind} file ({detail}). Copy or export it again.") from error
-
-
-def _unpacked(path: Path, compression: str | None, stack: ExitStack) -> tuple[Any, str]:
-    """The open content, and the name that it has inside."""
-    file = stack.enter_context(path.open("rb"))
-    if compression is None:
-        return file, path.name
-    if compression != "zip":
-        return stack.enter_context(decompressed(file, compression)), path.stem
-    archive = stack.enter_context(zipfile.ZipFile(file))
-    members = [name for name in archive.namelist() if not name.endswith("/") and not name.startswith("__MACOSX")]
-    if len(members) != 1:
-        raise DataError(f"{path}: the archive holds {len(members)} files. Unpack it, and name one.")
-    try:
-        return stack.enter_context(archive.open(members[0])), members[0]
-    except RuntimeError as error:  # It has a password, or a method that Python lacks.
-        raise DataError(f"{path}: cannot open the archive ({error}). Unpack it first.") from error
-
-
-def _chunks(file: Any, name: str, compression: str | None, packed: int) -> Iterator[bytes]:
-    size = 0
-    while True:
-        with reporting_damage(name, compression):
-            chunk = file.read(HEAD_BYTES)
-        if not chunk:
-            return
-        size += len(chunk)
-        if compression:
-            limits.require_plausible_expansion(name, packed, size)
-        yield chunk
+def _undecodable(source: str, line: int, error: UnicodeError, encoding: str) -> DataError:
+    if isinstance(error, UnicodeDecodeError):
+        line += error.object[: error.start].count(b"\n")
+    return DataError(
+        f"{source}, line {line}: the text is not valid {encoding}. "
+        "Name the file's encoding with --encoding, or save it as UTF-8."
+    )

@@ -1,35 +1,27 @@
-"""The one reader: a file, folder, stream or data frame to Arrow batches, with each record's place in its source."""
+"""The one reader: any source to Arrow batches, with each record's place in it."""
 
-import io
 import math
-import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shallows.base.compression import COMPRESSIONS
-from shallows.base.errors import DataError
+from shallows.base.errors import DataError, SettingError
 from shallows.base.memory import require_memory
 from shallows.base.progress import log
 from shallows.data.cells import joined
+from shallows.data.content import is_stream, open_content
 from shallows.data.formats import conll, delimited, json_files, lines
 from shallows.data.formats.columnar import read_frame, read_parquet
 from shallows.data.formats.documents import read_folder
 from shallows.data.formats.workbooks import read_workbook
-from shallows.data.records import Format, OnBad, ReadOptions, Records, Source
-from shallows.data.streams import TextStream, open_text
+from shallows.data.records import Format, ReadOptions, Records, Source
+from shallows.data.sources import find_sources, source_name
+from shallows.data.streams import TextStream, split_lines
 
-__all__ = ["ReadOptions", "Records", "detect_format", "gather", "read_batches", "read_table", "source_name"]
-
-_PATH_READERS: dict[Format | None, Callable[[Path, Source], Iterator[Records]]] = {
-    "parquet": read_parquet,
-    "workbook": read_workbook,
-    "folder": read_folder,
-}
 _TEXT_READERS: dict[Format, Callable[[TextStream], Iterator[Records]]] = {
     "csv": delimited.read_delimited,
     "jsonl": json_files.read_json_lines,
@@ -41,22 +33,61 @@ _TEXT_READERS: dict[Format, Callable[[TextStream], Iterator[Records]]] = {
 }
 _SAMPLE_LINES = 2000
 _CHECKED_BYTES = 256 << 20
+_JSON_OBJECT = re.compile(r'\{[ \t]*(\}$|".*?"[ \t]*:)')
 
 
-def source_name(source: Any) -> str:
-    if isinstance(source, io.IOBase):
-        name = getattr(source, "name", None)
-        return name if isinstance(name, str) and name != "<stdin>" else "standard input"
-    return str(os.fspath(source)) if isinstance(source, str | os.PathLike) else "the data frame"
+class OpenTable(NamedTuple):
+    """A frame has no `format`. `read` gives the records in order, a few megabytes at a time."""
+
+    format: Format | None
+    read: Callable[[], Iterator[Records]]
+    text: TextStream | None = None
 
 
-def read_table(source: Any, options: ReadOptions) -> Records:
-    return gather(read_batches(source, options), source)
+@contextmanager
+def open_table(source: Source) -> Iterator[OpenTable]:
+    options = source.options
+    if source.place is None and not is_stream(source):
+        yield OpenTable(None, partial(read_frame, source))
+    elif options.format == "folder":
+        if source.place is None or not source.place.is_folder():
+            raise SettingError(f"--format folder reads a folder whole, and {source.name} is a file or a shard.")
+        yield OpenTable("folder", partial(read_folder, source.place, source))
+    else:
+        with open_content(source) as content:
+            if content.format:
+                reader = read_parquet if content.format == "parquet" else read_workbook
+                yield OpenTable(content.format, partial(reader, content.stream, source))
+                return
+            text = TextStream(content)
+            if not options.encoding and not text.encoding.lower().startswith("utf"):
+                log.warning(f"{source.name}: not UTF-8, so read as {text.encoding}. If that is wrong, pass --encoding.")
+            found = (options.format or _text_format(text)) if text.head else "text"
+            yield OpenTable(found, partial(_TEXT_READERS[found], text), text)
 
 
-def gather(batches: Iterator[Records], source: Any, enough: float = math.inf) -> Records:
+def read_source(source: Source) -> Iterator[Records]:
+    with open_table(source) as table:
+        yield from (batch for batch in table.read() if len(batch.lines))
+
+
+def read_table(data: Any, options: ReadOptions) -> Records:
+    return gather(numbered_on(map(read_source, find_sources(data, options))), source_name(data))
+
+
+def numbered_on(sources: Iterable[Iterable[Records]]) -> Iterator[Records]:
+    """The batches of each source in turn, with places that count on from those of the one before."""
+    last = 0
+    for batches in sources:
+        before = last
+        for table, places in batches:
+            last = before + int(places[-1])
+            yield Records(table, before + places)
+
+
+def gather(batches: Iterator[Records], name: str, enough: float = math.inf) -> Records:
     """Batches as one table, stopping once it has `enough` bytes. There must be a record."""
-    name, taken, size, checked = source_name(source), [], 0, _CHECKED_BYTES
+    taken, size, checked = [], 0, _CHECKED_BYTES
     for batch in batches:
         taken.append(batch)
         size += batch.table.get_total_buffer_size()
@@ -66,71 +97,22 @@ def gather(batches: Iterator[Records], source: Any, enough: float = math.inf) ->
             require_memory(size, f"Reading {name}", "Use a sample of it.")
             checked = size + _CHECKED_BYTES
     if not taken:
-        empty = isinstance(source, str | os.PathLike) and _is_empty(Path(source))
-        raise DataError(f"{name}: {'the file is empty' if empty else 'there are no records'}. Check the export.")
+        raise no_records(name)
     return Records(joined([batch.table for batch in taken]), np.concatenate([batch.lines for batch in taken]))
 
 
-def read_batches(source: Any, options: ReadOptions, on_bad: OnBad | None = None) -> Iterator[Records]:
-    """The records in order, a few megabytes at a time. An empty source has none.
-
-    With `on_bad(line, problem, raw)`, a bad record is reported to it and skipped, where it would have raised.
-    """
-    origin = Source(source_name(source), options, on_bad)
-    if not isinstance(source, str | os.PathLike | io.IOBase):
-        yield from read_frame(source, origin)
-        return
-    place = source if isinstance(source, io.IOBase) else _existing(source)
-    if isinstance(place, Path):
-        if _is_empty(place):
-            return
-        if reader := _PATH_READERS.get(options.format or _path_format(place)):
-            yield from reader(place, origin)
-            return
-    if options.format in _PATH_READERS:
-        raise DataError(f"{origin.name}: the format {options.format} cannot be read from a pipe. Give its path.")
-    with open_text(place, origin) as stream:
-        if not options.encoding and not stream.encoding.lower().startswith("utf"):
-            log.warning(f"{origin.name}: not UTF-8, so read as {stream.encoding}. If that is wrong, pass --encoding.")
-        yield from _TEXT_READERS[options.format or _text_format(stream)](stream)
-
-
-def detect_format(source: str | os.PathLike[str], options: ReadOptions) -> Format:
-    path = _existing(source)
-    if known := options.format or _path_format(path):
-        return known
-    with open_text(path, Source(source_name(source), options)) as stream:
-        return _text_format(stream)
-
-
-def _existing(source: Any) -> Path:
-    if not os.path.exists(source):  # noqa: PTH110 (a Path raises for a name that is too long)
-        raise DataError(f"{source_name(source):.300}: there is no such file. Check the path.")
-    return Path(source)
-
-
-def _is_empty(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size == 0
-
-
-def _path_format(path: Path) -> Format | None:
-    if path.is_dir():
-        return "folder"
-    # Parquet compresses itself, and its writers often say so in the name.
-    extension = Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name).suffix.lower()
-    if extension in (".parquet", ".pq", ".parq"):
-        return "parquet"
-    return "workbook" if path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods") else None
+def no_records(name: str) -> DataError:
+    return DataError(f"{name}: it is empty: there are no records. Check the export.")
 
 
 def _text_format(stream: TextStream) -> Format:
     options, extension = stream.source.options, stream.extension
-    sample = stream.split(stream.head)[:_SAMPLE_LINES]
+    sample = split_lines(stream.head)[:_SAMPLE_LINES]
     filled = [line.strip() for line in sample if line.strip()] or [""]
     if extension in (".jsonl", ".ndjson"):
         return "json" if filled[0].startswith("[") else "jsonl"
     if extension == ".json":
-        several = len(filled) > 1 or len(stream.split(stream.widen(len(stream.head) + 1).strip())) > 1
+        several = len(filled) > 1 or len(split_lines(stream.widen(len(stream.head) + 1).strip())) > 1
         return "jsonl" if several and json_files.is_json_object(filled[0]) else "json"
     if options.delimiter or options.quoting or options.header is not None:
         return "csv"
@@ -139,7 +121,7 @@ def _text_format(stream: TextStream) -> Format:
         return "fasttext"
     if extension == ".csv":
         return "csv"
-    if json_files.is_json_object(filled[0]):
+    if _JSON_OBJECT.match(filled[0]):
         return "jsonl"
     if re.match(r'\s*\[\s*\{\s*"', stream.head):
         return "json"
@@ -149,6 +131,7 @@ def _text_format(stream: TextStream) -> Format:
         return "conllu"
     if extension.startswith((".conll", ".iob", ".bio")) or conll.is_conll(sample, options.labelled):
         return "conll"
-    if options.labelled or extension in (".tsv", ".tab", ".psv") or delimited.is_table(stream.head, options):
+    needs_columns = options.labelled and not (stream.source.in_class_folder and stream.source.partition)
+    if needs_columns or extension in (".tsv", ".tab", ".psv") or delimited.is_table(stream.head, options):
         return "csv"
     return "text"

@@ -3,22 +3,7 @@
 The API, `from shallows import fasttext`, loads on first use, so that opening a model does not pay for it.
 """
 
-import importlib
-from typing import Any
+from shallows.base.lazy import lazy_names
 
-_MODULES = ("FastText", "util")
-__all__ = ["BOW", "EOS", "EOW", "FastText", "cbow", "load_model", "skipgram", "supervised", "tokenize"]
-__all__ += ["train_supervised", "train_unsupervised", "util"]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if name in _MODULES:
-        return importlib.import_module(f"{__name__}.{name}")
-    globals()[name] = getattr(importlib.import_module(f"{__name__}.FastText"), name)
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return __all__
+_API = "FastText BOW EOS EOW cbow load_model skipgram supervised tokenize train_supervised train_unsupervised"
+__getattr__, __dir__, __all__ = lazy_names(__name__, {"FastText": _API.split(), "util": ["util"]})

@@ -13,7 +13,7 @@ from shallows.base.files import StrPath, replacing
 from shallows.base.parts import require
 from shallows.fasttext.kernels.words import scan_entries
 from shallows.fasttext.weights import Dictionary, Header, Loss, Mode, Quantised, Weights
-from shallows.kernels.centroids import CENTROIDS
+from shallows.kernels.tables import CENTROIDS
 from shallows.models.container import Buffer
 
 _MAGIC = struct.pack("<i", 793712314)

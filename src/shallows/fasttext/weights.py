@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallows.base.parts import Part, require, require_shape
-from shallows.kernels.centroids import CENTROIDS
+from shallows.kernels.tables import CENTROIDS
 
 LONGEST_NGRAM = 100  # A text's rows grow with this, so a damaged header must not choose it freely.
 END_OF_LINE = b"</s>"

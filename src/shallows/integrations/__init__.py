@@ -1,20 +1,10 @@
 """shallows inside other tools. Each name imports its tool on first use."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from shallows.base.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from shallows.integrations.datatrove import DatatroveFilter
+    from shallows.integrations.datatrove import DatatroveFilter as DatatroveFilter
 
-__all__ = ["DatatroveFilter"]
-
-
-def __getattr__(name: str) -> Any:
-    if name != "DatatroveFilter":
-        raise AttributeError(f"module 'shallows.integrations' has no attribute {name!r}")
-    from shallows.integrations.datatrove import DatatroveFilter
-
-    return DatatroveFilter
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_names(__name__, {"datatrove": ["DatatroveFilter"]})

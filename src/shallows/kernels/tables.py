@@ -1,4 +1,4 @@
-"""Fetching the rows that a batch uses from a wide table, and storing a table in a byte for each value."""
+"""Wide tables: fetching the rows that a batch uses, and storing them as one-byte codes."""
 
 from typing import Annotated
 
@@ -6,11 +6,12 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from shallows.kernels.machinery.arrays import Floats, Ids, Matrix, OutIds, OutMatrix, array_type
+from shallows.kernels.machinery.arrays import Floats, Ids, Matrix, OutBytes, OutIds, OutMatrix, array_type
 from shallows.kernels.machinery.compiler import kernel
 
 Codes = Annotated[NDArray[np.int8], array_type(types.int8, 2)]
 OutCodes = Annotated[NDArray[np.int8], array_type(types.int8, 2, written=True)]
+CENTROIDS = 256  # So that a code is one byte.
 
 
 @kernel
@@ -52,3 +53,23 @@ def decode_rows(codes: Codes, scales: Floats, rows: Ids, first: int, vectors: Ou
             source, target, scale = codes[row], vectors[place], scales[row]
             for column in range(len(source)):
                 target[column] = scale * np.float32(source[column])
+
+
+@kernel
+def nearest_centroids(points: Matrix, by_dimension: Matrix, codes: OutBytes) -> None:
+    """`by_dimension` has a column for each centroid. Distances that agree to 15 bits count as ties."""
+    distances = np.empty(256, np.float32)
+    bits = distances.view(np.int32)
+    for point in range(len(points)):
+        for centroid in range(256):
+            distances[centroid] = 0.0
+        for dimension in range(points.shape[1]):
+            value = points[point, dimension]
+            for centroid in range(256):
+                gap = value - by_dimension[dimension, centroid]
+                distances[centroid] += gap * gap
+        # Positive floats order as their bits do. With the index in the lowest, a vector minimum finds it.
+        best = np.int32(0x7FFFFFFF)
+        for centroid in range(256):
+            best = min(best, np.int32(bits[centroid] & ~255 | centroid))
+        codes[point] = best & 255

@@ -14,7 +14,7 @@ from shallows.models.container import serialise
 from shallows.models.decision import Decision
 from shallows.models.explanation import Explanation, explain
 from shallows.models.scorer import Scorer
-from shallows.text.blocks import map_blocks
+from shallows.text.conversion import map_blocks
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,8 +11,7 @@ from shallows.base.errors import SettingError
 from shallows.base.parts import Part
 from shallows.base.ragged import Indices, join_offsets, take_lists
 from shallows.base.tasks import Form
-from shallows.text.blocks import map_blocks
-from shallows.text.conversion import as_texts
+from shallows.text.conversion import as_texts, map_blocks
 
 Float32 = NDArray[np.float32]
 

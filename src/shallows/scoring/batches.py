@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from shallows.base.arrow import Flags, numbers
 from shallows.base.errors import DataError
+from shallows.data.nesting import set_column, with_column
 from shallows.text.inputs import Inputs
 
 Added = dict[str, pa.Array]
@@ -43,15 +44,15 @@ class RecordBatch(ABC):
     def columns(self) -> pa.Table:
         """The records' own fields."""
 
-    def table(self, added: Added, kept: Flags | None) -> pa.Table:
+    def table(self, added: Added, kept: Flags | None, *, nested: bool) -> pa.Table:
         table = self.columns()
         for name, column in added.items():
-            table = table.append_column(name, column) if table.num_columns else pa.Table.from_arrays([column], [name])
+            table = (set_column if nested else with_column)(table, name, column)
         return table if kept is None else table.filter(numbers(kept))
 
     def json_lines(self, added: Added, kept: Flags | None) -> bytes | pa.Buffer:
         try:
-            records = self.table(added, kept).to_pylist()
+            records = self.table(added, kept, nested=True).to_pylist()
         except (OverflowError, ValueError) as error:
             raise DataError(f"A value cannot be written as JSON ({error}). Write Parquet instead.") from error
         return b"".join([to_json(record) + b"\n" for record in records])

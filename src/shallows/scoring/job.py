@@ -7,22 +7,21 @@ from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
-import pyarrow as pa
 
 from shallows.base.arrow import Flags, floats_of, numbers
-from shallows.base.errors import DataError, SettingError
+from shallows.base.compression import extension_of
+from shallows.base.errors import DataError
 from shallows.base.progress import track
 from shallows.base.threads import in_order
 from shallows.data.places import Place
-from shallows.data.sources import Source
-from shallows.scoring.answers import Answerer
+from shallows.data.records import Source
 from shallows.scoring.batches import Added, RecordBatch
 from shallows.scoring.cut import Cut
 from shallows.scoring.reader import Chunk, ChunkReader
 from shallows.scoring.writing import Layout
+from shallows.text.inputs import Inputs
 
 Scored = tuple[RecordBatch, Added, Flags | None]  # With its new columns, and which of its records to write.
-_MOST_SCORES = 1 << 18  # At a time: short texts and thousands of labels would otherwise fill the memory.
 
 
 @dataclass
@@ -41,28 +40,22 @@ class Tally:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """All that a worker needs to score a file."""
+    """All that a worker needs to score a file. `annotate` gives the new columns: a model's answers, or vectors."""
 
-    answerer: Answerer
+    annotate: Callable[[Inputs], Added]
     reader: ChunkReader
     keep_top: float | None = None
     keep_above: float | None = None
     threads: int = 1
 
-    def __post_init__(self) -> None:
-        if self.keep_top is not None and not 0 < self.keep_top <= 1:
-            raise SettingError(f"--keep-top is {self.keep_top:g}. Give a share above 0, up to 1: 0.1 keeps a tenth.")
-        if self.keep_above is not None and self.keep_top is not None:
-            raise SettingError("--keep-top and --keep-above both choose the records to keep. Give one of them.")
-        if self.filters and len(self.answerer.names) > 1:
-            raise SettingError("Records are kept by one label's probability. Name it with --score LABEL.")
-        low, high = (0, 1) if self.answerer.model.labels else (-np.inf, np.inf)
-        if self.keep_above is not None and not low <= self.keep_above <= high:
-            raise SettingError(f"--keep-above is {self.keep_above:g}. Give a score from {low:g} to {high:g}.")
-
     @property
     def filters(self) -> bool:
         return self.keep_top is not None or self.keep_above is not None
+
+    @property
+    def score_name(self) -> str:
+        """The one new column of a job that filters."""
+        return next(iter(self.reader.added.values()))[0]
 
     def write(
         self,
@@ -88,7 +81,7 @@ class Job:
                         update(tally.records, f"{tally.records:,} records")
                         yield piece
 
-        same_columns = len(sources) == 1 and sources[0].extension in (".parquet", ".csv", ".tsv")
+        same_columns = len(sources) == 1 and extension_of(sources[0].name) in (".parquet", ".csv", ".tsv")
         with closing(pieces()) as scored:
             layout.write(scored, file, self.threads, same_columns=same_columns)
         return tally
@@ -103,11 +96,8 @@ class Job:
         return (partial(self._score, chunk) for chunk in self.reader.chunks(source))
 
     def _score(self, chunk: Chunk) -> Scored:
-        batch, scorer = chunk(), self.answerer.model.scorer
-        count, step = len(batch.inputs), max(_MOST_SCORES // scorer.outputs, 1)
-        slices = (batch.inputs.slice(start, min(start + step, count)) for start in range(0, max(count, 1), step))
-        parts = [self.answerer(scorer.score(inputs)) for inputs in slices]
-        added = {name: pa.concat_arrays([part[name] for part in parts]) for name in self.answerer.names}
+        batch = chunk()
+        added = self.annotate(batch.inputs)
         return batch, added, None if self.keep_above is None else floats_of(*added.values()) >= self.keep_above
 
     def _above(self, source: Source, cut: Cut) -> Iterator[Callable[[], Scored]]:
@@ -123,7 +113,7 @@ class Job:
                 raise changed
 
     def _with_scores(self, batch: RecordBatch, values: np.ndarray, kept: Flags) -> Scored:
-        return batch, {self.answerer.names[0]: numbers(values, ~np.isnan(values))}, kept
+        return batch, {self.score_name: numbers(values, ~np.isnan(values))}, kept
 
 
 def _encoded(layout: Layout, step: Callable[[], Scored]) -> tuple[RecordBatch, Flags | None, Any]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,11 @@ import pyarrow.compute as pc
 from shallows.base.arrow import Flags, between, floats_of, numbers, spans, strings
 from shallows.base.errors import DataError
 from shallows.base.ragged import Indices, offsets_of
-from shallows.base.tasks import Form
 from shallows.data.formats.json_files import parse_record, table_from
+from shallows.data.nesting import MISSING, field_at, set_field
+from shallows.data.streams import Lines, is_utf8
 from shallows.kernels.json_lines import BLANK, DOUBTFUL, PADDING, extract_field
 from shallows.scoring.batches import Added, RecordBatch, Reject, require_free, to_json
-from shallows.scoring.lines import Lines
 from shallows.text.conversion import LONGEST_TEXT, as_inputs, as_texts, require_short
 from shallows.text.inputs import Inputs, Pairs, Texts
 
@@ -33,6 +34,8 @@ class JsonRecords(RecordBatch):
     closes: Indices
 
     def json_lines(self, added: Added, kept: Flags | None) -> bytes | pa.Buffer:
+        if any("." in name for name in added):
+            return self._rewritten(added, kept)
         rows = slice(None) if kept is None else kept
         pieces = [between(self.data, self.starts[rows], self.closes[rows])]
         comma = b"," if self.filled.all() else b""
@@ -44,19 +47,34 @@ class JsonRecords(RecordBatch):
         lines = Texts(concatenated([*pieces, b"}\n"]))
         return pa.py_buffer(lines.data[: lines.offsets[-1]])
 
+    def _rewritten(self, added: Added, kept: Flags | None) -> bytes:
+        """An answer that goes inside an object cannot be spliced on at the end."""
+        records = self._records()
+        for name, column in added.items():
+            for record, value in zip(records, column.to_pylist(), strict=True):
+                set_field(record, name, value)
+        records = records if kept is None else list(compress(records, kept))
+        lines = [json.dumps(record, ensure_ascii=False, separators=(",", ":")) + "\n" for record in records]
+        return "".join(lines).encode(errors="backslashreplace")  # Half a surrogate pair becomes its JSON escape.
+
     def columns(self) -> pa.Table:
+        return table_from(self._records(), self.source)
+
+    def _records(self) -> list[dict[str, Any]]:
         bounds = zip(self.starts.tolist(), self.closes.tolist(), strict=True)
-        records = [parse_object(self.data[start : close + 1].tobytes()) for start, close in bounds]
-        return table_from(records, self.source)
+        return [parse_object(self.data[start : close + 1].tobytes()) for start, close in bounds]
 
 
-def read_records(lines: Lines, fields: tuple[str, ...], form: Form, added: tuple[str, ...]) -> JsonRecords:
+def read_records(
+    lines: Lines, fields: tuple[str, ...], added: tuple[str, ...], *, tokenised: bool = False
+) -> JsonRecords:
     """The kernel reads the plain lines, and a full parser has the last word on the rest."""
     data = np.frombuffer(lines.data + bytes(PADDING), np.uint8)
     starts, sizes = lines.bounds[:-1].copy(), np.diff(lines.bounds)
-    extracted = [extract_field(data, starts, *_names(field, *added)) for field in fields]
+    parents = [name.partition(".")[0] for name in added if "." in name]  # These may hold a field of the new name.
+    extracted = [extract_field(data, starts, *_names(field, *added, *parents)) for field in fields]
     closes = np.min([closes for closes, _, _ in extracted], axis=0)
-    closes[(closes != BLANK) & ((sizes > LONGEST_TEXT) | (form == "tokens") | (not lines.is_utf8()))] = DOUBTFUL
+    closes[(closes != BLANK) & ((sizes > LONGEST_TEXT) | tokenised | (not is_utf8(lines.data)))] = DOUBTFUL
     plain, parsed, rejects, textless = closes >= 0, [], [], 0
     filled = np.ones(len(lines), np.bool_)
     for index in np.flatnonzero(closes == DOUBTFUL).tolist():
@@ -65,24 +83,27 @@ def read_records(lines: Lines, fields: tuple[str, ...], form: Form, added: tuple
             continue
         try:
             record = parse_object(line)
-            parsed.append([_input(record.get(field), field, form) for field in fields])
+            values = {field: field_at(record, field) for field in fields}
+            parsed.append([_input(values[field], field, tokenised) for field in fields])
         except DataError as error:
             rejects.append(
                 Reject(lines.source, number, f"{str(error).rstrip('.')}.", line.decode(errors="backslashreplace"))
             )
             continue
-        require_free(added, record, f"{lines.source}, line {number}")
-        textless += not record.keys() >= set(fields)
+        require_free(
+            added, [name for name in added if field_at(record, name) is not MISSING], f"{lines.source}, line {number}"
+        )
+        textless += any(value is MISSING for value in values.values())
         filled[index] = bool(record)
         starts[index], closes[index] = starts[index] + line.index(b"{"), starts[index] + line.rindex(b"}")
     good = closes >= 0
     inputs: Inputs
-    if form == "tokens":
-        inputs = as_inputs([tokens for (tokens,) in parsed], form)
+    if tokenised:
+        inputs = as_inputs([tokens for (tokens,) in parsed], "tokens")
     else:
         order = np.where(plain, np.arange(len(plain)), len(plain) + np.cumsum(good & ~plain) - 1)[good]
         texts = [_merged(spans(*found[1:]), [row[n] for row in parsed], order) for n, found in enumerate(extracted)]
-        inputs = Pairs(*texts) if form == "pair" else texts[0]
+        inputs = Pairs(*texts) if len(texts) == 2 else texts[0]
     return JsonRecords(inputs, rejects, textless, lines.source, filled[good], data, starts[good], closes[good])
 
 
@@ -93,9 +114,11 @@ def parse_object(line: bytes) -> dict[str, Any]:
         raise DataError("not UTF-8; if none of the file is, name its encoding with --encoding") from error
 
 
-def _input(value: Any, field: str, form: Form) -> Any:
+def _input(value: Any, field: str, tokenised: bool) -> Any:
+    if value is MISSING:
+        return ""
     if isinstance(value, list) and all(isinstance(token, str) for token in value):
-        if form == "tokens":
+        if tokenised:
             return value
         value = " ".join(value)
     if isinstance(value, list | dict):

@@ -13,7 +13,7 @@ from typing import Any
 from shallows.base.errors import SettingError
 from shallows.base.files import reporting_failure
 from shallows.data.places import Place
-from shallows.data.sources import Source
+from shallows.data.records import Source
 from shallows.scoring.job import Tally
 
 _NOTES = ".shallows"

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from shallows.base.errors import SettingError
 from shallows.base.progress import log, track
 from shallows.data.places import Place
-from shallows.data.sources import Source
+from shallows.data.records import Source
+from shallows.data.tables import open_table
 from shallows.scoring.cut import Cut, find_cuts
 from shallows.scoring.job import Job, Tally
 from shallows.scoring.ledger import Ledger, Shard
@@ -87,14 +88,13 @@ def _layout(shard: Shard) -> Layout:
     layout = Layout.named_by(shard.name) or Layout()
     if layout.format != "json":
         return layout
-    with shard.source.opened() as opened:  # Corpora such as C4 and Dolma keep JSON Lines under this extension.
-        is_array = not opened.is_json_lines and opened.stream.peek(1).strip()
-    return layout if is_array else replace(layout, format="jsonl")
+    with open_table(shard.source) as table:  # Corpora such as C4 and Dolma keep JSON Lines under this extension.
+        return layout if table.format == "json" else replace(layout, format="jsonl")
 
 
 def _name_shards(sources: Sequence[Source], ledger: Ledger, rejects: Place | None) -> list[Shard]:
     """Each keeps its path below the folder that all share. A format that cannot take columns becomes JSON Lines."""
-    places = [source.place for source in sources if source.place and source.is_file]
+    places = [source.place for source in sources if source.place and source.place.is_file()]
     if len(places) < len(sources):
         raise SettingError("--out-dir needs files to name its shards after, but an input is a stream. Use --out.")
     root = ledger.root_of(places)

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -12,6 +13,7 @@ from pathlib import PurePosixPath
 from tempfile import TemporaryFile
 from typing import Any, BinaryIO
 
+import numpy as np
 import pyarrow as pa
 
 from shallows.base.arrow import Flags
@@ -43,9 +45,18 @@ class Layout:
 
     def encode(self, batch: RecordBatch, added: Added, kept: Flags | None) -> Any:
         """The part of writing that any thread may do. `write` takes the results in order."""
-        return batch.json_lines(added, kept) if self.format in ("jsonl", "json") else batch.table(added, kept)
+        if self.format in ("jsonl", "json"):
+            return batch.json_lines(added, kept)
+        return (
+            next(iter(added.values()))
+            if self.format == "npy"
+            else batch.table(added, kept, nested=self.format == "parquet")
+        )
 
     def write(self, pieces: Iterator[Any], file: BinaryIO, threads: int, *, same_columns: bool) -> None:
+        if self.format == "npy":
+            _write_array(pieces, file)
+            return
         if self.format not in ("jsonl", "json") and not same_columns:
             pieces = _with_common_columns(pieces)
         if self.format == "parquet":
@@ -119,6 +130,19 @@ def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
                 writer.write_table(table)
     except pa.ArrowNotImplementedError as error:
         raise DataError(f"Parquet cannot hold these records ({error}). Write JSON Lines instead.") from error
+
+
+def _write_array(columns: Iterator[pa.Array], file: BinaryIO) -> None:
+    """Float32 numbers or vectors. The header gives their count, so they wait on disk until that is known."""
+    rows, width = 0, list[int]()
+    with TemporaryFile() as spool:
+        for column in filter(len, columns):
+            values = column.flatten() if pa.types.is_list(column.type) else column
+            rows, width = rows + len(column), [] if values is column else [len(values) // len(column)]
+            spool.write(np.frombuffer(values.buffers()[1], "<f4", len(values), 4 * values.offset).data)
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (rows, *width)})
+        spool.seek(0)
+        shutil.copyfileobj(spool, file)
 
 
 def _with_common_columns(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from shallows.base.memory import require_memory
 from shallows.base.ragged import Indices, Ragged, join_offsets
-from shallows.kernels.index import BUCKET
-from shallows.kernels.numbering import DROPPED, assign_rows, renumber_rows, tally_rows
+from shallows.kernels.index import BUCKET, DROPPED, assign_rows, renumber_rows, tally_rows
 from shallows.text.features import Features
 from shallows.text.vocabulary import KEYS_PER_BUCKET, Vocabulary, index_keys
 

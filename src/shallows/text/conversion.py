@@ -1,7 +1,9 @@
 """What users pass (lists, arrays, Series, frames, Arrow columns) to checked inputs."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from itertools import chain
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -9,10 +11,16 @@ import pyarrow as pa
 from shallows.base.errors import DataError
 from shallows.base.ragged import offsets_of
 from shallows.base.tasks import Form
-from shallows.text.inputs import Inputs, Pairs, Sentences, Texts
+from shallows.base.threads import parallel_map
+from shallows.text.inputs import BLOCK_BYTES, ROW_BYTES, Inputs, Pairs, Sentences, Texts
 
 LONGEST_TEXT = 32 << 20  # Bytes. Positions in a folded text then fit in 31 bits.
 _EXPECTED = {"text": "one text", "pair": "two texts", "tokens": "a list of tokens"}
+Result = TypeVar("Result")
+
+_SAMPLED_TEXTS = 64
+_PART_BYTES = 2 * BLOCK_BYTES
+_WORTH_A_THREAD = BLOCK_BYTES // 4
 
 
 def as_inputs(values: Any, form: Form | None = None) -> Inputs:
@@ -104,3 +112,27 @@ def _as_sentences(values: Any) -> Sentences:
     sentences = [row.split() if isinstance(row, str) else [] if row is None else _rows(row) for row in rows]
     words = as_texts([word for sentence in sentences for word in sentence])
     return Sentences(words, offsets_of([len(sentence) for sentence in sentences]))
+
+
+def map_blocks(function: Callable[[Any], Result], values: Any, form: Form | None, threads: int) -> list[Result]:
+    """A long list of texts is converted in parts, so that each copy stays in cache and the threads share the work."""
+    if not (form == "text" and isinstance(values, list) and len(values) > _SAMPLED_TEXTS and type(values[0]) is str):
+        return parallel_map(function, as_inputs(values, form).blocks(), threads)
+    step = _texts_in_a_part(values, threads)
+
+    def part(start: int) -> list[Result]:
+        return list(map(function, as_texts(values[start : start + step]).blocks(2 * _PART_BYTES)))
+
+    try:
+        return list(chain.from_iterable(parallel_map(part, range(0, len(values), step), threads)))
+    except DataError:
+        as_texts(values)  # Raises again, with the text's place in the whole list.
+        raise
+
+
+def _texts_in_a_part(texts: list[Any], threads: int) -> int:
+    """For as many parts as the threads can share evenly."""
+    sample = [len(text) for text in texts[:: len(texts) // _SAMPLED_TEXTS] if isinstance(text, str)]
+    size = len(texts) * (sum(sample) // len(sample) + ROW_BYTES)
+    parts = size // _PART_BYTES + 1
+    return -(-len(texts) // (parts + -parts % min(threads, size // _WORTH_A_THREAD or 1)))

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from shallows.base.memory import require_memory
 from shallows.base.ragged import Indices, Ragged, join_offsets
 from shallows.base.threads import map_with_turns, parallel_map
-from shallows.kernels.numbering import spell_spans
+from shallows.kernels.index import spell_spans
 from shallows.text.builder import VocabularyBuilder, expected_keys
 from shallows.text.features import Features
 from shallows.text.inputs import Texts

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from shallows.base.progress import track
 from shallows.base.ragged import Ragged, offsets_of
 from shallows.base.threads import ordered_map
-from shallows.kernels.numbering import spell_spans
+from shallows.kernels.index import spell_spans
 from shallows.text.builder import Pruned, VocabularyBuilder
 from shallows.text.corpus import Batch, Weigh, expected_entries
 from shallows.text.features import Entries, Features

@@ -24,14 +24,14 @@ _TRAINERS = {
     "TTBB": "training.embeddings.ttbb:fit",
     "Overlap": "training.overlap:fit",
     "CRF": "training.crf:fit",
-    "CNN": "training.neural.fitting:fit",
-    "LSTM": "training.neural.fitting:fit",
+    "CNN": "training.neural.encoders:fit",
+    "LSTM": "training.neural.encoders:fit",
     "Transformer": "training.neural.transformer:fit",
 }
 
 
 def fit_model(recipe: Recipe, examples: Examples, run: Run) -> Model:
-    """One training, with the task's plain decision. `selection` adds what needs held-out scores."""
+    """One training, with the task's plain decision. `comparison` adds what needs held-out scores."""
     require_learnable(examples)
     recipe = recipe.resolved(examples.profile)
     if run.dev is not None:

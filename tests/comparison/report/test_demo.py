@@ -5,7 +5,6 @@ import json
 import pytest
 
 from shallows.base.errors import DataError
-from shallows.cli.commands import demo
 from shallows.cli.demo_data import docstrings_csv
 
 
@@ -25,7 +24,7 @@ def test_a_python_without_source_is_refused(tmp_path):
 
 
 def test_the_demo_learns_from_the_standard_library_without_vectors(cli, monkeypatch, tmp_path):
-    monkeypatch.setattr(demo, "_BUDGET", 1)
+    monkeypatch.setattr("shallows.cli.comparing._DEMO_BUDGET", 1)
     assert cli("demo", "--out-dir", "here").code == 0
     results = json.loads((tmp_path / "here/results.json").read_text())
     assert results["models"][0]["test"] > 0.75

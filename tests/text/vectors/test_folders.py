@@ -15,7 +15,7 @@ from shallows.base.errors import DataError
 from shallows.text.conversion import as_texts
 from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features
-from shallows.text.vectors import default
+from shallows.text.vectors import hub
 from shallows.text.vectors.loading import load_vectors
 from shallows.text.vectors.spacy import murmur_hashes
 
@@ -146,7 +146,8 @@ def test_the_default_table_downloads_once_and_knows_what_words_mean(shared, tmp_
 
     try:
         urlopen(
-            Request(hf_hub_url(default.ENCODER, "tokenizer.json", revision=default.REVISION), method="HEAD"), timeout=20
+            Request(hf_hub_url(hub.DEFAULT_ENCODER, "tokenizer.json", revision=hub.DEFAULT_REVISION), method="HEAD"),
+            timeout=20,
         )
     except OSError:
         pytest.skip("Hugging Face cannot be reached")

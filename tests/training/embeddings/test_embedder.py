@@ -109,7 +109,7 @@ def test_what_cannot_be_done_is_refused(glove):
 
 
 def test_the_command_writes_the_same_vectors_in_every_format(cli, topics_csv, glove, monkeypatch):
-    monkeypatch.setattr(embedding, "_STEP", 128)
+    monkeypatch.setattr(embedding, "_MOST_RECORDS", 128)
     texts = topics(300)[0]
     expected = Embedder(TTBB(vectors=glove)).fit(texts).transform(texts)
     command = "embed", "ttbb", topics_csv, "--vectors", glove

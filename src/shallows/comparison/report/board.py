@@ -15,7 +15,7 @@ from shallows.comparison.report.document import board_html, report_html
 from shallows.comparison.report.findings import Findings
 from shallows.comparison.report.folder import require_same_kind
 from shallows.comparison.report.spreadsheets import predictions_csv, suspects_csv
-from shallows.comparison.report.summary_view import scores_in
+from shallows.comparison.report.terminal import scores_in
 from shallows.comparison.report.verdict import verdict
 from shallows.comparison.results import Entry
 from shallows.models.model import Model

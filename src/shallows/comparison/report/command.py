@@ -1,19 +1,18 @@
 """The shell command that repeats a comparison."""
 
-import os
 import shlex
 from collections.abc import Mapping
 from typing import Any
 
+from shallows.data.places import without_secrets
+from shallows.data.sources import is_name, items_of
 
-def compare_command(arguments: Mapping[str, Any], defaults: Mapping[str, Any]) -> str:
+
+def compare_command(data: Any, options: Mapping[str, Any]) -> str:
     """Data that was passed from memory shows as a file to be supplied."""
-    data = _path(arguments["data"], "data")
-    words = ["shallows", "compare", f"./{data}" if data.startswith("-") else data]
-    for name, value in arguments.items():
-        if name != "data" and not (isinstance(value, str | int | None) and value == defaults.get(name)):
-            words += _option(name, value)
-    return shlex.join(words)
+    paths = [_path(item, "data") for item in items_of(data)]
+    words = ["shallows", "compare", *(f"./{path}" if path.startswith("-") and path != "-" else path for path in paths)]
+    return shlex.join(words + [word for name, value in options.items() for word in _option(name, value)])
 
 
 def _option(name: str, value: Any) -> list[str]:
@@ -24,7 +23,7 @@ def _option(name: str, value: Any) -> list[str]:
     if name == "predictions":
         values = [f"{model}={_path(source, model)}" for model, source in value.items()]
     elif name in ("dev", "test"):
-        values = [_path(value, name)]
+        values = [_path(item, name) for item in items_of(value)]
     elif isinstance(value, list | tuple):
         values = [",".join(value)] if name == "models" else list(value)
     else:
@@ -33,4 +32,4 @@ def _option(name: str, value: Any) -> list[str]:
 
 
 def _path(source: Any, role: str) -> str:
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"{role.upper()}.parquet"
+    return without_secrets(source) if is_name(source) else f"{role.upper()}.parquet"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from shallows.comparison.answers import SHOWN_DIGITS, spelled
+from shallows.comparison.alignment import SHOWN_DIGITS, spelled
 from shallows.comparison.audit import described
 from shallows.comparison.report import charts, wording
 from shallows.comparison.report.board_view import skipped_notes
@@ -15,7 +15,7 @@ from shallows.comparison.report.findings import Findings
 from shallows.comparison.report.page import render
 from shallows.comparison.report.reasons import telling_features, worst_mistakes
 from shallows.comparison.report.sheet import board_sheet
-from shallows.comparison.report.summary_view import weakest_first
+from shallows.comparison.report.terminal import weakest_first
 from shallows.comparison.report.verdict import verdict
 from shallows.comparison.results import Entry
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shallows.comparison.answers import SHOWN_DIGITS, spelled
+from shallows.comparison.alignment import SHOWN_DIGITS, spelled
 from shallows.comparison.audit import described
 from shallows.comparison.results import Comparison, Entry
 from shallows.data.examples import Examples, Outcome

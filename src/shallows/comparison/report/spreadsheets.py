@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from shallows.comparison.answers import spelled
+from shallows.comparison.alignment import spelled
 from shallows.comparison.audit import Suspects
 from shallows.comparison.results import Comparison
 from shallows.data.examples import Examples, Outcome, Targets

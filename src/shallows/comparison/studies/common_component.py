@@ -7,8 +7,7 @@ import numpy as np
 
 from shallows.base.phrases import counted
 from shallows.comparison.report import wording
-from shallows.comparison.studies.page import Figure, Page, PageTable, Section
-from shallows.comparison.studies.setup import Setup
+from shallows.comparison.studies.setup import Figure, Page, PageTable, Section, Setup
 from shallows.data.examples import Examples
 from shallows.models.pooling.sif import Sif
 from shallows.models.recipes.base import TEXT_TASKS, Recipe

@@ -13,8 +13,7 @@ from shallows.base.errors import SettingError
 from shallows.base.progress import track
 from shallows.base.threads import single_threaded_blas
 from shallows.comparison.report.plots import compact, log_axis
-from shallows.comparison.studies.page import Figure, Page, PageTable, Section
-from shallows.comparison.studies.setup import Setup
+from shallows.comparison.studies.setup import Figure, Page, PageTable, Section, Setup
 from shallows.data.examples import Examples
 from shallows.models.recipes import as_recipe
 from shallows.models.recipes.base import TEXT_TASKS, Recipe

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from shallows.comparison.report import wording
-from shallows.comparison.studies.page import Figure, Page, PageTable, Section
-from shallows.comparison.studies.setup import Setup
+from shallows.comparison.studies.setup import Figure, Page, PageTable, Section, Setup
 from shallows.models.recipes.base import TEXT_TASKS, Recipe
 from shallows.models.scorer import Float32
 from shallows.models.scorers.encoder import Encoder

@@ -1,15 +1,17 @@
-"""What every study is given, and how it trains and scores. Test rows are only ever reported, and choose nothing."""
+"""What a study is given, and what its report holds."""
 
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from markupsafe import Markup
 
 from shallows.base.progress import track
+from shallows.comparison.report.plots import plot
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.metric import Metric
@@ -67,3 +69,35 @@ class Setup:
             stop.set()
             pool.shutdown(cancel_futures=True)
         return results
+
+
+class Figure(NamedTuple):
+    caption: str
+    draw: Callable[[Any], object]
+
+    def svg(self) -> Markup:
+        return plot(self.caption, self.draw)
+
+
+class PageTable(NamedTuple):
+    """The columns named in `prose` wrap. Rows after the first `shown` are folded away."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    prose: Sequence[str] = ()
+    shown: int = 12
+
+
+class Section(NamedTuple):
+    heading: str
+    note: str
+    figures: Sequence[Figure] = ()
+    table: PageTable | None = None
+
+
+class Page(NamedTuple):
+    """The first sentence of `conclusion` answers the question in `title`."""
+
+    title: str
+    conclusion: list[str]
+    sections: Sequence[Section]

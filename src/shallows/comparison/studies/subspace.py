@@ -8,8 +8,7 @@ from shallows.base.errors import SettingError
 from shallows.base.phrases import counted
 from shallows.comparison.report import wording
 from shallows.comparison.report.plots import MUTED, PALETTE, compact
-from shallows.comparison.studies.page import Figure, Page, PageTable, Section
-from shallows.comparison.studies.setup import Setup
+from shallows.comparison.studies.setup import Figure, Page, PageTable, Section, Setup
 from shallows.models.recipes.bags import Majority
 from shallows.training import fit_scorer
 from shallows.training.neural.subspace import fit_in_subspace

@@ -12,8 +12,7 @@ from shallows.base.phrases import counted
 from shallows.comparison.report import wording
 from shallows.comparison.report.plots import MUTED
 from shallows.comparison.significance import includes_zero, interval, resampled_scores
-from shallows.comparison.studies.page import Figure, Page, PageTable, Section
-from shallows.comparison.studies.setup import Setup
+from shallows.comparison.studies.setup import Figure, Page, PageTable, Section, Setup
 from shallows.data.examples import Examples, Outcome
 from shallows.models.recipes import preset_named
 from shallows.models.recipes.base import TEXT_TASKS

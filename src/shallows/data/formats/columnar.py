@@ -1,30 +1,34 @@
 """Sources that already have typed columns: Parquet files and data frames."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from shallows.base.compression import reporting_damage
 from shallows.base.errors import DataError
 from shallows.data import limits, names
 from shallows.data.cells import column_of, table_of
+from shallows.data.content import HEAD_BYTES
 from shallows.data.formats.json_files import table_from
 from shallows.data.records import BATCH_BYTES, BATCH_ROWS, Records, Source
-from shallows.data.streams import HEAD_BYTES, reporting_damage
 
 
-def read_parquet(path: Path, source: Source) -> Iterator[Records]:
+def read_parquet(stream: Any, source: Source) -> Iterator[Records]:
+    """A file without rows gives one empty batch, so that its output has the columns of its fellow shards."""
     import pyarrow.parquet as pq
 
     with (
         reporting_damage(source.name, "Parquet"),
-        pq.ParquetFile(path, buffer_size=HEAD_BYTES, pre_buffer=False) as file,
+        pq.ParquetFile(stream, buffer_size=HEAD_BYTES, pre_buffer=False) as file,
     ):
         groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
-        limits.require_plausible_expansion(source.name, path.stat().st_size, sum(g.total_byte_size for g in groups))
+        packed = sum(group.column(c).total_compressed_size for group in groups for c in range(group.num_columns))
+        limits.require_plausible_expansion(source.name, packed, sum(group.total_byte_size for group in groups))
         limits.require_few_columns(source.name, len(file.schema_arrow))
+        if not file.metadata.num_rows:
+            yield Records(_named(file.schema_arrow.empty_table()), np.arange(0))
         start = 1
         for number, group in enumerate(groups):
             rows = min(BATCH_ROWS, 1 + BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1))
@@ -34,9 +38,9 @@ def read_parquet(path: Path, source: Source) -> Iterator[Records]:
                 start += len(batch)
 
 
-def read_frame(frame: Any, source: Source) -> Iterator[Records]:
+def read_frame(source: Source) -> Iterator[Records]:
     """A pandas, Polars or Arrow frame, a dict of columns, or a list of dicts."""
-    table = _as_table(frame, source)
+    table = _as_table(source.content, source)
     if len(table):
         yield Records(_named(table), np.arange(1, len(table) + 1))
 

@@ -9,7 +9,7 @@ from shallows.base.phrases import counted
 from shallows.data import names
 from shallows.data.cells import column_of, table_of
 from shallows.data.records import Records, in_batches
-from shallows.data.streams import TextStream
+from shallows.data.streams import TextStream, split_lines
 
 Sentence = list[list[str]]
 
@@ -52,7 +52,7 @@ def read_conll(stream: TextStream, universal: bool) -> Iterator[Records]:
     if universal:
         width, columns = 10, _UNIVERSAL
     else:
-        rows = [_cells(line) for line in stream.split(stream.widen())[:1000] if line.strip() and not _is_remark(line)]
+        rows = [_cells(line) for line in split_lines(stream.widen())[:1000] if line.strip() and not _is_remark(line)]
         width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 1
         numbered = width > 2 and all(row[0].isdigit() for row in rows if len(row) == width)
         columns = {"tokens": int(numbered)} | ({"tags": width - 1} if width > 1 else {})

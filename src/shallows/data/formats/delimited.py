@@ -38,13 +38,13 @@ class Dialect(NamedTuple):
 def read_delimited(stream: TextStream) -> Iterator[Records]:
     options, head = stream.source.options, stream.widen()
     hint = _EXCEL_HINT.match(head)
-    if hint:
-        head = stream.head = head[hint.end() :]
+    skipped = hint.end() if hint else 0
+    head = head[skipped:]
     delimiter = options.delimiter or (hint[1] if hint else None) or _detect_delimiter(head, options, stream.extension)
     first = next((line for line in islice(_lines(head), TITLE_ROWS) if delimiter in line), "")
     spaced = delimiter != "\t" and 0 < first.count(delimiter) == first.count(f"{delimiter} ")
     quoted = options.quoting == "quoted" if options.quoting else delimiter != "\t" or _is_quoted_tsv(head)
-    return read_grid(_rows(stream, Dialect(delimiter, quoted, spaced)), stream.source, delimiter)
+    return read_grid(_rows(stream, skipped, Dialect(delimiter, quoted, spaced)), stream.source, delimiter)
 
 
 def is_table(head: str, options: ReadOptions) -> bool:
@@ -117,12 +117,13 @@ def _swallows_rows(row: list[str]) -> bool:
     return 0 < text.count("\t") == text.count("\n") * (len(row) - 1)
 
 
-def _rows(stream: TextStream, dialect: Dialect) -> NumberedRows:
+def _rows(stream: TextStream, skipped: int, dialect: Dialect) -> NumberedRows:
     source = stream.source
     recent: list[tuple[int, str]] = []  # The blocks since the current record began, each after its first line.
 
     def blocks() -> Iterator[Iterator[str]]:
-        for block in stream:
+        for number, text in enumerate(stream):
+            block = text if number else text[skipped:]
             recent.append((reader.line_num + 1, block))
             while len(recent) > 1 and recent[1][0] <= line:
                 del recent[0]

@@ -1,69 +1,45 @@
 """A folder of documents, with one subfolder for each class."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
-from shallows.base.compression import COMPRESSIONS
+from shallows.base.compression import reporting_damage
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
 from shallows.data.cells import column_of, table_of
+from shallows.data.content import HEAD_BYTES
+from shallows.data.places import Place
 from shallows.data.records import Records, Source, in_batches
-from shallows.data.streams import HEAD_BYTES, detect_encoding, reporting_damage
+from shallows.data.sources import spelt, visible_files
+from shallows.data.streams import detect_encoding
 from shallows.text.conversion import require_short
 
-_NOT_DOCUMENTS = {".csv", ".tsv", ".jsonl", ".parquet", ".xlsx", *COMPRESSIONS}
-_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx"}
 
-
-def read_folder(folder: Path, source: Source) -> Iterator[Records]:
-    """Gives `text`, `label` and `file`. A folder without subfolders has no labels."""
-    classes = [entry for entry in _entries(folder) if entry.is_dir()]
-    if {"train", "test"} <= {entry.name.lower() for entry in classes}:
-        raise DataError(f"{folder}: its subfolders are splits, not classes. Name its train folder, and pass --test.")
-    files = [file for entry in classes or [folder] for file in _files(entry)]
-    if table := next((file for file in files if file.suffix.lower() in _NOT_DOCUMENTS), None):
-        raise DataError(f"{folder}: it holds tables or archives, not one text in each file. Name one, such as {table}.")
+def read_folder(folder: Place, source: Source) -> Iterator[Records]:
+    """Gives `text`, `label` and `file`. Files beside the subfolders are skipped; without any, there is no label."""
+    files = {spelt(file.path[len(folder.path) + 1 :]): file for file in visible_files(folder)}
+    classed = sorted((path for path in files if "/" in path), key=lambda path: path.split("/"))
     guessed: Counter[str] = Counter()
-    documents = ((number, (_text_of(file, source, guessed), file)) for number, file in enumerate(files, 1))
-    for batch, numbers in in_batches(documents, lambda document: len(document[0])):
-        places = [file.relative_to(folder) for _, file in batch]
-        columns = {"text": [text for text, _ in batch], "label": [_spelt(place.parts[0]) for place in places]}
-        columns["file"] = [_spelt(place.as_posix()) for place in places]
-        yield Records(table_of({n: column_of(v) for n, v in columns.items() if classes or n != "label"}), numbers)
+    documents = ((_text_of(files[path], source, guessed), path) for path in classed or files)
+    for batch, numbers in in_batches(enumerate(documents, 1), lambda document: len(document[0])):
+        texts, paths = zip(*batch, strict=True)
+        labels = {"label": column_of([path.partition("/")[0] for path in paths])} if classed else {}
+        yield Records(table_of({"text": column_of(texts), **labels, "file": column_of(paths)}), numbers)
     if guessed:
         found = f"{guessed.total():,} files are not UTF-8, so were read as {listed(guessed)}"
-        log.warning(f"{folder}: {found}. If that is wrong, pass --encoding.")
+        log.warning(f"{source.name}: {found}. If that is wrong, pass --encoding.")
 
 
-def _entries(folder: Path) -> list[Path]:
-    with reporting_damage(str(folder), None):
-        return sorted(e for e in folder.iterdir() if e.name[0] != "." and e.name.lower() not in _SYSTEM_FILES)
-
-
-def _files(folder: Path) -> Iterator[Path]:
-    for entry in _entries(folder):
-        if entry.is_file():
-            yield entry
-        elif entry.is_dir() and not entry.is_symlink():  # A link could lead in a circle.
-            yield from _files(entry)
-
-
-def _text_of(file: Path, source: Source, guessed: Counter[str]) -> str:
-    with reporting_damage(str(file), None):
-        require_short(file.stat().st_size, str(file))
-        content = file.read_bytes()
-    encoding = source.options.encoding or detect_encoding(content[:HEAD_BYTES], str(file))
+def _text_of(file: Place, source: Source, guessed: Counter[str]) -> str:
+    with reporting_damage(file.name, None), file.open() as stream:
+        require_short(stream.seek(0, 2), file.name)
+        stream.seek(0)
+        content = stream.read()
+    encoding = source.options.encoding or detect_encoding(content[:HEAD_BYTES], file.name)
     if not source.options.encoding and not encoding.lower().startswith("utf"):
         guessed[encoding] += 1
     try:
         return content.decode(encoding).removeprefix("\ufeff")
     except UnicodeError as error:
-        raise DataError(f"{file}: the text is not valid {encoding}. Name its encoding with --encoding.") from error
-
-
-def _spelt(name: str) -> str:
-    """A file's name as UTF-8, whatever the locale took it for."""
-    return os.fsencode(name).decode(errors="backslashreplace")
+        raise DataError(f"{file.name}: the text is not valid {encoding}. Name its encoding with --encoding.") from error

@@ -1,24 +1,22 @@
 """Excel and OpenDocument workbooks."""
 
-import zipfile
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
-from shallows.data import limits, names
+from shallows.data import names
 from shallows.data.formats.grid import read_grid
 from shallows.data.formats.header import TITLE_ROWS, named_header
 from shallows.data.records import Records, Source
-from shallows.data.streams import reporting_damage
 
 Sheet = list[list[str]]
 
 
-def read_workbook(path: Path, source: Source) -> Iterator[Records]:
+def read_workbook(stream: Any, source: Source) -> Iterator[Records]:
     """Reads one sheet: the longest of those whose header is the most familiar."""
-    sheets = {name: rows for name, rows in _visible_sheets(path, source) if rows}
+    sheets = {name: rows for name, rows in _visible_sheets(stream, source) if rows}
     if not sheets:
         raise DataError(f"{source.name}: the workbook is empty. Check the path.")
     chosen = max(sheets, key=lambda name: (_familiarity(sheets[name], source), len(sheets[name])))
@@ -27,15 +25,12 @@ def read_workbook(path: Path, source: Source) -> Iterator[Records]:
     return read_grid(((line, row if any(row) else []) for line, row in enumerate(sheets[chosen], 1)), source)
 
 
-def _visible_sheets(path: Path, source: Source) -> Iterator[tuple[str, Sheet]]:
+def _visible_sheets(stream: Any, source: Source) -> Iterator[tuple[str, Sheet]]:
     import fastexcel
 
-    if path.suffix.lower() != ".xls":
-        with reporting_damage(source.name, "workbook"), zipfile.ZipFile(path) as archive:
-            unpacked = sum(member.file_size for member in archive.infolist())
-        limits.require_plausible_expansion(source.name, path.stat().st_size, unpacked)
+    stream.seek(0)
     try:
-        workbook = fastexcel.read_excel(path.read_bytes())
+        workbook = fastexcel.read_excel(stream.read())
         for name in workbook.sheet_names:
             sheet = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
             if sheet.visible == "visible":

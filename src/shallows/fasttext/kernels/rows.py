@@ -4,8 +4,16 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from shallows.fasttext.kernels.subwords import SLACK, hash_ascii_subwords, hash_subwords
-from shallows.fasttext.kernels.words import HASH_START, extend_hash, find_word, hash_word, starts_with
+from shallows.fasttext.kernels.words import (
+    HASH_START,
+    SLACK,
+    extend_hash,
+    find_word,
+    hash_ascii_subwords,
+    hash_subwords,
+    hash_word,
+    starts_with,
+)
 from shallows.kernels.machinery.arrays import Bytes, Ids, Ints, Keys, OutBytes, OutIds
 from shallows.kernels.machinery.compiler import helper, kernel
 from shallows.kernels.machinery.pinning import record_type

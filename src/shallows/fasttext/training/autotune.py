@@ -22,8 +22,8 @@ from shallows.fasttext.training.arguments import Arguments
 from shallows.fasttext.training.quantise import cutoff_for_size, quantise
 from shallows.fasttext.training.supervised import TrainingFile, train
 from shallows.fasttext.weights import Weights
-from shallows.kernels.centroids import CENTROIDS
-from shallows.models.recipes.preset import Choice, Preset, Space, Span
+from shallows.kernels.tables import CENTROIDS
+from shallows.models.recipes.base import Choice, Preset, Space, Span
 from shallows.models.scorer import Scores
 from shallows.training.run import Abandoned, Run
 

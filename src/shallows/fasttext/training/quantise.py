@@ -15,7 +15,7 @@ from shallows.fasttext.training.supervised import descend
 from shallows.fasttext.weights import END_OF_LINE, Dictionary, Quantised, Weights
 from shallows.models.scorer import Float32
 from shallows.training.run import Run
-from shallows.training.shrinking.clustering import codes_of, k_means
+from shallows.training.shrinking.codes import codes_of, k_means
 
 _OUTPUT_WIDTH = 2
 

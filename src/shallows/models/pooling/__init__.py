@@ -3,9 +3,7 @@
 from collections.abc import Callable
 
 from shallows.models.pooling.base import Pooling
-from shallows.models.pooling.concat import Concat
-from shallows.models.pooling.mean import Mean
-from shallows.models.pooling.windows import WindowMax
+from shallows.models.pooling.swem import Concat, Mean, WindowMax
 
 # By the name in a recipe; each is given the recipe's `window`.
 SWEM_POOLINGS: dict[str, Callable[[int], Pooling]] = {

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from shallows.base.parts import require, require_shape
 from shallows.base.ragged import Ragged
 from shallows.models.pooling.base import Backward, Pooling
-from shallows.models.pooling.mean import Mean
+from shallows.models.pooling.swem import Mean
 from shallows.models.scorer import Float32
 from shallows.models.scorers.head import product
 

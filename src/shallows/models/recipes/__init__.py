@@ -7,8 +7,7 @@ from typing import Any
 
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Form
-from shallows.models.recipes.base import Recipe
-from shallows.models.recipes.preset import Preset
+from shallows.models.recipes.base import Preset, Recipe
 
 
 def default_preset(form: Form) -> str:

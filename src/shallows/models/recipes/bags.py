@@ -7,16 +7,19 @@ from shallows.base.errors import SettingError
 from shallows.base.tasks import TASKS, Profile
 from shallows.models.recipes.base import (
     Between,
+    Choice,
     Count,
     Length,
     Loss,
     Natural,
     NonNegative,
     Positive,
+    Preset,
     Recipe,
     Share,
+    Space,
+    Span,
 )
-from shallows.models.recipes.preset import Choice, Preset, Space, Span
 from shallows.text.vectors import DEFAULT_VECTORS
 
 _MOST_WEIGHTS = 1 << 25

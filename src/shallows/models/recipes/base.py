@@ -6,7 +6,7 @@ import math
 import os
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -94,8 +94,10 @@ class Recipe:
             raise SettingError(f"{type(self).__name__} has no setting {name!r}. It has: {', '.join(self.settings())}.")
         return dataclasses.replace(self, **settings)
 
-    def assign(self, assignments: list[str]) -> Self:
-        """Apply `name=value` strings, whose values are JSON, `none`, `2,5` or plain words."""
+    def assign(self, assignments: Mapping[str, Any] | Sequence[str]) -> Self:
+        """Apply settings by name, or `name=value` strings whose values are JSON, `none`, `2,5` or plain words."""
+        if isinstance(assignments, Mapping):
+            return self.replace(**assignments)
         settings = {}
         for assignment in assignments:
             name, equals, text = assignment.partition("=")
@@ -169,3 +171,35 @@ def _wanted(hint: Any) -> str:
         return f"{'several' if arguments[-1] is Ellipsis else len(arguments)} values, each {_wanted(arguments[0])}"
     names = {int: "a whole number", float: "a number", bool: "true or false", str: "a string", type(None): "None"}
     return names.get(hint, f"a {(origin or hint).__name__}")
+
+
+@dataclass(frozen=True)
+class Choice:
+    options: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Span:
+    """Numbers from `low` to `high`, searched on a log scale. Whole bounds give whole numbers."""
+
+    low: float
+    high: float
+
+
+Space = Mapping[str, Choice | Span]
+
+
+@dataclass(frozen=True)
+class Preset:
+    """`cost` is training time relative to `bow`, roughly; `compare` tries cheap presets first.
+
+    `joins` says when it takes part unasked: "first", whatever it costs; "always"; in time left over ("spare"); or
+    only when "named".
+    """
+
+    name: str
+    recipe: Recipe
+    summary: str
+    space: Callable[[Profile], Space] = lambda profile: {}
+    cost: float = 1.0
+    joins: Literal["first", "always", "spare", "named"] = "always"

@@ -8,15 +8,18 @@ from shallows.base.tasks import Profile
 from shallows.models.recipes.base import (
     TEXT_TASKS,
     Between,
+    Choice,
     Count,
     Length,
     Loss,
     Natural,
     NonNegative,
     Positive,
+    Preset,
     Recipe,
+    Space,
+    Span,
 )
-from shallows.models.recipes.preset import Choice, Preset, Space, Span
 from shallows.text.vectors import DEFAULT_VECTORS
 
 Rate = Annotated[float, Between(0, 0.95)]

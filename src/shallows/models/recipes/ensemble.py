@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Form, Task
 from shallows.models.recipes import as_recipe
-from shallows.models.recipes.base import Recipe
-from shallows.models.recipes.preset import Preset
+from shallows.models.recipes.base import Preset, Recipe
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,9 +5,21 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from shallows.base.pytorch import require_extra
 from shallows.base.tasks import TASKS, Profile
-from shallows.models.recipes.base import TEXT_TASKS, Between, Count, Length, Loss, Natural, NonNegative, Recipe
+from shallows.models.recipes.base import (
+    TEXT_TASKS,
+    Between,
+    Choice,
+    Count,
+    Length,
+    Loss,
+    Natural,
+    NonNegative,
+    Preset,
+    Recipe,
+    Space,
+    Span,
+)
 from shallows.models.recipes.embeddings import EmbeddingRecipe, Hidden, Pairing, Rate, pairing_space
-from shallows.models.recipes.preset import Choice, Preset, Space, Span
 
 Width = Annotated[int, Between(1, 4096)]
 

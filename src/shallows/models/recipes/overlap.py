@@ -4,8 +4,18 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from shallows.base.tasks import Profile
-from shallows.models.recipes.base import TEXT_TASKS, Between, Count, NonNegative, Positive, Recipe
-from shallows.models.recipes.preset import Choice, Preset, Space, Span
+from shallows.models.recipes.base import (
+    TEXT_TASKS,
+    Between,
+    Choice,
+    Count,
+    NonNegative,
+    Positive,
+    Preset,
+    Recipe,
+    Space,
+    Span,
+)
 
 
 @dataclass(frozen=True, kw_only=True)

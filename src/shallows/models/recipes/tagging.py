@@ -5,8 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Profile
-from shallows.models.recipes.base import Between, Count, Natural, NonNegative, Recipe
-from shallows.models.recipes.preset import Choice, Preset, Space, Span
+from shallows.models.recipes.base import Between, Choice, Count, Natural, NonNegative, Preset, Recipe, Space, Span
 from shallows.text.vectors import DEFAULT_VECTORS
 
 

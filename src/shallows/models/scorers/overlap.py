@@ -11,7 +11,7 @@ from shallows.base.ragged import Indices, Ragged
 from shallows.base.tasks import Form
 from shallows.base.threads import computed_once
 from shallows.kernels.pairs import match_entries, pair_keys
-from shallows.models.pooling.mean import weighted_sums
+from shallows.models.pooling.swem import weighted_sums
 from shallows.models.scorer import Float32, Scorer, Scores
 from shallows.models.scorers.bag import Weighting
 from shallows.text.features import Entries, Features

@@ -1,11 +1,15 @@
 """The routes. They read their own bodies, so that the token and the size are checked before any parsing."""
 
+import ipaddress
 import json
 import os
 import secrets
+import socket
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import orjson
+import uvicorn
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
@@ -15,22 +19,35 @@ from starlette.requests import ClientDisconnect, HTTPConnection
 
 from shallows import __version__
 from shallows.base.errors import DataError, SettingError
-from shallows.scoring.serve import messages
-from shallows.scoring.serve.service import Service
+from shallows.base.progress import log
+from shallows.scoring.serve.service import (
+    INPUTS,
+    Answer,
+    BatchReply,
+    Description,
+    ExplainRequest,
+    Health,
+    Limits,
+    PredictRequest,
+    Reasons,
+    Refusal,
+    Service,
+)
 
 Message = TypeVar("Message", bound=BaseModel)
 
 _MOST_INLINE_BYTES = 1 << 13  # Scoring less than this takes less time than handing it to a thread.
 _REFUSALS: dict[int | str, dict[str, Any]] = {
-    413: {"model": messages.Refusal, "description": "The body or the batch is past its limit"},
-    422: {"model": messages.Refusal, "description": "The request is malformed, or does not suit this model"},
+    413: {"model": Refusal, "description": "The body or the batch is past its limit"},
+    422: {"model": Refusal, "description": "The request is malformed, or does not suit this model"},
 }
+_GRACE_SECONDS = 10
 
 
-def build_app(service: Service, limits: messages.Limits, token: str | None) -> FastAPI:
+def build_app(service: Service, limits: Limits, token: str | None) -> FastAPI:
     model, form = service.model, service.model.scorer.form
-    predict_request: Any = messages.PredictRequest.__class_getitem__(messages.INPUTS[form])
-    explain_request: Any = messages.ExplainRequest.__class_getitem__(messages.INPUTS[form])
+    predict_request: Any = PredictRequest.__class_getitem__(INPUTS[form])
+    explain_request: Any = ExplainRequest.__class_getitem__(INPUTS[form])
     guard = [] if token is None else [Depends(_Bearer(token))]
     app = FastAPI(title="shallows", version=__version__, redoc_url=None)
 
@@ -38,7 +55,7 @@ def build_app(service: Service, limits: messages.Limits, token: str | None) -> F
         body = {"required": True, "content": {"application/json": {"schema": request.model_json_schema()}}}
         return {"dependencies": guard, "responses": _REFUSALS, "openapi_extra": {"requestBody": body}}
 
-    @app.post("/predict", response_model=messages.Answer | messages.BatchReply, **taking(predict_request))
+    @app.post("/predict", response_model=Answer | BatchReply, **taking(predict_request))
     async def predict(request: Request) -> Response:
         """The answer to `text`, or `results` with one for each of `texts`."""
         body = await _body(request, limits.max_body)
@@ -51,22 +68,22 @@ def build_app(service: Service, limits: messages.Limits, token: str | None) -> F
 
         return _json(answer() if len(body) <= _MOST_INLINE_BYTES else await run_in_threadpool(answer))
 
-    @app.post("/explain", response_model=messages.Reasons, **taking(explain_request))
+    @app.post("/explain", response_model=Reasons, **taking(explain_request))
     async def explain(request: Request) -> Response:
         """What moved one label's score for one text."""
         body = await _body(request, limits.max_body)
         return _json(await run_in_threadpool(lambda: json.dumps(service.explain(_parsed(explain_request, body)))))
 
-    @app.get("/model", response_model=messages.Description, dependencies=guard)
+    @app.get("/model", response_model=Description, dependencies=guard)
     async def describe() -> Response:
         """What the model reads and answers, and the server's limits."""
         facts = {"task": model.task, "input": form, "labels": model.labels, "settings": model.settings}
         return _json(json.dumps(facts | {"limits": limits.model_dump()}))
 
     @app.get("/health")
-    async def health() -> messages.Health:
+    async def health() -> Health:
         """Needs no token."""
-        return messages.Health()
+        return Health()
 
     for unsuitable in (DataError, SettingError):
         app.add_exception_handler(unsuitable, _unprocessable)
@@ -113,3 +130,29 @@ def _json(content: bytes | str) -> Response:
 
 async def _unprocessable(_: Request, error: Exception) -> Response:
     return JSONResponse({"detail": str(error).encode(errors="replace").decode()}, 422)
+
+
+def run_server(app: FastAPI, host: str, port: int, *, guarded: bool) -> None:
+    with _listener(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        if not guarded and not ipaddress.ip_address(address).is_loopback:
+            log.warning(f"Anyone who can reach {address} can use this model. Set SHALLOWS_TOKEN to require a token.")
+        url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+        log.info(f"Serving on {url} (routes: {url}/docs). Stop with Ctrl-C.")
+        config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run([listener])
+
+
+def _listener(host: str, port: int) -> socket.socket:
+    """Bound here rather than by uvicorn, to give one clear error and to learn which port 0 became."""
+    if not host:  # It would mean every address, and is more likely a variable left unset.
+        raise SettingError("--host is empty. Give an address, such as 127.0.0.1.")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=2048)
+    except (OSError, TypeError) as error:
+        reason = str(getattr(error, "strerror", error)).partition(" (")[0]
+        raise SettingError(f"Cannot listen on {host}:{port} ({reason}). Choose another --port or --host.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -5,12 +5,14 @@ import logging
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from shallows.base.errors import DataError
 from shallows.base.progress import log, track
+from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.text.vectors.pieces import Pieces
 from shallows.text.vectors.table import Matrix, Vectors
 
@@ -21,6 +23,10 @@ _TABLES_OF_DECODERS = ("embed_tokens.weight", "wte.weight", "shared.weight")
 _NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 _FILE_SUFFIXES = {".txt", ".vec", ".bin", ".ftz", ".w2v", ".gz", ".bz2", ".xz", ".zst", ".zip", ".safetensors"}
 _DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "BF16": "<u2", "I8": "i1", "I32": "<i4", "I64": "<i8"}
+DEFAULT_ENCODER = "intfloat/e5-small-v2"
+DEFAULT_REVISION = "ffb93f3bd4047442299a41ebb6fa998a38507c52"
+DEFAULT_STAMP = f"{DEFAULT_ENCODER} {DEFAULT_REVISION}"
+_SPREAD = 0.35  # About GloVe's, for which the papers chose their learning rates.
 
 
 def is_name(source: str) -> bool:
@@ -146,3 +152,9 @@ class Tensors(Mapping[str, Matrix]):
         if entry["dtype"] == "BF16":
             array = (array.astype(np.uint32) << 16).view(np.float32)
         return np.array(array, np.float32)
+
+
+def build_default() -> Vectors:
+    notice = f"Downloading the default vectors ({DEFAULT_ENCODER}, 130 MB) from Hugging Face; later runs reuse them."
+    vectors = read(DEFAULT_VECTORS, download(DEFAULT_ENCODER, DEFAULT_REVISION, notice))
+    return replace(vectors, matrix=vectors.matrix * np.float32(_SPREAD / vectors.matrix.std()))

@@ -11,7 +11,7 @@ from shallows.base.clock import clock
 from shallows.base.errors import DataError, ShallowsError
 from shallows.base.progress import log
 from shallows.fasttext import pretrained as fasttext
-from shallows.text.vectors import DEFAULT_VECTORS, default, hub, spacy, word2vec
+from shallows.text.vectors import DEFAULT_VECTORS, hub, spacy, word2vec
 from shallows.text.vectors.cache import cached
 from shallows.text.vectors.table import Vectors
 
@@ -52,7 +52,7 @@ def load_vectors(source: str) -> Vectors:
 
 def _locate(source: str) -> _Source:
     if source == DEFAULT_VECTORS:
-        return _Source(source, source, default.STAMP, default.build)
+        return _Source(source, source, hub.DEFAULT_STAMP, hub.build_default)
     try:
         path = Path(source).expanduser()
         if source and path.exists():

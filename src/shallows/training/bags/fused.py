@@ -13,13 +13,12 @@ from shallows.base.threads import ordered_map
 from shallows.data.examples import Examples
 from shallows.kernels.lists import append_lists
 from shallows.kernels.machinery.arena import HEAP
-from shallows.models.pooling.mean import weighted_sums
+from shallows.models.pooling.swem import weighted_sums
 from shallows.models.recipes.bags import BagRecipe, Fused
 from shallows.models.scorer import Float32
 from shallows.models.scorers.bag import Bag, Weighting
 from shallows.text.corpus import Batch
-from shallows.training.bags.corpus import BagCorpus, bag_corpus
-from shallows.training.bags.dual import DualSolver
+from shallows.training.bags.dual import BagCorpus, DualSolver, bag_corpus
 from shallows.training.bags.linear import class_counts, log_count_ratios
 from shallows.training.bags.word_features import WordFeatures, idf, learn_word_features
 from shallows.training.calibration import Mixture, fit_mixture
@@ -123,10 +122,10 @@ class Members:
 
     def _count(self) -> Float32:
         """Renew naive Bayes, and return the NBSVM's gains."""
-        inside, outside = class_counts(self._corpus, self._objective)
+        inside, total = class_counts(self._corpus, self._objective)
         by_subword = self._blocks.words.subword_counts
-        ratios = log_count_ratios(inside, outside, alpha=1.0)
-        subword_ratios = log_count_ratios(by_subword(inside), by_subword(outside), alpha=1.0)
+        ratios = log_count_ratios(inside, total, alpha=1.0)
+        subword_ratios = log_count_ratios(by_subword(inside), by_subword(total), alpha=1.0)
         self._bayes = np.concatenate([ratios, subword_ratios])
         return self._gain * np.square(self._bayes) + _LEAST_GAIN
 

@@ -12,8 +12,7 @@ from shallows.kernels.dual import class_frequencies
 from shallows.models.recipes.bags import NBSVM, BagOfWords, LinearRecipe
 from shallows.models.scorer import Float32
 from shallows.models.scorers.bag import NO_FLOATS, Bag, Counting, Scaling, Weighting
-from shallows.training.bags.corpus import BagCorpus, bag_corpus
-from shallows.training.bags.dual import NO_FEATURE_WEIGHTS, DualSolver
+from shallows.training.bags.dual import NO_FEATURE_WEIGHTS, BagCorpus, DualSolver, bag_corpus
 from shallows.training.calibration import fit_mixture
 from shallows.training.objective import Objective
 from shallows.training.run import Fitted, Run, train_epochs

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shallows.base.memory import aligned_zeros, require_memory
 from shallows.base.ragged import Indices
 from shallows.base.threads import parallel_map
 from shallows.data.examples import Examples
@@ -14,13 +15,13 @@ from shallows.models.scorer import Float32
 from shallows.models.scorers.bag import Bag, Weighting
 from shallows.text.corpus import Batch
 from shallows.text.vocabulary import Vocabulary
-from shallows.training.bags.corpus import BagCorpus, bag_corpus
-from shallows.training.bags.random_table import random_table
+from shallows.training.bags.dual import BagCorpus, bag_corpus
 from shallows.training.objective import Objective
 from shallows.training.run import Fitted, Run, diverged, train_epochs
 
 _EXTRA_WORDS = 50_000
 _ADVICE = "Lower dim or max_rows, or raise min_count."
+_FLOATS_PER_DRAW = 1 << 17  # They are scaled while still in cache.
 
 
 def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
@@ -86,3 +87,19 @@ def _initial_rows(
     pretrained, found = vectors.lookup(corpus.vocabulary, corpus.frequencies)
     table[:trained][found], table[trained:] = pretrained[found], extra
     return vocabulary, table
+
+
+def random_table(rows: int, dim: int, random: np.random.Generator, threads: int, advice: str) -> Float32:
+    """`advice` says how to make it smaller, should it not fit."""
+    require_memory(8 * rows * dim, f"A table of {rows:,} rows by {dim}", advice)  # A snapshot or a save copies it.
+    table = aligned_zeros((rows, dim), np.float32)
+    blocks = np.array_split(table.ravel(), table.size // _FLOATS_PER_DRAW + 1)
+
+    def fill(job: tuple[np.random.Generator, Float32]) -> None:
+        own, block = job
+        own.random(dtype=np.float32, out=block)
+        block -= np.float32(0.5)
+        block *= np.float32(2 / dim)
+
+    parallel_map(fill, zip(random.spawn(len(blocks)), blocks, strict=True), threads)
+    return table

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from shallows.base.ragged import Indices, Ragged
 from shallows.kernels.entries import unseen_subword_keys
+from shallows.kernels.index import DROPPED, renumber_rows
 from shallows.kernels.lists import multiply_lists
 from shallows.kernels.machinery.arena import HEAP
-from shallows.kernels.numbering import DROPPED, renumber_rows
 from shallows.kernels.pooling import spread_sums
-from shallows.models.pooling.mean import weighted_sums
+from shallows.models.pooling.swem import weighted_sums
 from shallows.models.recipes.bags import Fused
 from shallows.models.scorer import Float32
 from shallows.models.scorers.head import product
@@ -21,7 +21,7 @@ from shallows.text.features import Features
 from shallows.text.inputs import Texts
 from shallows.text.vectors.loading import load_vectors
 from shallows.text.vocabulary import Vocabulary, look_up
-from shallows.training.bags.corpus import BagCorpus
+from shallows.training.bags.dual import BagCorpus
 
 _RAREST_VECTOR = 6.0  # The IDF past which a word's vector weighs no more.
 _MOST_COMPOSED = 10_000  # Words whose vector is built from pieces, which takes far longer than finding one.

@@ -5,7 +5,7 @@ import numpy as np
 from shallows.base.threads import single_threaded_blas
 from shallows.data.examples import Examples
 from shallows.models.pooling import SWEM_POOLINGS
-from shallows.models.pooling.mean import Mean
+from shallows.models.pooling.swem import Mean
 from shallows.models.recipes.embeddings import SWEM
 from shallows.models.scorer import Scorer
 from shallows.models.scorers.bag import Bag, Weighting

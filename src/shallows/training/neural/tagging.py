@@ -8,14 +8,14 @@ from shallows.base.errors import SettingError
 from shallows.base.ragged import Indices, take_lists
 from shallows.data.examples import Examples
 from shallows.kernels.chain import chain_gradient
-from shallows.models.pooling.mean import Mean
+from shallows.models.pooling.swem import Mean
 from shallows.models.recipes.neural import CNN, LSTM
 from shallows.models.scorers.chain import Chain
-from shallows.models.scorers.contexts import SHAPES, ContextEmissions, in_order, word_shapes
+from shallows.models.scorers.emissions import SHAPES, ContextEmissions, in_order, word_shapes
 from shallows.models.scorers.head import Head
 from shallows.text.inputs import Sentences
-from shallows.training.embeddings.layers import Adam, Layers
 from shallows.training.embeddings.lexicon import Lexicon
+from shallows.training.embeddings.minibatch import Adam, Layers
 from shallows.training.embeddings.readers import LearnedInputs, TunedTable
 from shallows.training.neural.encoders import Learner
 from shallows.training.objective import example_weights

@@ -12,12 +12,11 @@ from numpy.typing import NDArray
 from shallows.base.parts import Part
 from shallows.base.ragged import Indices
 from shallows.base.tasks import Form
-from shallows.models.pooling.mean import Mean
 from shallows.models.pooling.sif import Sif
+from shallows.models.pooling.swem import Mean
 from shallows.models.scorer import Float32, Scorer
 from shallows.models.scorers.bag import Bag, Weighting
-from shallows.models.scorers.blend import Blend
-from shallows.models.scorers.cascade import Cascade
+from shallows.models.scorers.blend import Blend, Cascade
 from shallows.models.scorers.emissions import WindowEmissions
 from shallows.models.scorers.encoder import Encoder
 from shallows.models.scorers.tables import FloatRows

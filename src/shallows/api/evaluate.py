@@ -1,0 +1,75 @@
+"""`shallows.evaluate` and `shallows.shrink`: what a saved model scores, and what it loses by shrinking."""
+
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from shallows.api.inputs import as_model, files_in, reading_from, require_apart
+from shallows.api.options import LabelOptions, checking_keywords
+from shallows.base.files import StrPath, require_writable, write_file
+from shallows.base.phrases import parse_size
+from shallows.base.progress import log, track
+from shallows.base.threads import thread_count
+from shallows.data.examples import Examples
+from shallows.data.loading import load_examples
+from shallows.data.places import Place
+from shallows.models.metrics import metrics_for
+from shallows.models.metrics.summary import summarise
+from shallows.models.model import Model
+from shallows.training.shrinking import shrink_model
+
+
+@checking_keywords
+def evaluate(model: Model | StrPath, data: Any, **options: Unpack[LabelOptions]) -> dict[str, Any]:
+    """The model's metrics on labelled data, as `shallows evaluate --json` prints them."""
+    loaded = as_model(model)
+    truth = load_examples(data, reading_from(options), loaded.columns, loaded.task).aligned(loaded.labels)
+    scores = loaded.scorer.score(truth.inputs, thread_count(options.get("threads")))
+    return summarise(truth, loaded.decision.outcome(scores), len(loaded.labels))
+
+
+@checking_keywords
+def shrink(
+    model: StrPath, *, size: int | str, data: Any = None, out: StrPath | None = None, **options: Unpack[LabelOptions]
+) -> dict[str, Any]:
+    """Write a copy of at most `size`, and return what `shallows shrink --json` prints."""
+    reading, limit, original = reading_from(options), parse_size(str(size), "--size"), as_model(model)
+    out = out or Path(model).with_suffix(".small.safetensors")
+    require_apart(files_in(data), out=Place.parse(out))
+    require_writable(Path(out).parent)
+    examples = None if data is None else load_examples(data, reading, original.columns, original.task)
+    with track("Shrinking", None):
+        shrunk = shrink_model(original, limit, None if examples is None else examples.inputs)
+    content = shrunk.to_bytes()
+    report: dict[str, Any] = {"out": str(out), "bytes": len(content), "bytes_before": Path(model).stat().st_size}
+    if examples is not None:
+        report |= measure_loss(original, shrunk, examples, thread_count(options.get("threads")))
+    write_file(out, content)
+    if shrunk is original:
+        log.info("The model already fits, so it is unchanged.")
+    elif examples is None:
+        log.info("To see what this cost, pass --data with labelled rows that training never saw.")
+    return report
+
+
+def measure_loss(original: Model, shrunk: Model, examples: Examples, threads: int) -> dict[str, Any]:
+    """The task's usual metric `before` and `after`, and how far the answers agree.
+
+    That is the share of equal answers (for a tagger, of equal tags), or for a regression their correlation.
+    """
+    truth = examples.aligned(original.labels)
+    old, new = (model.decision.outcome(model.scorer.score(truth.inputs, threads)) for model in (original, shrunk))
+    before, after = (summarise(truth, outcome, len(original.labels)) for outcome in (old, new))
+    if unseen := before.get("unseen_labels"):
+        listed = ", ".join(list(unseen)[:5])
+        log.warning(f"{examples.source}: the model lacks the labels {listed}. Both scores count them as wrong.")
+    metric = next(name for name in metrics_for(original.task, original.labels) if name in before)
+    same = (old.values == new.values).reshape(len(old.values), -1).all(axis=1)
+    if old.abstained is not None and new.abstained is not None:
+        same = np.where(old.abstained | new.abstained, old.abstained == new.abstained, same)
+    agreement = same.mean()
+    if original.task == "regression" and old.values.std() * new.values.std() > 0:
+        agreement = np.corrcoef(old.values, new.values)[0, 1]
+    scores = {"metric": metric, "before": before[metric], "after": after[metric]}
+    return {"rows": len(truth), "agreement": float(agreement), **scores}

@@ -1,0 +1,67 @@
+"""From a caller's arguments to what the rest of the package takes."""
+
+from collections.abc import Iterable
+from typing import Any, cast
+
+from shallows.api.options import LabelOptions, TextOptions, TrainingOptions, names_in
+from shallows.base.errors import SettingError
+from shallows.base.files import StrPath, reporting_failure
+from shallows.base.tasks import Columns
+from shallows.data.examples import Examples
+from shallows.data.loading import Reading, load_examples
+from shallows.data.places import Place
+from shallows.data.records import ReadOptions
+from shallows.data.sources import find_sources, is_name, items_of
+from shallows.loading import load
+from shallows.models.model import Model
+
+
+def as_model(model: Model | StrPath) -> Model:
+    return model if isinstance(model, Model) else load(model)
+
+
+def read_options(options: TextOptions) -> ReadOptions:
+    dialect = options.get("delimiter"), options.get("quoting"), options.get("header")
+    return ReadOptions(options.get("encoding"), *dialect, options.get("format"))
+
+
+def reading_from(given: LabelOptions) -> Reading:
+    options = cast(TrainingOptions, given)  # The keys that it lacks read as None.
+    text, label = names_in(options.get("text")), names_in(options.get("label"))
+    columns = Columns(text, label, options.get("group"), options.get("weight"))
+    return Reading(columns, options.get("task"), read_options(options))
+
+
+def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
+    """Development or test rows, read as the training rows were."""
+    return None if data is None else load_examples(data, reading, train.columns, train.targets.task)
+
+
+def files_in(*inputs: Any) -> list[Place]:
+    """The files that some data arguments name."""
+    named = [item for data in inputs for item in items_of(data) if is_name(item)]
+    sources = [source for item in named for source in find_sources(item, ReadOptions())]
+    return [source.place for source in sources if source.place]
+
+
+def places_of(*names: Any) -> list[Place]:
+    """Of those arguments that are paths, such as a model's, and not objects."""
+    return [Place.parse(name) for name in names if is_name(name)]
+
+
+def output_place(out: StrPath | None) -> Place | None:
+    """None stands for standard output, or for no output."""
+    return None if out in (None, "-", "/dev/stdout") else Place.parse(out or "")
+
+
+def require_apart(inputs: Iterable[Place], **outputs: Place | None) -> None:
+    taken = {place.identity for place in inputs}
+    for option, place in outputs.items():
+        if place is None:
+            continue
+        with reporting_failure(place.name):
+            if place.identity in taken or place.is_folder():
+                raise SettingError(
+                    f"--{option} {place.name} is a folder or an input, or another output. Name a new file."
+                )
+        taken.add(place.identity)

@@ -1,0 +1,93 @@
+"""The keywords that several functions share, which are also the commands' options. Importing this is cheap."""
+
+import inspect
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, get_args
+
+from shallows.base.files import StrPath
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class TextOptions(TypedDict, total=False):
+    """For whatever reads texts."""
+
+    text: str | Sequence[str]
+    format: Any
+    encoding: str | None
+    delimiter: str | None
+    quoting: Literal["quoted", "none"] | None
+    header: bool | None
+    threads: int | None
+
+
+class LabelOptions(TextOptions, total=False):
+    """For whatever reads their labels too."""
+
+    label: str | Sequence[str]
+    group: str | None
+
+
+class TrainingOptions(LabelOptions, total=False):
+    """For whatever learns from them."""
+
+    weight: str | None
+    task: str | None
+    metric: str | None
+    vectors: StrPath | None
+    device: str | None
+    seed: int
+
+
+class CompareOptions(TrainingOptions, total=False):
+    test: Any
+    dev: Any
+    models: str | Sequence[str] | None
+    budget: float | None
+    trials: int | None
+    folds: int | None
+    search: Literal["tpe", "random", "grid"]
+    precision: float | None
+    predictions: Mapping[str, Any] | None
+    ray: str | None
+    out_dir: StrPath | None
+    save: str
+
+
+def spelled_out(function: Callable[..., Any]) -> inspect.Signature:
+    """The function's signature, with a keyword for each key of its `**options: Unpack[...]`."""
+    signature = inspect.signature(function)
+    parameters = {name: own for name, own in signature.parameters.items() if own.kind is not own.VAR_KEYWORD}
+    if shared := signature.parameters.get("options"):
+        for name, hint in get_args(shared.annotation)[0].__annotations__.items():
+            parameters.setdefault(name, inspect.Parameter(name, shared.KEYWORD_ONLY, default=None, annotation=hint))
+    return signature.replace(parameters=list(parameters.values()))
+
+
+def checking_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """`help` lists the shared keywords, and a misspelt one is an error."""
+    signature = spelled_out(function)
+
+    @wraps(function)
+    def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        signature.bind(*arguments, **keywords)
+        return function(*arguments, **keywords)
+
+    checked.__signature__ = signature  # type: ignore[attr-defined]
+    return checked
+
+
+def names_in(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(given or ())
+
+
+def presets_in(given: str | Sequence[str] | None) -> Sequence[str] | None:
+    return [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+
+
+def vectors_in(options: TrainingOptions) -> str | None:
+    given = options.get("vectors", "default")
+    return None if given is None or given == "none" else os.fspath(given)

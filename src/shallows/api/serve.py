@@ -1,0 +1,37 @@
+"""`shallows.serve`: a model behind HTTP."""
+
+import os
+from importlib.util import find_spec
+
+from shallows.api.inputs import as_model
+from shallows.base.errors import MissingExtraError, SettingError
+from shallows.base.files import StrPath
+from shallows.base.phrases import parse_size
+from shallows.base.threads import thread_count
+from shallows.models.model import Model
+
+TOKEN_VARIABLE = "SHALLOWS_TOKEN"
+
+
+def serve(
+    model: Model | StrPath,
+    *,
+    host: str = "127.0.0.1",
+    port: int = 8000,
+    max_body: int | str = "8MB",
+    max_batch: int = 1000,
+    threads: int | None = None,
+) -> None:
+    """Answer HTTP requests until stopped. Set SHALLOWS_TOKEN to require a bearer token."""
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise MissingExtraError.naming("shallows serve", "serve")
+    from shallows.scoring.serve.app import build_app, run_server
+    from shallows.scoring.serve.service import Limits, Service
+
+    limits = Limits(max_body=parse_size(str(max_body), "--max-body"), max_batch=max_batch)
+    token = os.environ.get(TOKEN_VARIABLE)
+    if token is not None and not (token := token.strip()):
+        raise SettingError(f"{TOKEN_VARIABLE} is empty. Give it a secret, or unset it to serve without one.")
+    service = Service(as_model(model), thread_count(threads))
+    service.warm_up()
+    run_server(build_app(service, limits, token), host, port, guarded=token is not None)

@@ -1,0 +1,41 @@
+"""`shallows.study`: one of the papers' analyses, on anyone's data."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from shallows.api.inputs import held_out, reading_from
+from shallows.api.options import TrainingOptions, checking_keywords, presets_in, vectors_in
+from shallows.api.train import run_from
+from shallows.base.errors import SettingError
+from shallows.base.files import StrPath, require_writable
+from shallows.base.progress import log
+from shallows.comparison.report.folder import require_same_kind
+from shallows.comparison.studies import run_study, save_study, study_named
+from shallows.data.loading import load_examples
+
+
+@checking_keywords
+def study(
+    name: str,
+    data: Any,
+    *,
+    out_dir: StrPath | None = None,
+    test: Any = None,
+    models: str | Sequence[str] | None = None,
+    rows: int | None = None,
+    **options: Unpack[TrainingOptions],
+) -> dict[str, Any]:
+    """The content of `results.json`. With `out_dir`, that and `report.html` are written."""
+    if not hasattr(study_named(name), "MODELS") and models:
+        raise SettingError(f"The {name} study has its own models. --models is for word-order and cost.")
+    if out_dir is not None:
+        require_writable(out_dir)
+        require_same_kind(out_dir, study=True)
+    reading = reading_from(options)
+    train = load_examples(data, reading)
+    held, chosen = held_out(test, reading, train), {"models": presets_in(models)} if models else {}
+    results = run_study(name, train, held, run_from(options), vectors=vectors_in(options), rows=rows, **chosen)
+    if out_dir is not None:
+        save_study(results, out_dir)
+        log.info(f"Wrote results.json and report.html to {out_dir}.")
+    return results

@@ -1,0 +1,21 @@
+"""Public names that are imported on first use."""
+
+import importlib
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+
+def lazy_names(package: str, homes: Mapping[str, Sequence[str]]) -> tuple[Any, Callable[[], list[str]], list[str]]:
+    """A package's `__getattr__`, `__dir__` and `__all__`. `homes` has each module's names, which may be its own."""
+    home_of = {name: home for home, names in homes.items() for name in names}
+
+    def find(name: str) -> Any:
+        if name not in home_of:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        module = importlib.import_module(f"{package}.{home_of[name]}")
+        value = module if name == home_of[name] else getattr(module, name)
+        setattr(sys.modules[package], name, value)
+        return value
+
+    return find, lambda: sorted(home_of), sorted(home_of)

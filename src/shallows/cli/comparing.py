@@ -1,0 +1,95 @@
+"""The commands that compare models: compare, demo and study."""
+
+from pathlib import Path
+from typing import Annotated, Any, Unpack, cast
+
+from typer import Argument, Option
+
+import shallows
+from shallows.api.options import CompareOptions, TrainingOptions
+from shallows.base.clock import clock
+from shallows.base.errors import SettingError
+from shallows.cli.options import Data, Test
+
+_START_UP_SECONDS = 0.2  # Starting Python, before the clock can be read.
+_DEMO_BUDGET = 15
+_DEMO_MODELS = "majority,fused,bow,nbsvm,fasttext,chars,ensemble"  # Named, so that even a slow machine tries each.
+
+
+def compare(  # type: ignore[misc]  # Two keywords have another form here.
+    data: Data,
+    out_dir: Annotated[Path, Option(metavar="DIR", help="Where the results go.")] = Path("shallows-results"),
+    predictions: Annotated[
+        list[str] | None, Option(metavar="NAME=FILE", help="Put another model's test predictions on the board.")
+    ] = None,
+    **options: Unpack[CompareOptions],
+) -> None:
+    """Tune every baseline on labelled data, rank them and save one."""
+    outside = _named_files(predictions or [])
+    _compare_and_save(data, out_dir, cast(CompareOptions, {**options, "predictions": outside}))
+
+
+def demo(
+    out_dir: Annotated[Path, Option(metavar="DIR", help="Where the data and the results go.")] = Path("shallows-demo"),
+) -> None:
+    """Compare baselines on real data from this machine: which package does a Python docstring come from?"""
+    from shallows.base.files import write_file
+    from shallows.base.progress import log
+    from shallows.cli.demo_data import docstrings_csv
+    from shallows.comparison.report.board import require_room
+
+    require_room(out_dir, ())
+    data = out_dir / "docstrings.csv"
+    write_file(data, docstrings_csv())
+    log.info(f"Wrote {data}: the standard library's docstrings, each labelled with its package.")
+    _compare_and_save(data, out_dir, {"models": _DEMO_MODELS, "budget": _DEMO_BUDGET, "vectors": None})
+
+
+def study(
+    name: Annotated[str, Argument(metavar="NAME", help="word-order, subspace, dimensions, common-component or cost.")],
+    data: Data,
+    out_dir: Annotated[Path, Option(metavar="DIR", help="Where results.json and report.html go.")],
+    test: Test = None,
+    models: Annotated[str | None, Option(metavar="A,B", help="The presets for word-order or cost.")] = None,
+    rows: Annotated[int | None, Option(metavar="N", help="Train on a sample of N rows. Default: by the study.")] = None,
+    **options: Unpack[TrainingOptions],
+) -> None:
+    """Run one of the papers' analyses on labelled data."""
+    results = shallows.study(name, data, out_dir=out_dir, test=test, models=models, rows=rows, **options)
+    print("\n".join(results["conclusion"]))
+
+
+def _compare_and_save(data: Any, folder: Path, options: CompareOptions) -> None:
+    started = clock.now() - _START_UP_SECONDS
+
+    from shallows.api.compare import investigate
+    from shallows.base.phrases import counted
+    from shallows.base.threads import thread_count
+    from shallows.comparison.report.board import Board
+    from shallows.comparison.report.board_view import board_blocks
+    from shallows.comparison.report.terminal import plain, show
+    from shallows.kernels.ahead import compile_ahead_if_needed
+
+    if thread_count(options.get("threads")) > 1:
+        compile_ahead_if_needed()
+    findings = investigate(data, {**options, "out_dir": folder}, started)
+    saved = findings.chosen(options.get("save", "recommended"))
+    blocks = board_blocks(findings, saved)
+    try:
+        Board(findings).save(folder, model=saved.name)
+        if suspects := len(findings.suspects.rows):
+            blocks.append(plain(f"suspects.csv doubts {counted(suspects, 'label')} among {findings.checked}."))
+        blocks.append(plain(f"Saved {saved.name}: {folder / 'model.safetensors'}", f"Report: {folder / 'report.html'}"))
+    finally:
+        show(blocks)  # A full disk need not cost the figures too.
+
+
+def _named_files(pairs: list[str]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for pair in pairs:
+        name, _, path = pair.partition("=")
+        if not path or name in files:
+            problem = "repeats a name" if path else "lacks a name or a file"
+            raise SettingError(f"--predictions {pair} {problem}. Give each model as NAME=FILE, such as bert=bert.csv.")
+        files[name] = path
+    return files

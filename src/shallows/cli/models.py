@@ -1,0 +1,70 @@
+"""The commands that make a model or judge one: train, evaluate and shrink."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any, Unpack
+
+from typer import Argument, Option
+
+import shallows
+from shallows.api.options import LabelOptions, TrainingOptions
+from shallows.cli.options import Data, Dev, Json, ModelPath, Precision, Settings
+
+
+def train(
+    data: Data,
+    out: Annotated[Path, Option(metavar="FILE", help="Where to save the model, replacing any file there.")],
+    dev: Dev = None,
+    model: Annotated[
+        str | None, Option(metavar="PRESET", help="Default: quick; overlap for pairs; crf for tags.")
+    ] = None,
+    like: Annotated[str | None, Option(metavar="MODEL", help="Reuse the settings of a saved model.")] = None,
+    settings: Settings = None,
+    precision: Precision = None,
+    **options: Unpack[TrainingOptions],
+) -> None:
+    """Train one model and save it."""
+    changes = settings or ()
+    shallows.train(data, out=out, dev=dev, model=model, like=like, settings=changes, precision=precision, **options)
+
+
+def evaluate(model: ModelPath, data: Data, as_json: Json = False, **options: Unpack[LabelOptions]) -> None:
+    """Score a saved model on labelled data."""
+    from shallows.comparison.report.terminal import show, summary_blocks
+
+    summary = shallows.evaluate(model, data, **options)
+    if as_json:
+        print(json.dumps(summary, indent=2))
+    else:
+        show(summary_blocks(summary))
+
+
+def shrink(
+    model: Annotated[str, Argument(metavar="MODEL", help="A model that shallows trained.")],
+    size: Annotated[str, Option("--size", metavar="SIZE", help="The most that the file may take, such as 2MB.")],
+    data: Annotated[
+        list[str] | None, Option("--data", metavar="DATA", help="Labelled data, to measure the loss.")
+    ] = None,
+    out: Annotated[str | None, Option(metavar="FILE", help="Default: NAME.small.safetensors, beside MODEL.")] = None,
+    as_json: Json = False,
+    **options: Unpack[LabelOptions],
+) -> None:
+    """Make a model's file smaller, by pruning and quantising it."""
+    report = shallows.shrink(model, size=size, data=data, out=out, **options)
+    print(json.dumps(report, indent=2) if as_json else _in_words(report))
+
+
+def _in_words(report: dict[str, Any]) -> str:
+    from shallows.comparison.report.wording import size
+
+    sizes = f"Wrote {report['out']}: {size(report['bytes'])}, from {size(report['bytes_before'])}."
+    if "rows" not in report:
+        return sizes
+    before, after, agreement = report["before"], report["after"], report["agreement"]
+    if report["metric"] == "pearson":
+        agrees = f"its answers have a correlation of {agreement:.4f} with the original's"
+        scores = f"{before:.4f} before, {after:.4f} after ({after - before:+.4f})"
+    else:
+        agrees = f"it agrees with the original in {agreement:.2%} of answers"
+        scores = f"{100 * before:.2f} before, {100 * after:.2f} after ({100 * (after - before):+.2f} points)"
+    return f"{sizes}\nOn {report['rows']:,} rows {agrees}.\n{report['metric']}: {scores}."

@@ -1,0 +1,80 @@
+"""The poolings of Shen et al. (2018): mean, max and hierarchical, and several side by side."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shallows.base.parts import require
+from shallows.base.ragged import Ragged
+from shallows.kernels.bag import COUNT, UNSCALED, pool_bags
+from shallows.kernels.pooling import pool_windows, spread_sums, spread_windows
+from shallows.models.pooling.base import Backward, Pooling
+from shallows.models.scorer import Float32
+
+_PLAIN_SUM = np.empty((1, 0), np.float32), np.array([COUNT, UNSCALED], np.int64)
+
+
+def weighted_sums(table: Float32, entries: Ragged) -> Float32:
+    sums = np.empty((len(entries.offsets) - 1, table.shape[1]), np.float32)
+    pool_bags(*entries, table, *_PLAIN_SUM, sums)
+    return sums
+
+
+@dataclass(frozen=True)
+class Mean(Pooling, kind="mean-pooling"):
+    """The weighted sum, divided by the number of entries."""
+
+    def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
+        lengths = np.maximum(entries.lengths, 1).astype(np.float32)[:, None]
+        pooled = weighted_sums(vectors, entries)
+        pooled /= lengths
+
+        def backward(gradient: Float32, row_gradient: Float32) -> tuple[()]:
+            spread_sums(*entries, gradient / lengths, row_gradient)
+            return ()
+
+        return pooled, backward
+
+
+@dataclass(frozen=True)
+class WindowMax(Pooling, kind="window-max-pooling"):
+    """In each dimension, the largest mean of `window` consecutive vectors. A shorter text is one window."""
+
+    window: int
+
+    def __post_init__(self) -> None:
+        require(1 <= self.window < 1 << 31, "a window of one or more")
+
+    def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
+        ids, _, offsets = entries
+        pooled = np.zeros((len(offsets) - 1, vectors.shape[1]), np.float32)
+        winners = np.zeros(pooled.size, np.uint32)
+        pool_windows(ids, offsets, vectors, self.window, pooled, winners)
+
+        def backward(gradient: Float32, row_gradient: Float32) -> tuple[()]:
+            spread_windows(ids, offsets, self.window, winners, np.ascontiguousarray(gradient), row_gradient)
+            return ()
+
+        return pooled, backward
+
+
+@dataclass(frozen=True)
+class Concat(Pooling, kind="concat-pooling"):
+    members: tuple[Pooling, ...]
+
+    def __post_init__(self) -> None:
+        require(self.members and not any(member.parameters for member in self.members), "plain poolings to join")
+
+    def width(self, dim: int) -> int:
+        return sum(member.width(dim) for member in self.members)
+
+    def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
+        parts = [member.pool(vectors, entries) for member in self.members]
+
+        def backward(gradient: Float32, row_gradient: Float32) -> tuple[()]:
+            for pooled, own_backward in parts:
+                own_backward(gradient[:, : pooled.shape[1]], row_gradient)
+                gradient = gradient[:, pooled.shape[1] :]
+            return ()
+
+        return np.concatenate([pooled for pooled, _ in parts], axis=1), backward
