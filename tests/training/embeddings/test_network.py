@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from shallows.models.scorers.head import Head
 from shallows.models.scorers.tables import distinct_rows, stored
-from shallows.training.embeddings.minibatch import Adam, Layers, dropped
+from shallows.training.embeddings.layers import Adam, Layers, dropped
 
 torch = pytest.importorskip("torch")
 

@@ -18,8 +18,8 @@ from shallows.models.scorers.encoder import Encoder, TextEncoder
 from shallows.models.scorers.pooled import head_inputs, pair_features, pair_gradients, paired_width
 from shallows.models.scorers.tables import distinct_rows, stored
 from shallows.text.inputs import Inputs
+from shallows.training.embeddings.layers import Adam, Layers, dropped
 from shallows.training.embeddings.lexicon import Lexicon
-from shallows.training.embeddings.minibatch import Adam, Layers, dropped
 from shallows.training.run import Run
 
 Learn = Callable[[Float32], None]

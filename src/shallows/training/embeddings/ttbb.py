@@ -21,8 +21,9 @@ from shallows.text.corpus import Corpus, learn_corpus
 from shallows.text.features import Features
 from shallows.text.inputs import Texts
 from shallows.text.vocabulary import Vocabulary
+from shallows.training.embeddings.layers import Adam
 from shallows.training.embeddings.lexicon import Lexicon, build_lexicon, lexicon_key
-from shallows.training.embeddings.minibatch import Adam, train_head
+from shallows.training.embeddings.minibatch import train_head
 from shallows.training.embeddings.readers import FixedInputs, LearnedInputs, TunedTable, fixed_encoder
 from shallows.training.run import Fitted, Run, diverged
 

@@ -21,8 +21,9 @@ from shallows.models.scorer import Float32
 from shallows.models.scorers.encoder import Encoder
 from shallows.text.inputs import Sentences, Texts
 from shallows.text.tokeniser import Tokeniser
+from shallows.training.embeddings.layers import Adam
 from shallows.training.embeddings.lexicon import build_lexicon, lexicon_key
-from shallows.training.embeddings.minibatch import Adam, train_head
+from shallows.training.embeddings.minibatch import train_head
 from shallows.training.embeddings.readers import LearnedInputs, TunedTable
 from shallows.training.neural.tagging import fit_tagger
 from shallows.training.run import Fitted, Run, diverged

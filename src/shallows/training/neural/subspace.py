@@ -17,8 +17,8 @@ from shallows.models.recipes.neural import CNN
 from shallows.models.scorer import Float32
 from shallows.models.scorers.head import Head
 from shallows.models.scorers.pooled import Pooled, paired_width
+from shallows.training.embeddings.layers import Adam, Layers
 from shallows.training.embeddings.lexicon import build_lexicon, lexicon_key
-from shallows.training.embeddings.minibatch import Adam, Layers
 from shallows.training.embeddings.readers import LearnedInputs, TunedTable
 from shallows.training.neural.encoders import Learner
 from shallows.training.objective import Objective

@@ -14,8 +14,8 @@ from shallows.models.scorers.chain import Chain
 from shallows.models.scorers.emissions import SHAPES, ContextEmissions, in_order, word_shapes
 from shallows.models.scorers.head import Head
 from shallows.text.inputs import Sentences
+from shallows.training.embeddings.layers import Adam, Layers
 from shallows.training.embeddings.lexicon import Lexicon
-from shallows.training.embeddings.minibatch import Adam, Layers
 from shallows.training.embeddings.readers import LearnedInputs, TunedTable
 from shallows.training.neural.encoders import Learner
 from shallows.training.objective import example_weights
