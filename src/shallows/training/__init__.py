@@ -24,8 +24,8 @@ _TRAINERS = {
     "TTBB": "training.embeddings.ttbb:fit",
     "Overlap": "training.overlap:fit",
     "CRF": "training.crf:fit",
-    "CNN": "training.neural.encoders:fit",
-    "LSTM": "training.neural.encoders:fit",
+    "CNN": "training.neural.fitting:fit",
+    "LSTM": "training.neural.fitting:fit",
     "Transformer": "training.neural.transformer:fit",
 }
 
