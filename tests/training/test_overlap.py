@@ -118,6 +118,6 @@ def test_the_commands_name_the_positive_label(cli, yes, no, guessed):
     rows = [f"{a},{b},{no if row % 3 else yes},{row // 3}\n" for row, (a, b) in enumerate(rewrites(90)[0])]
     Path("data.csv").write_text("text_a,text_b,label,group\n" + "".join(rows))
     compared = cli("compare", "data.csv", "--models", "overlap", "--trials", 1, "--out-dir", ".")
-    assert ("take the rarer" in compared.err) == guessed
+    assert ("Warning: The positive label is" in compared.err) == guessed
     assert f"positive label is {yes!r}" in " ".join(compared.out.split())
     assert "--score" in cli("predict", "model.safetensors", "data.csv").err

@@ -21,6 +21,7 @@ from shallows.comparison.running import Plan, run_comparison
 from shallows.comparison.splits import split_off_test
 from shallows.data.examples import Examples
 from shallows.data.loading import Reading, load_examples
+from shallows.data.positive import settle_positive
 from shallows.models.metrics import metric_for
 from shallows.training import require_learnable
 
@@ -86,6 +87,7 @@ def _splits(data: Any, options: CompareOptions, reading: Reading) -> tuple[Examp
     """Training, development and test rows, all numbered by the training labels."""
     train = load_examples(data, reading)
     require_learnable(train)
+    train = settle_positive(train, options.get("positive"))
     given = held_out(options.get("dev"), reading, train), held_out(options.get("test"), reading, train)
     dev, test = (None if rows is None else rows.aligned(train.targets.labels) for rows in given)
     if test is None:

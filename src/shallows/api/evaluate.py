@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from shallows.api.inputs import as_model, files_in, reading_from, require_apart
+from shallows.api.inputs import as_model, files_in, reading_from, require_apart, truth_for
 from shallows.api.options import LabelOptions, checking_keywords
 from shallows.base.files import StrPath, require_writable, write_file
 from shallows.base.phrases import parse_size
@@ -24,7 +24,7 @@ from shallows.training.shrinking import shrink_model
 def evaluate(model: Model | StrPath, data: Any, **options: Unpack[LabelOptions]) -> dict[str, Any]:
     """The model's metrics on labelled data, as `shallows evaluate --json` prints them."""
     loaded = as_model(model)
-    truth = load_examples(data, reading_from(options), loaded.columns, loaded.task).aligned(loaded.labels)
+    truth = truth_for(loaded, data, options)
     scores = loaded.scorer.score(truth.inputs, thread_count(options.get("threads")))
     return summarise(truth, loaded.decision.outcome(scores), len(loaded.labels))
 

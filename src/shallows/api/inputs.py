@@ -6,13 +6,15 @@ from typing import Any, cast
 from shallows.api.options import LabelOptions, TextOptions, TrainingOptions, names_in
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath, reporting_failure
-from shallows.base.tasks import Columns
+from shallows.base.tasks import Columns, Label
 from shallows.data.examples import Examples
 from shallows.data.loading import Reading, load_examples
 from shallows.data.places import Place
+from shallows.data.positive import looking_for, named_positive, usual_place
 from shallows.data.records import ReadOptions
 from shallows.data.sources import find_sources, is_name, items_of
 from shallows.loading import load
+from shallows.models.decision import OneLabel
 from shallows.models.model import Model
 
 
@@ -34,7 +36,25 @@ def reading_from(given: LabelOptions) -> Reading:
 
 def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
     """Development or test rows, read as the training rows were."""
-    return None if data is None else load_examples(data, reading, train.columns, train.targets.task)
+    if data is None:
+        return None
+    return looking_for(load_examples(data, reading, train.columns, train.targets.task), train.targets.positive)
+
+
+def truth_for(model: Model, data: Any, options: LabelOptions) -> Examples:
+    """Labelled rows, read as the model's were and numbered by its labels."""
+    truth = load_examples(data, reading_from(options), model.columns, model.task).aligned(model.labels)
+    given = options.get("positive")
+    return looking_for(truth, positive_of(model) if given is None else named_positive(model.labels, given))
+
+
+def positive_of(model: Model) -> Label | None:
+    decision = model.decision
+    if not isinstance(decision, OneLabel) or len(decision.labels) != 2:
+        return None
+    if decision.positive is None:
+        return decision.labels[usual_place(decision.labels, decision.prior)]
+    return decision.positive
 
 
 def files_in(*inputs: Any) -> list[Place]:

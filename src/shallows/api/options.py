@@ -29,6 +29,7 @@ class LabelOptions(TextOptions, total=False):
 
     label: str | Sequence[str]
     group: str | None
+    positive: str | float | None
 
 
 class TrainingOptions(LabelOptions, total=False):

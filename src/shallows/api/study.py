@@ -12,6 +12,7 @@ from shallows.base.progress import log
 from shallows.comparison.report.folder import require_same_kind
 from shallows.comparison.studies import run_study, save_study, study_named
 from shallows.data.loading import load_examples
+from shallows.data.positive import settle_positive
 
 
 @checking_keywords
@@ -32,7 +33,7 @@ def study(
         require_writable(out_dir)
         require_same_kind(out_dir, study=True)
     reading = reading_from(options)
-    train = load_examples(data, reading)
+    train = settle_positive(load_examples(data, reading), options.get("positive"))
     held, chosen = held_out(test, reading, train), {"models": presets_in(models)} if models else {}
     results = run_study(name, train, held, run_from(options), vectors=vectors_in(options), rows=rows, **chosen)
     if out_dir is not None:

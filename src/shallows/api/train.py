@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from shallows.api.inputs import as_model, files_in, held_out, places_of, reading_from, require_apart
+from shallows.api.inputs import as_model, files_in, held_out, places_of, positive_of, reading_from, require_apart
 from shallows.api.options import TrainingOptions, checking_keywords, vectors_in
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath, require_writable
@@ -15,6 +15,7 @@ from shallows.comparison.tuned import train_model
 from shallows.data.examples import Examples
 from shallows.data.loading import load_examples
 from shallows.data.places import Place
+from shallows.data.positive import settle_positive
 from shallows.models.metrics import metrics_for
 from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
@@ -44,6 +45,7 @@ def train(
     recipe = recipe_from_json(old.settings) if old else as_recipe(model)
     remembered_task = old.task if old and not reading.task else None
     examples = load_examples(data, reading, old.columns if old else None, remembered_task)
+    examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
     if not (old or model):
         recipe = as_recipe(default_preset(examples.inputs.form))
     run, tuning = run_from(options, held_out(dev, reading, examples)), old.tuning if old else {}

@@ -41,6 +41,7 @@ _SHARED: dict[str, Any] = {
     "precision": Precision,
     "save": option(str, "WHICH", "recommended (the default: fused, if tied with the best), best, or fastest."),
     "metric": option(str, "NAME", "What validation maximises, such as macro_f1."),
+    "positive": option(str, "LABEL", "Of two labels, the one looked for. Default: by name, or the rarer."),
     "text": option(list[str], "COLUMN", "The text column; twice for pairs. a.b names a nested field."),
     "label": option(list[str], "COLUMN", "The label column; repeat it for 0/1 columns."),
     "group": option(str, "COLUMN", "Rows with the same value here are never split."),

@@ -25,12 +25,14 @@ class Targets:
 
     `values` holds a position in `labels` for each row; a boolean matrix for multi-label; numbers for
     regression; and for tagging a position for each token, with `offsets` marking the sentences.
+    Of two labels, `positive` is the one looked for, once that is settled.
     """
 
     task: Task
     labels: tuple[Label, ...]
     values: np.ndarray
     offsets: Indices | None = None
+    positive: Label | None = None
 
     @property
     def outputs(self) -> int:

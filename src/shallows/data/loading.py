@@ -19,7 +19,6 @@ from shallows.data.cells import is_list, table_of
 from shallows.data.examples import Examples
 from shallows.data.labels import Answers, read_answers, read_indicators, warn_of_lookalikes
 from shallows.data.nesting import with_paths
-from shallows.data.positive import warn_of_guess
 from shallows.data.records import ReadOptions, Records, Source
 from shallows.data.roles import called, find_column, find_label_columns, find_text_columns
 from shallows.data.rows import collect_rows, complete_examples, group_names, naming
@@ -85,7 +84,6 @@ def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | Non
     examples = complete_examples(rows, name, columns, answers)
     log.info(f"{name}: {_summary(examples, columns)}.")
     warn_of_lookalikes(examples.targets.labels, name)
-    warn_of_guess(examples.targets, name)
     return examples
 
 

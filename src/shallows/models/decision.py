@@ -93,14 +93,19 @@ def exclusive_probabilities(values: np.ndarray) -> Float64:
 
 @dataclass(frozen=True, eq=False)
 class OneLabel(Decision, kind="one-label"):
-    """The likeliest label, or None below `abstain_below`. A text with nothing known gets the `prior`."""
+    """The likeliest label, or None below `abstain_below`. A text with nothing known gets the `prior`.
+
+    Of two labels, `positive` is the one that metrics look for. It changes no answer.
+    """
 
     labels: tuple[Label, ...]
     prior: Float64
     abstain_below: float | None = None
+    positive: Label | None = None
 
     def __post_init__(self) -> None:
         require(self.labels, "labels")
+        require(self.positive in (None, *self.labels), "a positive label among the labels")
         require_shape("prior", self.prior, len(self.labels))
 
     def accepts(self, outputs: int) -> bool:

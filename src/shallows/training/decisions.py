@@ -18,4 +18,4 @@ def plain_decision(examples: Examples) -> Decision:
     if targets.task == "multi-label":
         total = len(examples) if weights is None else float(weights.sum())
         return ManyLabels(targets.labels, counts / total, np.full(len(counts), 0.5))
-    return OneLabel(targets.labels, counts / counts.sum())
+    return OneLabel(targets.labels, counts / counts.sum(), positive=targets.positive)

@@ -12,6 +12,7 @@ from shallows.comparison.report.findings import Findings
 from shallows.comparison.report.plots import compact
 from shallows.comparison.results import Entry
 from shallows.data.positive import positive_place
+from shallows.models.metrics.curves import CURVES
 from shallows.models.metrics.ranking import RANKED
 
 # Beside the comparison's own metric stands the first of these that is not it.
@@ -56,7 +57,7 @@ def board_sheet(findings: Findings) -> Sheet:
         f"{counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
         "difference on test, in brackets where it could be chance. Times are for one thread."
     )
-    if metric.name in (*RANKED, "f1"):
+    if metric.name in (*RANKED, *CURVES, "f1"):
         targets = comparison.test.targets
         caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."
     return Sheet([_row(entry, findings) for entry in comparison.entries], caption)

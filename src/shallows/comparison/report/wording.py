@@ -10,6 +10,7 @@ _NAMES = {
     "span_f1": "span F1",
     "map": "MAP",
     "mrr": "MRR",
+    "roc_auc": "ROC AUC",
     "rmse": "RMSE",
     "mae": "MAE",
     "pearson": "Pearson's r",

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Label, Task
 from shallows.data.examples import Targets
-from shallows.models.metrics import labels, numbers, ranking, tagging
+from shallows.models.metrics import curves, labels, numbers, ranking, tagging
 from shallows.models.metrics.metric import Metric
 
-_METRICS = (*ranking.METRICS, *tagging.METRICS, *labels.METRICS, *numbers.METRICS)
+_METRICS = (*ranking.METRICS, *tagging.METRICS, *labels.METRICS, *curves.METRICS, *numbers.METRICS)
 
 
 def metrics_for(task: Task, names: Sequence[Label]) -> dict[str, Metric]:

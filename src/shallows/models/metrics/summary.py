@@ -9,6 +9,7 @@ from shallows.base.tasks import Label
 from shallows.data.examples import Examples, Outcome
 from shallows.data.positive import positive_place
 from shallows.models.metrics import metrics_for
+from shallows.models.metrics.curves import CURVES
 from shallows.models.metrics.labels import correct, label_tally, padded
 from shallows.models.metrics.metric import ratio
 from shallows.models.metrics.ranking import RANKED
@@ -25,6 +26,8 @@ def summarise(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, 
     for name, metric in metrics_for(targets.task, targets.labels[:label_count]).items():
         if name in RANKED and truth.groups is None:
             continue  # A file without groups can still be scored as classification.
+        if name in CURVES and not targets.counts()[:2].all():
+            continue  # There is no order to judge.
         if outcome.probabilities is not None or not metric.needs_probabilities:
             summary[name] = metric(truth, outcome)
     if targets.task == "regression":
