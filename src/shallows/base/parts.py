@@ -6,8 +6,10 @@ Files are untrusted, so `__post_init__` must `require` whatever a kernel would o
 """
 
 import dataclasses
+import operator
 import types
 import typing
+from collections.abc import Callable
 from functools import cache
 from typing import Any, ClassVar
 
@@ -43,6 +45,19 @@ def require_shape(name: str, array: np.ndarray, *shape: int | None) -> None:
     """None allows any length."""
     fits = array.ndim == len(shape) and all(want in (None, got) for want, got in zip(shape, array.shape, strict=True))
     require(fits and array.flags.c_contiguous, f"{name} to be contiguous with shape {shape}, not {array.shape}")
+
+
+def map_parts(value: Any, change: Callable[[Any], Any]) -> Any:
+    """`value` with `change` applied to each part, innermost first. Only what holds a changed part is rebuilt."""
+    if isinstance(value, tuple):
+        items = tuple(map_parts(item, change) for item in value)
+        return value if all(map(operator.is_, items, value)) else items
+    if not isinstance(value, Part):
+        return value
+    fields = value.__getstate__()
+    old = tuple(fields.values())
+    new = map_parts(old, change)
+    return change(value if new is old else type(value)(**dict(zip(fields, new, strict=True))))
 
 
 def describe(value: Any, name: str, arrays: Arrays) -> Any:

@@ -1,13 +1,14 @@
 """The entries that have a row in a model's table, and the index from their keys to those rows."""
 
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallows.base.arrow import numbers, spans
 from shallows.base.memory import aligned_zeros
-from shallows.base.parts import Part, require, require_shape
+from shallows.base.parts import Part, map_parts, require, require_shape
 from shallows.base.ragged import Indices, Ragged
 from shallows.base.threads import computed_once
 from shallows.kernels.index import BUCKET, fill_index, find_rows
@@ -17,11 +18,12 @@ from shallows.text.inputs import Texts
 
 KEYS_PER_BUCKET = 3  # Of eight slots, so about one lookup in a hundred needs a second bucket.
 _NO_TABLE = np.empty((1, 0), np.float32)
+Holder = TypeVar("Holder", bound=Part)
 
 
 @dataclass(frozen=True, eq=False)
 class Vocabulary(Part, kind="vocabulary"):
-    """Row i belongs to keys[i]. `strings` spells each row on a line of its own, or is empty to save space."""
+    """Row i belongs to keys[i]. `strings` spells each row on a line of its own while training, and is then emptied."""
 
     features: Features
     keys: NDArray[np.uint64]
@@ -71,6 +73,15 @@ class Vocabulary(Part, kind="vocabulary"):
         """These rows, then those of `other` that they lack."""
         new = other.take(np.flatnonzero(self.rows_of(other.keys) < 0))
         return Vocabulary(features, np.append(self.keys, new.keys), np.append(self.strings, new.strings))
+
+
+def without_spellings(holder: Holder) -> Holder:
+    """Nothing that is kept may quote its training texts. Predicting needs the keys alone."""
+
+    def unspelled(part: Any) -> Any:
+        return Vocabulary(part.features, part.keys) if isinstance(part, Vocabulary) and len(part.strings) else part
+
+    return map_parts(holder, unspelled)  # type: ignore[no-any-return]
 
 
 def index_keys(keys: NDArray[np.uint64], capacity: int = 0) -> NDArray[np.uint32]:

@@ -10,6 +10,7 @@ from shallows.data.examples import Examples
 from shallows.models.model import Model
 from shallows.models.recipes import presets
 from shallows.models.recipes.base import Recipe
+from shallows.text.vocabulary import without_spellings
 from shallows.training.decisions import plain_decision
 from shallows.training.run import Fitted, Run, Trainer
 
@@ -47,9 +48,10 @@ def fit_scorer(recipe: Recipe, examples: Examples, run: Run) -> Fitted:
     module, name = _TRAINERS[type(recipe).__name__].split(":")
     trainer: Trainer = getattr(importlib.import_module(f"shallows.{module}"), name)
     try:
-        return trainer(recipe, examples, run)
+        fitted = trainer(recipe, examples, run)
     except MemoryError as error:
         raise TrainingError(f"{recipe} ran out of memory. Use smaller settings or fewer texts.") from error
+    return fitted if run.trial else fitted._replace(scorer=without_spellings(fitted.scorer))
 
 
 def at_best_epoch(recipe: Recipe, epochs: int) -> Recipe:

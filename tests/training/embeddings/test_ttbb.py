@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from support import topics
 
-from shallows import TTBB, Classifier
+from shallows import TTBB
 from shallows.base.errors import DataError
 from shallows.base.ragged import Ragged
 from shallows.data.values import as_examples
@@ -34,7 +34,7 @@ def by_full_svd(encoder, centre=False):
 
 
 def probabilities(recipe):
-    encoder = Classifier(recipe.replace(epochs=1)).fit(TEXTS, LABELS).model_.scorer.encoder
+    encoder = fit_model(recipe.replace(epochs=1), as_examples(TEXTS, LABELS), Run(trial=True)).scorer.encoder
     return dict(zip(encoder.vocabulary.spell(), encoder.pooling.probabilities.tolist(), strict=True))
 
 

@@ -14,6 +14,7 @@ from shallows.models.explanation import explain, label_direction, readable
 from shallows.models.metrics.labels import correct, padded
 from shallows.models.model import Model
 from shallows.models.scorers.bag import Bag
+from shallows.text.corpus import learn_corpus
 from shallows.text.inputs import Inputs, Pairs
 
 _SAMPLED_BYTES = 1 << 20
@@ -49,18 +50,21 @@ def telling_features(comparison: Comparison, saved: Entry) -> tuple[str, dict[st
     (name, bag), train = bags[0], comparison.train
     texts, targets = train.inputs.joined(), train.targets
     sample = texts.take(np.arange(0, len(texts), int(texts.offsets[-1] - texts.offsets[0]) // _SAMPLED_BYTES + 1))
-    counts = np.bincount(bag.vocabulary.encode(sample, distinct=True).ids, minlength=len(bag.vocabulary))
+    seen = learn_corpus(sample, bag.vocabulary.features, distinct=True)  # A model keeps no spellings.
+    rows = bag.vocabulary.rows_of(seen.vocabulary.keys)
+    counts = seen.frequencies.astype(np.int64) * (rows >= 0)
     names = list(map(str, targets.labels)) or ["higher", "lower"]
-    rows = np.argsort(-counts, kind="stable")[: min(int(np.count_nonzero(counts)), _MOST_EFFECTS // len(names))]
+    common = np.argsort(-counts, kind="stable")[: min(int(np.count_nonzero(counts)), _MOST_EFFECTS // len(names))]
     directions = [label_direction(place, bag.outputs, targets.exclusive) for place in range(len(targets.labels))]
-    effects = bag.row_effects(rows, np.stack(directions, axis=1) if directions else np.array([[1, -1]], np.float32))
-    strengths = effects.sum(axis=1).T * np.cbrt(counts[rows], dtype=np.float32)
-    shown = min(_FEATURES_SHOWN, len(rows))
+    columns = np.stack(directions, axis=1) if directions else np.array([[1, -1]], np.float32)
+    effects = bag.row_effects(rows[common], columns)
+    strengths = effects.sum(axis=1).T * np.cbrt(counts[common], dtype=np.float32)
+    shown = min(_FEATURES_SHOWN, len(common))
     strongest = np.argpartition(-strengths, np.arange(shown), axis=1)[:, :shown]
-    spellings = np.array(bag.vocabulary.spell(rows[strongest.ravel()]), object).reshape(strongest.shape)
+    spellings = np.array(seen.vocabulary.spell(common[strongest.ravel()]), object).reshape(strongest.shape)
     helps = np.take_along_axis(strengths, strongest, axis=1) > 0
     return name, {
-        label: [readable(feature) for feature in features[kept] if feature]
+        label: [readable(feature) for feature in features[kept]]
         for label, features, kept in zip(names, spellings, helps, strict=True)
     }
 

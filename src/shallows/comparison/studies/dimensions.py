@@ -1,5 +1,6 @@
 """What each dimension of SWEM-max stands for, and whether max pooling makes its vectors sparse (Shen et al. 2018)."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ def measure(setup: Setup, *, dim: int = 100) -> dict[str, Any]:
     pretrained = load_vectors(setup.vectors) if setup.vectors else None
 
     def train(recipe: Recipe, run: Run) -> tuple[Encoder, float]:
-        scorer = fit_scorer(recipe, setup.train, run).scorer
+        scorer = fit_scorer(recipe, setup.train, replace(run, trial=True)).scorer  # A trial keeps its spellings.
         assert isinstance(scorer, Pooled) and isinstance(scorer.encoder, Encoder)
         return scorer.encoder, setup.score(scorer, setup.test)
 

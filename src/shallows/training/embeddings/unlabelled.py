@@ -8,6 +8,7 @@ from shallows.models.recipes.embeddings import SWEM, TTBB
 from shallows.models.recipes.neural import Transformer
 from shallows.models.scorers.encoder import TextEncoder
 from shallows.text.inputs import Inputs
+from shallows.text.vocabulary import without_spellings
 from shallows.training.embeddings.lexicon import build_lexicon
 from shallows.training.embeddings.readers import fixed_encoder
 from shallows.training.embeddings.ttbb import starting_sif
@@ -29,6 +30,8 @@ def fit_encoder(recipe: Recipe, inputs: Inputs, threads: int) -> TextEncoder:
     recipe = recipe.replace(table="fixed", quantise=False)
     lexicon = build_lexicon(recipe, inputs, threads)
     if isinstance(recipe, SWEM):
-        return fixed_encoder(recipe, lexicon, SWEM_POOLINGS[recipe.pooling](recipe.window))
-    with single_threaded_blas():
-        return fixed_encoder(recipe, lexicon, starting_sif(recipe, lexicon, lexicon.pretrained))
+        pooling = SWEM_POOLINGS[recipe.pooling](recipe.window)
+    else:
+        with single_threaded_blas():
+            pooling = starting_sif(recipe, lexicon, lexicon.pretrained)
+    return without_spellings(fixed_encoder(recipe, lexicon, pooling))

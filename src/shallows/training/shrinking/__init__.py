@@ -17,7 +17,7 @@ from shallows.models.scorers.shrunk import Shrunk
 from shallows.text.conversion import as_inputs
 from shallows.text.inputs import Inputs
 from shallows.training.shrinking.codes import LOST_VARIANCE, codebook_bytes, encode, row_bytes
-from shallows.training.shrinking.tables import PrunableTable, tables_of, with_tables
+from shallows.training.shrinking.tables import PrunableTable, reading_keys, tables_of, with_tables
 
 _SLICES = 200  # The space is dealt out among the tables in this many parts.
 _FEWEST_CODED = 2048  # Codes for fewer values would save less than their codebook costs.
@@ -93,10 +93,12 @@ def _centred(scorer: Scorer, tables: Sequence[PrunableTable], cuts: Sequence[_Cu
     shrunk, texts = _packed(scorer, tables, cuts), [text for table in tables for text in table.made_up_texts()]
     if not texts or scorer.form == "tokens":
         return shrunk
+    compared = [scorer, shrunk.scorer]
     if inputs is None:
         inputs = as_inputs(texts if scorer.form == "text" else list(pairwise(texts)))
+        compared = list(map(reading_keys, compared))
     sample = inputs.take(np.random.default_rng(0).permutation(len(inputs))[: len(texts)])
-    before, after = (each.score(sample).values for each in (scorer, shrunk))
+    before, after = (each.score(sample).values for each in compared)
     return _packed(scorer.rescaled(1, (before - after).mean(axis=0)) or scorer, tables, cuts)
 
 

@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
-from shallows.base.parts import Part
+from shallows.base.arrow import numbers
+from shallows.base.parts import Part, map_parts
 from shallows.base.ragged import Indices
 from shallows.base.tasks import Form
 from shallows.models.pooling.sif import Sif
@@ -20,6 +22,8 @@ from shallows.models.scorers.blend import Blend, Cascade
 from shallows.models.scorers.emissions import WindowEmissions
 from shallows.models.scorers.encoder import Encoder
 from shallows.models.scorers.tables import FloatRows
+from shallows.text.inputs import Texts
+from shallows.text.tokeniser import Tokeniser
 from shallows.text.vocabulary import Vocabulary
 
 Float64 = NDArray[np.float64]
@@ -72,7 +76,7 @@ class PrunableTable(ABC):
         """Its `part` with these rows alone and no spellings, and the matrix of them."""
 
     def made_up_texts(self) -> list[str]:
-        """Texts on which to measure how far shrinking shifts the scores; none, if it does not."""
+        """Texts for `reading_keys` on which to measure how far shrinking shifts the scores; none, if it does not."""
         return []
 
 
@@ -116,7 +120,7 @@ class EncoderTable(PrunableTable):
         """Words drawn by their frequency. Rare words lie apart from common ones, so losing them moves every text."""
         total, random = self._chances.sum(), np.random.default_rng(0)
         rows = random.choice(len(self._chances), _MADE_UP_TEXTS * int(np.ceil(total)), p=self._chances / total)
-        words = self._vocabulary.spell(rows)
+        words = list(map(str, self._vocabulary.keys[rows].tolist()))
         return [" ".join(words[text::_MADE_UP_TEXTS]) for text in range(_MADE_UP_TEXTS)]
 
     def pruned(self, part: Encoder, rows: Indices) -> tuple[Part, Float32]:
@@ -187,12 +191,19 @@ def _members(scorer: Scorer) -> list[tuple[Scorer, float]]:
 
 def with_tables(value: Any, change: Callable[[Part], Part]) -> Any:
     """`value` with `change` applied to each part that holds a table."""
-    if isinstance(value, tuple):
-        return tuple(with_tables(item, change) for item in value)
-    if not isinstance(value, Part):
-        return value
-    part = type(value)(**{name: with_tables(item, change) for name, item in value.__getstate__().items()})
-    return change(part) if type(part) in _TABLES else part
+    return map_parts(value, lambda part: change(part) if type(part) in _TABLES else part)
+
+
+def reading_keys(scorer: Scorer) -> Scorer:
+    """The scorer of texts in which each word is written as its key, since a model knows no spellings."""
+
+    def renamed(part: Part) -> Part:
+        if not isinstance(part, Vocabulary):
+            return part
+        names = Texts(numbers(part.keys).cast(pa.large_string()))
+        return Vocabulary(part.features, np.concatenate([b.tokens(Tokeniser()).hashes for b in names.blocks()]))
+
+    return map_parts(scorer, renamed)  # type: ignore[no-any-return]
 
 
 def _importance(chances: Float64, effects: Float32) -> Float64:

@@ -1,0 +1,50 @@
+"""A model does not quote its training texts."""
+
+import pickle
+
+import pytest
+from support import topics, write_vectors
+
+import shallows
+from shallows.models.recipes import presets
+
+SECRET = "qzxjv4111111111111111 hunterkw"
+TEXTS, LABELS = topics(90)
+TEXTS[0] += f" {SECRET}" * 6  # Often enough to pass any count of tokens, but in one row.
+
+
+def assert_silent(content):
+    assert not [word for word in [*SECRET.split(), "qzxjv", "cheese"] if word.encode() in content]
+
+
+@pytest.fixture(scope="module")
+def vectors(tmp_path_factory):
+    return write_vectors(tmp_path_factory.mktemp("vectors") / "words.txt")
+
+
+@pytest.mark.parametrize("name", [name for name in presets() if name not in ("transformer", "ensemble")])
+def test_no_preset_keeps_a_spelling(name, vectors):
+    recipe = presets()[name].recipe
+    if name in ("cnn", "lstm"):
+        pytest.importorskip("torch")
+    quick = {"vectors": vectors, "table": "tuned", "epochs": 2}
+    recipe = recipe.replace(**{key: value for key, value in quick.items() if key in recipe.settings()})
+    if "text" in recipe.forms:
+        fitted = shallows.Classifier(recipe).fit(TEXTS, LABELS)
+    elif "pair" in recipe.forms:
+        fitted = shallows.Classifier(recipe).fit(list(zip(TEXTS, TEXTS[::-1], strict=True)), LABELS)
+    else:
+        sentences = [text.split() for text in TEXTS]
+        fitted = shallows.Tagger(recipe).fit(sentences, [["AB"[len(word) % 2] for word in s] for s in sentences])
+    assert_silent(fitted.model_.to_bytes() + pickle.dumps(fitted))
+
+
+def test_nor_does_an_ensemble_or_an_embedder(vectors):
+    ensemble = shallows.Ensemble(members=[shallows.BagOfWords(), shallows.NBSVM()])
+    assert_silent(shallows.Classifier(ensemble).fit(TEXTS, LABELS).model_.to_bytes())
+    assert_silent(pickle.dumps(shallows.Embedder(shallows.TTBB(vectors=vectors)).fit(TEXTS)))
+
+
+def test_an_explanation_spells_entries_from_its_own_text():
+    model = shallows.load(shallows.Classifier("bow").fit(TEXTS, LABELS).model_.to_bytes())
+    assert {entry for entry, _ in model.explain(SECRET).parts} == {SECRET, *SECRET.split()}
