@@ -98,7 +98,7 @@ SAME = {
     "book.XLSX": workbook(notes=[["Read me"]], data=[[], [None, "Title"], *([None, *r] for r in [HEADER, *ROWS])]),
 }
 REFUSED = {
-    "empty.xlsx": (b"", "the file is empty"),
+    "empty.xlsx": (b"", "it is empty"),
     "blank.csv": ("\n\n", "no records"),
     "quote.csv": (CSV + '"open,food\nnext,sport\n', "line 32: unclosed quote"),
     "after-quote.csv": (CSV + '"a" b,food\n', "line 32: text follows a closing quote.*--quoting"),
@@ -198,7 +198,7 @@ def test_a_folder_has_a_subfolder_for_each_class(write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("files", "cause"), [(["train/a/1", "test/a/1"], "splits"), (["a/1.csv", "b/1.csv"], "tables")]
+    ("files", "cause"), [(["train/a/1", "test/a/1"], "splits"), (["a/1.csv", "b/1.txt"], "tables")]
 )
 def test_a_folder_of_splits_or_tables_is_not_taken_for_classes(files, cause, write, tmp_path):
     for name in files:

@@ -94,6 +94,8 @@ def _unzipped(content: Content, stack: ExitStack) -> Content:
     limits.require_plausible_expansion(source.name, packed, unpacked)
     if _WORKBOOK_MEMBERS & set(archive.namelist()):
         return replace(content, format="workbook")
+    if content.format == "workbook":
+        raise DataError(f"{source.name}: truncated or damaged workbook (it holds no sheets). Save it again.")
     if len(members) != 1:
         raise DataError(f"{source.name}: the archive holds {len(members)} files. Unpack it, and name one.")
     try:

@@ -1,13 +1,12 @@
 """Fields inside objects, named by dotted paths. A real name with a dot in it always wins."""
 
-import json
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 
-from shallows.data.cells import column_of, is_text
+from shallows.data.cells import column_of, is_list, is_text
+from shallows.data.objects import fields_of
 
 MISSING: Any = object()
 
@@ -19,11 +18,8 @@ def _splits(path: str) -> Iterator[tuple[str, str]]:
 
 
 def field_at(record: Any, path: str) -> Any:
-    """The value, or MISSING. An object may be written out as JSON, as in a CSV cell."""
-    if isinstance(record, str) and record.startswith("{"):
-        with suppress(ValueError, RecursionError):
-            record = json.loads(record)
-    if not isinstance(record, dict):
+    """The value, or MISSING."""
+    if (record := fields_of(record)) is None:
         return MISSING
     if path in record:
         return record[path]
@@ -57,7 +53,7 @@ def _column_at(table: pa.Table, path: str) -> pa.ChunkedArray | None:
         kind = table[name].type if name in table.column_names else pa.null()
         if pa.types.is_struct(kind) and (column := _column_at(_fields_of(table[name]), rest)) is not None:
             return column
-        values = [field_at(cell, rest) for cell in table[name].to_pylist()] if is_text(kind) else []
+        values = [field_at(cell, rest) for cell in table[name].to_pylist()] if is_text(kind) or is_list(kind) else []
         if any(value is not MISSING for value in values):
             return pa.chunked_array([column_of([None if value is MISSING else value for value in values])])
     return None

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from shallows.base.errors import DataError, SettingError
 from shallows.base.ragged import Indices
+from shallows.data.names import is_positional
 from shallows.data.places import Place
 
 Row = TypeVar("Row")
@@ -35,6 +36,11 @@ class ReadOptions:
     format: Format | None = None
     expected: tuple[str, ...] = ()
     labelled: bool = False
+
+    @property
+    def expects_no_header(self) -> bool:
+        """A model that was trained on a file without a header expects more of them."""
+        return any(map(is_positional, self.expected))
 
     def __post_init__(self) -> None:
         if self.delimiter is not None:

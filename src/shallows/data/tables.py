@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shallows.base.compression import extension_of
 from shallows.base.errors import DataError, SettingError
 from shallows.base.memory import require_memory
 from shallows.base.progress import log
@@ -16,6 +17,7 @@ from shallows.data.cells import joined
 from shallows.data.content import is_stream, open_content
 from shallows.data.formats import conll, delimited, json_files, lines
 from shallows.data.formats.columnar import read_frame, read_parquet
+from shallows.data.formats.dialects import is_table
 from shallows.data.formats.documents import read_folder
 from shallows.data.formats.workbooks import read_workbook
 from shallows.data.records import Format, ReadOptions, Records, Source
@@ -30,6 +32,15 @@ _TEXT_READERS: dict[Format, Callable[[TextStream], Iterator[Records]]] = {
     "fasttext": lines.read_fasttext,
     "conll": partial(conll.read_conll, universal=False),
     "conllu": partial(conll.read_conll, universal=True),
+}
+_UNREAD_FORMATS = {
+    **dict.fromkeys((".yml", ".yaml"), "YAML"),
+    **dict.fromkeys((".arrow", ".feather"), "Arrow's file format"),
+    **dict.fromkeys((".pkl", ".pickle"), "a pickle"),
+    **dict.fromkeys((".sqlite", ".db"), "a database"),
+    **dict.fromkeys((".docx", ".doc"), "a Word document"),
+    **{f".{kind.lower()}": kind for kind in ("XML", "TOML", "ARFF", "PDF")},
+    ".spacy": "spaCy's binary format",
 }
 _SAMPLE_LINES = 2000
 _CHECKED_BYTES = 256 << 20
@@ -54,6 +65,7 @@ def open_table(source: Source) -> Iterator[OpenTable]:
             raise SettingError(f"--format folder reads a folder whole, and {source.name} is a file or a shard.")
         yield OpenTable("folder", partial(read_folder, source.place, source))
     else:
+        _refuse_unread_format(source)
         with open_content(source) as content:
             if content.format:
                 reader = read_parquet if content.format == "parquet" else read_workbook
@@ -105,6 +117,15 @@ def no_records(name: str) -> DataError:
     return DataError(f"{name}: it is empty: there are no records. Check the export.")
 
 
+def _refuse_unread_format(source: Source) -> None:
+    """Read as lines or as CSV, these would give nonsense, or an error about something else."""
+    if (kind := _UNREAD_FORMATS.get(extension_of(source.name))) and not source.options.format:
+        raise DataError(
+            f"{source.name}: {kind} is not read. Save it as CSV, JSON Lines or Parquet, with a row for each text; "
+            "or pass --format if its name misleads."
+        )
+
+
 def _text_format(stream: TextStream) -> Format:
     options, extension = stream.source.options, stream.extension
     sample = split_lines(stream.head)[:_SAMPLE_LINES]
@@ -116,6 +137,8 @@ def _text_format(stream: TextStream) -> Format:
         return "jsonl" if several and json_files.is_json_object(filled[0]) else "json"
     if options.delimiter or options.quoting or options.header is not None:
         return "csv"
+    if options.labelled and extension not in (".csv", ".tsv"):
+        lines.refuse_mistyped_labels(filled, stream.source.name)
     labelled = sum(lines.LABEL.search(line) is not None for line in filled)
     if filled[0].startswith("__label__") and 2 * labelled >= len(filled) and not re.match(r"\S+,\S", filled[0]):
         return "fasttext"
@@ -125,13 +148,13 @@ def _text_format(stream: TextStream) -> Format:
         return "jsonl"
     if re.match(r'\s*\[\s*\{\s*"', stream.head):
         return "json"
-    if 2 * labelled > len(filled) and (lines.LABEL.search(filled[0]) or not delimited.is_table(stream.head, options)):
+    if 2 * labelled > len(filled) and (lines.LABEL.search(filled[0]) or not is_table(stream.head, options)):
         return "fasttext"
     if extension == ".conllu" or conll.is_universal(sample):
         return "conllu"
     if extension.startswith((".conll", ".iob", ".bio")) or conll.is_conll(sample, options.labelled):
         return "conll"
     needs_columns = options.labelled and not (stream.source.in_class_folder and stream.source.partition)
-    if needs_columns or extension in (".tsv", ".tab", ".psv") or delimited.is_table(stream.head, options):
+    if needs_columns or extension in (".tsv", ".tab", ".psv") or is_table(stream.head, options):
         return "csv"
     return "text"

@@ -51,6 +51,8 @@ def _as_table(frame: Any, source: Source) -> pa.Table:
         series = [column for _, column in frame.items()]
         arrays = [column_of(s.tolist()) if s.dtype == object else pa.array(s, from_pandas=True) for s in series]
         return pa.Table.from_arrays(arrays, [str(name) for name in frame.columns])
+    if hasattr(frame, "features") and hasattr(frame, "column_names") and hasattr(frame, "__len__"):
+        return frame.with_format("arrow")[:]  # A Hugging Face data set, whose rows alone lack its classes' names.
     if hasattr(frame, "collect_schema"):
         return frame.lazy().collect().to_arrow()
     if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):

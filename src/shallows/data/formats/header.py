@@ -14,6 +14,12 @@ Rows = Sequence[list[str]]
 TITLE_ROWS = 30
 
 _NUMBER_DATE_OR_ID = re.compile(r"([-+#]|[A-Za-z]{1,5}[-_])?\d[\d.,:/ TZ+-]*")
+# Words that head columns and are seldom a label or a whole text, in the commoner languages.
+_COLUMN_WORD = re.compile(
+    r"(?i)(\w+[ _])?(text[eo]?|tekst|labels?|class|klasse|clas+e|[ck]at[eé]gor\w+|queue|team|type|subject|title|input|"
+    r"output|name|message|mensa[jg]em?|nachricht|etiqueta|étiquette)|(v|x|col|column|field|var)[ _]?\d+|"
+    r"内容|文本|标签|类别|分类|テキスト|本文|ラベル|текст|метка|класс|категория"
+)
 
 
 def find_header(rows: Rows, source: Source) -> int | None:
@@ -36,7 +42,7 @@ def find_header(rows: Rows, source: Source) -> int | None:
                 place, verdict = later, judged
     if verdict == "header" or source.options.header:
         return place
-    if verdict == "unclear":
+    if verdict == "unclear" and not source.options.expects_no_header:
         raise DataError(
             f"{source.name}: cannot tell whether the row {listed(rows[place], 4)} names the columns "
             "or is a record. Pass --header or --no-header."
@@ -81,7 +87,11 @@ def _is_meant(rows: Rows, place: int, column: int) -> bool:
             return False
     if len(row) == 1:
         return place == 0
-    return all(map(_is_name, row)) or names.folded(row[column]) not in names.LIKELY_TEXT
+    if names.folded(row[column]) not in names.LIKELY_TEXT:
+        return True
+    # Above short values, `question` or `comment` is as likely one more of them.
+    below = [other[column] for other in _body(rows, place) if column < len(other)]
+    return all(map(_is_name, row)) and not (len(below) > 2 * len(set(below)) and all(map(str.isalpha, below)))
 
 
 def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
@@ -90,7 +100,8 @@ def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
     counted = [str(number) for number in range(len(row))]
     if len(row) > 1 and row in (counted, ["", *counted[:-1]]):  # pandas' default names
         return "header"
-    worded = unlike = shorter = False
+    worded = restyled = False
+    unlike = shorter = 0
     for column, cell in enumerate(row):
         below = Counter(value for other in body if column < len(other) and (value := other[column].strip()))
         if not below or (column > 0 and not cell):  # An index column has no name.
@@ -102,12 +113,21 @@ def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
         if not cell:
             continue
         # Where few values occur once, a new one is unlikely to be a label.
-        unlike |= sum(count == 1 for count in below.values()) <= 0.05 * below.total()
+        if sum(count == 1 for count in below.values()) <= 0.05 * below.total():
+            unlike += 1
+            restyled |= _style(cell) not in map(_style, below)
         brief = sum(len(value.split(maxsplit=2)) <= 2 for value in below)
-        shorter |= len(row) > 1 and len(below) > 2 and len(cell.split()) <= 2 and brief <= 0.02 * len(below)
+        shorter += len(row) > 1 and len(below) > 2 and len(cell.split()) <= 2 and brief <= 0.02 * len(below)
     if all(map(_is_name, row)):
-        return "header" if worded or unlike or shorter else "unclear"
+        # A short text with a label of its own (`Refund,privacy`) is both shorter and unlike, and is still a record.
+        named = any(map(_COLUMN_WORD.fullmatch, row)) and unlike + shorter > 0
+        titled = any(map(_filled, rows[:place])) and unlike + shorter > 0
+        return "header" if worded or restyled or named or titled or unlike > 1 or unlike + shorter > 2 else "unclear"
     return "header" if worded and unlike and len(row) > 2 else "unclear" if worded or unlike else "data"
+
+
+def _style(cell: str) -> str:
+    return "digit" if cell[0].isdigit() else "capital" if cell[0].isupper() else "other"
 
 
 def _body(rows: Rows, place: int) -> list[list[str]]:

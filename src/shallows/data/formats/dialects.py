@@ -1,0 +1,191 @@
+"""How a CSV file separates and quotes its fields."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from shallows.base.errors import DataError
+from shallows.base.phrases import listed
+from shallows.data import limits, names
+from shallows.data.formats.grid import SAMPLE_ROWS
+from shallows.data.formats.header import TITLE_ROWS, named_header, usual_width
+from shallows.data.records import ReadOptions, Source
+
+EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+
+_DELIMITERS = ",\t;|"
+_ONE_COLUMN = "\x1f"  # A delimiter that text does not hold.
+_SCORED_CHARACTERS = 1 << 15
+_LONE_INNER_QUOTE = re.compile(r'"(?<=[^\t\r\n"]")[^\t\r\n"]')
+_QUOTED = re.compile(r'(?<![^,;|\t\n])"[^"]*+(?:""[^"]*+)*+"(?![^,;|\t\r\n])')
+_STILL_QUOTED = re.compile(r"""\\"|^'[^']++''[^']*+(?:''[^']*+)*+'$""")
+_ESCAPE = re.compile(r"""(\\[\\"',;|\t\r\n])|\\""")
+
+
+class Dialect(NamedTuple):
+    """`quote` is None where quotes are text. `escaped` says that a backslash protects a quote or a delimiter."""
+
+    delimiter: str
+    quote: str | None = '"'
+    spaced: bool = False
+    escaped: bool = False
+
+    def reader(self, lines: Iterator[str], strict: bool) -> Any:
+        # The limit is the process's, so it is only ever raised.
+        csv.field_size_limit(max(csv.field_size_limit(), limits.LONGEST_LINE))
+        if self.escaped:  # Python would drop the backslashes that protect nothing.
+            lines = (_ESCAPE.sub(lambda found: found[1] or "\\\\", line) for line in lines)
+        return csv.reader(
+            lines,
+            delimiter=self.delimiter,
+            quotechar=self.quote,
+            quoting=csv.QUOTE_MINIMAL if self.quote else csv.QUOTE_NONE,
+            escapechar="\\" if self.escaped else None,
+            skipinitialspace=self.spaced,
+            strict=strict,
+        )
+
+    def sample(self, head: str, rows: int = SAMPLE_ROWS) -> list[list[str]]:
+        return list(islice(self.reader(lines_in(head), strict=False), rows))
+
+
+def find_dialect(head: str, source: Source, extension: str, hinted: str | None) -> Dialect:
+    options = source.options
+    delimiter = options.delimiter or hinted or _detect_delimiter(head, source, extension)
+    first = next((line for line in islice(lines_in(head), TITLE_ROWS) if delimiter in line), "")
+    spaced = delimiter != "\t" and 0 < first.count(delimiter) == first.count(f"{delimiter} ")
+    if options.quoting:
+        return Dialect(delimiter, '"' if options.quoting == "quoted" else None, spaced)
+    return _with_its_quoting(head, _usual(head, delimiter)._replace(spaced=spaced))
+
+
+def is_table(head: str, options: ReadOptions) -> bool:
+    """Whether a file with no telling extension is a table, where it could also be one text on each line."""
+    if EXCEL_HINT.match(head):
+        return True
+    for delimiter in _DELIMITERS:
+        rows = _usual(head, delimiter).sample(head, 2 * TITLE_ROWS)
+        widths = [len(row) for row in rows if row]
+        regular = len(widths) > 2 and 1 < min(widths) == max(widths)
+        place = named_header(rows, options.expected)
+        if regular and (place == 0 or options.expects_no_header or delimiter == "\t"):
+            return True
+        if place is not None and names.count_known(rows[place], options.expected) > 1:
+            return len(rows[place]) == usual_width(rows[place:])
+    return False
+
+
+def swallows_rows(row: list[str]) -> bool:
+    """Whether each line of this record has the tabs of a whole row, as when two stray quotes pair up."""
+    text = "".join(row)
+    return 0 < text.count("\t") == text.count("\n") * (len(row) - 1)
+
+
+def lines_in(block: str) -> Iterator[str]:
+    return io.StringIO(block, newline="")
+
+
+def _usual(head: str, delimiter: str) -> Dialect:
+    return Dialect(delimiter, '"' if delimiter != "\t" or _is_quoted_tsv(head) else None)
+
+
+def _detect_delimiter(head: str, source: Source, extension: str) -> str:
+    """The one that reveals familiar column names, or else the one that cuts every row alike."""
+    options = source.options
+    samples = {delimiter: Dialect(delimiter).sample(head, 4 * TITLE_ROWS) for delimiter in _DELIMITERS}
+    familiar = {}
+    for delimiter, rows in samples.items():
+        place = None if options.header is False else named_header(rows, options.expected)
+        if place == 0 or (place and len(rows[place]) == usual_width(rows[place:])):
+            familiar[delimiter] = names.count_known(rows[place], options.expected), len(rows[place])
+    if familiar:
+        delimiter = max(familiar, key=familiar.__getitem__)
+        if familiar[delimiter][1] > 1:
+            return delimiter
+        if len(familiar) == len(samples):
+            return _ONE_COLUMN
+    samples["\t"] = _usual(head, "\t").sample(head, 4 * TITLE_ROWS)
+    candidates = [delimiter for delimiter in _DELIMITERS if usual_width(samples[delimiter]) > 1]
+    if "\t" in candidates and extension in (".tsv", ".tab"):
+        return "\t"
+    if len(candidates) < 2:
+        return candidates[0] if candidates else _ONE_COLUMN
+    regular = [delimiter for delimiter in candidates if _misfits(samples[delimiter]) <= 0.1 * len(samples[delimiter])]
+    return _separating(head, regular, source) if regular else _most_consistent(head, candidates)
+
+
+def _separating(head: str, delimiters: list[str], source: Source) -> str:
+    """Texts that follow a template ("Hi, order 7 is late") have their commas as regularly as any table."""
+    if len(delimiters) == 1 or "\t" in delimiters:
+        return "\t" if "\t" in delimiters else delimiters[0]
+    bare = _QUOTED.sub("x", _opening(head))
+    outside = [delimiter for delimiter in delimiters if 2 * bare.count(delimiter) > bare.count("\n")]
+    unspaced = [delimiter for delimiter in outside if not _is_punctuation(bare, delimiter)]
+    if len(found := unspaced or outside) != 1:
+        raise DataError(
+            f"{source.name}: {listed(found or delimiters)} could each separate the fields. Choose with --delimiter."
+        )
+    return found[0]
+
+
+def _is_punctuation(text: str, mark: str) -> bool:
+    """Whether it nearly always stands before a space, or inside a number."""
+    return len(re.findall(rf"[{mark}] |(?<=\d),(?=\d)" if mark == "," else rf"[{mark}] ", text)) > 0.9 * text.count(
+        mark
+    )
+
+
+def _most_consistent(head: str, delimiters: list[str]) -> str:
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
+
+    sample = _opening(head).replace("\0", " ")
+    dialects = [SimpleDialect(delimiter, _usual(head, delimiter).quote or "", "") for delimiter in delimiters]
+    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
+    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
+
+
+def _with_its_quoting(head: str, usual: Dialect) -> Dialect:
+    """Backslashes and single quotes count only where the opening rows fit them better."""
+    sample, delimiter = _opening(head), re.escape(usual.delimiter)
+    singly = len(re.findall(rf"(?m)(?:^|{delimiter} ?)'.*'(?:{delimiter}|\r?$)", sample))
+    dialects = [usual]
+    if singly:
+        dialects.insert(0 if 2 * singly > sample.count("\n") else 1, usual._replace(quote="'"))
+    if re.search(rf"\\[\"'{delimiter}]", sample):
+        dialects = [form for own in dialects for form in (own, own._replace(quote=own.quote or '"', escaped=True))]
+    return min(dialects, key=lambda dialect: _faults(sample, dialect)) if len(dialects) > 1 else usual
+
+
+def _faults(sample: str, dialect: Dialect) -> tuple[int, int]:
+    """The rows that break, and those whose cells look as if they were still quoted."""
+    rows, errors, reader = [], 0, dialect.reader(lines_in(sample), strict=True)
+    while True:
+        try:
+            rows.append(next(reader))
+        except csv.Error:
+            errors += 1
+        except StopIteration:
+            return errors + _misfits(rows), sum(any(map(_STILL_QUOTED.search, row)) for row in rows)
+
+
+def _opening(head: str) -> str:
+    return head[: head.rfind("\n", 0, _SCORED_CHARACTERS) + 1 or _SCORED_CHARACTERS]
+
+
+def _misfits(rows: list[list[str]]) -> int:
+    width = usual_width(rows)
+    return sum(len(row) != width for row in rows if any(row))
+
+
+def _is_quoted_tsv(head: str) -> bool:
+    """Many programs write tabs with no quoting, so that a quote is part of the text."""
+    if _LONE_INNER_QUOTE.search(head):
+        return False
+    try:
+        return not any(map(swallows_rows, Dialect("\t").reader(lines_in(head), strict=True)))
+    except csv.Error as error:  # The head may end inside a field, but not inside one that holds whole rows.
+        return "end of data" in str(error) and "\t" not in Dialect("\t").sample(head, len(head))[-1][-1]

@@ -1,0 +1,111 @@
+"""The lists and objects that labelling tools write, seen as plain fields and labels."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+Fields = dict[str, Any]
+
+_SPEAKERS = {"human": "user", "gpt": "assistant", "model": "assistant"}
+_ANSWER_KINDS = ("choices", "taxonomy", "rating", "number")
+_LABEL_KEYS = ("choices", "label", "labels", "name", "displayName", "value")
+_SCORE_KEYS = ("score", "probability", "confidence")
+
+
+def parsed(cell: Any) -> Any:
+    """An object, or a list of them, may be written out as JSON, as in a CSV cell."""
+    if isinstance(cell, str) and cell.startswith(("{", "[{")):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+    return cell
+
+
+def fields_of(cell: Any) -> Fields | None:
+    """An object's own fields, or those that a list of objects stands for. None for anything else."""
+    cell = parsed(cell)
+    if isinstance(cell, dict):
+        return cell
+    if not isinstance(cell, list) or not cell or not isinstance(parsed(cell[0]), dict):
+        return None
+    items = [_present(item) for item in map(parsed, cell) if isinstance(item, dict)]
+    return next(read for marks, read in _LISTS if marks <= items[0].keys())(items)
+
+
+def label_in(cell: Any) -> Any:
+    """What `{"choices": ["a"]}` or `[{"name": "a"}]` wraps. Any other cell stays as it is."""
+    found = parsed(cell)
+    if isinstance(found, list):
+        items = [parsed(item) for item in found]
+        scored = any(isinstance(item, dict) and _present(item).keys() & _SCORE_KEYS for item in items)
+        labels = list(map(label_in, items))
+        return cell if scored or labels == items else labels
+    if isinstance(found, dict):
+        wrapped = (found[key] for key in _LABEL_KEYS if isinstance(found.get(key), str | list))
+        return _alone(next(wrapped, cell))
+    return cell
+
+
+def _turns(items: list[Fields]) -> Fields:
+    """A chat: all that the user said, and the last turn of any other speaker."""
+    said = defaultdict(list)
+    for turn in items:
+        speaker, content = str(turn.get("role", turn.get("from"))), turn.get("content", turn.get("value", ""))
+        parts = (fields_of(content) or {}).get("text", "") if isinstance(content, list) else content
+        said[_SPEAKERS.get(speaker, speaker)].append("\n".join(map(str, _listed(parts))))
+    return {speaker: "\n".join(turns) if speaker == "user" else turns[-1] for speaker, turns in said.items()}
+
+
+def _annotations(items: list[Fields]) -> Fields:
+    """Label Studio's: for each question, the commonest answer. A tie gives none."""
+    votes: dict[str, Counter[str]] = defaultdict(Counter)
+    for annotation in items:
+        for result in [] if annotation.get("was_cancelled") else _listed(annotation.get("result", [])):
+            own = fields_of(result) or {}
+            value = _present(fields_of(own.get("value")) or {})
+            for kind in value.keys() & _ANSWER_KINDS:
+                votes[str(own.get("from_name"))][json.dumps(_answer(value[kind]), default=str)] += 1
+    return {question: _winner(counts) for question, counts in votes.items()}
+
+
+def _answer(value: Any) -> Any:
+    """A choice in a taxonomy is a path from its root."""
+    choices = ["/".join(map(str, choice)) if isinstance(choice, list) else choice for choice in _listed(value)]
+    return _alone(sorted(choices, key=str))
+
+
+def _winner(counts: Counter[str]) -> Any:
+    (answer, most), *others = counts.most_common(2)
+    return None if others and others[0][1] == most else json.loads(answer)
+
+
+def _columns(items: list[Fields]) -> Fields:
+    values = defaultdict(list)
+    for item in items:
+        for key, value in item.items():
+            values[key].append(value)
+    return {key: _alone(found) for key, found in values.items()}
+
+
+# The keys that mark a list's first object, and how the list is read. A span's label is not its text's.
+_LISTS: tuple[tuple[set[str], Callable[[list[Fields]], Fields]], ...] = (
+    ({"role", "content"}, _turns),
+    ({"from", "value"}, _turns),
+    ({"result"}, _annotations),
+    ({"start", "end"}, lambda spans: {}),
+    (set(), _columns),
+)
+
+
+def _present(fields: Fields) -> Fields:
+    """Arrow gives each object the keys of all the others."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _alone(value: Any) -> Any:
+    return value[0] if isinstance(value, list) and len(value) == 1 else value
