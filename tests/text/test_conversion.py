@@ -33,7 +33,7 @@ def test_every_container_gives_the_same_texts(given):
 
 @pytest.mark.parametrize("given", [[("a", "b")], np.array([["a", "b"]]), pd.DataFrame({"x": ["a"], "y": ["b"]})])
 def test_two_columns_are_pairs(given):
-    assert as_inputs(given).joined().array.to_pylist() == ["a ⇔ b"]
+    assert as_inputs(given).shown().array.to_pylist() == ["a ⇔ b"]
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_two_columns_are_pairs(given):
     [
         ("one text", None, "Put it in a list"),
         (["a", 3], None, "Text 2 is 3"),
-        (np.full((2, 3), "a"), None, "3 values"),
+        (np.full((2, 3), "a"), "pair", "3 values"),
         ([("a", "b"), ("c",)], None, "Row 2"),
         (["a"], "pair", "two texts"),
     ],

@@ -9,8 +9,8 @@ from shallows.base.parts import Part
 Task = Literal["single-label", "multi-label", "regression", "ranking", "tagging"]
 TASKS: tuple[Task, ...] = get_args(Task)
 
-# What one input is: a text, two texts, or a sentence already split into tokens.
-Form = Literal["text", "pair", "tokens"]
+# How an input is read: as one text, field by field, as two texts to compare, or as a list of tokens.
+Form = Literal["text", "fields", "pair", "tokens"]
 
 Label = str | int | float | bool
 LABEL_PREFIX = "__label__"  # As fastText's files mark a label.
@@ -29,10 +29,24 @@ class Profile:
 
 @dataclass(frozen=True)
 class Columns(Part, kind="columns"):
-    """Where a table keeps each role. Several `label` columns are one 0/1 column for each label."""
+    """Where a table keeps each role. Several `label` columns are one 0/1 column for each label.
+
+    Several `text` columns are read as one text. Exactly two are also a pair, unless they are `one_document`.
+    """
 
     text: tuple[str, ...] = ()
     label: tuple[str, ...] = ()
     group: str | None = None
     weight: str | None = None
     label_separator: str | None = None
+    features: tuple[str, ...] = ()
+    one_document: bool = False
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """All that a model reads."""
+        return self.text + self.features
+
+    @property
+    def paired(self) -> bool:
+        return len(self.text) == 2 and not self.one_document

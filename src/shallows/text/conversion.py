@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import chain
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,29 +13,32 @@ from shallows.base.errors import DataError
 from shallows.base.ragged import offsets_of
 from shallows.base.tasks import Form
 from shallows.base.threads import parallel_map
-from shallows.text.inputs import BLOCK_BYTES, ROW_BYTES, Inputs, Pairs, Sentences, Texts
+from shallows.text.inputs import BLOCK_BYTES, ROW_BYTES, Fields, Inputs, Pairs, Sentences, Texts
 
 LONGEST_TEXT = 32 << 20  # Bytes. Positions in a folded text then fit in 31 bits.
-_EXPECTED = {"text": "one text", "pair": "two texts", "tokens": "a list of tokens"}
+_EXPECTED = {"text": "one text", "pair": "two texts", "fields": "a record", "tokens": "a list of tokens"}
 Result = TypeVar("Result")
 
+_ROW = (tuple, list, np.ndarray)
 _SAMPLED_TEXTS = 64
 _PART_BYTES = 2 * BLOCK_BYTES
 _WORTH_A_THREAD = BLOCK_BYTES // 4
 
 
 def as_inputs(values: Any, form: Form | None = None) -> Inputs:
-    """Without `form`, two columns are pairs and one is texts. A missing text counts as an empty one."""
+    """Without `form`, two columns are pairs and any other number are one document. A missing text is an empty one."""
+    if isinstance(values, Fields) and form in ("text", "fields"):
+        return values
     if isinstance(values, Inputs):
         inputs = values
     elif form == "tokens":
         inputs = _as_sentences(values)
     else:
-        columns = [as_texts(column) for column in _columns(values, 2 if form == "pair" else 1)]
-        if len(columns) not in (1, 2):
-            raise DataError(f"Each row has {len(columns)} values. Pass one text in each, or two for pairs.")
-        inputs = Pairs(*columns) if len(columns) == 2 else columns[0]
-    if form not in (None, inputs.form):
+        texts = tuple(as_texts(column) for column in columns_in(values, 2 if form == "pair" else 1))
+        if not texts or (form in ("text", "pair") and len(texts) > 2):
+            raise DataError(f"Each row has {len(texts)} values. Pass {_EXPECTED[form or 'text']} in each.")
+        inputs = texts[0] if len(texts) == 1 else Pairs(*texts) if len(texts) == 2 else Fields(*texts)
+    if form not in (None, "fields", inputs.form):
         raise DataError(f"This model reads {_EXPECTED[str(form)]} in each row, but got {_EXPECTED[inputs.form]}.")
     return inputs
 
@@ -68,7 +72,8 @@ def _rows(values: Any) -> Any:
     return values if hasattr(values, "__len__") else list(values)
 
 
-def _columns(values: Any, usual: int) -> list[Any]:
+def columns_in(values: Any, usual: int = 1) -> list[Any]:
+    """The columns of a table or of a list of rows, in order. An empty list has the `usual` number."""
     if isinstance(values, pa.Table | pa.RecordBatch):
         return list(values.columns)
     if len(getattr(values, "shape", ())) == 2:
@@ -76,13 +81,13 @@ def _columns(values: Any, usual: int) -> list[Any]:
     values = _rows(values)
     if len(values) == 0:
         return [[]] * usual
-    if not isinstance(next(iter(values)), tuple | list | np.ndarray):
+    if not isinstance(next(iter(values)), _ROW):
         return [values]
     rows = list(values)
-    for number, row in enumerate(rows, 1):
-        if not isinstance(row, tuple | list | np.ndarray) or len(row) != len(rows[0]):
-            raise DataError(f"Row {number} is unlike the first. Pass one text in every row, or two in every row.")
-    return [list(column) for column in zip(*rows, strict=True)]
+    if not all(issubclass(kind, _ROW) for kind in set(map(type, rows))) or len(set(map(len, rows))) > 1:
+        odd = next(n for n, row in enumerate(rows, 1) if not isinstance(row, _ROW) or len(row) != len(rows[0]))
+        raise DataError(f"Row {odd} is unlike the first. Pass as many values in every row.")
+    return [list(map(itemgetter(place), rows)) for place in range(len(rows[0]))]
 
 
 def _arrow_strings(values: Any) -> pa.Array:
@@ -114,10 +119,10 @@ def _as_sentences(values: Any) -> Sentences:
     return Sentences(words, offsets_of([len(sentence) for sentence in sentences]))
 
 
-def map_blocks(function: Callable[[Any], Result], values: Any, form: Form | None, threads: int) -> list[Result]:
+def map_blocks(function: Callable[[Any], Result], values: Any, form: Form, threads: int) -> list[Result]:
     """A long list of texts is converted in parts, so that each copy stays in cache and the threads share the work."""
     if not (form == "text" and isinstance(values, list) and len(values) > _SAMPLED_TEXTS and type(values[0]) is str):
-        return parallel_map(function, as_inputs(values, form).blocks(), threads)
+        return parallel_map(lambda block: function(block.read_as(form)), as_inputs(values, form).blocks(), threads)
     step = _texts_in_a_part(values, threads)
 
     def part(start: int) -> list[Result]:

@@ -1,9 +1,9 @@
-"""Batches of inputs, held as Arrow buffers: texts, pairs of texts, and sentences of tokens."""
+"""Batches of inputs, held as Arrow buffers: texts, records of several fields, and sentences of tokens."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shallows.base.arrow import spans
+from shallows.base.arrow import spans, strings
 from shallows.base.ragged import Indices, take_lists
 from shallows.base.tasks import Form
 from shallows.text.tokeniser import Tokeniser, Tokens
@@ -42,7 +42,20 @@ class Inputs(ABC):
 
     @abstractmethod
     def joined(self) -> "Texts":
-        """Each input as one text, for showing it and for finding duplicates."""
+        """Each input as one text, which is how a model of single texts reads it."""
+
+    @property
+    def sides(self) -> tuple["Texts", ...]:
+        """Each field of text apart."""
+        return (self.joined(),)
+
+    def shown(self) -> "Texts":
+        """Each input on one line, for a reader."""
+        return self.joined()
+
+    def read_as(self, form: Form) -> "Inputs":
+        """What a scorer of this form is given."""
+        return self.joined() if form == "text" else self
 
     def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Self]:
         """Consecutive slices of about `size` bytes, at least one. They depend on the inputs alone."""
@@ -108,30 +121,75 @@ class Texts(Inputs):
         return Texts(pa.concat_arrays(parts))
 
 
-@dataclass(frozen=True, eq=False)
-class Pairs(Inputs):
-    form = "pair"
-    first: Texts
-    second: Texts
+class Fields(Inputs):
+    """Records of some `texts`, which together are one document, and of some `features`: their cells, as written.
+
+    `names` has the texts' names, then the features'. Without them, explanations name no field.
+    """
+
+    form: ClassVar[Form] = "text"
+
+    def __init__(self, *texts: Texts, features: Sequence[Texts] = (), names: tuple[str, ...] = ()) -> None:
+        self.texts, self.features, self.names = texts, tuple(features), names
 
     def __len__(self) -> int:
-        return len(self.first)
+        return len(self.texts[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), features=self.features, names=self.names), self.texts
+
+    @cached_property
+    def offsets(self) -> Indices:
+        return sum((text.offsets for text in self.texts[1:]), self.texts[0].offsets)
 
     @property
-    def offsets(self) -> Indices:
-        return self.first.offsets + self.second.offsets
+    def sides(self) -> tuple[Texts, ...]:
+        return self.texts
 
-    def slice(self, start: int, stop: int) -> "Pairs":
-        return Pairs(self.first.slice(start, stop), self.second.slice(start, stop))
+    def slice(self, start: int, stop: int) -> Self:
+        return self._each(lambda column: column.slice(start, stop))
 
-    def take(self, rows: Indices) -> "Pairs":
-        return Pairs(self.first.take(rows), self.second.take(rows))
+    def take(self, rows: Indices) -> Self:
+        return self._each(lambda column: column.take(rows))
+
+    def _each(self, change: Callable[[Texts], Texts]) -> Self:
+        return type(self)(*map(change, self.texts), features=list(map(change, self.features)), names=self.names)
 
     def joined(self) -> Texts:
-        import pyarrow.compute as pc
+        return self._joined
 
-        separator = pa.scalar(" ⇔ ", pa.large_string())
-        return Texts(pc.binary_join_element_wise(self.first.array, self.second.array, separator))
+    @cached_property
+    def _joined(self) -> Texts:
+        from shallows.text.spilled import SPILL_BYTES, collect_texts
+
+        if len(self.texts) == 1 or self.offsets[-1] - self.offsets[0] <= SPILL_BYTES:
+            return _join(self.texts, "\n")
+        return collect_texts(_join(block.texts, "\n") for block in self.blocks())
+
+    def shown(self) -> Texts:
+        return _join(self.texts + self.features, " ⇔ ")
+
+
+class Pairs(Fields):
+    """Two texts that may also be compared with each other."""
+
+    form = "pair"
+
+    @property
+    def first(self) -> Texts:
+        return self.texts[0]
+
+    @property
+    def second(self) -> Texts:
+        return self.texts[1]
+
+
+def _join(columns: tuple[Texts, ...], separator: str) -> Texts:
+    import pyarrow.compute as pc
+
+    if len(columns) == 1:
+        return columns[0]
+    return Texts(pc.binary_join_element_wise(*(column.array for column in columns), strings([separator])[0]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from shallows.text.inputs import Inputs, Texts
 
 @dataclass(frozen=True, eq=False)
 class Blend(Scorer, kind="blend"):
-    """scores = Σ weight · member + shift."""
+    """scores = Σ weight · member + shift. Each member reads a record in its own form."""
 
     members: tuple[Scorer, ...]
     weights: tuple[float, ...]
@@ -25,12 +26,13 @@ class Blend(Scorer, kind="blend"):
 
     def __post_init__(self) -> None:
         require(0 < len(self.members) == len(self.weights), "one weight for each member")
-        require(len({(member.form, member.outputs) for member in self.members}) == 1, "members that agree")
+        agreeing = {(member.form == "tokens", member.outputs) for member in self.members}
+        require(len(agreeing) == 1, "members that agree")
         require_shape("shift", self.shift, self.members[0].outputs)
 
     @property
     def form(self) -> Form:
-        return self.members[0].form
+        return max((member.form for member in self.members), key=get_args(Form).index)
 
     @property
     def outputs(self) -> int:
@@ -41,16 +43,23 @@ class Blend(Scorer, kind="blend"):
         return sum(member.parameters for member in self.members)
 
     def score_block(self, block: Inputs) -> Scores:
-        return blend_scores([member.score_sharing_tokens(block) for member in self.members], self.weights, self.shift)
+        # Tokens are worth keeping only for a text that several members read.
+        shared = sum(member.form == "text" for member in self.members) > 1
+        scores = [
+            (member.score_sharing_tokens if shared else member.score_block)(block.read_as(member.form))
+            for member in self.members
+        ]
+        return blend_scores(scores, self.weights, self.shift)
 
     def embed_block(self, block: Inputs) -> Float32:
-        return np.concatenate([member.embed_block(block) for member in self.members], axis=1)
+        return np.concatenate([member.embed_block(block.read_as(member.form)) for member in self.members], axis=1)
 
     def contributions(self, block: Inputs, direction: Float32) -> tuple[dict[str, float], float] | None:
         parts: dict[str, float] = defaultdict(float)
         rest = float(self.shift @ direction)
         for member, weight in zip(self.members, self.weights, strict=True):
-            if (own := member.contributions(block, np.float32(weight) * direction)) is None:
+            own = member.contributions(block.read_as(member.form), np.float32(weight) * direction)
+            if own is None:
                 return None
             for entry, effect in own[0].items():
                 parts[entry] += effect
