@@ -23,8 +23,8 @@ from shallows.data.examples import Examples
 from shallows.models.metrics import metric_for
 from shallows.models.model import Model
 from shallows.models.recipes import recipe_from_json
-from shallows.models.recipes.base import DEFAULT_VECTORS
 from shallows.models.scorers.encoder import first_tokens
+from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import fit_model
 from shallows.training.run import Run
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from shallows.data.examples import Examples
 from shallows.text.inputs import Texts
-from shallows.text.vectors import load_vectors
+from shallows.text.vectors.loading import load_vectors
 
 _HIDDEN, _DROPOUT, _RATE, _BATCH, _PATIENCE = 300, 0.2, 1e-3, 128, 3
 

@@ -8,7 +8,7 @@ from benchmarks.reproduction.effort import BRIEF, Effort
 from benchmarks.reproduction.figures import Cache
 from benchmarks.reproduction.page import PAGE, render
 from shallows.base.files import write_file
-from shallows.text.vectors import load_vectors
+from shallows.text.vectors.loading import load_vectors
 
 
 def run(bench: Bench, effort: Effort = BRIEF, page: Path = PAGE) -> None:
