@@ -14,9 +14,9 @@ from shallows.base.errors import DataError, SettingError, ShallowsError
 from shallows.base.tasks import Form, Task
 from shallows.base.threads import thread_count
 from shallows.comparison.tuned import train_model
-from shallows.data.examples import Examples
+from shallows.data.examples import Examples, Targets
 from shallows.data.rows import naming
-from shallows.data.values import as_examples
+from shallows.data.values import as_examples, as_targets
 from shallows.models.metrics import metrics_for
 from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset
@@ -107,6 +107,7 @@ class Classifier(ClassifierMixin, RecipeEstimator):
     """A text classifier. With no arguments it is the fast default: no search and no download.
 
     `X` holds texts, or (n, 2) pairs. `y` holds labels, label lists or a 0/1 matrix, and is answered in kind.
+    Soft labels are mappings from label to probability, or a matrix or frame with a column for each label.
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, dev: Any = None) -> Self:
@@ -135,10 +136,18 @@ class Classifier(ClassifierMixin, RecipeEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy; for several labels, the share of rows whose whole set is right."""
+        if (truth := as_targets(y)).soft is not None:
+            y = self._hardened(truth)
         if self._model().task != "multi-label" or self._answers_with_matrix:
             return float(super().score(X, _matrix_if_indicators(y), sample_weight))
         right = [set(given) == set(true) for given, true in zip(self.predict(X), y, strict=True)]
         return float(np.average(right, weights=sample_weight))
+
+    def _hardened(self, truth: Targets) -> Any:
+        labels = np.array(truth.labels)
+        if truth.exclusive:
+            return labels[truth.values]
+        return truth.values if self._answers_with_matrix else [labels[own] for own in truth.values]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -147,13 +156,17 @@ class Classifier(ClassifierMixin, RecipeEstimator):
 
 
 def _matrix_if_indicators(y: Any) -> Any:
-    """Equally long lists of 0 and 1 are the rows of a matrix; as lists of labels they would say nothing."""
+    """Equally long lists of numbers from 0 to 1 are the rows of a matrix; as lists of labels they would say nothing."""
     if not isinstance(y, Collection) or len(getattr(y, "shape", ())) == 2:
         return y
-    if not all(isinstance(row, list | tuple | np.ndarray) and all(v in (0, 1) for v in row) for row in y):
+    if not all(isinstance(row, list | tuple | np.ndarray) and all(map(_is_share, row)) for row in y):
         return y
     lengths = set(map(len, y))
     return np.array(list(y)) if len(lengths) == 1 and max(lengths) > 1 else y
+
+
+def _is_share(value: Any) -> bool:
+    return value in (0, 1) or (isinstance(value, float | np.floating) and 0 < value < 1)
 
 
 class Embedder(TransformerMixin, RecipeEstimator):

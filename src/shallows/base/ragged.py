@@ -29,6 +29,13 @@ class Ragged(NamedTuple):
         return self._replace(ids=self.ids + np.uint32(first))
 
     @staticmethod
+    def of_matrix(matrix: np.ndarray) -> "Ragged":
+        """Each row's non-zero columns."""
+        rows, columns = np.nonzero(matrix)
+        offsets = offsets_of(np.bincount(rows, minlength=len(matrix)))
+        return Ragged(columns.astype(np.uint32), matrix[rows, columns].astype(np.float32), offsets)
+
+    @staticmethod
     def join(parts: Sequence["Ragged"]) -> "Ragged":
         return Ragged(
             np.concatenate([part.ids for part in parts]),

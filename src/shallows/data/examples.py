@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.base.ragged import Indices, Ragged, offsets_of, take_lists
+from shallows.base.ragged import Indices, Ragged, take_lists
 from shallows.base.tasks import Columns, Label, Profile, Task
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
@@ -26,6 +26,8 @@ class Targets:
     `values` holds a position in `labels` for each row; a boolean matrix for multi-label; numbers for
     regression; and for tagging a position for each token, with `offsets` marking the sentences.
     Of two labels, `positive` is the one looked for, once that is settled.
+    `soft` has each label's probability in each row, where those were given. Models train on it, and are judged on
+    `values`, the likeliest labels.
     """
 
     task: Task
@@ -33,6 +35,7 @@ class Targets:
     values: np.ndarray
     offsets: Indices | None = None
     positive: Label | None = None
+    soft: NDArray[np.float32] | None = None
 
     @property
     def outputs(self) -> int:
@@ -48,7 +51,7 @@ class Targets:
 
     def take(self, rows: Indices) -> "Targets":
         if self.offsets is None:
-            return replace(self, values=self.values[rows])
+            return replace(self, values=self.values[rows], soft=None if self.soft is None else self.soft[rows])
         positions, offsets = take_lists(self.offsets, rows)
         return replace(self, values=self.values[positions], offsets=offsets)
 
@@ -64,11 +67,11 @@ class Targets:
     def sparse(self) -> Ragged:
         """Each row's non-zero outputs, as the loss kernels read them."""
         rows = len(self.values)
-        if self.task == "multi-label":
-            ids = np.nonzero(self.values)[1].astype(np.uint32)
-            return Ragged(ids, np.ones(len(ids), np.float32), offsets_of(self.values.sum(axis=1)))
-        if self.outputs == 1:
-            return Ragged(np.zeros(rows, np.uint32), self.values.astype(np.float32), np.arange(rows + 1))
+        if self.outputs == 1 and self.task != "multi-label":
+            values = self.values if self.soft is None else self.soft[:, -1]
+            return Ragged(np.zeros(rows, np.uint32), values.astype(np.float32), np.arange(rows + 1))
+        if self.soft is not None or self.task == "multi-label":
+            return Ragged.of_matrix(self.values if self.soft is None else self.soft)
         return Ragged(self.values.astype(np.uint32), np.ones(rows, np.float32), np.arange(rows + 1))
 
     def aligned(self, labels: Sequence[Label]) -> "Targets":
@@ -82,11 +85,15 @@ class Targets:
             moves.append(places.get(label, places.get(str(label), len(extended))))
             if moves[-1] == len(extended):
                 extended.append(label)
-        if self.task != "multi-label":
-            return replace(self, labels=tuple(extended), values=np.array(moves, np.int64)[self.values])
-        matrix = np.zeros((len(self.values), len(extended)), np.bool_)
-        matrix[:, moves] = self.values
-        return replace(self, labels=tuple(extended), values=matrix)
+
+        def moved(columns: np.ndarray) -> np.ndarray:
+            matrix = np.zeros((len(columns), len(extended)), columns.dtype)
+            matrix[:, moves] = columns
+            return matrix
+
+        values = moved(self.values) if self.task == "multi-label" else np.array(moves, np.int64)[self.values]
+        soft = None if self.soft is None else moved(self.soft)
+        return replace(self, labels=tuple(extended), values=values, soft=soft)
 
 
 class Outcome(NamedTuple):
@@ -108,6 +115,7 @@ class Examples:
     source_rows: Indices | None = None
     columns: Columns | None = None
     source: str = "the data"
+    unlabelled: Inputs | None = None  # The rows of the source that had a text but no label.
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)
 

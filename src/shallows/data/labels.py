@@ -18,7 +18,9 @@ from shallows.base.progress import log
 from shallows.base.tasks import Label, Task
 from shallows.data import names
 from shallows.data.cells import decoded, is_list
+from shallows.data.examples import Targets
 from shallows.data.roles import TRUTH
+from shallows.data.soft_labels import is_empty, objects_in, probability_matrix, soft_targets
 
 _SEPARATORS = ";|,"
 _QUOTED = r"'(?:[^'\\]|\\.)*'" + r'|"(?:[^"\\]|\\.)*"'
@@ -31,15 +33,21 @@ _NO_NUMBER = {"na", "n/a", "nan", "null", "none"}
 
 
 class Answers(NamedTuple):
-    """One for each row, with None where it has no label. `separator` is what split a string into several."""
+    """One for each row, with None where it has no label. `separator` is what split a string into several.
+
+    Where the labels are probabilities, `soft` holds them, and `rows` the likeliest.
+    """
 
     rows: list[Any]
     task: Task
     separator: str | None = None
+    soft: Targets | None = None
 
 
 def read_answers(column: pa.ChunkedArray, name: str, source: str, task: Task | None, separator: str | None) -> Answers:
     """`task` and `separator` are inferred if None. Whether lists are tags is for the caller to say."""
+    if objects := objects_in(column):
+        return _soft_answers(objects, source, task)
     rows = _values(column)
     lists = rows if is_list(column.type) else written_lists(rows) or _bracketed_lists(rows, task)
     if lists is not None:
@@ -68,14 +76,29 @@ def read_indicators(table: pa.Table, columns: Sequence[str], source: str, task: 
     for name in columns:
         encoded = decoded(table[name]).combine_chunks().dictionary_encode(null_encoding="encode")
         values = ["" if v is None or v != v else str(v).strip().lower() for v in encoded.dictionary.to_pylist()]
-        if other := next((value for value in values if value not in TRUTH), None):
+        if other := next((value for value in values if value not in TRUTH and not _NUMBER.fullmatch(value)), None):
             raise DataError(
-                f"{source}: the column {name!r} holds {other!r:.40}, but several label columns must each hold 0 or 1. "
-                "Correct it, or give --label once."
+                f"{source}: the column {name!r} holds {other!r:.40}, but several label columns must each hold 0 or 1, "
+                "or a probability. Correct it, or give --label once."
             )
+        if not set(values) <= TRUTH.keys():
+            return _soft_answers(table.select(list(dict.fromkeys(columns))).to_pylist(), source, task)
         for row in np.flatnonzero(np.array([TRUTH[value] for value in values])[integers_of(encoded.indices)]):
             rows[row].append(name)
     return read_answers(pa.chunked_array([rows], pa.list_(pa.string())), "", source, task, None)
+
+
+def _soft_answers(objects: Sequence[Any], source: str, task: Task | None) -> Answers:
+    try:
+        soft = soft_targets(*probability_matrix(objects), task)
+    except DataError as error:
+        raise DataError(f"{source}: {error}") from error
+    assert soft.soft is not None
+    labels = np.array(soft.labels, object)
+    if soft.exclusive:
+        return Answers(np.where(soft.soft.any(axis=1), labels[soft.values], None).tolist(), soft.task, soft=soft)
+    rows = [None if is_empty(row) else labels[own].tolist() for row, own in zip(objects, soft.values, strict=True)]
+    return Answers(rows, soft.task, soft=soft)
 
 
 def written_lists(rows: Sequence[Any]) -> list[Any] | None:

@@ -73,14 +73,17 @@ def complete_examples(rows: GatheredRows, name: str, columns: Columns, answers: 
     kept, inputs, labels = _complete_rows(rows, name, columns, answers), rows.inputs, answers.rows
     if len(kept) < len(inputs):
         inputs, labels = inputs.take(kept), [labels[row] for row in kept.tolist()]
+    targets = labels if answers.soft is None else answers.soft.take(kept)
     weights = decoded(rows.table[columns.weight]).take(kept).to_pylist() if columns.weight else None
     groups = None
     if columns.group:  # A row without a group is one of its own.
         named = group_names(decoded(rows.table[columns.group]).take(kept))
         groups = [f"={group}" if group else str(row) for row, group in enumerate(named)]
     with naming(name):
-        examples = as_examples(inputs, labels, answers.task, weights, groups)
-    return replace(examples, source_rows=rows.lines[kept], columns=columns, source=name)
+        examples = as_examples(inputs, targets, answers.task, weights, groups)
+    blank = np.setdiff1d(np.flatnonzero(~rows.textless), kept, assume_unique=True)
+    unlabelled = rows.inputs.take(blank) if len(blank) else None
+    return replace(examples, source_rows=rows.lines[kept], columns=columns, source=name, unlabelled=unlabelled)
 
 
 def group_names(column: pa.ChunkedArray) -> list[str]:

@@ -1,6 +1,6 @@
 """Examples from values in memory: labels, weights and groups as users give them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from shallows.base.ragged import Indices, offsets_of
 from shallows.base.tasks import Label, Task
 from shallows.data.examples import Examples, Targets
 from shallows.data.limits import MOST_LABELS
+from shallows.data.soft_labels import probability_matrix, soft_targets
 from shallows.text.conversion import as_inputs
 from shallows.text.inputs import Sentences
 
@@ -18,15 +19,22 @@ _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 
 
 def as_targets(values: Any, task: Task | None = None) -> Targets:
-    """Without `task`, label lists and 0/1 matrices are multi-label, and anything else is single-label."""
+    """Without `task`, label lists and 0/1 matrices are multi-label, and plain labels are single-label.
+
+    Mappings from label to probability, and matrices of probabilities, are soft labels.
+    """
+    if isinstance(values, Targets):
+        return values
     if hasattr(values, "toarray"):
         values = values.toarray()
     if len(getattr(values, "shape", ())) == 2 and task != "tagging":
         matrix = np.asarray(values)
         if matrix.shape[1] > 1:
-            return _from_indicators(matrix)
+            return _from_matrix(matrix, getattr(values, "columns", None), task)
         values = matrix[:, 0]
     rows = _as_list(values)
+    if any(issubclass(kind, Mapping) for kind in set(map(type, rows))):
+        return _from_probabilities(*probability_matrix(rows), task)
     if task == "regression":
         return Targets(task, (), _numbers(rows))
     if task == "tagging" or task == "multi-label" or (task is None and rows and isinstance(rows[0], _COLLECTIONS)):
@@ -85,10 +93,21 @@ def _number_labels(rows: list[Any], subject: str = "Label") -> tuple[tuple[Label
     return labels, np.fromiter(map(places.__getitem__, rows), np.int64, len(rows))
 
 
-def _from_indicators(matrix: np.ndarray) -> Targets:
-    if not np.isin(matrix, (0, 1)).all():
-        raise DataError("A matrix of targets must hold only 0 and 1, with one column for each label.")
-    return Targets("multi-label", tuple(range(matrix.shape[1])), matrix.astype(np.bool_))
+def _from_matrix(matrix: np.ndarray, names: Any, task: Task | None) -> Targets:
+    places = tuple(range(matrix.shape[1]))
+    if np.isin(matrix, (0, 1)).all():
+        return Targets("multi-label", places, matrix.astype(np.bool_))
+    if matrix.dtype.kind != "f" or task == "regression":
+        raise DataError("A matrix of targets must hold only 0 and 1, or probabilities, with one column for each label.")
+    labels, columns = (places, places) if names is None else _number_labels(list(names))
+    return _from_probabilities(labels, matrix[:, np.argsort(columns)], task)
+
+
+def _from_probabilities(labels: tuple[Label, ...], matrix: np.ndarray, task: Task | None) -> Targets:
+    targets = soft_targets(labels, matrix, task)
+    if targets.exclusive and not (answered := matrix.any(axis=1)).all():
+        raise DataError(f"Row {answered.argmin() + 1} gives no label any probability. Correct it, or leave it out.")
+    return targets
 
 
 def _from_lists(rows: list[Any], task: Task) -> Targets:

@@ -30,9 +30,26 @@ def _logistic_dual(margin: float, dual: float, curvature: float, cost: float) ->
 
 
 @helper
+def _soft_dual(loss: int, without: float, target: float, curvature: float, cost: float) -> float:
+    """The dual of an output whose loss is the mean of both labels', by `target`. It scores `without` at no dual."""
+    up, down = cost * target, cost * (1.0 - target)
+    if loss == HINGE:
+        between_margins = min(max(up - down, (-1.0 - without) / curvature), (1.0 - without) / curvature)
+        return min(max(between_margins, -down), up)
+    if loss == SQUARED_HINGE:
+        score = (without + 2.0 * curvature * (up - down)) / (1.0 + 2.0 * curvature * cost)
+        up, down = (up if score < 1.0 else 0.0), (down if score > -1.0 else 0.0)
+        return 2.0 * (up * (1.0 - without) - down * (1.0 + without)) / (1.0 + 2.0 * curvature * (up + down))
+    # The logistic loss is a positive label's, less a linear term.
+    return _logistic_dual(without - curvature * down, 0.0, curvature, cost) - down
+
+
+@helper
 def _dual_step(loss: int, score: float, target: float, dual: float, curvature: float, cost: float) -> float:
     if loss == SQUARED_ERROR:
         return (target - score - dual / cost) / (curvature + 1.0 / cost)
+    if 0.0 < target < 1.0:
+        return _soft_dual(loss, score - dual * curvature, target, curvature, cost) - dual
     sign = 2.0 * target - 1.0
     margin, size = sign * score, sign * dual
     if loss == SQUARED_HINGE:

@@ -1,4 +1,7 @@
-"""Losses of one example's scores. A target is 0 or 1 for each output, or a number under SQUARED_ERROR."""
+"""Losses of one example's scores.
+
+A target is each output's probability, or a number under SQUARED_ERROR. Between 0 and 1, the loss is its expectation.
+"""
 
 import numpy as np
 
@@ -42,19 +45,18 @@ def loss_gradient(loss: int, scores: Floats, target: Floats, gradient: OutFloats
         return total
     total = 0.0
     for output in range(len(scores)):
-        sign = 2.0 * target[output] - 1.0
-        margin = sign * scores[output]
+        score, yes, no = np.float64(scores[output]), target[output], 1.0 - target[output]
+        too_low, too_high = max(1.0 - score, 0.0), max(1.0 + score, 0.0)
         if loss == LOGISTIC:
-            small = np.exp(-abs(margin))
-            total += max(-margin, 0.0) + np.log1p(small)
-            gradient[output] = -sign * (small if margin > 0 else 1.0) / (1.0 + small)
+            small = np.exp(-abs(score))
+            total += yes * max(-score, 0.0) + no * max(score, 0.0) + np.log1p(small)
+            gradient[output] = (no - yes * small if score > 0 else no * small - yes) / (1.0 + small)
         elif loss == HINGE:
-            total += max(1.0 - margin, 0.0)
-            gradient[output] = -sign if margin < 1.0 else 0.0
+            total += yes * too_low + no * too_high
+            gradient[output] = no * (too_high > 0) - yes * (too_low > 0)
         elif loss == SQUARED_HINGE:
-            shortfall = max(1.0 - margin, 0.0)
-            total += shortfall * shortfall
-            gradient[output] = -2.0 * sign * shortfall
+            total += yes * too_low * too_low + no * too_high * too_high
+            gradient[output] = 2.0 * (no * too_high - yes * too_low)
         else:
             gradient[output] = scores[output] - target[output]
             total += 0.5 * gradient[output] * gradient[output]

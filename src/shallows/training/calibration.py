@@ -65,6 +65,8 @@ def fit_mixture(
 
 
 def _dense(targets: Targets, outputs: int) -> np.ndarray:
+    if targets.soft is not None:
+        return targets.soft[:, slice(1, 2) if targets.exclusive and outputs == 1 else slice(outputs)].astype(np.float64)
     if targets.values.ndim == 2:
         return targets.values[:, :outputs].astype(np.float64)
     if targets.task == "regression":
@@ -81,7 +83,7 @@ def _loss(mixed: np.ndarray, truth: np.ndarray, targets: Targets) -> tuple[np.nd
         return 0.5 * ((mixed - truth) ** 2).sum(axis=1), mixed
     if _competing(targets, mixed.shape[1]):
         probabilities = exclusive_probabilities(mixed)
-        return -np.log(np.maximum((probabilities * truth).sum(axis=1), 1e-300)), probabilities
+        return -(truth * np.log(np.maximum(probabilities, 1e-300))).sum(axis=1), probabilities
     return (np.logaddexp(0, mixed) - truth * mixed).sum(axis=1), sigmoid(mixed)
 
 

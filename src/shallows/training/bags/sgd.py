@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from shallows.base.memory import aligned_zeros, require_memory
-from shallows.base.ragged import Indices
+from shallows.base.ragged import Indices, Ragged
 from shallows.base.threads import parallel_map
 from shallows.data.examples import Examples
 from shallows.kernels import losses
@@ -67,8 +67,9 @@ def _objective(recipe: FastText, examples: Examples) -> Objective:
     if objective.loss != losses.LOGISTIC or not examples.targets.exclusive:
         return objective
     # fastText gives two labels a softmax of two rows, and its learning rates assume that.
-    ids, ones = examples.targets.values.astype(np.uint32), np.ones(len(examples), np.float32)
-    return replace(objective, loss=losses.SOFTMAX, targets=objective.targets._replace(ids=ids, values=ones), outputs=2)
+    second = objective.targets.values
+    targets = Ragged.of_matrix(np.column_stack([1 - second, second]))
+    return replace(objective, loss=losses.SOFTMAX, targets=targets, outputs=2)
 
 
 def _initial_rows(

@@ -1,0 +1,90 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from scipy.optimize import minimize_scalar
+
+import shallows
+from shallows.base.errors import DataError
+from shallows.base.tasks import Columns
+from shallows.data.loading import Reading, load_examples
+from shallows.kernels import losses
+from shallows.kernels.dual import dual_epoch
+
+TEXTS = ["red apple", "blue sky", "green grass"]
+LABELS = ("a", "b", "c")
+SHARES = np.array([[0.7, 0.2, 0.1], [0.1, 0.6, 0.3], [0.0, 0.25, 0.75]])
+OBJECTS = [{label: share for label, share in zip(LABELS, row, strict=True) if share} for row in SHARES.tolist()]
+EXPECTED_LOSSES = {
+    losses.LOGISTIC: lambda margin: np.logaddexp(0, -margin),
+    losses.HINGE: lambda margin: max(1 - margin, 0),
+    losses.SQUARED_HINGE: lambda margin: max(1 - margin, 0) ** 2,
+}
+
+
+def read(data, *label, task=None):
+    return load_examples(data, Reading(Columns(label=label), task)).targets
+
+
+def test_every_shape_of_file_gives_the_same_probabilities(tmp_path):
+    records = [{"text": text, "label": label} for text, label in zip(TEXTS, OBJECTS, strict=True)]
+    (tmp_path / "a.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    pd.DataFrame(records).to_csv(tmp_path / "a.csv", index=False)
+    pd.DataFrame(SHARES, columns=LABELS).assign(text=TEXTS).to_csv(tmp_path / "b.csv", index=False)
+    maps = pa.table({"text": TEXTS, "label": pa.array(OBJECTS, pa.map_(pa.string(), pa.float64()))})
+    found = [read(data) for data in (tmp_path / "a.jsonl", tmp_path / "a.csv", pa.Table.from_pylist(records), maps)]
+    for targets in (*found, read(tmp_path / "b.csv", *LABELS)):
+        assert (targets.task, targets.labels, targets.values.tolist()) == ("single-label", LABELS, [0, 1, 2])
+        np.testing.assert_allclose(targets.soft, SHARES, atol=1e-6)
+
+
+def test_plain_labels_mix_with_objects_and_empty_ones_are_no_label():
+    targets = read(pa.table({"text": [*TEXTS, "more"], "label": ["b", '{"a": 0.6, "b": 0.2}', "{}", None]}))
+    np.testing.assert_allclose(targets.soft, [[0, 1], [0.75, 0.25]], atol=1e-6)
+
+
+def test_probabilities_that_do_not_add_up_are_of_several_labels():
+    targets = read(pa.table({"text": TEXTS, "a": [0.9, 0.1, 0.2], "b": [0.8, 0.0, 0.7]}), "a", "b")
+    assert targets.task == "multi-label" and targets.values.tolist() == [[True, True], [False, False], [False, True]]
+
+
+def test_votes_need_the_task_and_words_are_refused():
+    votes = pa.table({"text": TEXTS, "a": [3, 0, 1], "b": [1, 2, 1]})
+    with pytest.raises(DataError, match="Row 1 gives 'a' a probability of 3"):
+        read(votes, "a", "b")
+    np.testing.assert_allclose(read(votes, "a", "b", task="single-label").soft[:, 0], [0.75, 0, 0.5])
+    with pytest.raises(DataError, match="'name' the value 'x', which is not a probability"):
+        read(pa.table({"text": TEXTS, "label": [{"name": "x", "score": 0.9}] * 3}))
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+@pytest.mark.parametrize("recipe", [shallows.BagOfWords(loss="log"), shallows.FastText(epochs=60)], ids=repr)
+def test_a_model_learns_the_probabilities_and_not_only_the_likeliest_label(recipe, labels):
+    shares = SHARES[:, :labels] / SHARES[:, :labels].sum(axis=1, keepdims=True)
+    frame = pd.DataFrame(np.tile(shares, (60, 1)), columns=LABELS[:labels])
+    for y in (frame[frame.columns[::-1]], frame.to_dict("records")):
+        classifier = shallows.Classifier(recipe).fit(TEXTS * 60, y)
+        np.testing.assert_allclose(classifier.predict_proba(TEXTS), shares, atol=0.08)
+        assert classifier.classes_.tolist() == list(LABELS[:labels]) and classifier.score(TEXTS * 60, y) == 1
+
+
+@pytest.mark.parametrize("loss", EXPECTED_LOSSES)
+@pytest.mark.parametrize("start", [-4.0, -0.3, 0.9, 4.0])
+def test_a_dual_step_minimises_the_expected_loss(loss, start):
+    share, cost, hard = 0.8, 1.5, EXPECTED_LOSSES[loss]
+    bias, duals, none = np.float32([start]), np.zeros((1, 1), np.float32), np.empty((0, 0), np.float32)
+    no_features, target = (np.uint32([]), np.float32([]), np.array([0, 0])), (np.uint32([0]), np.float32([share]))
+    problem = *no_features, np.array([0]), *target, np.array([0, 1]), np.float32([cost]), loss
+    dual_epoch(*problem, none, np.zeros((1, 1), np.float32), bias, duals, none)
+
+    def expected(score):
+        return share * hard(score) + (1 - share) * hard(-score)
+
+    best = minimize_scalar(lambda score: (score - start) ** 2 / 2 + cost * expected(score), bounds=(-9, 9))
+    assert bias[0] == pytest.approx(best.x, abs=1e-3)
+    gradient, scores = np.empty((1, 1), np.float32), np.float32([[start]])
+    total = losses.batch_gradient(loss, scores, np.array([0]), *target, np.array([0, 1]), np.float32([1]), gradient)
+    assert total == pytest.approx(expected(start), rel=1e-5)
+    assert gradient.item() == pytest.approx((expected(start + 1e-4) - expected(start - 1e-4)) / 2e-4, abs=1e-4)
