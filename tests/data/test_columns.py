@@ -109,11 +109,10 @@ def test_remembered_places_yield_to_content():
     assert examples.columns == Columns(("column_2",), ("column_1",))
 
 
-def test_labels_stay_as_typed_and_lookalikes_are_named(write, notices):
-    typed = ["NA", "007", "7", "7.0", "null", "Spam", "spam", "spam "]
+def test_labels_stay_as_typed(write):
+    typed = ["NA", "007", "7", "7.0", "null", "Spam", "+", "."]
     examples = load(write("a.csv", "text,label\n" + "".join(f"some words,{label}\n" for label in typed)))
     assert examples.targets.labels == tuple(sorted(typed))
-    assert "'Spam' and 'spam' and 'spam '" in notices.text
 
 
 def test_accents_stored_apart_are_the_same_label():

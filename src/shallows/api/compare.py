@@ -49,7 +49,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
         raise SettingError('predictions must name each outside model, as in predictions={"bert": "bert.csv"}.')
     if (save := options.get("save", "recommended")) not in ("recommended", "best", "fastest"):
         raise SettingError(f"--save is {save!r}. Use recommended, best or fastest.")
-    plan, reading = _plan(options, started), reading_from(options)
+    plan, reading = _plan(options, started), replace(reading_from(options), keeps_ids=True)
     places = files_in(data, options.get("dev"), options.get("test"))
     places += places_of(options.get("vectors"), *(predictions or {}).values())
     inputs = tuple(Path(place.path) for place in places if place.is_local)

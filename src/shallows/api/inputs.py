@@ -30,7 +30,9 @@ def read_options(options: TextOptions) -> ReadOptions:
 def reading_from(given: LabelOptions) -> Reading:
     options = cast(TrainingOptions, given)  # The keys that it lacks read as None.
     text, label = names_in(options.get("text")), names_in(options.get("label"))
-    columns = Columns(text, label, options.get("group"), options.get("weight"))
+    columns = Columns(
+        text, label, options.get("group"), options.get("weight"), exact_labels=bool(options.get("exact_labels"))
+    )
     return Reading(columns, options.get("task"), read_options(options))
 
 
@@ -38,12 +40,13 @@ def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
     """Development or test rows, read as the training rows were."""
     if data is None:
         return None
-    return looking_for(load_examples(data, reading, train.columns, train.targets.task), train.targets.positive)
+    targets = train.targets
+    return looking_for(load_examples(data, reading, train.columns, targets.task, targets.labels), targets.positive)
 
 
 def truth_for(model: Model, data: Any, options: LabelOptions) -> Examples:
     """Labelled rows, read as the model's were and numbered by its labels."""
-    truth = load_examples(data, reading_from(options), model.columns, model.task).aligned(model.labels)
+    truth = load_examples(data, reading_from(options), model.columns, model.task, model.labels).aligned(model.labels)
     given = options.get("positive")
     return looking_for(truth, positive_of(model) if given is None else named_positive(model.labels, given))
 

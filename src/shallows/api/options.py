@@ -29,6 +29,7 @@ class LabelOptions(TextOptions, total=False):
 
     label: str | Sequence[str]
     group: str | None
+    exact_labels: bool | None
     positive: str | float | None
 
 

@@ -32,6 +32,7 @@ class Columns(Part, kind="columns"):
     """Where a table keeps each role. Several `label` columns are one 0/1 column for each label.
 
     Several `text` columns are read as one text. Exactly two are also a pair, unless they are `one_document`.
+    `classes` are what the label column's numbers stand for. `exact_labels` keeps `Spam` apart from `spam`.
     """
 
     text: tuple[str, ...] = ()
@@ -41,6 +42,8 @@ class Columns(Part, kind="columns"):
     label_separator: str | None = None
     features: tuple[str, ...] = ()
     one_document: bool = False
+    classes: tuple[Label, ...] = ()
+    exact_labels: bool = False
 
     @property
     def fields(self) -> tuple[str, ...]:

@@ -44,6 +44,7 @@ _SHARED: dict[str, Any] = {
     "positive": option(str, "LABEL", "Of two labels, the one looked for. Default: by name, or the rarer."),
     "text": option(list[str], "COLUMN", "The text column; twice for pairs. a.b names a nested field."),
     "label": option(list[str], "COLUMN", "The label column; repeat it for 0/1 columns."),
+    "exact_labels": Annotated[bool | None, Option("--exact-labels", help="Keep Spam and spam apart.")],
     "group": option(str, "COLUMN", "Rows with the same value here are never split."),
     "weight": option(str, "COLUMN", "How much each row counts in training."),
     "task": option(str, "TASK", "single-label, multi-label, regression, pair, ranking or tagging.", "--task"),

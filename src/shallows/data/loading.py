@@ -1,6 +1,7 @@
 """A table's columns to labelled examples."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Any, NamedTuple, cast
@@ -13,16 +14,20 @@ from shallows.base.errors import DataError, SettingError
 from shallows.base.memory import release_free_memory
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
-from shallows.base.tasks import TASKS, Columns, Task
+from shallows.base.tasks import TASKS, Columns, Label, Task
 from shallows.data import names
 from shallows.data.cells import is_list, table_of
+from shallows.data.class_names import find_classes, named
 from shallows.data.examples import Examples
-from shallows.data.labels import Answers, read_answers, read_indicators, warn_of_lookalikes
+from shallows.data.intake import ID, SKIP_REASON, Intake, find_id_column
+from shallows.data.labels import Answers, read_answers, read_indicators
 from shallows.data.nesting import with_paths
 from shallows.data.records import ReadOptions, Records, Source
 from shallows.data.roles import called, find_column, find_label_columns, find_text_columns
 from shallows.data.rows import collect_rows, complete_examples, group_names, naming
+from shallows.data.shapes import Layout, layout_of, reasons_to_skip, unwrapped
 from shallows.data.sources import find_sources, source_name
+from shallows.data.spellings import respelt
 from shallows.data.tables import gather, no_records, numbered_on, read_source
 from shallows.data.texts import sentences_in
 from shallows.text.inputs import Sentences
@@ -34,28 +39,38 @@ _FEWEST_INFERRED_GROUPS = 10
 
 @dataclass(frozen=True)
 class Reading:
-    """What the user said about a data set. `task` is a task's name, or "pair" for two texts and any target."""
+    """What the user said about a data set. `task` is a task's name, or "pair" for two texts and any target.
+
+    `keeps_ids` holds on to the records' own ids, for a report.
+    """
 
     columns: Columns = field(default_factory=Columns)
     task: str | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
+    keeps_ids: bool = False
 
     def __post_init__(self) -> None:
         if self.task not in (None, "pair", *TASKS):
             raise SettingError(f"--task {self.task!r} is unknown. Choose from {', '.join(TASKS)} or pair.")
 
 
-def load_examples(data: Any, reading: Reading, remembered: Columns | None = None, task: Task | None = None) -> Examples:
-    """Read all that `data` names as one table. `remembered` and `task` come from a model, or from the training data.
+def load_examples(
+    data: Any,
+    reading: Reading,
+    remembered: Columns | None = None,
+    task: Task | None = None,
+    labels: Sequence[Label] = (),
+) -> Examples:
+    """Read all that `data` names as one table. `remembered`, `task` and `labels` are a model's, or training's.
 
     Columns that the user named win; then remembered ones that the table has; the rest are inferred.
     """
-    examples = _read_examples(data, reading, remembered or Columns(), task)
+    examples = _read_examples(data, reading, remembered or Columns(), task, labels)
     release_free_memory()
     return examples
 
 
-def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | None) -> Examples:
+def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | None, labels: Sequence[Label]) -> Examples:
     name, given = source_name(data), reading.columns
     expected = (*given.text, *given.label, *known.text, *known.label)
     sources = find_sources(data, replace(reading.options, expected=expected, labelled=True))
@@ -64,17 +79,21 @@ def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | Non
     first = next(openings, None)
     if first is None:
         raise no_records(name)
-    columns = _find_columns(first, reading, known, task)
+    columns = _find_columns(first, reading, known, task, labels)
     if task is None and _holds_tags(first.records.table.slice(0, 200), name, columns):
         task = "tagging"
-    later = (_renamed(opening, _find_columns(opening, reading, columns, task), columns) for opening in openings)
-    batches = numbered_on(chain([_renamed(first, columns, columns)], later))
+    intake = _intake(first, columns, reading.keeps_ids)
+    later = ((opening, _find_columns(opening, reading, columns, task, labels)) for opening in openings)
+    renamed = (_renamed(opening, own, columns, intake.id_column) for opening, own in chain([(first, columns)], later))
+    batches = intake.screened(numbered_on(renamed), name)
     rows = collect_rows(batches, name, columns, task == "tagging")
     answers = _read_answers(rows.table, name, columns, task)
+    if not columns.exact_labels and answers.task != "regression" and len(columns.label) == 1:
+        answers = answers._replace(rows=respelt(answers.rows, labels or columns.classes, name))
     if task is None and answers.task == "single-label":
-        labels = len(set(answers.rows) - {None})
-        _refuse_identifiers(name, columns, labels, len(answers.rows) - answers.rows.count(None))
-        if reading.task is None and columns.group and len(columns.text) == labels == 2:
+        distinct = len(set(answers.rows) - {None})
+        _refuse_identifiers(name, columns, distinct, len(answers.rows) - answers.rows.count(None))
+        if reading.task is None and columns.group and len(columns.text) == distinct == 2:
             answers = answers._replace(task="ranking")
     columns = replace(columns, label_separator=answers.separator)
     # A handful of values is a department or a category, which splits must not keep apart.
@@ -82,8 +101,9 @@ def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | Non
     if optional and columns.group and len(set(group_names(rows.table[columns.group]))) < _FEWEST_INFERRED_GROUPS:
         columns = replace(columns, group=None)
     examples = complete_examples(rows, name, columns, answers)
+    textless = int(rows.textless.sum())
+    intake.skipped += Counter({"without text": textless, "without a label": len(rows.lines) - len(examples) - textless})
     log.info(f"{name}: {_summary(examples, columns)}.")
-    warn_of_lookalikes(examples.targets.labels, name)
     return examples
 
 
@@ -93,6 +113,7 @@ class _Opening(NamedTuple):
     source: Source
     records: Records
     rest: Iterator[Records]
+    layout: Layout
 
 
 def _openings(sources: list[Source], paths: tuple[str | None, ...]) -> Iterator[_Opening]:
@@ -100,7 +121,20 @@ def _openings(sources: list[Source], paths: tuple[str | None, ...]) -> Iterator[
     for source in sources:
         batches = (Records(_completed(table, source, paths), lines) for table, lines in read_source(source))
         if first := next(batches, None):
-            yield _Opening(source, gather(chain([first], batches), source.name, _OPENING_BYTES), batches)
+            yield _opened(source, gather(chain([first], batches), source.name, _OPENING_BYTES), batches)
+
+
+def _opened(source: Source, records: Records, rest: Iterator[Records]) -> _Opening:
+    layout = layout_of(records.table)
+    widened = (Records(with_paths(table, layout.paths), lines) for table, lines in chain([records], rest))
+    return _Opening(source, next(widened), widened, layout)
+
+
+def _intake(opening: _Opening, columns: Columns, keeps_ids: bool) -> Intake:
+    table, used = opening.records.table, (*_names_in(columns), opening.layout.verdict)
+    parents = {name.partition(".")[0] for name in used if name}
+    left_out = tuple(name for name in table.column_names if name not in (*used, *parents))
+    return Intake(left_out, find_id_column(table, (*columns.fields, *columns.label)) if keeps_ids else None)
 
 
 def _completed(table: pa.Table, source: Source, paths: tuple[str | None, ...]) -> pa.Table:
@@ -111,7 +145,7 @@ def _completed(table: pa.Table, source: Source, paths: tuple[str | None, ...]) -
     return with_paths(table, paths)
 
 
-def _renamed(opening: _Opening, own: Columns, wanted: Columns) -> Iterator[Records]:
+def _renamed(opening: _Opening, own: Columns, wanted: Columns, id_column: str | None) -> Iterator[Records]:
     """The columns that have a role, under the names that they have in the first source."""
     ours, theirs = (*own.text, *own.label), (*wanted.text, *wanted.label)
     if len(own.text) != len(wanted.text) or len(ours) != len(theirs):
@@ -119,33 +153,46 @@ def _renamed(opening: _Opening, own: Columns, wanted: Columns) -> Iterator[Recor
     if list(map(names.folded, ours)) != list(map(names.folded, theirs)):
         log.warning(f"{opening.source.name}: reading {listed(ours)} as {listed(theirs)}, unlike the first file.")
     renaming = {new: old for new, old in zip(_names_in(wanted), _names_in(own), strict=True) if new}
+    renaming |= {ID: id_column} if id_column else {}
     for table, lines in chain([opening.records], opening.rest):
         present, absent = set(table.column_names), pa.nulls(len(table))
-        yield Records(table_of({new: table[old] if old in present else absent for new, old in renaming.items()}), lines)
+        chosen = {new: table[old] if old in present else absent for new, old in renaming.items()}
+        if own.classes and own.label[0] in present:
+            chosen[wanted.label[0]] = named(table[own.label[0]], own.classes, opening.source.name)
+        if opening.layout.verdict:
+            chosen[SKIP_REASON] = reasons_to_skip(table, opening.layout.verdict, own.label)
+        yield Records(table_of(chosen), lines)
 
 
 def _names_in(columns: Columns) -> tuple[str | None, ...]:
     return *columns.text, *columns.label, columns.group, columns.weight
 
 
-def _find_columns(opening: _Opening, reading: Reading, known: Columns, task: Task | None) -> Columns:
+def _find_columns(
+    opening: _Opening, reading: Reading, known: Columns, task: Task | None, labels: Sequence[Label]
+) -> Columns:
     table, name, given = opening.records.table, opening.source.name, reading.columns
     weight = find_column(table, name, "--weight", given.weight, known.weight)
     group = find_column(table, name, "--group", given.group, known.group)
     taken = tuple(filter(None, (weight, group)))
     label = find_label_columns(table, name, given.label, known.label, taken) if given.label else ()
     count = 2 if reading.task == "pair" or task == "ranking" else 1 if task == "tagging" else None
-    text = find_text_columns(table, name, given.text, known.text, count=count, taken=taken + label)
+    suggested = opening.layout.labels
+    text = find_text_columns(table, name, given.text, known.text, count=count, taken=taken + (label or suggested))
     if count not in (None, len(text)):
         raise DataError(f"{name}: {task or 'pair'} reads {counted(count or 1, 'text column')}. Check --text.")
-    label = label or find_label_columns(table, name, (), known.label, taken + text, opening.source.in_class_folder)
+    label = label or find_label_columns(
+        table, name, (), known.label, taken + text, opening.source.in_class_folder, suggested
+    )
     if both := set(text) & set(label):
         raise DataError(f"{name}: {listed(both)} cannot be both text and label. Check --text and --label.")
     inferred = called(table, names.GROUP if len(text) == 2 else names.GROUP[:1], taken + text + label)
     group = group or next(iter(inferred), None)
     if task == "ranking" and not group:
         raise DataError(f"{name}: ranking needs a column that says which rows compete. Name it with --group.")
-    return Columns(text, label, group, weight, known.label_separator)
+    classes = find_classes(table, label[0], known.classes, labels, task) if len(label) == 1 else ()
+    exact = given.exact_labels or known.exact_labels
+    return Columns(text, label, group, weight, known.label_separator, classes=classes, exact_labels=exact)
 
 
 def _holds_tags(table: pa.Table, name: str, columns: Columns) -> bool:
@@ -165,9 +212,12 @@ def _read_answers(table: pa.Table, name: str, columns: Columns, task: Task | Non
     try:
         if len(columns.label) > 1:
             return read_indicators(table, columns.label, name, task)
-        return read_answers(table[columns.label[0]], columns.label[0], name, task, columns.label_separator)
+        return read_answers(unwrapped(table[columns.label[0]]), columns.label[0], name, task, columns.label_separator)
     except (pa.ArrowException, TypeError) as error:
-        raise DataError(f"{name}: {listed(columns.label)} holds no labels ({error}). See --label.") from error
+        raise DataError(
+            f"{name}: {listed(columns.label)} holds no labels that can be read. "
+            "Name the field that does with --label; a.b is the field b inside a."
+        ) from error
 
 
 def _refuse_identifiers(name: str, columns: Columns, labels: int, rows: int) -> None:

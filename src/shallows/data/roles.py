@@ -29,6 +29,7 @@ class _Content(NamedTuple):
     words: float
     variety: float
     values: frozenset[str]
+    filled: float
 
 
 def find_text_columns(
@@ -42,12 +43,22 @@ def find_text_columns(
 
 
 def find_label_columns(
-    table: pa.Table, source: str, given: Names, remembered: Names, taken: Names, in_class_folder: bool = False
+    table: pa.Table,
+    source: str,
+    given: Names,
+    remembered: Names,
+    taken: Names,
+    in_class_folder: bool = False,
+    suggested: Names = (),
 ) -> Names:
-    """One column, or one 0/1 column for each label."""
-    return _find(
-        table, source, "--label", given, remembered, lambda: _infer_label(table, source, taken, in_class_folder)
-    )
+    """One column, or one 0/1 column for each label. `suggested` are where the file's shape keeps labels."""
+
+    def infer() -> Names:
+        if len(suggested) > 1:
+            raise _several_labels(source, suggested)
+        return suggested or _infer_label(table, source, taken, in_class_folder)
+
+    return _find(table, source, "--label", given, remembered, infer)
 
 
 def find_column(table: pa.Table, source: str, option: str, given: str | None, remembered: str | None) -> str | None:
@@ -146,19 +157,31 @@ def _infer_label(table: pa.Table, source: str, taken: Names, in_class_folder: bo
     # Folders that are named for dates hold exports, not classes.
     folders = [name for name in called(table, [names.SUBFOLDER], taken) if not _YEAR.search(str(table[name][0]))]
     likely = (*names.LIKELY_LABEL, *(folders if in_class_folder else ()))
+    familiar: Names = ()
     for choices in (names.TAGS if tagged else (), names.LABEL[:1], names.LABEL, likely):
-        if len(found := called(table, choices, taken)) == 1:
-            return found
-        if found:
-            raise _several_labels(source, found)
+        found = called(table, choices, taken)
+        # Rows may well lack their `label`, but a mostly empty `Tags` is more likely a note beside the real one.
+        full = tuple(name for name in found if choices == names.LABEL[:1] or _content(table, name).filled >= 0.5)
+        if len(full) == 1:
+            return full
+        if full:
+            raise _several_labels(source, full)
+        familiar = familiar or found
     free = [
         name for name in table.column_names if name not in (*taken, names.SUBFOLDER) and not names.is_identifier(name)
     ]
     contents = {name: _content(table, name) for name in free if not pa.types.is_temporal(table[name].type)}
     contents = {name: c for name, c in contents.items() if c.values and not all(map(_DATE.match, c.values))}
-    recurring = [name for name, c in contents.items() if c.variety <= 0.5 or len(c.values) == 2]
+    fullest = max((c.filled for c in contents.values()), default=0)
+    strays = [name for name, c in contents.items() if names.is_positional(name) and c.filled < 0.25 * fullest]
+    contents = {name: c for name, c in contents.items() if name not in strays}
+    recurring = [name for name, c in contents.items() if c.variety <= 0.5 or (len(c.values) == 2 and c.filled > 0.1)]
     flags = [name for name in recurring if {value.lower() for value in contents[name].values} <= TRUTH.keys()]
     varying = [name for name in recurring if len(contents[name].values) > 1] + folders
+    if familiar:
+        if len(rivals := list(dict.fromkeys([*varying, *familiar]))) > 1:
+            raise _several_labels(source, rivals)
+        return familiar
     if len(flags) > 1 and set(varying) <= set(flags):
         return tuple(flags)
     if len(varying) > 1:
@@ -188,4 +211,5 @@ def _content(table: pa.Table, name: str) -> _Content:
     cells = [" ".join(map(str, v)) if isinstance(v, list) else str(v) for v in column.to_pylist() if v is not None]
     cells = [cell[:1000].strip() for cell in cells if cell and not cell.isspace()]
     words = sum(len(_WORD.findall(cell)) for cell in cells[:: 1 + len(cells) // 200]) * (1 + len(cells) // 200)
-    return _Content(words / max(len(column), 1), len(set(cells)) / max(len(cells), 1), frozenset(cells))
+    rows = max(len(column), 1)
+    return _Content(words / rows, len(set(cells)) / max(len(cells), 1), frozenset(cells), len(cells) / rows)

@@ -20,6 +20,8 @@ def _option(name: str, value: Any) -> list[str]:
         return ["--vectors", "none"] if name == "vectors" else []
     if name == "header":
         return ["--header" if value else "--no-header"]
+    if isinstance(value, bool):
+        return [f"--{name.replace('_', '-')}"] if value else []
     if name == "predictions":
         values = [f"{model}={_path(source, model)}" for model, source in value.items()]
     elif name in ("dev", "test"):

@@ -1,0 +1,62 @@
+"""One label, typed in several ways."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from shallows.base.phrases import listed
+from shallows.base.progress import log
+from shallows.base.tasks import LABEL_PREFIX, Label
+
+_SHOWN = 10
+
+
+def plain(label: Label) -> str:
+    """What is left without case, width, spare spaces, invisible marks, fastText's prefix or a final full stop."""
+    text = unicodedata.normalize("NFKC", str(label)).casefold()
+    words = " ".join(text.replace("\u200b", "").replace("\ufeff", "").split()).removeprefix(LABEL_PREFIX)
+    return words.removesuffix(".") if words[-2:-1].isalnum() else words
+
+
+def respelt(rows: list[Any], known: Sequence[Label], source: str) -> list[Any]:
+    """Each row is a label, a list of them or None. Labels that are `known` keep their spelling, and lend it."""
+    several = isinstance(next((row for row in rows if row is not None), None), list)
+    counts = Counter(chain.from_iterable(filter(None, rows)) if several else rows)
+    changes = _changes(counts, known)
+    if not changes:
+        return rows
+    _tell(changes, source)
+    if several:
+        return [row and [changes.get(label, label) for label in row] for row in rows]
+    return [changes.get(row, row) for row in rows]
+
+
+def _changes(counts: Counter[Any], known: Sequence[Label]) -> dict[str, str]:
+    typed, settled = _by_plain_form(counts), _by_plain_form(map(str, known))
+    changes = {}
+    for form, spellings in typed.items():
+        rivals = settled.get(form, [])
+        if len(rivals) > 1:  # The model keeps them apart, so a third spelling could mean either.
+            continue
+        chosen = rivals[0] if rivals else min(spellings, key=lambda label: (-counts[label], len(label), label))
+        changes |= {label: chosen for label in spellings if label != chosen}
+    return changes
+
+
+def _by_plain_form(labels: Any) -> dict[str, list[str]]:
+    spellings = defaultdict(list)
+    for label in labels:
+        if isinstance(label, str):
+            spellings[plain(label)].append(label)
+    return spellings
+
+
+def _tell(changes: dict[str, str], source: str) -> None:
+    merged = defaultdict(list)
+    for typed, chosen in changes.items():
+        merged[chosen].append(typed)
+    shown = [f"{listed(others, 4)} as {chosen!r:.60}" for chosen, others in list(merged.items())[:_SHOWN]]
+    more = f"; and {len(merged) - _SHOWN:,} more" if len(merged) > _SHOWN else ""
+    log.warning(f"{source}: reading {'; '.join(shown)}{more}. To keep them apart, pass --exact-labels.")
