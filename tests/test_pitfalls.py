@@ -44,7 +44,9 @@ KEYS = [
 ]
 
 LOADING = """
-import sys, psutil, shallows
+import sys, psutil, shallows, shallows.base.snapshots
+
+shallows.base.snapshots.SHARED_BYTES = 1 << 20
 
 def used():
     model = shallows.load(sys.argv[1])
@@ -55,7 +57,7 @@ def private():
     return sum(part.anonymous for part in psutil.Process().memory_maps())
 
 first = used()
-(mapped,) = (part for part in psutil.Process().memory_maps() if part.path == sys.argv[1])
+(mapped,) = (part for part in psutil.Process().memory_maps() if part.path.startswith(sys.argv[2]))
 before, second = private(), used()
 print(mapped.shared_clean + mapped.shared_dirty, private() - before)
 """
@@ -78,12 +80,14 @@ def test_a_processor_without_vector_extensions_gives_the_same_hashes(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux says which pages are shared")
-def test_processes_share_the_pages_of_one_model(tmp_path):
+def test_processes_share_the_pages_of_one_large_model(tmp_path, monkeypatch):
+    monkeypatch.setattr("shallows.base.snapshots.SHARED_BYTES", 1 << 20)
+    monkeypatch.setattr("tempfile.tempdir", folder := str(tmp_path.resolve()))
     path = tmp_path.resolve() / "model.safetensors"
     recipe = shallows.FastText(dim=256, ngrams=1, epochs=1, fold_head=False)
     shallows.Classifier(recipe).fit(*rare_words(300, 100)).model_.save(path)
     table = shallows.load(path).scorer.table
-    shared, private = map(int, python("-c", LOADING, path).split())
+    shared, private = map(int, python("-c", LOADING, path, folder, TMPDIR=folder).split())
     assert shared >= table.nbytes > 30e6
     assert private < table.nbytes / 4
 

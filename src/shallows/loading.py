@@ -4,21 +4,32 @@ import importlib
 import os
 import pkgutil
 from functools import cache
+from pathlib import Path
 
 from shallows import models
-from shallows.base.errors import ModelFileError
-from shallows.base.files import StrPath
+from shallows.base.errors import ModelFileError, OutputError
+from shallows.base.files import StrPath, reporting_failure, require_writable
 from shallows.base.parts import Part
 from shallows.fasttext.file_format import is_fasttext, parse_fasttext
-from shallows.models.container import Buffer, deserialise, is_container, kinds_named, map_file
+from shallows.models.container import Buffer, deserialise, is_container, kinds_named, map_file, starts_like_ours
 from shallows.models.model import Model
 
 
 def load(source: StrPath | bytes) -> Model:
-    """Open a model from a path or from bytes. The content decides the format; a file is memory-mapped."""
+    """Open a model from a path or from bytes. The content decides the format; the file is not needed after."""
     if isinstance(source, bytes | bytearray | memoryview):
         return _parse(bytes(source), "the bytes given")
     return _parse(map_file(source), os.fspath(source))
+
+
+def require_model_or_nothing(path: StrPath) -> None:
+    """Fail now, not after training, unless a model can be saved at `path` without costing another kind of file."""
+    require_writable(Path(path).parent)
+    if Path(path).is_file():
+        with reporting_failure(path), Path(path).open("rb") as file:
+            head = file.read(64)
+        if head and not (is_fasttext(head) or starts_like_ours(head)):
+            raise OutputError(f"{path} exists and is not a model, so it is not replaced. Move it, or change --out.")
 
 
 def _parse(data: Buffer, source: str) -> Model:

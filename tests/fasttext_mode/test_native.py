@@ -1,10 +1,10 @@
 """`shallows.load` makes an ordinary model of fastText's files."""
 
 import json
-import mmap
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import fasttext as reference
 import numpy as np
@@ -87,11 +87,12 @@ def test_files_without_a_choice_of_labels_are_explained(lab, tmp_path):
         shallows.load(tmp_path / "vectors.bin")
 
 
-def test_the_input_matrix_stays_in_the_mapped_file(lab):
-    owner = fasttext.load_model(lab.model())._encoder.arguments[1].dense
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    assert isinstance(owner.obj, mmap.mmap)
+def test_a_loaded_model_does_not_depend_on_its_file(lab, tmp_path):
+    (path := tmp_path / "live.bin").write_bytes(content := Path(lab.model()).read_bytes())
+    model = fasttext.load_model(path)
+    before = model.get_input_matrix().copy()
+    path.write_bytes(bytes(len(content)))
+    assert before.any() and np.array_equal(model.get_input_matrix(), before)
 
 
 def test_a_used_model_pickles_into_a_light_process(lab):

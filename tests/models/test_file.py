@@ -1,5 +1,4 @@
 import json
-import mmap
 import os
 from dataclasses import replace
 
@@ -32,16 +31,23 @@ def rewritten(model, change):
     return safetensors.numpy.save(arrays, {"shallows": json.dumps(manifest)})
 
 
-def test_a_file_is_mapped_readable_by_others_and_known_by_content(model, tmp_path):
+def test_a_file_is_readable_by_others_and_known_by_content(model, tmp_path):
     model.save(tmp_path / "odd name.bin")
     loaded = shallows.load(tmp_path / "odd name.bin")
-    owner = loaded.scorer.table
-    while isinstance(owner, np.ndarray | memoryview):
-        owner = owner.obj if isinstance(owner, memoryview) else owner.base
-    assert isinstance(owner, mmap.mmap)
+    assert not loaded.scorer.table.flags.writeable
     (tmp_path / "plain").touch()
     assert (tmp_path / "odd name.bin").stat().st_mode == (tmp_path / "plain").stat().st_mode
     assert loaded.to_bytes() == model.to_bytes() and len(model.to_bytes()) < 20_000
+
+
+@pytest.mark.parametrize("shared_past", [100, 1 << 30])
+def test_a_loaded_model_does_not_depend_on_its_file(model, tmp_path, monkeypatch, shared_past):
+    monkeypatch.setattr("shallows.base.snapshots.SHARED_BYTES", shared_past)
+    model.save(path := tmp_path / "live")
+    loaded = shallows.load(path)
+    for content in bytes(path.stat().st_size), b"":
+        path.write_bytes(content)  # In place, as `cp` does.
+        np.testing.assert_array_equal(loaded.predict_proba(TEXTS), model.predict_proba(TEXTS))
 
 
 def test_replacing_a_file_leaves_its_readers_working(model, tmp_path):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.numpy
 from support import topics
 
 import shallows
@@ -151,6 +152,34 @@ def test_the_command_reports_what_the_saved_models_score(cli, files):
     assert report["agreement"] == np.equal(old, new).mean()
     assert (report["before"], report["after"]) == (np.equal(old, LABELS).mean(), np.equal(new, LABELS).mean())
     assert "points" in cli("shrink", "model.safetensors", "--size", "20kB", "--data", "test.csv").out
+
+
+def test_a_promise_of_precision_survives_or_shrinking_is_refused(cli, tmp_path):
+    for name, rows, seed in ("train", 3000, 0), ("held", 3000, 1):
+        (tmp_path / f"{name}.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, *corpus(rows, seed))))
+    assert cli("train", "train.csv", "--precision", 0.97, "--out", "model").code == 0
+    shrink, (texts, labels) = ("shrink", "model", "--size", "3700", "--out", "small"), corpus(4000, 2)
+    refused = cli(*shrink)
+    assert refused.code == 2 and "--data" in refused.err and not Path("small").exists()
+    assert cli(*shrink, "--data", "held.csv").code == 0 and Path("small").stat().st_size <= 3700
+
+    def precision(model):
+        return np.mean(
+            [got == label for got, label in zip(model.predict(texts), labels, strict=True) if got is not None]
+        )
+
+    small = shallows.load("small")
+    assert precision(small) >= 0.97 > precision(replace(small, decision=shallows.load("model").decision))
+
+
+def test_only_a_model_is_replaced_by_one(cli, files):
+    safetensors.numpy.save_file({"weights": np.zeros(3)}, "other.safetensors")
+    Path("notes.txt").write_text("mine")
+    for command in ("train", "test.csv"), ("shrink", "model.safetensors", "--size", "8MB"):
+        for name in "notes.txt", "other.safetensors":
+            before, refused = Path(name).read_bytes(), cli(*command, "--out", name)
+            assert (refused.code, Path(name).read_bytes()) == (2, before) and "not a model" in refused.err
+        assert cli(*command, "--out", "model.safetensors").code == 0
 
 
 def test_data_that_do_not_suit_are_reported(cli, files):

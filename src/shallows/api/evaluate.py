@@ -1,5 +1,6 @@
 """`shallows.evaluate` and `shallows.shrink`: what a saved model scores, and what it loses by shrinking."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -7,13 +8,17 @@ import numpy as np
 
 from shallows.api.inputs import as_model, files_in, reading_from, require_apart, truth_for
 from shallows.api.options import LabelOptions, checking_keywords
-from shallows.base.files import StrPath, require_writable, write_file
+from shallows.base.errors import SettingError
+from shallows.base.files import StrPath, write_file
 from shallows.base.phrases import parse_size
 from shallows.base.progress import log, track
 from shallows.base.threads import thread_count
+from shallows.comparison.thresholds import NEVER, abstaining
 from shallows.data.examples import Examples
 from shallows.data.loading import load_examples
 from shallows.data.places import Place
+from shallows.loading import require_model_or_nothing
+from shallows.models.decision import OneLabel
 from shallows.models.metrics import metrics_for
 from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model
@@ -37,10 +42,12 @@ def shrink(
     reading, limit, original = reading_from(options), parse_size(str(size), "--size"), as_model(model)
     out = out or Path(model).with_suffix(".small.safetensors")
     require_apart(files_in(data), out=Place.parse(out))
-    require_writable(Path(out).parent)
+    require_model_or_nothing(out)
     examples = None if data is None else load_examples(data, reading, original.columns, original.task)
     with track("Shrinking", None):
         shrunk = shrink_model(original, limit, None if examples is None else examples.inputs)
+    if shrunk is not original and "precision" in original.tuning:
+        shrunk = _as_precise(shrunk, examples, thread_count(options.get("threads")))
     content = shrunk.to_bytes()
     report: dict[str, Any] = {"out": str(out), "bytes": len(content), "bytes_before": Path(model).stat().st_size}
     if examples is not None:
@@ -51,6 +58,26 @@ def shrink(
     elif examples is None:
         log.info("To see what this cost, pass --data with labelled rows that training never saw.")
     return report
+
+
+def _as_precise(shrunk: Model, examples: Examples | None, threads: int) -> Model:
+    """Shrinking changes the probabilities, so the old threshold no longer keeps its promise."""
+    precision = shrunk.tuning["precision"]
+    if examples is None:
+        raise SettingError(
+            f"This model answers with a precision of {precision:g}, which shrinking would lose. "
+            "Pass --data with labelled rows that training never saw, to set its threshold again."
+        )
+    assert isinstance(shrunk.decision, OneLabel)
+    held = examples.aligned(shrunk.labels)
+    decision = abstaining(shrunk.decision, shrunk.scorer.score(held.inputs, threads), held, precision)
+    if decision.abstain_below == NEVER:
+        raise SettingError(
+            f"At this size, no threshold shows a precision of {precision:g} on {examples.source}. "
+            "Raise --size, or give more rows."
+        )
+    log.info(f"Set the threshold for a precision of {precision:g} again, on {len(held):,} rows.")
+    return replace(shrunk, decision=decision)
 
 
 def measure_loss(original: Model, shrunk: Model, examples: Examples, threads: int) -> dict[str, Any]:

@@ -7,10 +7,9 @@ from shallows.api.inputs import held_out, reading_from
 from shallows.api.options import TrainingOptions, checking_keywords, presets_in, vectors_in
 from shallows.api.train import run_from
 from shallows.base.errors import SettingError
-from shallows.base.files import StrPath, require_writable
+from shallows.base.files import StrPath
 from shallows.base.progress import log
-from shallows.comparison.report.folder import require_same_kind
-from shallows.comparison.studies import run_study, save_study, study_named
+from shallows.comparison.studies import require_room, run_study, save_study, study_named
 from shallows.data.loading import load_examples
 from shallows.data.positive import settle_positive
 
@@ -30,8 +29,7 @@ def study(
     if not hasattr(study_named(name), "MODELS") and models:
         raise SettingError(f"The {name} study has its own models. --models is for word-order and cost.")
     if out_dir is not None:
-        require_writable(out_dir)
-        require_same_kind(out_dir, study=True)
+        require_room(out_dir)
     reading = reading_from(options)
     train = settle_positive(load_examples(data, reading), options.get("positive"))
     held, chosen = held_out(test, reading, train), {"models": presets_in(models)} if models else {}

@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from shallows.api.inputs import as_model, files_in, held_out, places_of, positive_of, reading_from, require_apart
 from shallows.api.options import TrainingOptions, checking_keywords, vectors_in
 from shallows.base.errors import SettingError
-from shallows.base.files import StrPath, require_writable
+from shallows.base.files import StrPath
 from shallows.base.progress import log
 from shallows.base.threads import thread_count
 from shallows.comparison.tuned import train_model
@@ -16,6 +16,7 @@ from shallows.data.examples import Examples
 from shallows.data.loading import load_examples
 from shallows.data.places import Place
 from shallows.data.positive import settle_positive
+from shallows.loading import require_model_or_nothing
 from shallows.models.metrics import metrics_for
 from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
@@ -40,7 +41,7 @@ def train(
         raise SettingError("--model and --like both choose the settings. Give one of them.")
     if out is not None:
         require_apart([*files_in(data, dev), *places_of(options.get("vectors"))], out=Place.parse(out))
-        require_writable(Path(out).parent)
+        require_model_or_nothing(out)
     reading, old = reading_from(options), as_model(like) if like else None
     recipe = recipe_from_json(old.settings) if old else as_recipe(model)
     remembered_task = old.task if old and not reading.task else None

@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,7 +28,7 @@ def reporting_failure(target: StrPath) -> Iterator[None]:
 
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
-    """Write beside `path`, then rename over it: processes that map the old file keep reading it."""
+    """Write beside `path`, then rename over it. The new file has the old one's permissions throughout."""
     given = Path(path)
     with reporting_failure(path):
         if given.exists() and not given.is_file() and not given.is_dir():  # A device or a pipe.
@@ -37,8 +38,11 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
         target = given.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.partial")
+        old = target.stat() if target.is_file() else None
         try:
-            with draft.open("xb") as file:
+            with open(draft, "xb", opener=partial(os.open, mode=0o600 if old else 0o666)) as file:
+                if old:
+                    _inherit_access(draft, old)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
@@ -46,6 +50,20 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
         finally:
             with suppress(FileNotFoundError):
                 draft.unlink()
+
+
+def _inherit_access(draft: Path, old: os.stat_result) -> None:
+    """Only root may give a file away, and only a member may give it to a group. Some file systems have no modes."""
+    new = draft.stat()
+    if (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+        for owner, group in (-1, old.st_gid), (old.st_uid, -1):
+            with suppress(OSError):
+                os.chown(draft, owner, group)
+    rights = old.st_mode & 0o777
+    if draft.stat().st_gid != old.st_gid:  # Our group gets no more than everybody had.
+        rights &= 0o707 | rights << 3
+    with suppress(OSError):
+        draft.chmod(rights)
 
 
 def write_file(path: StrPath, content: bytes | str) -> None:

@@ -33,14 +33,17 @@ def demo(
     out_dir: Annotated[Path, Option(metavar="DIR", help="Where the data and the results go.")] = Path("shallows-demo"),
 ) -> None:
     """Compare baselines on real data from this machine: which package does a Python docstring come from?"""
+    from shallows.base.errors import OutputError
     from shallows.base.files import write_file
     from shallows.base.progress import log
     from shallows.cli.demo_data import docstrings_csv
     from shallows.comparison.report.board import require_room
 
     require_room(out_dir, ())
-    data = out_dir / "docstrings.csv"
-    write_file(data, docstrings_csv())
+    data, content = out_dir / "docstrings.csv", docstrings_csv()
+    if data.is_file() and data.read_bytes() != content.encode():
+        raise OutputError(f"{data} is not the demo's data, which would replace it. Choose another --out-dir.")
+    write_file(data, content)
     log.info(f"Wrote {data}: the standard library's docstrings, each labelled with its package.")
     _compare_and_save(data, out_dir, {"models": _DEMO_MODELS, "budget": _DEMO_BUDGET, "vectors": None})
 

@@ -13,7 +13,7 @@ from shallows.cli.options import Data, Dev, Json, ModelPath, Precision, Settings
 
 def train(
     data: Data,
-    out: Annotated[Path, Option(metavar="FILE", help="Where to save the model, replacing any file there.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where to save the model, replacing only a model.")],
     dev: Dev = None,
     model: Annotated[
         str | None, Option(metavar="PRESET", help="Default: quick; overlap for pairs; crf for tags.")
@@ -43,7 +43,8 @@ def shrink(
     model: Annotated[str, Argument(metavar="MODEL", help="A model that shallows trained.")],
     size: Annotated[str, Option("--size", metavar="SIZE", help="The most that the file may take, such as 2MB.")],
     data: Annotated[
-        list[str] | None, Option("--data", metavar="DATA", help="Labelled data, to measure the loss.")
+        list[str] | None,
+        Option("--data", metavar="DATA", help="Held-out rows, to measure the loss and keep --precision."),
     ] = None,
     out: Annotated[str | None, Option(metavar="FILE", help="Default: NAME.small.safetensors, beside MODEL.")] = None,
     as_json: Json = False,

@@ -28,7 +28,7 @@ _ALIASES = {
 
 
 def load_model(path: StrPath) -> _FastText:
-    """Open a `.bin` or `.ftz` file, memory-mapped."""
+    """Open a `.bin` or `.ftz` file."""
     return _FastText(path)
 
 

@@ -16,7 +16,7 @@ END_OF_LINE = b"</s>"
 Loss = Literal["hs", "ns", "softmax", "ova"]
 Mode = Literal["cbow", "skipgram", "supervised"]
 
-# Checking more would read every page of a file that is mapped so as not to be read.
+# Checking more would add much to the time that a large model takes to load.
 _MOST_CHECKED_FLOATS = 1 << 24
 
 

@@ -2,11 +2,8 @@
 
 import json
 import math
-import mmap
-import os
 import re
 import zlib
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +12,10 @@ from shallows.base.errors import ModelFileError, TrainingError
 from shallows.base.files import StrPath
 from shallows.base.memory import CACHE_LINE
 from shallows.base.parts import Arrays, Part, UnknownPartError, describe, rebuild, require
+from shallows.base.snapshots import snapshot
 
 FORMAT_VERSION = 1
-Buffer = bytes | mmap.mmap
+Buffer = bytes | memoryview
 
 _MANIFEST_KEY = "shallows"
 _LONGEST_HEADER = 100_000_000  # safetensors' own limit
@@ -52,16 +50,18 @@ def _aligned(data: bytes) -> bytes:
 
 def map_file(path: StrPath) -> Buffer:
     try:
-        with Path(path).open("rb") as file:
-            if os.fstat(file.fileno()).st_size == 0:  # Empty, or a pipe: neither can be mapped.
-                return file.read()
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return snapshot(path)
     except OSError as error:
         raise ModelFileError(f"{path}: cannot open the model ({error.strerror}). Check the path.") from error
 
 
 def is_container(data: Buffer) -> bool:
     return data[8:9] == b"{"
+
+
+def starts_like_ours(head: bytes) -> bool:
+    """Whether a file's first bytes are a shallows model's, whole or not, rather than any safetensors file's."""
+    return is_container(head) and f'"{_MANIFEST_KEY}"'.encode() in head
 
 
 def kinds_named(data: Buffer) -> set[str]:
@@ -75,7 +75,7 @@ def deserialise(data: Buffer, source: str) -> Any:
     try:
         size = int.from_bytes(data[:8], "little")
         require(size <= min(len(data) - 8, _LONGEST_HEADER), "a complete header")
-        header = json.loads(data[8 : 8 + size])
+        header = json.loads(bytes(data[8 : 8 + size]))
         metadata = header.pop("__metadata__", {})
         if _MANIFEST_KEY not in metadata:
             raise ModelFileError(f"{source}: a safetensors file, but not a shallows model. Check the path.")

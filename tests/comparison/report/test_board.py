@@ -18,7 +18,7 @@ OPTIONS = ("--models", "majority,bow,nbsvm", "--trials", 1, "--vectors", "none",
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def test_results_hold_the_documented_fields_and_agree_with_the_predictions(board, read_csv, tmp_path):
@@ -81,8 +81,8 @@ def test_an_unknown_row_is_refused(board):
 
 @pytest.mark.parametrize("failing", [0, len(FILES) - 1])
 def test_a_full_disk_leaves_the_earlier_results(board, tmp_path, monkeypatch, failing):
-    for name in FILES:
-        (tmp_path / name).write_text("earlier")
+    board.save(tmp_path, model="bow")
+    earlier = contents(tmp_path)
     calls = iter(range(100))
 
     def fsync(descriptor):
@@ -92,7 +92,38 @@ def test_a_full_disk_leaves_the_earlier_results(board, tmp_path, monkeypatch, fa
     monkeypatch.setattr(os, "fsync", fsync)
     with pytest.raises(OutputError, match=FILES[failing]):
         board.save(tmp_path)
-    assert contents(tmp_path) == dict.fromkeys(FILES, b"earlier")
+    assert contents(tmp_path) == earlier
+
+
+def test_an_earlier_run_moves_to_previous(board, tmp_path):
+    for model in "bow", "nbsvm", "majority":
+        (tmp_path / "notes.txt").write_text("mine")
+        earlier = {name: content for name, content in contents(tmp_path).items() if name != "notes.txt"}
+        board.save(tmp_path, model=model)
+        assert not earlier or contents(tmp_path / "previous") == earlier
+        assert contents(tmp_path).keys() == {*FILES, "notes.txt"} and contents(tmp_path)["notes.txt"] == b"mine"
+
+
+@pytest.mark.parametrize(
+    ("earlier_runs", "name"),
+    [
+        (0, "report.html"),
+        (0, "results.json"),
+        (1, "predictions.csv"),
+        (1, "previous/board.md"),
+        (2, "previous/board.md"),
+    ],
+)
+def test_a_file_that_it_did_not_write_stops_it_before_training(
+    board, cli, files, tmp_path, monkeypatch, earlier_runs, name
+):
+    for _ in range(earlier_runs):
+        board.save(tmp_path)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text('{"best": "mine"}')
+    monkeypatch.delattr("shallows.api.compare.load_examples")
+    refused = cli("compare", files / "train.csv", "--out-dir", ".")
+    assert (refused.code, (tmp_path / name).read_text()) == (2, '{"best": "mine"}') and name in refused.err
 
 
 def test_no_result_replaces_an_input(cli, files, compare, tmp_path):

@@ -1,19 +1,15 @@
 """The result of `compare`, as users hold it."""
 
-import json
-import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from shallows.base.errors import OutputError
-from shallows.base.files import StrPath, replacing, require_writable
+from shallows.base.files import StrPath
 from shallows.comparison.report import sheet, terminal
 from shallows.comparison.report.board_view import board_blocks
 from shallows.comparison.report.document import board_html, report_html
 from shallows.comparison.report.findings import Findings
-from shallows.comparison.report.folder import require_same_kind
+from shallows.comparison.report.folder import RESULTS, require_own, write_results
 from shallows.comparison.report.spreadsheets import predictions_csv, suspects_csv
 from shallows.comparison.report.terminal import scores_in
 from shallows.comparison.report.verdict import verdict
@@ -24,11 +20,11 @@ RESULTS_VERSION = 1
 FILES = (
     "model.safetensors",
     "report.html",
-    "results.json",
     "predictions.csv",
     "suspects.csv",
     "board.md",
     "board.tex",
+    RESULTS,
 )
 
 
@@ -76,7 +72,7 @@ class Board:
     def save(self, folder: StrPath, *, model: str = "recommended") -> None:
         """Write what the command writes. `model` is "recommended", "best", "fastest" or a row's name.
 
-        Earlier results are replaced only once all the new ones are on the disk.
+        Earlier results move to `previous/`, only once all the new ones are on the disk.
         """
         findings, saved = self._findings, self._findings.chosen(model)
         require_room(folder, findings.inputs)
@@ -84,13 +80,12 @@ class Board:
         contents = (
             [self[saved.name].to_bytes()],
             report_html(findings, saved),
-            json.dumps(results, indent=2, ensure_ascii=False) + "\n",
             predictions_csv(findings.comparison),
             suspects_csv(findings.suspects),
             self.to_markdown(),
             self.to_latex(),
         )
-        _write_together(Path(folder), dict(zip(FILES, contents, strict=True)))
+        write_results(folder, results, dict(zip(FILES[:-1], contents, strict=True)))
 
     def __repr__(self) -> str:
         return terminal.as_text(board_blocks(self._findings, self._findings.comparison.recommended))
@@ -100,25 +95,7 @@ class Board:
 
 
 def require_room(folder: StrPath, inputs: Iterable[Path]) -> None:
-    """Fail unless every result can go in `folder` without replacing an input."""
-    require_writable(folder)
-    require_same_kind(folder, study=False)
-    sources = [source for source in inputs if source.exists()]
-    for path in (Path(folder) / name for name in FILES):
-        if path.is_dir() or (path.exists() and any(map(path.samefile, sources))):
-            kind = "a folder" if path.is_dir() else "an input of this comparison"
-            raise OutputError(f"{path} is {kind}, and a result would replace it. Choose another --out-dir.")
-
-
-def _write_together(folder: Path, contents: Mapping[str, str | Iterable[bytes]]) -> None:
-    with ExitStack() as renames:
-        for name, content in contents.items():
-            file = renames.enter_context(replacing(folder / name))
-            # A path from the command line can hold bytes that are not text.
-            file.writelines([content.encode(errors="replace")] if isinstance(content, str) else content)
-            # A full disk must show now, before the first rename.
-            file.flush()
-            os.fsync(file.fileno())
+    require_own(folder, FILES, inputs)
 
 
 def _results(findings: Findings, saved: Entry) -> dict[str, Any]:

@@ -5,7 +5,6 @@ A study is a module with `measure(setup, **options)`, which returns its figures 
 """
 
 import importlib
-import json
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from shallows.base.errors import SettingError
-from shallows.base.files import StrPath, write_file
+from shallows.base.files import StrPath
 from shallows.base.progress import log
+from shallows.comparison.report.folder import RESULTS, require_own, write_results
 from shallows.comparison.report.page import render
 from shallows.comparison.splits import split_off_test
 from shallows.comparison.studies.setup import Setup
@@ -75,8 +75,12 @@ def run_study(
     return results | {"conclusion": study.present(results).conclusion}
 
 
+def require_room(folder: StrPath) -> None:
+    require_own(folder, ("report.html", RESULTS), study=True)
+
+
 def save_study(results: dict[str, Any], folder: StrPath) -> None:
+    require_room(folder)
     page = study_named(results["study"]).present(results)
-    write_file(Path(folder) / "results.json", json.dumps(results, indent=2, ensure_ascii=False) + "\n")
     html = render("comparison/studies/templates/study.html", title=page.title, page=page, results=results)
-    write_file(Path(folder) / "report.html", html)
+    write_results(folder, results, {"report.html": html})
