@@ -94,5 +94,5 @@ def test_threads_share_one_computed_value_and_leave_no_lock():
 
 def test_whatever_holds_addresses_is_computed_once():
     """Python 3.11's own `cached_property` has a lock, so there a race would pass unseen."""
-    for holder in (Bag._whole, Ranker.pinned, FastTextScorer._ranker, Shrunk.scorer):
+    for holder in (Bag._packed, Ranker.pinned, FastTextScorer._ranker, Shrunk.scorer):
         assert isinstance(holder, computed_once)

@@ -1,26 +1,21 @@
 """Large allocations: whether they fit, where they start, and giving back what is free."""
 
 import math
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from shallows.base.errors import TrainingError
+from shallows.base.quotas import memory_quota
 
 CACHE_LINE = 64
 _NEVER_CHECKED = 64 << 20
-_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def available_memory() -> int:
     import psutil
 
-    available = int(psutil.virtual_memory().available)
-    with suppress(OSError, ValueError):  # Not in a container, or in one whose limit reads "max".
-        available = min(available, int(_CONTAINER_LIMIT.read_text()) - psutil.Process().memory_info().rss)
-    return available
+    return int(min(psutil.virtual_memory().available, memory_quota() - psutil.Process().memory_info().rss))
 
 
 def require_memory(size: int, purpose: str, advice: str) -> None:

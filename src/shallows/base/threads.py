@@ -11,6 +11,8 @@ from itertools import chain, islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from shallows.base.quotas import core_quota
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Value = TypeVar("Value")
@@ -21,7 +23,8 @@ def thread_count(requested: int | None) -> int:
     """None, zero and negative numbers all mean every core that this process may use."""
     if requested is not None and requested > 0:
         return int(requested)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(min(cores, core_quota()))
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:

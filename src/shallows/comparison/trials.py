@@ -86,7 +86,8 @@ def _merit(scores: Scores, train: Examples, held: Examples, metric: Metric) -> f
 class Workers(Protocol):
     """Where trials run: `slots` at a time, each as one call of `attempt`."""
 
-    slots: int
+    @property
+    def slots(self) -> int: ...
 
     def submit(self, recipe: Recipe, floor: float, seconds: float) -> Future[Trial]: ...
 

@@ -128,10 +128,14 @@ class RayWorkers:
     """Each worker keeps the folds between trials, and with them the token ids that it has computed."""
 
     def __init__(self, ray: Any, validation: Validation, run: Run) -> None:
-        self.slots = cluster_cores(ray)
         self._ray, self._remote = ray, ray.remote(num_cpus=1)(_attempt)
         self._context = Shared((validation, Run(run.seed, 1, run.dev, run.metric, run.device)))
         self._running: set[Any] = set()
+
+    @property
+    def slots(self) -> int:
+        """Counted each time, as nodes join and leave."""
+        return cluster_cores(self._ray)
 
     def submit(self, recipe: Recipe, floor: float, seconds: float) -> Future[Trial]:
         reference = self._remote.remote(self._context, recipe, floor, seconds)
