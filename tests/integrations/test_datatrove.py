@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 
@@ -41,7 +42,7 @@ def test_in_a_real_pipeline(model, tmp_path):
     pipeline = [JsonlReader(str(tmp_path / "in")), step, written]
     LocalPipelineExecutor(pipeline, tasks=2, workers=1, logging_dir=str(tmp_path / "logs")).run()
     food = model.predict_proba(texts)[:, 0]
-    found = [(doc["text"], doc["metadata"]["food"]) for doc in read(tmp_path / "kept")]
+    found = [(doc["text"], doc["metadata"]["__label__food"]) for doc in read(tmp_path / "kept")]
     assert found == [(text, p) for text, p in zip(texts, food, strict=True) if p >= 0.5]
     assert (len(found), len(read(tmp_path / "dropped"))) == (30, 60)
 
@@ -55,8 +56,16 @@ def test_keeping_and_removing(model):
 
 def test_with_no_labels_it_only_annotates(model):
     docs = list(DatatroveFilter(model).run([Document("soup", "1"), Document("zzz", "2")]))
-    assert docs[0].metadata == dict(zip(model.labels, model.predict_proba("soup"), strict=True))
-    assert docs[1].metadata == dict.fromkeys(model.labels)
+    keys = "__label__food", "__label__sport", "__label__weather"
+    assert docs[0].metadata == dict(zip(keys, model.predict_proba("soup"), strict=True))
+    assert docs[1].metadata == dict.fromkeys(keys)
+
+
+def test_an_executors_copies_share_the_model_but_not_their_counts(model, tmp_path):
+    model.save(tmp_path / "model")
+    for step in DatatroveFilter(model), DatatroveFilter(tmp_path / "model"):
+        twin = copy.deepcopy(step)
+        assert twin._model is step._model and twin.stats is not step.stats and kept(twin, "soup") == ["soup"]
 
 
 @pytest.mark.parametrize("labels", [("fod", 0.5), ("food", 50), "food", ["food", "sport"]])

@@ -1,5 +1,6 @@
 """A datatrove filter for any classifier that `shallows.load` opens, fastText's included."""
 
+import copy
 import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 
 from shallows.base.errors import MissingExtraError, SettingError
 from shallows.base.files import StrPath
-from shallows.base.tasks import Label
+from shallows.base.tasks import LABEL_PREFIX, Label
 from shallows.loading import load
 from shallows.models.model import Model
 
@@ -25,8 +26,8 @@ class DatatroveFilter(BaseFilter):
     """Keeps a document if a label of `keep_labels` reaches its probability, and none of `remove_labels` does.
 
     Both are as in datatrove's fastText filter (a pair or a list of pairs), or a dict. `model` is a `Model`, or
-    a path that each worker opens for itself. The probabilities of the labels named (of all, if none is) go in
-    the document's metadata. A text in which the model knows nothing gets None, and reaches no threshold.
+    a path that each worker opens for itself. As there, each label's probability goes in the document's metadata
+    under `__label__NAME`. A text in which the model knows nothing gets None, and reaches no threshold.
     """
 
     name = "shallows"
@@ -46,8 +47,8 @@ class DatatroveFilter(BaseFilter):
         if self._model.scorer.form != "text" or not self._model.labels:
             raise SettingError("DatatroveFilter needs a model that gives labels to one text. Train a classifier.")
         self._keep, self._remove = self._thresholds(keep_labels), self._thresholds(remove_labels)
-        saved = [*self._keep, *self._remove] or range(len(self._model.labels))
-        self._saved = {str(self._model.labels[index]): index for index in saved} if save_labels_in_metadata else {}
+        saved = self._model.labels if save_labels_in_metadata else []
+        self._keys = [LABEL_PREFIX + str(label).removeprefix(LABEL_PREFIX) for label in saved]
 
     @cached_property
     def _model(self) -> Model:
@@ -55,6 +56,13 @@ class DatatroveFilter(BaseFilter):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_model"}
+
+    def __deepcopy__(self, copies: dict[int, Any]) -> "DatatroveFilter":
+        """An executor copies its pipeline for each task. The model never changes, so the copies share it."""
+        copies[id(self._model)] = self._model
+        twin = copies[id(self)] = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), copies))
+        return twin
 
     def _thresholds(self, given: Any) -> dict[int, float]:
         lone = isinstance(given, tuple | list) and len(given) == 2 and not isinstance(given[0], tuple | list)
@@ -72,9 +80,9 @@ class DatatroveFilter(BaseFilter):
     def filter_batch(self, batch: list[Any]) -> list[bool]:
         scores = self._model.scorer.score([doc.text for doc in batch])
         probabilities = self._model.decision.probabilities(scores)
-        saved = probabilities[:, list(self._saved.values())].tolist()
+        saved = probabilities[:, : len(self._keys)].tolist()
         for doc, row, known in zip(batch, saved, scores.known, strict=True):
-            doc.metadata.update(zip(self._saved, row if known else [None] * len(row), strict=True))
+            doc.metadata.update(zip(self._keys, row if known else [None] * len(row), strict=True))
 
         def reached(thresholds: dict[int, float]) -> np.ndarray:
             return scores.known & np.any(probabilities[:, list(thresholds)] >= list(thresholds.values()), axis=1)
