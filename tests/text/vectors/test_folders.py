@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from huggingface_hub import hf_hub_url
 from safetensors.numpy import save_file
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers
 
 from shallows.base.errors import DataError
 from shallows.text.conversion import as_texts
@@ -112,6 +112,20 @@ def test_hugging_face_tables_compose_words_from_pieces(tmp_path, layout):
     matrix, found = looked_up(vectors, "Cat walkings dog")
     assert found.tolist() == [True, True, False]
     np.testing.assert_allclose(matrix, [TABLE[3], TABLE[[5, 6, 4]].mean(axis=0), np.zeros(4)], rtol=1e-6)
+
+
+@pytest.mark.parametrize("prepends", [True, False])
+def test_a_tokeniser_that_marks_word_starts_yields_words(tmp_path, prepends):
+    merges = [("▁", "t"), ("▁t", "h"), ("▁th", "e")]
+    pieces = ["▁", "t", "h", "e", "▁t", "▁th", "▁the"]
+    tokeniser = Tokenizer(models.BPE({piece: row for row, piece in enumerate(pieces)}, merges))
+    steps = [normalizers.Prepend("▁")] * prepends + [normalizers.Replace(" ", "▁")]
+    tokeniser.normalizer, tokeniser.decoder = normalizers.Sequence(steps), decoders.Replace("▁", " ")
+    write_model(tmp_path, {"embeddings": TABLE})
+    tokeniser.save(str(tmp_path / "tokenizer.json"))
+    vectors = load_vectors(str(tmp_path))
+    assert vectors.vocabulary.spell() == ["t", "th", "the"]
+    np.testing.assert_allclose(looked_up(vectors, "the thee")[0], [TABLE[6], TABLE[[6, 3]].mean(axis=0)])
 
 
 def test_runs_of_characters_and_ngrams_are_not_composed(tmp_path):

@@ -10,7 +10,8 @@ from shallows.base.errors import DataError
 from shallows.text.conversion import as_texts
 from shallows.text.corpus import learn_corpus
 from shallows.text.features import Features
-from shallows.text.vectors import hub, load_vectors, loading, word2vec
+from shallows.text.vectors import hub, loading, word2vec
+from shallows.text.vectors.loading import load_vectors
 
 
 @pytest.fixture
@@ -91,7 +92,7 @@ def test_a_failed_download_is_tried_once(monkeypatch):
     assert calls == ["someone/absent"]
 
 
-@pytest.mark.parametrize("name", ["", "glove.txt", "data/glove.vec.gz", "here/glove", "json", "a/b/c", "a\0b"])
+@pytest.mark.parametrize("name", ["", "glove.txt", "data/glove.vec.gz", "./glove", "here/a.txt", "a/b/c", "a\0b"])
 def test_a_mistyped_path_is_not_taken_for_a_model_name(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "here").mkdir()

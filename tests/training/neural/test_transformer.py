@@ -1,3 +1,4 @@
+import json
 import shutil
 from collections import Counter
 from dataclasses import replace
@@ -5,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 import pytest
+from safetensors.numpy import save_file
 from support import topics
 
 import shallows
@@ -39,6 +41,66 @@ def test_vectors_match_the_library_on_unpadded_texts(make_encoder, architecture)
         for got, expected in ((means[row], states.mean(axis=0)), (firsts[row], states[0])):
             np.testing.assert_allclose(got, expected / np.linalg.norm(expected), atol=1e-5)
     assert known.tolist() == [True, True, True, False, True] and torch.equal(state, torch.get_rng_state())
+
+
+def with_modules(folder, pooling, *kinds, **files):
+    """Adds what Sentence Transformers saves beside a network. Each module's folder is named after its kind."""
+    paths = {"Transformer": "", "Pooling": "Pooling"} | {kind: kind for kind in kinds}
+    files["modules"] = [{"path": path, "type": f"sentence_transformers.models.{kind}"} for kind, path in paths.items()]
+    for name, content in (files | {"Pooling/config": pooling}).items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / f"{name}.json").write_text(json.dumps(content))
+    return Transformer(encoder=folder)
+
+
+PROMPTS = {"config_sentence_transformers": {"prompts": {"topic": "we saw "}, "default_prompt_name": "topic"}}
+
+
+@pytest.mark.parametrize(
+    ("pooling", "pool"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda states: states[0]),
+        ({"pooling_mode_max_tokens": True}, lambda states: states.max(axis=0)),
+        ({"pooling_mode": "mean"}, lambda states: states.mean(axis=0)),
+    ],
+)
+def test_an_encoders_own_pooling_length_prompt_and_layers_are_followed(make_encoder, pooling, pool):
+    from tokenizers import Tokenizer
+
+    folder, network = make_encoder()
+    own = {"sentence_bert_config": {"max_seq_length": 7, "do_lower_case": True}, **PROMPTS}
+    own["Dense/config"] = {"activation_function": "torch.nn.modules.activation.Tanh"}
+    recipe = with_modules(folder, pooling, "Dense", "Normalize", **own)
+    weights = np.random.default_rng(0).normal(0, 0.2, (5, 48)).astype(np.float32)
+    save_file({"linear.weight": weights, "linear.bias": weights[:, 0].copy()}, folder / "Dense/model.safetensors")
+    model = shallows.load(fit_model(recipe.replace(epochs=1), as_examples(*topics(9)), Run()).to_bytes())
+    vectors, tokeniser = (
+        model.embed(["SOUP", "rain and fog and snow", ""]),
+        Tokenizer.from_file(f"{folder}/tokenizer.json"),
+    )
+    for got, read in zip(vectors, ["we saw soup", "we saw rain and fog"], strict=False):
+        states = network(torch.tensor([tokeniser.encode(read).ids])).last_hidden_state[0].detach().numpy()
+        expected = np.tanh(weights @ pool(states) + weights[:, 0])
+        np.testing.assert_allclose(got, expected / np.linalg.norm(expected), atol=1e-5)
+    assert not vectors[2].any()
+    overruled = read_encoder(recipe.replace(pooling="first", max_tokens=99, prompt=""))
+    assert (overruled.pooling, overruled.max_tokens, overruled.prompt) == ("first", 40, "")
+
+
+@pytest.mark.parametrize(
+    ("pooling", "kinds", "files", "reason"),
+    [
+        ({"pooling_mode": "lasttoken"}, [], {}, "pools by lasttoken"),
+        ({"pooling_mode": ["cls", "mean"]}, [], {}, "pools by cls and mean"),
+        ({"pooling_mode": "mean", "include_prompt": False}, [], PROMPTS, "leaves out the prompt"),
+        ({"pooling_mode": "mean"}, ["LayerNorm"], {}, "Pooling, LayerNorm"),
+        ({"pooling_mode": "mean"}, ["Normalize", "Dense"], {}, "Normalize, Dense"),
+        ({"pooling_mode": "mean"}, ["Dense"], {"Dense/config": {"activation_function": "torch.nn.GELU"}}, "GELU"),
+    ],
+)
+def test_what_cannot_be_followed_is_refused(make_encoder, pooling, kinds, files, reason):
+    with pytest.raises(DataError, match=reason):
+        read_encoder(with_modules(make_encoder()[0], pooling, *kinds, **files))
 
 
 def test_the_file_holds_the_whole_encoder(make_encoder):

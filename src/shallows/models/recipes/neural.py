@@ -82,12 +82,14 @@ class LSTM(DeepRecipe):
 class Transformer(Recipe):
     """A frozen sentence encoder, from the Hugging Face hub or a folder, under a head (linear unless `hidden`).
 
-    A text's vector is the mean over its first `max_tokens` pieces, or the first piece's, at unit length.
+    A text's vector pools the first `max_tokens` pieces of `prompt` and the text, passes through any dense layers of
+    the encoder, and gets unit length. Those three settings, left as None, are the encoder's own.
     """
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
-    pooling: Literal["mean", "first"] = "mean"
-    max_tokens: Annotated[int, Between(4, 100_000)] = 256
+    pooling: Literal["mean", "first", "max"] | None = None
+    max_tokens: Annotated[int, Between(4, 100_000)] | None = None
+    prompt: str | None = None
     pairing: Pairing | None = None
     hidden: Hidden = 0
     dropout: Rate = 0.0
@@ -108,7 +110,7 @@ class Transformer(Recipe):
     @property
     def head(self) -> EmbeddingRecipe:
         """The settings of its head, which trains as it would over a fixed table."""
-        own = "encoder", "pooling", "max_tokens"
+        own = "encoder", "pooling", "max_tokens", "prompt"
         return EmbeddingRecipe(table="fixed", **{k: v for k, v in self.settings().items() if k not in own})
 
     def automatic(self, profile: Profile) -> dict[str, Any]:

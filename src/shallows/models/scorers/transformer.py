@@ -20,6 +20,7 @@ from shallows.base.ragged import offsets_of
 from shallows.base.threads import computed_once
 from shallows.models.scorer import Float32
 from shallows.models.scorers.encoder import TextEncoder
+from shallows.models.scorers.head import Dense, product
 from shallows.models.scorers.padding import padded_positions, similar_lengths
 from shallows.text.inputs import Texts
 
@@ -45,14 +46,21 @@ Config = dict[str, int | float | str]
 
 @dataclass(frozen=True, eq=False)
 class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
-    """`tokeniser` is the UTF-8 of a Hugging Face tokenizer.json, and `weights` the network's state by name."""
+    """`tokeniser` is the UTF-8 of a Hugging Face tokenizer.json, and `weights` the network's state by name.
+
+    The pooled vector passes through `layers`, each followed by tanh where `tanh_after` says so.
+    """
 
     architecture: str
     config: Config
     tokeniser: NDArray[np.uint8]
     weights: dict[str, Float32]
-    pooling: Literal["mean", "first"]
+    pooling: Literal["mean", "first", "max"]
     max_tokens: int
+    prompt: str = ""
+    lower_case: bool = False
+    layers: tuple[Dense, ...] = ()
+    tanh_after: tuple[bool, ...] = ()
 
     def __post_init__(self) -> None:
         if self.architecture not in ARCHITECTURES:
@@ -63,14 +71,21 @@ class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
         require(isinstance(layers, int) and layers < len(self.weights), "weights for each layer")
         require_shape("the word table", self.weights[_WORD_TABLE], None, None)
         require(0 < self.max_tokens <= int(self.config["max_position_embeddings"]), "a position for each token")
+        require(self._widths[:-1] == [len(layer.weights) for layer in self.layers], "layers that fit each other")
+        require(len(self.tanh_after) == len(self.layers), "an activation for each layer")
+
+    @property
+    def _widths(self) -> list[int]:
+        return [self.weights[_WORD_TABLE].shape[1], *(len(layer.bias) for layer in self.layers)]
 
     @property
     def width(self) -> int:
-        return int(self.weights[_WORD_TABLE].shape[1])
+        return self._widths[-1]
 
     @property
     def parameters(self) -> int:
-        return sum(array.size for array in self.weights.values())
+        dense = sum(layer.weights.size + layer.bias.size for layer in self.layers)
+        return dense + sum(array.size for array in self.weights.values())
 
     def encode(self, block: Texts) -> tuple[Float32, NDArray[np.bool_]]:
         with torch_threads(1):
@@ -108,21 +123,37 @@ class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
     def embed(self, texts: Sequence[str], built: tuple[Any, Any], check: Callable[[], None] = lambda: None) -> Float32:
         """Unit vectors, or zeros for a text with no piece of its own. `check` is called between batches."""
         torch, (tokeniser, network) = import_extra(), built
-        pieces, markers = [tokeniser.encode(text).ids for text in texts], tokeniser.num_special_tokens_to_add(False)
+        blank, *pieces = (tokeniser.encode(self._prompted(text)).ids for text in ["", *texts])
+        pieces = [[] if own == blank else own for own in pieces]
         lengths = np.array([len(own) for own in pieces], np.int64)
         ids, offsets = np.array([piece for own in pieces for piece in own], np.int64), offsets_of(lengths)
         vectors = np.zeros((len(texts), self.width), np.float32)
         places = _CPU_PLACES if network.device.type == "cpu" else _GPU_PLACES
-        for batch in similar_lengths(np.where(lengths > markers, lengths, 0), places):
+        for batch in similar_lengths(lengths, places):
             check()
             positions, mask = padded_positions(offsets, batch)
             padded = np.where(mask, ids[positions], network.config.pad_token_id or 0)
             inputs, real = (torch.tensor(array, dtype=torch.int64, device=network.device) for array in (padded, mask))
             with torch.no_grad():
                 states = network(input_ids=inputs, attention_mask=real).last_hidden_state
-                pooled = states[:, 0] if self.pooling == "first" else (states * real[:, :, None]).sum(dim=1)
-                vectors[batch] = torch.nn.functional.normalize(pooled).cpu().numpy()
+                vectors[batch] = self._projected(self._pooled(states, real[:, :, None]).cpu().numpy())
         return vectors
+
+    def _prompted(self, text: str) -> str:
+        return (self.prompt + text).lower() if self.lower_case else self.prompt + text
+
+    def _pooled(self, states: Any, real: Any) -> Any:
+        if self.pooling == "first":
+            return states[:, 0]
+        if self.pooling == "max":
+            return states.masked_fill(real == 0, -np.inf).amax(dim=1)
+        return (states * real).sum(dim=1) / real.sum(dim=1)
+
+    def _projected(self, vectors: Float32) -> Float32:
+        for layer, tanh in zip(self.layers, self.tanh_after, strict=True):
+            vectors = product(np.ascontiguousarray(vectors), layer.weights) + layer.bias
+            vectors = np.tanh(vectors) if tanh else vectors
+        return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
 
 
 def empty_network(architecture: str, config: Config) -> Any:

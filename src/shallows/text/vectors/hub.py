@@ -1,10 +1,7 @@
 """Hugging Face models: a static table such as Model2Vec's, or the input table of a transformer."""
 
 import json
-import logging
-import re
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,81 +11,33 @@ from shallows.base.errors import DataError
 from shallows.base.progress import log, track
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.text.vectors.pieces import Pieces
+from shallows.text.vectors.repository import PINNED, Repository
 from shallows.text.vectors.table import Matrix, Vectors
 
 _TOKENISER, _WEIGHTS, _SHARDS = "tokenizer.json", "model.safetensors", "model.safetensors.index.json"
 _STATIC_MODULE = "0_StaticEmbedding"  # Where Sentence Transformers keeps a static table.
 _TABLES = ("embeddings", "embedding.weight", "word_embeddings.weight", "tok_embeddings.weight")
 _TABLES_OF_DECODERS = ("embed_tokens.weight", "wte.weight", "shared.weight")
-_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
-_FILE_SUFFIXES = {".txt", ".vec", ".bin", ".ftz", ".w2v", ".gz", ".bz2", ".xz", ".zst", ".zip", ".safetensors"}
 _DTYPES = {"F16": "<f2", "F32": "<f4", "F64": "<f8", "BF16": "<u2", "I8": "i1", "I32": "<i4", "I64": "<i8"}
 DEFAULT_ENCODER = "intfloat/e5-small-v2"
-DEFAULT_REVISION = "ffb93f3bd4047442299a41ebb6fa998a38507c52"
+DEFAULT_REVISION = PINNED[DEFAULT_ENCODER]
 DEFAULT_STAMP = f"{DEFAULT_ENCODER} {DEFAULT_REVISION}"
 _SPREAD = 0.35  # About GloVe's, for which the papers chose their learning rates.
 
 
-def is_name(source: str) -> bool:
-    """Whether it reads as owner/name. A mistyped path must not be sent to the Hub."""
-    path = Path(source)
-    return bool(_NAME.fullmatch(source)) and path.suffix not in _FILE_SUFFIXES and not path.parent.exists()
-
-
-def download(name: str, revision: str | None = None, notice: str = "") -> Path:
+def download(name: str, notice: str = "") -> Path:
     """The folder with a model's tokeniser and table. Of a model in several files, only the table's is fetched."""
     log.info(notice or f"Downloading {name} from Hugging Face; later runs reuse it.")
-    try:
-        with track("Downloading", None), _hub_silenced():
-            folder = _fetch_table(name, revision)
-    except Exception as error:  # The client passes on the errors of whichever HTTP library it is built on.
-        raise DataError(
-            f"{name}: cannot download it from Hugging Face ({type(error).__name__}). "
-            "Check the name and the network, or give a file of vectors, or none."
-        ) from error
-    if folder is None:
-        raise DataError(f"{name}: this model lacks {_TOKENISER} or {_WEIGHTS}. Choose one that has both.")
-    return folder
-
-
-def _fetch_table(name: str, revision: str | None) -> Path | None:
-    """Each file is asked for by name, as a mirror may serve a model's files and refuse to list them."""
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
-
-    def fetch(file: str) -> Path | None:
-        try:
-            return Path(hf_hub_download(name, file, revision=revision))
-        except LocalEntryNotFoundError:  # The Hub is out of reach, which says nothing about the file.
-            raise
-        except EntryNotFoundError:
-            return None
-
-    if tokeniser := fetch(_TOKENISER):
-        if fetch(_WEIGHTS):
-            return tokeniser.parent
-        if fetch(_SHARDS) and fetch(files(tokeniser.parent)[1].name):
-            return tokeniser.parent
-    if (tokeniser := fetch(f"{_STATIC_MODULE}/{_TOKENISER}")) and fetch(f"{_STATIC_MODULE}/{_WEIGHTS}"):
-        return tokeniser.parents[1]
-    return None
-
-
-@contextmanager
-def _hub_silenced() -> Iterator[None]:
-    from huggingface_hub import utils
-
-    logger, had_bars = logging.getLogger("huggingface_hub"), not utils.are_progress_bars_disabled()
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    if had_bars:
-        utils.disable_progress_bars()
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
-        if had_bars:
-            utils.enable_progress_bars()
+    fetch = Repository(name).fetch
+    with track("Downloading", None):
+        if tokeniser := fetch(_TOKENISER):
+            if fetch(_WEIGHTS):
+                return tokeniser.parent
+            if fetch(_SHARDS) and fetch(files(tokeniser.parent)[1].name):
+                return tokeniser.parent
+        if (tokeniser := fetch(f"{_STATIC_MODULE}/{_TOKENISER}")) and fetch(f"{_STATIC_MODULE}/{_WEIGHTS}"):
+            return tokeniser.parents[1]
+    raise DataError(f"{name}: Hugging Face has no {_TOKENISER} with {_WEIGHTS} under this name. Choose another model.")
 
 
 def files(folder: Path) -> list[Path]:
@@ -156,5 +105,5 @@ class Tensors(Mapping[str, Matrix]):
 
 def build_default() -> Vectors:
     notice = f"Downloading the default vectors ({DEFAULT_ENCODER}, 130 MB) from Hugging Face; later runs reuse them."
-    vectors = read(DEFAULT_VECTORS, download(DEFAULT_ENCODER, DEFAULT_REVISION, notice))
+    vectors = read(DEFAULT_VECTORS, download(DEFAULT_ENCODER, notice))
     return replace(vectors, matrix=vectors.matrix * np.float32(_SPREAD / vectors.matrix.std()))

@@ -13,6 +13,7 @@ from shallows.base.progress import log
 from shallows.fasttext import pretrained as fasttext
 from shallows.text.vectors import DEFAULT_VECTORS, hub, spacy, word2vec
 from shallows.text.vectors.cache import cached
+from shallows.text.vectors.repository import is_name
 from shallows.text.vectors.table import Vectors
 
 _RETRY_SECONDS = 600  # Longer than a search, shorter than a notebook's life.
@@ -63,10 +64,10 @@ def _locate(source: str) -> _Source:
         raise
     except (OSError, RuntimeError, ValueError, LookupError) as error:
         raise _unreadable(source, error) from error
-    if hub.is_name(source):
+    if is_name(source):
         return _Source(source, source, "", lambda: hub.read(source, hub.download(source)))
     raise DataError(
-        f"{source}: no such vectors. Give a file, a folder, an installed spaCy package or a Hugging Face owner/name."
+        f"{source}: no such vectors. Give a file, a folder, an installed spaCy package or a Hugging Face name."
     )
 
 

@@ -21,6 +21,12 @@ class Pieces:
         added = self._tokeniser.get_added_tokens_decoder()
         unknown = self._tokeniser.token_to_id(model.get("unk_token") or ""), model.get("unk_id")
         self._special = {piece for piece, token in added.items() if token.special} | set(unknown)
+        # Most tokenisers need the space before a word. Llama 2's adds its own, and would make a piece of ours.
+        in_a_text = self._encode("the the")
+        self._lead = "" if in_a_text != self._encode("the") + self._encode(" the") else " "
+
+    def _encode(self, text: str) -> list[int]:
+        return self._tokeniser.encode(text, add_special_tokens=False).ids  # type: ignore[no-any-return]
 
     def __len__(self) -> int:
         return max(self._tokeniser.get_vocab().values(), default=-1) + 1
@@ -28,7 +34,7 @@ class Pieces:
     def split(self, words: Sequence[str]) -> list[list[int]]:
         """Each word's pieces as it would have them inside a text; none, if any is unknown."""
         # One at a time: the batch method starts a thread pool, which makes forking unsafe.
-        encodings = (self._tokeniser.encode(f" {word}", add_special_tokens=False).ids for word in words)
+        encodings = (self._encode(self._lead + word) for word in words)
         return [ids if self._special.isdisjoint(ids) else [] for ids in encodings]
 
     def whole_words(self) -> tuple[list[str], Indices]:

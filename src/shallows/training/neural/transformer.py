@@ -26,7 +26,7 @@ from shallows.training.run import Fitted, Run
 
 
 def fit(recipe: Transformer, examples: Examples, run: Run) -> Fitted:
-    key = "sentence vectors", recipe.encoder, recipe.pooling, recipe.max_tokens
+    key = "sentence vectors", recipe.encoder, recipe.pooling, recipe.max_tokens, recipe.prompt
     store: _Store = run.memo.setdefault(key, _Store())
     encoder, texts = store.open(recipe, choose_device(run.device)), _distinct_texts(examples.inputs)
     require_memory(8 * len(texts) * encoder.width, f"Holding the vectors of {len(texts):,} texts", "Use fewer texts.")
