@@ -17,7 +17,6 @@ from shallows.base.tasks import Form, Label
 from shallows.data.examples import Examples, Targets
 from shallows.data.records import ReadOptions
 from shallows.data.tables import read_table
-from shallows.text.inputs import Pairs
 
 LABEL_SEPARATOR = "|"
 SHOWN_DIGITS = 6
@@ -125,8 +124,7 @@ def aligned_to(predictions: Predictions, test: Examples, origin: Any, options: R
 def _shared_columns(predictions: Predictions, test: Examples) -> Iterator[tuple[str, list[Any], list[Any]]]:
     """Each column that the file repeats from the test rows: its name, its cells and ours."""
     table, inputs, texts = predictions.table, test.inputs, predictions.text_columns(test)
-    sides = [inputs.first, inputs.second] if isinstance(inputs, Pairs) else [inputs.joined()]
-    for name, side in zip(texts, sides, strict=False):
+    for name, side in zip(texts, inputs.sides if len(texts) > 1 else [inputs.joined()], strict=False):
         cells = table[name].to_pylist()
         if inputs.form == "tokens":
             cells = [" ".join(map(str, listed(cell, None))) for cell in cells]

@@ -90,7 +90,7 @@ def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], prints: Mapping
 def described(examples: Examples) -> tuple[list[str], list[int], list[str]]:
     """The text, source row and label of each row of a file's examples."""
     assert examples.source_rows is not None
-    return examples.inputs.joined().array.to_pylist(), examples.source_rows.tolist(), spelled(examples.targets)
+    return examples.inputs.shown().array.to_pylist(), examples.source_rows.tolist(), spelled(examples.targets)
 
 
 def find_suspects(held: Examples, outcome: Outcome, most: int) -> Suspects:

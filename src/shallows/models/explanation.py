@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,8 +13,8 @@ from shallows.base.errors import SettingError
 from shallows.base.tasks import Label
 from shallows.models.decision import Decision
 from shallows.models.scorer import Float32, Scorer
-from shallows.text.conversion import as_inputs
-from shallows.text.inputs import Inputs, Pairs
+from shallows.text.conversion import as_inputs, as_texts
+from shallows.text.inputs import Fields, Inputs, Texts
 
 _MOST_OMISSIONS = 2000
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"
@@ -27,6 +28,7 @@ class Explanation:
     `parts` pairs each entry with its effect, largest first. With the method "exact", `base` and the parts
     sum to the score; `base` includes any cut that keeps a number in range. With "omission", a part is how far the
     score falls when that word is left out, and `base` is what the parts leave unexplained.
+    Where a record has several fields, each entry names its own, as in "subject: refund".
     """
 
     label: Label | None
@@ -39,10 +41,11 @@ class Explanation:
 def explain(
     scorer: Scorer, decision: Decision, exclusive: bool, item: Any, label: Label | None, rival: Label | None = None
 ) -> Explanation:
-    """With a `rival`, the score is the log odds of `label` against that one label."""
+    """`item` is one input, or `Inputs` of one. With a `rival`, the score is the log odds against that one label."""
     if scorer.form == "tokens":
         raise SettingError("A tagger cannot be explained: its answer is a sequence. Use predict_proba.")
-    block = as_inputs([item], scorer.form)
+    record = as_inputs(item if isinstance(item, Inputs) else [item], scorer.form)
+    block = record.read_as(scorer.form)
     scores = scorer.score_block(block)
     place = 0
     if decision.labels or label is not None:
@@ -53,11 +56,11 @@ def explain(
         direction[[place, decision.place(rival)]] = 1, -1
     score = float(decision.values(scores)[0] @ direction)
     exact = scorer.contributions(block, direction) if scores.known[0] else ({}, score)
-    effects = exact[0] if exact else _omissions(scorer, block, direction, float(scores.values[0] @ direction))
+    effects = exact[0] if exact else _omissions(scorer, record, direction, float(scores.values[0] @ direction))
     clipped = score - float(scores.values[0] @ direction) if scores.known[0] and not decision.labels else 0.0
     merged: dict[str, float] = defaultdict(float)
-    for entry, effect in effects.items():  # A word, and its characters as an n-gram, read alike.
-        merged[readable(entry)] += effect
+    for entry, effect in _named(effects, record):  # A word, and its characters as an n-gram, read alike.
+        merged[entry] += effect
     return Explanation(
         decision.labels[place] if decision.labels else None,
         score,
@@ -65,6 +68,32 @@ def explain(
         tuple(sorted(merged.items(), key=lambda part: -abs(part[1]))),
         "exact" if exact else "omission",
     )
+
+
+def in_field(place: int, entry: str) -> str:
+    """How a scorer's `contributions` say which field an entry is in. No entry of a text holds a tab."""
+    return f"{place}\t{entry}"
+
+
+def _named(effects: dict[str, float], record: Inputs) -> Iterator[tuple[str, float]]:
+    """An entry of the joined text is shared among the fields that hold it. One that spans two names none."""
+    names = record.names if isinstance(record, Fields) else ()
+    texts = [f" {side.normalised().array[0].as_py()}" for side in record.sides] if names else []
+    for key, effect in effects.items():
+        place, placed, entry = key.partition("\t") if "\t" in key else ("", "", key)
+        counts = {int(place): 1} if placed and names else _occurrences(entry, texts)
+        for field, count in counts.items():
+            yield f"{names[field]}: {readable(entry)}", effect * count / sum(counts.values())
+        if not counts:
+            yield readable(entry), effect
+
+
+def _occurrences(entry: str, texts: list[str]) -> dict[int, int]:
+    """As whole words, or failing that as characters."""
+    for wanted in (f" {entry} ", entry):
+        if counts := {place: text.count(wanted) for place, text in enumerate(texts) if wanted in text}:
+            return counts
+    return {}
 
 
 def readable(entry: str) -> str:
@@ -81,14 +110,21 @@ def label_direction(place: int, outputs: int, exclusive: bool) -> Float32:
     return direction
 
 
-def _omissions(scorer: Scorer, block: Inputs, direction: Float32, score: float) -> dict[str, float]:
-    """Leave out each of the first distinct words in turn, wherever it occurs."""
-    sides = [block.first, block.second] if isinstance(block, Pairs) else [block.joined()]
-    sentences = [side.normalised().array[0].as_py().split() for side in sides]
-    words = list(dict.fromkeys(word for sentence in sentences for word in sentence))
-    words = words[: max(min(_MOST_OMISSIONS, 20_000_000 // (sum(map(len, sentences)) + 1)), 1)]
-    if not words:
+def _omissions(scorer: Scorer, record: Inputs, direction: Float32, score: float) -> dict[str, float]:
+    """Leave out each feature in turn, and each of a field's first distinct words, wherever it occurs there."""
+    features = record.features if isinstance(record, Fields) else ()
+    cells = [side.normalised().array[0].as_py().split() for side in record.sides]
+    cells += [list(filter(None, feature.array.to_pylist())) for feature in features]
+    most = max(min(_MOST_OMISSIONS, 20_000_000 // (sum(map(len, cells)) + 1)) // len(record.sides), 1)
+    omitted = [(place, word) for place, cell in enumerate(cells) for word in list(dict.fromkeys(cell))[:most]]
+    if not omitted:
         return {}
-    rows = [[" ".join(kept for kept in sentence if kept != word) for sentence in sentences] for word in words]
-    without = scorer.score(rows).values @ direction
-    return dict(zip(words, (score - without).tolist(), strict=True))
+
+    def column(own: int) -> Texts:
+        whole = " ".join(cells[own])
+        return as_texts([" ".join(w for w in cells[own] if w != word) if at == own else whole for at, word in omitted])
+
+    columns, count = list(map(column, range(len(cells)))), len(record.sides)
+    rows = type(record)(*columns[:count], features=columns[count:]) if isinstance(record, Fields) else columns[0]
+    falls = score - scorer.score(rows).values @ direction
+    return {in_field(*omission): fall for omission, fall in zip(omitted, falls.tolist(), strict=True)}

@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from shallows.models.metrics.labels import correct, padded
 from shallows.models.model import Model
 from shallows.models.scorers.bag import Bag
 from shallows.text.corpus import learn_corpus
-from shallows.text.inputs import Inputs, Pairs
 
 _SAMPLED_BYTES = 1 << 20
 _MOST_EFFECTS = 3_000_000
@@ -108,12 +107,6 @@ def _explained(mistake: Mistake, model: Model, test: Examples, outcome: Outcome,
         label = labels[int((outcome.probabilities[row] * (answer & ~given[: len(labels)])).argmax())]
     elif answer < given:
         sign = -1
-    why = explain(model.scorer, model.decision, test.targets.exclusive, _item(test.inputs, row), label, rival)
+    why = explain(model.scorer, model.decision, test.targets.exclusive, test.inputs.slice(row, row + 1), label, rival)
     towards, away = (tuple([part for part in why.parts if side * part[1] > 0][:_PARTS_SHOWN]) for side in (sign, -sign))
     return mistake._replace(towards=towards, away=away, method=why.method)
-
-
-def _item(inputs: Inputs, row: int) -> Any:
-    if isinstance(inputs, Pairs):
-        return _item(inputs.first, row), _item(inputs.second, row)
-    return inputs.joined().array[row].as_py()
