@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from shallows.api.embed import embed as embed
     from shallows.api.evaluate import evaluate as evaluate
     from shallows.api.evaluate import shrink as shrink
+    from shallows.api.export import export as export
     from shallows.api.predict import predict as predict
     from shallows.api.serve import serve as serve
     from shallows.api.study import study as study
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
-    **{f"api.{name}": [name] for name in ("compare", "embed", "predict", "serve", "study", "train")},
+    **{f"api.{name}": [name] for name in ("compare", "embed", "export", "predict", "serve", "study", "train")},
     "api.evaluate": ["evaluate", "shrink"],
     "base.errors": ["ShallowsError"],
     "estimators": ["Classifier", "Embedder", "Regressor", "Tagger"],

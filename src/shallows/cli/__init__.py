@@ -11,7 +11,7 @@ import typer
 from shallows import __version__
 from shallows.base.errors import ShallowsError
 from shallows.cli.comparing import compare, demo, study
-from shallows.cli.models import evaluate, shrink, train
+from shallows.cli.models import evaluate, export, shrink, train
 from shallows.cli.options import as_command
 from shallows.cli.scoring import embed, explain, predict, serve
 from shallows.cli.terminal import start_reporting
@@ -23,7 +23,7 @@ _UNPARSED = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_shallows)
-    for function in (demo, compare, train, evaluate, predict, explain, embed, shrink, serve, study):
+    for function in (demo, compare, train, evaluate, predict, explain, embed, shrink, export, serve, study):
         app.command()(as_command(function))
     app.command(context_settings=_UNPARSED)(fasttext)
     return app

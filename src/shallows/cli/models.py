@@ -1,4 +1,4 @@
-"""The commands that make a model or judge one: train, evaluate and shrink."""
+"""The commands that make a model or judge one: train, evaluate, shrink and export."""
 
 import json
 from pathlib import Path
@@ -53,6 +53,11 @@ def shrink(
     """Make a model's file smaller, by pruning and quantising it."""
     report = shallows.shrink(model, size=size, data=data, out=out, **options)
     print(json.dumps(report, indent=2) if as_json else _in_words(report))
+
+
+def export(model: ModelPath, out: Annotated[Path, Option(metavar="FILE", help="Where to save it: NAME.onnx.")]) -> None:
+    """Write a word-level model, with its tokeniser, as one file for ONNX Runtime."""
+    shallows.export(model, out=out)
 
 
 def _in_words(report: dict[str, Any]) -> str:

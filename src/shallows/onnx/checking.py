@@ -1,0 +1,72 @@
+"""Running an exported file beside its model, on texts chosen to find where they might differ."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, product
+from string import ascii_lowercase
+
+import numpy as np
+import onnxruntime
+
+from shallows.base.errors import ModelFileError
+from shallows.models.model import Model
+
+TOLERANCE = 1e-3
+
+_AWKWARD = (
+    *("", " \t\r\n", "?", "a", "\0\x7f\x1b[0m", "\ufeff\u200b\u00ad", "\u0301\u0316", "\U0010ffff"),
+    "I CAN’T log in — it’s the 2nd time, e.g. on 3/4 (see https://example.org/a_b?c=1)!",
+    "Straße ÜBER u\u0308ber İstanbul ΟΔΟΣ ǅ ﬁle ｆｕｌｌ ½ ﷺ e\u0301\u0323 e\u0323\u0301",
+    "这家店很好吃，送餐太慢了。ｶﾞラス 한국어 ไม่ใช่ नहीं لا שָׁלוֹם достопримечательность",
+    "good👍🏽bad👩‍👩‍👧 ❤️ 🇩🇪 $5€",
+    "z" + "\u0301\u0316" * 40,
+    " ".join("x" * length for length in (15, 16, 17, 32, 33, 40, 41, 300)),
+    " ".join(map(chr, range(0x3000))),
+    "".join(map(chr, range(0x4E00, 0xA000))),
+    "the the the and of to " * 300,
+)
+_SAMPLED_WORDS = 480
+_WORDS_IN_A_TEXT = 12
+
+
+class Exported:
+    """An exported file, in ONNX Runtime on one thread."""
+
+    def __init__(self, content: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+    def outputs(self, text: str) -> list[np.ndarray]:
+        return list(self._session.run(None, {"utf8": np.frombuffer(text.encode(), np.uint8)}))
+
+    def differences(self, model: Model, texts: Sequence[str]) -> np.ndarray:
+        """For each text, the largest gap in a probability, or the relative gap in a number; 1 if only one abstains."""
+        outcome = model.decision.outcome(model.scorer.score(texts))
+        values, *abstained = map(np.stack, zip(*map(self.outputs, texts), strict=True))
+        expected = outcome.values[:, None] if outcome.probabilities is None else outcome.probabilities
+        gaps = np.abs(values - expected).max(axis=1) / max(np.abs(expected).max(), 1)
+        return gaps if outcome.abstained is None else np.maximum(gaps, abstained[0][:, 0] != outcome.abstained)
+
+
+def require_faithful(content: bytes, model: Model) -> int:
+    """Returns how many texts were tried."""
+    texts = [*_AWKWARD, *_familiar_texts(model)]
+    gaps = Exported(content).differences(model, texts)
+    if not gaps.max() <= TOLERANCE:
+        raise ModelFileError(
+            f"The exported model differs from the original by {gaps.max():.3g} on {texts[gaps.argmax()]!r:.60}, "
+            f"so it was not kept. Upgrade onnxruntime (now {onnxruntime.__version__}), or report this."
+        )
+    return len(texts)
+
+
+def _familiar_texts(model: Model) -> Iterator[str]:
+    """Words that the model knows: alone, in pairs, in capitals and misspelt. It keeps no spellings, so we guess."""
+    spellings = chain(*(product(ascii_lowercase, repeat=length) for length in (2, 3)), map(chr, range(0xD800)))
+    guesses = np.array(list(map("".join, spellings)), object)
+    known = guesses[model.scorer.score(guesses).known]
+    sample = known[:: len(known) // _SAMPLED_WORDS + 1]
+    for first in range(0, len(sample), _WORDS_IN_A_TEXT):
+        words = sample[first : first + _WORDS_IN_A_TEXT].tolist()
+        yield from (" ".join(words), ", ".join(words * 2).upper(), "ing ".join(words * 2))
+        yield " ".join(chain(*product(words, repeat=2)))

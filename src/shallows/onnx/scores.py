@@ -1,0 +1,133 @@
+"""The scorers that are word-level tables, as graphs; `kernels/bag.py` in whole-array steps."""
+
+from functools import reduce
+from operator import add, or_
+from typing import NamedTuple
+
+import numpy as np
+
+from shallows.base.errors import SettingError
+from shallows.kernels.bag import VARIETY_SLOTS
+from shallows.kernels.entries import LONGEST_WORD
+from shallows.models.scorer import Scorer
+from shallows.models.scorers.bag import Bag, Counting, Scaling
+from shallows.models.scorers.blend import Blend, Cascade
+from shallows.models.scorers.shrunk import Shrunk
+from shallows.onnx.entries import Index, ngram_keys, subword_keys, word_keys
+from shallows.onnx.graph import Value, joined
+from shallows.onnx.tokens import Tokens
+
+
+class Scores(NamedTuple):
+    values: Value
+    known: Value
+
+
+def refusal(what: str) -> SettingError:
+    return SettingError(
+        f"ONNX export covers word-level tables of single texts, but this model {what}. "
+        "Export one from `shallows train --model fused`; quick, bow, nbsvm and fasttext work too."
+    )
+
+
+class Scoring:
+    """Adds scorers to one graph, where they share a text's tokens."""
+
+    def __init__(self, tokens: Tokens) -> None:
+        self.tokens, self.words = tokens, word_keys(tokens)
+
+    def scores(self, scorer: Scorer) -> Scores:
+        if type(scorer) is Bag:
+            return self._bag(scorer)
+        if type(scorer) is Shrunk:
+            return self.scores(scorer.scorer)
+        if type(scorer) is Blend:
+            members = [self.scores(member) for member in scorer.members]
+            values = [member.values * weight for member, weight in zip(members, scorer.weights, strict=True)]
+            return Scores(reduce(add, values) + scorer.shift, reduce(or_, (member.known for member in members)))
+        if type(scorer) is Cascade:
+            table, others = self.scores(scorer.table), self.scores(scorer.others)
+            doubtful = _margin(table.values, scorer.outputs) < scorer.least_margin
+            values = doubtful.choose(table.values * scorer.table_weight + others.values, table.values)
+            return Scores(values, table.known | doubtful & others.known)
+        raise refusal(f"has a scorer of the kind {scorer.kind!r}")
+
+    def _bag(self, bag: Bag) -> Scores:
+        if bag.vocabulary.features.chars:
+            raise refusal("reads character n-grams")
+        if not len(bag.vocabulary):
+            raise refusal("has no entries")
+        index = Index(self.words.graph, bag.vocabulary.keys)
+        places, counts = self._entries(bag, index)
+        sums = []
+        for panel, weighting in enumerate(bag.weightings):
+            weights = _weighed(weighting.counting, counts)
+            if weighting.scaling == "variety":
+                scale = _variety_scale(weights, places.pick((index.order % VARIETY_SLOTS).astype(np.uint16)))
+            else:
+                sizes = weights * places.pick(bag.sizes[panel, index.order]) if bag.sizes.size else weights
+                scale = _scale(weighting.scaling, sizes)
+            rows = places.pick(bag.table[index.order, panel * bag.width : (panel + 1) * bag.width])
+            sums.append((rows * (weights * scale).column()).apply("ReduceSum", [0], keepdims=0))
+        pooled = reduce(add, sums)
+        return Scores((pooled @ bag.head if len(bag.head) else pooled) + bag.bias, places.size() > 0)
+
+    def _entries(self, bag: Bag, index: Index) -> tuple[Value, Value]:
+        """The text's places in the index, and their counts: its own entries, then its unseen words' subwords."""
+        features, words = bag.vocabulary.features, self.words
+        keys = ngram_keys(words, features.ngrams)
+        if features.subwords:
+            keys.append(subword_keys(self.tokens, words.filled(True, np.bool_), *features.subwords)[0])
+        found, places = index.find(joined(*keys))
+        counts = places.filled(1, np.float32)
+        if bag._distinct:
+            places, _, counts = _unique(places)
+        if not (bag.subwords and features.ngrams):
+            return places, counts
+
+        lengths = self.tokens.data_spaces[1:] - self.tokens.data_spaces[:-1] - 1
+        unseen = ~(_tally(found[found < words.size()], words) > 0) & ~(lengths > LONGEST_WORD)
+        if bag._distinct:
+            unseen &= _tally(_unique(words.astype(np.int64))[1], words) > 0
+        subwords, owners = subword_keys(self.tokens, unseen, *bag.subwords)
+        found, more = index.find(subwords)
+        weights = _tally(owners, words)[owners[found]].apply("Sqrt").apply("Reciprocal")
+        return joined(places, more), joined(counts, weights)
+
+
+def _unique(values: Value) -> tuple[Value, Value, Value]:
+    """The distinct values, where each first occurs, and how often."""
+    distinct, firsts, _, counts = values.graph.several("Unique", [values], [np.int64] * 4)
+    return distinct, firsts, counts.astype(np.float32)
+
+
+def _tally(positions: Value, vector: Value) -> Value:
+    """How often each position of `vector` is named."""
+    ones = positions.filled(1, np.float32)
+    return vector.filled(0, np.float32).apply("ScatterElements", positions, ones, reduction="add")
+
+
+def _weighed(counting: Counting, counts: Value) -> Value:
+    if counting == "log":
+        return counts.apply("Log") + 1
+    return counts if counting == "count" else counts.at_most(1)
+
+
+def _scale(scaling: Scaling, sizes: Value) -> Value:
+    if scaling == "none":
+        return sizes.graph.constant(1, np.float32)
+    total = (sizes * sizes if scaling == "unit" else sizes).sum()
+    return (total > 0).choose((total if scaling == "mean" else total.apply("Sqrt")).apply("Reciprocal"), 0)
+
+
+def _variety_scale(weights: Value, slots: Value) -> Value:
+    share_distinct = _unique(slots.astype(np.int64))[0].size().astype(np.float32) / slots.size().astype(np.float32)
+    total, once = weights.sum(), weights.at_most(1).sum()
+    return (total > 0).choose((once * share_distinct).apply("Sqrt") / total, 0)
+
+
+def _margin(values: Value, outputs: int) -> Value:
+    if outputs == 1:
+        return values[0].apply("Abs")
+    leaders: Value = values.graph.several("TopK", [values, [2]], [np.float32, np.int64])[0]
+    return leaders[0] - leaders[1]
