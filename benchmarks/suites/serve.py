@@ -1,4 +1,7 @@
-"""Requests per second and latency of `shallows serve` on loopback. The client shares the machine with it."""
+"""`shallows serve` on loopback: its rate beside an empty route's, and how long one heavy request holds the others.
+
+The client shares the machine with the server.
+"""
 
 import asyncio
 import json
@@ -9,48 +12,74 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import cycle, islice
+from itertools import cycle, islice, takewhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.parquet as pq
 
+import shallows
 from benchmarks.harness import SHALLOWS, Bench, output
 
 HOST = "127.0.0.1"
-LOADS = ((1, 1, 4000), (64, 1, 12_000), (64, 100, 1500))  # Connections, texts in a request, requests.
+# Connections, texts in a request, requests. With no texts, the request is for /health, which does nothing.
+LOADS = ((64, 0, 10_000), (64, 1, 10_000), (1, 1, 1500), (64, 100, 400))
+ROUNDS = 5
 TIMEOUT = 30
+MANY_LABELS = 2000
+HEALTH = f"GET /health HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode()
 
 
 def run(bench: Bench) -> None:
     for name in bench.sets("ag_news"):
         results = bench.measured(name, partial(_measure, bench, name))
-        header = ["Connections", "Texts a request", "Requests/s", "Texts/s", "p50 ms", "p99 ms", "Errors"]
+        header = ["Connections", "Texts a request", "Requests/s", "Time against the empty route", "p50 ms", "p99 ms"]
         rows = [
             [
                 r["connections"],
-                r["batch"],
+                r["batch"] or "empty route",
                 f"{r['rate']:,.0f}",
-                f"{r['rate'] * r['batch']:,.0f}",
+                f"{results[0]['rate'] / r['rate']:.2f}",
                 f"{r['p50']:.2f}",
                 f"{r['p99']:.2f}",
-                r["errors"],
             ]
             for r in results
         ]
-        bench.table(f"Serving the default model of {name}", header, rows)
+        bench.table(f"Serving the default model of {name}: medians of {ROUNDS} rounds", header, rows)
+    waits = bench.measured("heavy", partial(_measure_waits, bench))
+    rows = [[name, w["status"], f"{1000 * w['own']:.0f}", f"{1000 * w['longest']:.0f}"] for name, w in waits.items()]
+    bench.table("One heavy request", ["Request", "Status", "Its own ms", "Longest wait of another, ms"], rows)
 
 
 def _measure(bench: Bench, name: str) -> list[dict[str, float]]:
     (train, test), model = bench.split(name), bench.scratch("model.safetensors")
     output([*SHALLOWS, "train", train, "--out", model, "--quiet"])
-    texts, results = cycle(pq.read_table(test)["text"].to_pylist()), []
+    texts = cycle(pq.read_table(test)["text"].to_pylist())
+
+    def request(batch: int) -> bytes:
+        if not batch:
+            return HEALTH
+        return _request({"text": next(texts)} if batch == 1 else {"texts": [*islice(texts, batch)]})
+
+    loads = [([request(batch) for _ in range(count)], connections) for connections, batch, count in LOADS]
     with _server(model) as port:
-        for connections, batch, count in LOADS:
-            bodies = [{"text": next(texts)} if batch == 1 else {"texts": [*islice(texts, batch)]} for _ in range(count)]
-            measured = asyncio.run(_load(port, list(map(_request, bodies)), connections))
-            results.append({"connections": connections, "batch": batch, **measured})
-    return results
+        rounds = [[asyncio.run(_load(port, *load)) for load in loads] for _ in range(ROUNDS)]
+    return [
+        {"connections": connections, "batch": batch, "rate": rate, "p50": p50, "p99": p99}
+        for (connections, batch, _), (rate, p50, p99) in zip(LOADS, np.median(rounds, axis=0).tolist(), strict=True)
+    ]
+
+
+def _measure_waits(bench: Bench) -> dict[str, dict[str, float]]:
+    names, model = [f"w{number}" for number in range(MANY_LABELS)], bench.scratch("labels.safetensors")
+    shallows.Classifier().fit(names * 2, names * 2).model_.save(model)
+    heavy = {
+        "7.6 MB of unknown keys": {f"k{number}": 0 for number in range(550_000)},
+        f"1,000 texts with top_k={MANY_LABELS}": {"texts": names[:1000], "top_k": MANY_LABELS},
+    }
+    with _server(model) as port:
+        return {name: asyncio.run(_beside(port, _request(body))) for name, body in heavy.items()}
 
 
 @contextmanager
@@ -65,28 +94,40 @@ def _server(model: Path) -> Iterator[int]:
             process.terminate()
 
 
-def _request(body: dict[str, object]) -> bytes:
+def _request(body: dict[str, Any]) -> bytes:
     content = json.dumps(body)
     return f"POST /predict HTTP/1.1\r\nHost: {HOST}\r\nContent-Length: {len(content)}\r\n\r\n{content}".encode()
 
 
-async def _load(port: int, requests: list[bytes], connections: int) -> dict[str, float]:
-    """Each connection sends its next request once answered. A bare client leaves the processor to the server."""
-    remaining, latencies = iter(requests), []
+async def _converse(port: int, requests: Iterator[bytes]) -> list[tuple[int, float]]:
+    """Each request's status and seconds, on one connection. A bare client leaves the processor to the server."""
+    (reader, writer), replies = await asyncio.open_connection(HOST, port), []
+    for request in requests:
+        sent = time.perf_counter()
+        writer.write(request)
+        head = await reader.readuntil(b"\r\n\r\n")
+        await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+        replies.append((int(head[9:12]), time.perf_counter() - sent))
+    writer.close()
+    return replies
 
-    async def converse() -> None:
-        reader, writer = await asyncio.open_connection(HOST, port)
-        for request in remaining:
-            sent = time.perf_counter()
-            writer.write(request)
-            async with asyncio.timeout(TIMEOUT):
-                head = await reader.readuntil(b"\r\n\r\n")
-                body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
-            if head.startswith(b"HTTP/1.1 200") and b'"prediction"' in body:
-                latencies.append(time.perf_counter() - sent)
-        writer.close()
 
-    started = time.perf_counter()
-    await asyncio.gather(*(converse() for _ in range(connections)), return_exceptions=True)
-    rate, (p50, p99) = len(latencies) / (time.perf_counter() - started), 1000 * np.percentile(latencies, [50, 99])
-    return {"rate": rate, "p50": p50, "p99": p99, "errors": len(requests) - len(latencies)}
+async def _load(port: int, requests: list[bytes], connections: int) -> list[float]:
+    """Requests a second, and the median and 99th percentile of their milliseconds."""
+    remaining, started = iter(requests), time.perf_counter()
+    async with asyncio.timeout(TIMEOUT):
+        conversations = await asyncio.gather(*(_converse(port, remaining) for _ in range(connections)))
+    rate = len(requests) / (time.perf_counter() - started)
+    statuses, seconds = zip(*(reply for replies in conversations for reply in replies), strict=True)
+    if set(statuses) != {200}:
+        raise RuntimeError(f"The server answered with the statuses {set(statuses)}.")
+    return [rate, *1000 * np.percentile(seconds, [50, 99])]
+
+
+async def _beside(port: int, heavy: bytes) -> dict[str, float]:
+    """Ask about one short text again and again, for as long as the heavy request takes."""
+    async with asyncio.timeout(TIMEOUT):
+        task = asyncio.create_task(_converse(port, iter([heavy])))
+        others = await _converse(port, takewhile(lambda _: not task.done(), cycle([_request({"text": "w1"})])))
+    ((status, own),) = task.result()
+    return {"status": status, "own": own, "longest": max(seconds for _, seconds in others)}

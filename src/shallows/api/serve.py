@@ -20,18 +20,24 @@ def serve(
     port: int = 8000,
     max_body: int | str = "8MB",
     max_batch: int = 1000,
+    workers: int = 1,
     threads: int | None = None,
 ) -> None:
-    """Answer HTTP requests until stopped. Set SHALLOWS_TOKEN to require a bearer token."""
+    """Answer HTTP requests until stopped, in `workers` processes (0: one for each core).
+
+    Set SHALLOWS_TOKEN to require a bearer token.
+    """
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise MissingExtraError.naming("shallows serve", "serve")
-    from shallows.scoring.serve.app import build_app, run_server
+    from shallows.scoring.serve.app import build_app
+    from shallows.scoring.serve.running import run_server
     from shallows.scoring.serve.service import Limits, Service
 
     limits = Limits(max_body=parse_size(str(max_body), "--max-body"), max_batch=max_batch)
     token = os.environ.get(TOKEN_VARIABLE)
     if token is not None and not (token := token.strip()):
         raise SettingError(f"{TOKEN_VARIABLE} is empty. Give it a secret, or unset it to serve without one.")
-    service = Service(as_model(model), thread_count(threads))
+    workers = thread_count(workers)
+    service = Service(as_model(model), thread_count(threads or max(thread_count(None) // workers, 1)))
     service.warm_up()
-    run_server(build_app(service, limits, token), host, port, guarded=token is not None)
+    run_server(build_app(service, limits, token), host, port, workers=workers, guarded=token is not None)

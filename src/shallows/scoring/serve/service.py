@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import lru_cache, partial
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
+import orjson
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from shallows.base.errors import SettingError
@@ -14,9 +15,15 @@ from shallows.scoring.answers import Answerer, Question
 
 Input = TypeVar("Input")
 Label = str | bool | int | float
+Choice = tuple[int | None, float | None]  # A request's top_k and threshold.
 
-INPUTS: dict[Form, Any] = {"text": str, "pair": tuple[str, str], "tokens": list[str] | str}
+INPUTS: dict[Form, Any] = {
+    "text": str,
+    "pair": tuple[str, str],
+    "tokens": Annotated[list[str], Field(fail_fast=True)] | str,
+}
 _SAMPLES = {"text": "a text", "pair": ("a text", "another"), "tokens": ["a", "text"]}
+_SCORES_AT_ONCE = 1 << 13
 
 
 class _Request(BaseModel):
@@ -90,25 +97,29 @@ class Service:
     def __init__(self, model: Model, threads: int) -> None:
         self.model, self._threads = model, threads
         self._answerer = lru_cache(64)(partial(Answerer, model))
+        self.texts_at_once = _SCORES_AT_ONCE // model.scorer.outputs + 1
 
     def warm_up(self) -> None:
         """Compile and index now, so that no client waits for it."""
         sample = _SAMPLES[self.model.scorer.form]
-        self.predict(PredictRequest(text=sample))
+        self.predict((None, None), [sample])
         with suppress(SettingError):  # Not every model can be explained.
             self.explain(ExplainRequest(text=sample))
 
-    def predict(self, request: PredictRequest[Any]) -> dict[str, Any]:
+    def predict(self, choice: Choice, inputs: list[Any]) -> list[bytes]:
+        """Each input's answer as JSON. Making those holds the interpreter's lock, so it goes a few at a time."""
         model = self.model
-        if model.task in ("regression", "tagging") and (request.top_k, request.threshold) != (None, None):
+        if model.task in ("regression", "tagging") and choice != (None, None):
             raise SettingError(f"top_k and threshold choose among labels, but this is a {model.task} model.")
-        if request.texts == []:
-            return {"results": []}
-        scores = model.scorer.score(request.texts or [request.text], self._threads)
-        columns = self._answerer(Question(request.top_k, request.threshold))(scores)
-        rows = zip(*(column.to_pylist() for column in columns.values()), strict=True)
-        results = [dict(zip(columns, row, strict=True)) for row in rows]
-        return {"results": results} if request.texts else results[0]
+        if not inputs:
+            return []
+        columns, answers = self._answerer(Question(*choice))(model.scorer.score(inputs, self._threads)), []
+        for first in range(0, len(inputs), self.texts_at_once):
+            rows = zip(
+                *(column.slice(first, self.texts_at_once).to_pylist() for column in columns.values()), strict=True
+            )
+            answers += [orjson.dumps(dict(zip(columns, row, strict=True))) for row in rows]
+        return answers
 
     def explain(self, request: ExplainRequest[Any]) -> dict[str, Any]:
         return asdict(self.model.explain(request.text, label=request.label))
