@@ -33,7 +33,9 @@ def label_lists(examples):
     [
         ({"Ref": IDS, "When": DAYS, "Team": LABELS, "Said": TEXTS}, "Said", "Team", None, "single-label"),
         ({"url": [f"https://a.example/{i}/{'x' * 99}" for i in IDS], "a": TEXTS, "b": LABELS}, "a", "b", None, None),
-        ({"message": TEXTS, "reply": [text * 3 for text in OTHERS], "c": LABELS}, "message", "c", None, None),
+        ({"message": TEXTS, "extra": [text * 3 for text in OTHERS], "c": LABELS}, "message", "c", None, None),
+        ({"text": TEXTS, "reply": OTHERS, "c": LABELS}, "text", "c", None, None),
+        ({"subject": ["world news", "local news"] * 30, "body": TEXTS}, "body", "subject", None, None),
         ({"内容": [f"送餐很快，味道不错{n}" for n in range(60)], "类别": LABELS}, "内容", "类别", None, None),
         ({"text": TEXTS, "score": SCORES, "label": LABELS, "category": FLAGS}, "text", "label", None, "single-label"),
         ({"text": TEXTS, "score": FLAGS}, "text", "score", None, "regression"),
@@ -69,9 +71,30 @@ def test_columns_and_task_are_inferred_and_printed(columns, text, label, group, 
 
 
 @pytest.mark.parametrize(
+    "names", [("subject", "body"), ("Ticket Subject", "TicketDescription"), ("review_title", "text"), ("a", "b")]
+)
+def test_a_heading_and_its_body_are_one_document_even_where_one_is_blank(names):
+    headings, bodies = ["", *TEXTS[1:]], [*(f"{text} " * 3 for text in OTHERS[:-1]), None]
+    examples = load({**dict(zip(names, (headings, bodies), strict=True)), "label": FLAGS, "group": GROUPS})
+    assert (examples.columns.text, examples.columns.paired, examples.targets.task) == (names, False, "single-label")
+    assert examples.inputs.joined().array.to_pylist()[::59] == [f"\n{bodies[0]}", f"{headings[-1]}\n"]
+
+
+def test_a_remembered_field_that_a_file_lacks_is_empty(notices):
+    remembered = Columns(("subject", "body"), ("label",), features=("plan",), one_document=True)
+    for name in ("Body", "text"):
+        inputs = load({name: TEXTS, "label": LABELS}, remembered=remembered).inputs
+        assert [column.array[0].as_py() for column in inputs.texts + inputs.features] == ["", TEXTS[0], ""]
+    assert "no column 'subject', 'plan'" in notices.text
+
+
+@pytest.mark.parametrize(
     ("columns", "options", "message"),
     [
         ({"first": TEXTS, "second": OTHERS, "label": LABELS}, {}, "'first', 'second'.*--text"),
+        ({"title": TEXTS, "Agent Reply": OTHERS, "c": LABELS}, {}, "'Agent Reply' may have been .* --text title$"),
+        ({"question": TEXTS, "sentence": OTHERS, "label": LABELS}, {}, "'question', 'sentence'.*--text"),
+        ({"text": TEXTS, "label": LABELS}, {"label": ("label",), "features": ("label",)}, "both a feature and"),
         ({"text": TEXTS, "team": LABELS, "urgent": FLAGS}, {}, "'team', 'urgent'.*--label"),
         ({"text": TEXTS, "id": IDS}, {}, "no label column"),
         ({"text": TEXTS, "id": IDS, "label": LABELS}, {"label": ("id",)}, "looks like an id"),

@@ -19,11 +19,12 @@ from shallows.data import names
 from shallows.data.cells import is_list, table_of
 from shallows.data.class_names import find_classes, named
 from shallows.data.examples import Examples
+from shallows.data.fields import find_fields
 from shallows.data.intake import ID, SKIP_REASON, Intake, find_id_column
 from shallows.data.labels import Answers, read_answers, read_indicators
 from shallows.data.nesting import with_paths
 from shallows.data.records import ReadOptions, Records, Source
-from shallows.data.roles import called, find_column, find_label_columns, find_text_columns
+from shallows.data.roles import called, find_column, find_label_columns
 from shallows.data.rows import collect_rows, complete_examples, group_names, naming
 from shallows.data.shapes import Layout, layout_of, reasons_to_skip, unwrapped
 from shallows.data.sources import find_sources, source_name
@@ -72,7 +73,7 @@ def load_examples(
 
 def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | None, labels: Sequence[Label]) -> Examples:
     name, given = source_name(data), reading.columns
-    expected = (*given.text, *given.label, *known.text, *known.label)
+    expected = (*given.fields, *given.label, *known.fields, *known.label)
     sources = find_sources(data, replace(reading.options, expected=expected, labelled=True))
     task = task or (None if reading.task == "pair" else cast(Task | None, reading.task))
     openings = _openings(sources, (*_names_in(given), *_names_in(known)))
@@ -93,7 +94,7 @@ def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | Non
     if task is None and answers.task == "single-label":
         distinct = len(set(answers.rows) - {None})
         _refuse_identifiers(name, columns, distinct, len(answers.rows) - answers.rows.count(None))
-        if reading.task is None and columns.group and len(columns.text) == distinct == 2:
+        if reading.task is None and columns.group and columns.paired and distinct == 2:
             answers = answers._replace(task="ranking")
     columns = replace(columns, label_separator=answers.separator)
     # A handful of values is a department or a category, which splits must not keep apart.
@@ -165,7 +166,7 @@ def _renamed(opening: _Opening, own: Columns, wanted: Columns, id_column: str | 
 
 
 def _names_in(columns: Columns) -> tuple[str | None, ...]:
-    return *columns.text, *columns.label, columns.group, columns.weight
+    return *columns.fields, *columns.label, columns.group, columns.weight
 
 
 def _find_columns(
@@ -178,7 +179,10 @@ def _find_columns(
     label = find_label_columns(table, name, given.label, known.label, taken) if given.label else ()
     count = 2 if reading.task == "pair" or task == "ranking" else 1 if task == "tagging" else None
     suggested = opening.layout.labels
-    text = find_text_columns(table, name, given.text, known.text, count=count, taken=taken + (label or suggested))
+    read = find_fields(table, name, given, known, count=count, taken=taken + (label or suggested))
+    text, taken = read.text, taken + read.features
+    if read.features and task == "tagging":
+        raise DataError(f"{name}: a tagger reads tokens alone. Leave out --feature.")
     if count not in (None, len(text)):
         raise DataError(f"{name}: {task or 'pair'} reads {counted(count or 1, 'text column')}. Check --text.")
     label = label or find_label_columns(
@@ -186,20 +190,25 @@ def _find_columns(
     )
     if both := set(text) & set(label):
         raise DataError(f"{name}: {listed(both)} cannot be both text and label. Check --text and --label.")
-    inferred = called(table, names.GROUP if len(text) == 2 else names.GROUP[:1], taken + text + label)
+    if both := set(read.features) & set(label):
+        raise DataError(f"{name}: {listed(both)} cannot be both a feature and the label. Check --feature.")
+    inferred = called(table, names.GROUP if read.paired else names.GROUP[:1], taken + text + label)
     group = group or next(iter(inferred), None)
     if task == "ranking" and not group:
         raise DataError(f"{name}: ranking needs a column that says which rows compete. Name it with --group.")
     classes = find_classes(table, label[0], known.classes, labels, task) if len(label) == 1 else ()
     exact = given.exact_labels or known.exact_labels
-    return Columns(text, label, group, weight, known.label_separator, classes=classes, exact_labels=exact)
+    answers = replace(read, label=label, label_separator=known.label_separator, classes=classes, exact_labels=exact)
+    return replace(answers, group=group, weight=weight)
 
 
 def _holds_tags(table: pa.Table, name: str, columns: Columns) -> bool:
     """Whether most rows have as many labels as tokens, in columns that suggest tagging."""
-    (text, *second), (label, *others) = columns.text, columns.label
+    if len(columns.fields + columns.label) > 2:
+        return False
+    (text,), (label,) = columns.text, columns.label
     tokenised = is_list(table[text].type) or names.folded(text) in names.TOKENS
-    if second or others or not (tokenised or names.folded(label) in (*names.TAGS, *names.LABEL[1:])):
+    if not (tokenised or names.folded(label) in (*names.TAGS, *names.LABEL[1:])):
         return False
     tags = _read_answers(table, name, columns, "tagging").rows
     with naming(name):
@@ -230,9 +239,10 @@ def _refuse_identifiers(name: str, columns: Columns, labels: int, rows: int) -> 
 
 def _summary(examples: Examples, columns: Columns) -> str:
     targets = examples.targets
-    task = targets.task + (" on pairs" if len(columns.text) == 2 else "")
+    task = targets.task + (" on pairs" if columns.paired else "")
     task += f" with {counted(len(targets.labels), 'label')}" if targets.labels else ""
-    roles = {"text": columns.text, "label": columns.label, "group": [columns.group], "weight": [columns.weight]}
+    roles = {"text": columns.text, "features": columns.features, "label": columns.label}
+    roles |= {role: (name,) for role, name in (("group", columns.group), ("weight", columns.weight)) if name}
     found = ", ".join(f"{role} in {listed(where, 4)}" for role, where in roles.items() if any(where))
     split = f"; labels split at {columns.label_separator!r}" if columns.label_separator else ""
     return f"{counted(len(examples), 'row')}, {task}; {found}{split}"

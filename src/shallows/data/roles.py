@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
-from shallows.base.progress import log
 from shallows.data import names
 from shallows.data.cells import decoded, is_list, is_text
+from shallows.data.prose import Prose, document_columns, prose_among
 
 Names = tuple[str, ...]
 TRUTH = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
@@ -35,9 +35,7 @@ class _Content(NamedTuple):
 def find_text_columns(
     table: pa.Table, source: str, given: Names, remembered: Names, *, count: int | None = None, taken: Names = ()
 ) -> Names:
-    """The column or two that a model reads, for labelled and unlabelled tables alike. None of them is `taken`."""
-    if len(given) > 2:
-        raise DataError(f"{source}: --text names {len(given)} columns. Name one, or two for pairs.")
+    """A document's columns; or with `count`, one text or a pair. None of them is `taken`."""
     count = count or len(remembered) or None
     return _find(table, source, "--text", given, remembered, lambda: _infer_text(table, source, count, taken))
 
@@ -108,9 +106,10 @@ def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -
     tokens = tuple(name for name in tokens if is_list(table[name].type) or called(table, names.TAGS) or not plain)
     if count != 2 and len(tokens) == 1 and (called(table, names.TAGS) or table.num_columns == 1):
         return tokens
-    if count != 2 and len(plain) == 1:
+    if count == 1 == len(plain):
         return plain
-    for pair in names.PAIRS if count != 1 else ():
+    settled = plain[0] if len(plain) == 1 and count != 2 else None
+    for pair in names.PAIRS if count != 1 and not settled else ():
         if len(found := (*called(table, pair[:1], taken), *called(table, pair[1:], taken))) == 2:
             return found
     free = [
@@ -119,37 +118,23 @@ def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -
         if name not in taken + called(table, (*names.LABEL, *names.TAGS, names.SUBFOLDER))
     ]
     contents = {name: _content(table, name) for name in free if _may_be_text(table[name].type)}
-    weights = {name: c.words * c.variety for name, c in contents.items() if c.words and not names.is_identifier(name)}
-    if not weights and len(contents) == 1 == len(free):
-        weights = dict.fromkeys(contents, 1.0)
-    ranked = sorted(weights, key=weights.__getitem__, reverse=True)
-    if not ranked:
+    worded = {
+        name: Prose(c.words, c.words / c.filled, c.variety)
+        for name, c in contents.items()
+        if c.words and not names.is_identifier(name)
+    }
+    if settled and settled not in worded:
+        return (settled,)
+    if not worded:
+        if count != 2 and len(contents) == 1 == len(free):
+            return tuple(free)
         raise DataError(f"{source}: there is no text column among {listed(table.column_names)}. Use --text.")
-    prose = [
-        name
-        for name in weights
-        if name == ranked[0]
-        or (
-            contents[name].words >= 2.5
-            and contents[name].variety > 0.05
-            and name not in called(table, names.LIKELY_LABEL)
-        )
-    ]
     if count == 2:
-        if len(prose) != 2:
+        if len(prose := prose_among(worded)) != 2:
             raise DataError(f"{source}: pairs need two of {listed(table.column_names)}. Pass --text twice.")
         return tuple(prose)
-    rivals = [name for name in ranked if 2 * weights[name] > weights[ranked[0]]]
-    familiar = [name for name in called(table, names.LIKELY_TEXT) if name in prose]
-    best = familiar if len(familiar) == 1 else rivals
-    if len(best) > 1:
-        raise DataError(
-            f"{source}: {listed(sorted(best, key=free.index))} could each be the text. "
-            "Choose with --text, or give it twice for pairs."
-        )
-    if others := [name for name in prose if name != best[0] and contents[name].variety > 0.5]:
-        log.warning(f"{source}: reading the text in {best[0]!r}, and not {listed(others)}. See --text.")
-    return (best[0],)
+    document = document_columns(worded, source, settled)
+    return (max(document, key=lambda name: worded[name].weight),) if count == 1 else document
 
 
 def _infer_label(table: pa.Table, source: str, taken: Names, in_class_folder: bool) -> Names:

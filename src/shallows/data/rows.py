@@ -20,12 +20,13 @@ from shallows.data.records import Records
 from shallows.data.tables import gather
 from shallows.data.texts import is_blank, sentences_in, texts_in
 from shallows.data.values import as_examples
-from shallows.text.inputs import Inputs, Pairs
+from shallows.text.fields import as_cells, assemble
+from shallows.text.inputs import Inputs
 from shallows.text.spilled import TextCollector
 
 
 class GatheredRows(NamedTuple):
-    """Every record: its input, whether that is blank, its other columns and its place in the source."""
+    """Every record: its input, whether all its text is blank, its other columns and its place in the source."""
 
     inputs: Inputs
     textless: np.ndarray
@@ -36,21 +37,22 @@ class GatheredRows(NamedTuple):
 def collect_rows(batches: Iterable[Records], name: str, columns: Columns, tagging: bool) -> GatheredRows:
     """Text passes to collectors, which move it to disk if it is large; only the small columns stay in a table."""
     blanks = []
-    collectors = {} if tagging else {column: TextCollector() for column in columns.text}
+    collectors = {} if tagging else {column: TextCollector() for column in columns.fields}
     small = [*columns.label, *filter(None, (columns.group, columns.weight)), *(columns.text if tagging else ())]
 
     def without_text() -> Iterator[Records]:
         for table, lines in batches:
-            blanks.append(np.logical_or.reduce([is_blank(table[column]) for column in columns.text]))
+            blanks.append(np.logical_and.reduce([is_blank(table[column]) for column in columns.text]))
             for column, collector in collectors.items():
                 with naming(f"{name}, from record {lines[0]}" if len(blanks) > 1 else name):
-                    collector.append(texts_in(table[column]))
+                    collector.append((texts_in if column in columns.text else as_cells)(decoded(table[column])))
             yield Records(table.select(list(dict.fromkeys(small))), lines)
 
     table, lines = gather(without_text(), name)
     with naming(name):
-        texts = [sentences_in(table[columns.text[0]])] if tagging else [c.finish() for c in collectors.values()]
-    inputs = Pairs(texts[0], texts[-1]) if len(columns.text) == 2 else texts[0]  # type: ignore[arg-type]
+        texts = {column: collector.finish() for column, collector in collectors.items()}
+        cells = [texts[column] for column in columns.fields if not tagging]
+        inputs = assemble(columns, cells) if cells else sentences_in(table[columns.text[0]])
     return GatheredRows(inputs, np.concatenate(blanks), table, lines)
 
 
