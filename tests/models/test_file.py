@@ -32,11 +32,11 @@ def rewritten(model, change):
 
 
 def test_a_file_is_readable_by_others_and_known_by_content(model, tmp_path):
-    model.save(tmp_path / "odd name.bin")
-    loaded = shallows.load(tmp_path / "odd name.bin")
+    model.save(tmp_path / "odd name.dat")
+    loaded = shallows.load(tmp_path / "odd name.dat")
     assert not loaded.scorer.table.flags.writeable
     (tmp_path / "plain").touch()
-    assert (tmp_path / "odd name.bin").stat().st_mode == (tmp_path / "plain").stat().st_mode
+    assert (tmp_path / "odd name.dat").stat().st_mode == (tmp_path / "plain").stat().st_mode
     assert loaded.to_bytes() == model.to_bytes() and len(model.to_bytes()) < 20_000
 
 

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from shallows.api.inputs import as_model, files_in, held_out, places_of, positive_of, reading_from, require_apart
 from shallows.api.options import TrainingOptions, checking_keywords, vectors_in
+from shallows.api.train_fasttext import train_fasttext
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
@@ -17,6 +18,7 @@ from shallows.data.loading import load_examples
 from shallows.data.places import Place
 from shallows.data.positive import settle_positive
 from shallows.loading import require_model_or_nothing
+from shallows.models.container import names_fasttext
 from shallows.models.metrics import metrics_for
 from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
@@ -36,12 +38,17 @@ def train(
     precision: float | None = None,
     **options: Unpack[TrainingOptions],
 ) -> Model:
-    """Train the preset or recipe `model`, or the settings of the saved model `like`. With `out`, save it."""
+    """Train the preset or recipe `model`, or the settings of the saved model `like`. With `out`, save it.
+
+    An `out` that ends in .bin or .ftz gets a real fastText model, whose `settings` are fastText's arguments.
+    """
     if model and like:
         raise SettingError("--model and --like both choose the settings. Give one of them.")
     if out is not None:
         require_apart([*files_in(data, dev), *places_of(options.get("vectors"))], out=Place.parse(out))
         require_model_or_nothing(out)
+        if names_fasttext(out):
+            return train_fasttext(data, out, settings, options, dev=dev, model=model, like=like, precision=precision)
     reading, old = reading_from(options), as_model(like) if like else None
     recipe = recipe_from_json(old.settings) if old else as_recipe(model)
     remembered_task = old.task if old and not reading.task else None

@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallows.base.errors import ModelFileError
+from shallows.base.files import StrPath
 from shallows.base.parts import require, require_shape
 from shallows.base.tasks import LABEL_PREFIX
 from shallows.base.threads import computed_once
+from shallows.fasttext.file_format import save_fasttext
 from shallows.fasttext.kernels import head as kernels
 from shallows.fasttext.kernels.fused import score_text
 from shallows.fasttext.ranker import Ranker, tree_paths
@@ -66,6 +68,9 @@ class FastTextScorer(Scorer, kind="fasttext"):
         require_short(len(data), "The text")
         rows = score_text.unchecked(data, scores, self.columns, self._ranker.pinned.address)
         return scores[0] if rows > self._rows_when_empty else None
+
+    def save_fasttext(self, path: StrPath) -> None:
+        save_fasttext(self.weights, path)
 
     def embed_block(self, block: Texts) -> Float32:
         return self._pool(block)[:, :-1]

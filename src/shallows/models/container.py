@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import re
 import zlib
 from typing import Any
@@ -62,6 +63,11 @@ def is_container(data: Buffer) -> bool:
 def starts_like_ours(head: bytes) -> bool:
     """Whether a file's first bytes are a shallows model's, whole or not, rather than any safetensors file's."""
     return is_container(head) and f'"{_MANIFEST_KEY}"'.encode() in head
+
+
+def names_fasttext(path: StrPath) -> bool:
+    """Whether a name promises a file that fastText opens, which ours is not."""
+    return os.fspath(path).lower().endswith((".bin", ".ftz"))
 
 
 def kinds_named(data: Buffer) -> set[str]:
