@@ -10,7 +10,7 @@ from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
 from shallows.base.tasks import Columns
-from shallows.text.conversion import as_inputs, as_texts, columns_in
+from shallows.text.conversion import as_texts, columns_in
 from shallows.text.inputs import Fields, Inputs, Pairs, Texts
 
 _LISTS = (list, tuple, set, frozenset)
@@ -107,22 +107,31 @@ def _by_name(named: dict[str, Any], columns: Columns) -> Inputs:
     missing = [name for name in columns.fields if name not in named]
     if not missing:
         return _by_place([named[name] for name in columns.fields], columns)
-    if len(named) == 1 and named.keys().isdisjoint(columns.features):
-        return _by_place(list(named.values()), columns)
+    if len(named) == 1 and (name := next(iter(named))) not in columns.features:
+        return _lone_texts(named[name], columns, columns.text.index(name) if name in columns.text else -1)
     if len(missing) == len(columns.fields) == len(named):
         log.warning(f"Reading {listed(named)} as the model's {listed(columns.fields)}, in that order.")
         return _by_place(list(named.values()), columns)
     raise DataError(f"The model reads {listed(missing)}, but the frame has {listed(named)}. Add or rename a column.")
 
 
+def _lone_texts(values: Any, columns: Columns, place: int) -> Inputs:
+    """A model of documents also takes a whole one, as the field at `place`."""
+    if columns.paired:
+        raise DataError(f"This model reads two texts in each row ({listed(columns.text)}), but got one text.")
+    texts = as_texts(values)
+    cells = [blank(len(texts))] * len(columns.text)
+    cells[place] = texts
+    return _by_place(cells, columns)
+
+
 def _by_place(cells: list[Any], columns: Columns) -> Inputs:
-    """Features may be left off; and a model of documents takes a whole one as a single text."""
+    """Features may be left off."""
     count = len(columns.text)
-    if len(cells) == 1 and not columns.paired:
-        return as_inputs(as_texts(cells[0]))
+    if len(cells) == 1 < count:
+        return _lone_texts(cells[0], columns, -1)
     if len(cells) not in (count, len(columns.fields)):
-        wanted, found = "two texts" if columns.paired else "a record", "one text" if len(cells) == 1 else len(cells)
-        raise DataError(f"This model reads {wanted} in each row ({listed(columns.fields)}), but got {found}.")
+        raise DataError(f"This model reads {listed(columns.fields)}, but each row has {len(cells)} values.")
     texts = [as_texts(column) for column in cells[:count]]
     features = [as_cells(column) for column in cells[count:]] or [blank(len(texts[0])) for _ in columns.features]
     return assemble(columns, texts + features)
