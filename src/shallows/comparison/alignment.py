@@ -14,8 +14,10 @@ from shallows.base.errors import DataError
 from shallows.base.progress import log
 from shallows.base.ragged import Indices, offsets_of
 from shallows.base.tasks import Form, Label
+from shallows.data.class_names import find_classes, named
 from shallows.data.examples import Examples, Targets
 from shallows.data.records import ReadOptions
+from shallows.data.spellings import plain
 from shallows.data.tables import read_table
 
 LABEL_SEPARATOR = "|"
@@ -68,11 +70,12 @@ class LabelReader:
         self._spellings: dict[Any, str] = {number(label): str(label) for label in labels}
         self._spellings |= {str(label).lower(): str(label) for label in labels if isinstance(label, bool)}
         self._spellings |= {str(label): str(label) for label in labels}
+        self._spellings = {plain(label): str(label) for label in labels} | self._spellings
         self._spellings.pop(None, None)
 
     def __call__(self, cell: Any) -> str:
         text = "" if cell is None else str(cell)
-        spellings = (text, text.strip(), number(cell))
+        spellings = (text, text.strip(), number(cell), plain(text))
         return next((self._spellings[key] for key in spellings if key in self._spellings), text)
 
 
@@ -87,6 +90,13 @@ class Predictions:
 
     def at(self, row: int) -> str:
         return f"{self.where}, row {self.lines[row]}"
+
+    def labels_in(self, column: str, test: Examples) -> list[Any]:
+        """A model that was trained on numbered classes answers with their numbers."""
+        remembered, targets = test.columns.classes if test.columns else (), test.targets
+        classes = find_classes(self.table, column, remembered, targets.labels, targets.task) if targets.labels else ()
+        cells = named(self.table[column], classes, self.where) if classes else self.table[column]
+        return list(cells.to_pylist())
 
     def text_columns(self, test: Examples) -> tuple[str, ...]:
         choices = [test.columns.text if test.columns else (), *_USUAL_TEXT_COLUMNS[test.inputs.form]]
@@ -134,7 +144,11 @@ def _shared_columns(predictions: Predictions, test: Examples) -> Iterator[tuple[
     # Without `prediction` beside it, a label column may be the predictions themselves.
     label = test.columns.label[0] if test.columns and test.columns.label else "label"
     if test.targets.exclusive and not texts and {label, "prediction"} <= set(table.column_names):
-        yield label, list(map(LabelReader(test.targets.labels), table[label].to_pylist())), spelled(test.targets)
+        yield (
+            label,
+            list(map(LabelReader(test.targets.labels), predictions.labels_in(label, test))),
+            spelled(test.targets),
+        )
 
 
 def _named(test: Examples) -> tuple[str, ...]:

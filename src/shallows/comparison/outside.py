@@ -105,7 +105,7 @@ def _separator(truth: Targets) -> str | None:
 def _answers(predictions: Predictions, test: Examples) -> Targets:
     """A missing answer, or one that is no label, counts as an error."""
     truth, column = test.targets, _answer_column(predictions, test)
-    cells = predictions.table[column].to_pylist()
+    cells = predictions.labels_in(column, test)
     if truth.task == "regression":
         return Targets(truth.task, (), _numbers(predictions, column))
     read = LabelReader(truth.labels)

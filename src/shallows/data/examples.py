@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from shallows.base.ragged import Indices, Ragged, take_lists
 from shallows.base.tasks import Columns, Label, Profile, Task
+from shallows.data.intake import Intake
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
 
@@ -116,6 +117,7 @@ class Examples:
     columns: Columns | None = None
     source: str = "the data"
     unlabelled: Inputs | None = None  # The rows of the source that had a text but no label.
+    intake: Intake | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)
 

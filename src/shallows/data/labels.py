@@ -3,7 +3,7 @@
 import ast
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from shallows.base.arrow import integers_of
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
-from shallows.base.tasks import Label, Task
+from shallows.base.tasks import Task
 from shallows.data import names
 from shallows.data.cells import decoded, is_list
 from shallows.data.examples import Targets
@@ -109,18 +109,6 @@ def written_lists(rows: Sequence[Any]) -> list[Any] | None:
     items = {row: re.findall(_ITEM, row) for row in set(written)}
     literals = {item: _literal(item) for item in {item for found in items.values() for item in found}}
     return [None if row is None else [literals[item] for item in items[row]] for row in rows]
-
-
-def warn_of_lookalikes(labels: Sequence[Label], source: str) -> None:
-    spellings = defaultdict(list)
-    for label in labels:
-        plain = unicodedata.normalize("NFKC", str(label)).casefold().strip()
-        spellings[plain.rstrip(".") or plain].append(label)
-    if alike := [" and ".join(map(repr, found)) for found in spellings.values() if len(found) > 1]:
-        log.warning(
-            f"{source}: these labels differ only in case, spaces or form, and are kept apart: "
-            f"{'; '.join(alike[:10])}{f'; and {len(alike) - 10:,} more' * (len(alike) > 10)}."
-        )
 
 
 def _bracketed_lists(rows: Sequence[Any], task: Task | None) -> list[Any] | None:

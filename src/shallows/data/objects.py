@@ -11,6 +11,7 @@ Fields = dict[str, Any]
 _SPEAKERS = {"human": "user", "gpt": "assistant", "model": "assistant"}
 _ANSWER_KINDS = ("choices", "taxonomy", "rating", "number")
 _LABEL_KEYS = ("choices", "label", "labels", "name", "displayName", "value")
+_SPAN = {"start", "end"}
 _SCORE_KEYS = ("score", "probability", "confidence")
 
 
@@ -36,15 +37,23 @@ def fields_of(cell: Any) -> Fields | None:
 def label_in(cell: Any) -> Any:
     """What `{"choices": ["a"]}` or `[{"name": "a"}]` wraps. Any other cell stays as it is."""
     found = parsed(cell)
-    if isinstance(found, list):
-        items = [parsed(item) for item in found]
-        scored = any(isinstance(item, dict) and _present(item).keys() & _SCORE_KEYS for item in items)
-        labels = list(map(label_in, items))
-        return cell if scored or labels == items else labels
-    if isinstance(found, dict):
+    if isinstance(found, dict) and not _present(found).keys() >= _SPAN:
         wrapped = (found[key] for key in _LABEL_KEYS if isinstance(found.get(key), str | list))
         return _alone(next(wrapped, cell))
-    return cell
+    if not isinstance(found, list):
+        return cell
+    items = list(map(parsed, found))
+    labels = list(map(label_in, items))
+    if labels == items:
+        return cell
+    scores = list(map(_score_in, items))
+    return labels if None in scores else dict(zip(map(str, labels), scores, strict=True))
+
+
+def _score_in(item: Any) -> Any:
+    """A classifier's list has every label, each with its score."""
+    fields = _present(fields_of(item) or {})
+    return next((fields[key] for key in _SCORE_KEYS if key in fields), None)
 
 
 def _turns(items: list[Fields]) -> Fields:
@@ -93,7 +102,7 @@ _LISTS: tuple[tuple[set[str], Callable[[list[Fields]], Fields]], ...] = (
     ({"role", "content"}, _turns),
     ({"from", "value"}, _turns),
     ({"result"}, _annotations),
-    ({"start", "end"}, lambda spans: {}),
+    (_SPAN, lambda spans: {}),
     (set(), _columns),
 )
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from shallows.base.arrow import strings
 from shallows.data import names
 from shallows.data.cells import column_of, decoded, is_list, is_text
+from shallows.data.nesting import with_paths
 from shallows.data.objects import fields_of, label_in
 
 Names = tuple[str, ...]
@@ -54,7 +55,7 @@ class Layout(NamedTuple):
 def layout_of(table: pa.Table) -> Layout:
     sample = _sample(table)
     nested = _nested(sample)
-    shape = next((shape for shape in SHAPES if _matching(nested, shape.mark)), Shape(""))
+    shape = _shape_of(nested)
     prose = _texts(sample, nested, shape)
     judged = sample if _called(sample, (*names.LABEL, "accept")) else {}
     verdict = next((name for name, values in judged.items() if values and _holds_verdicts(name, values)), None)
@@ -63,6 +64,16 @@ def layout_of(table: pa.Table) -> Layout:
     if verdict and _has_one_label(table):  # Then the question was whether it applies.
         labels = (verdict,)
     return Layout(prose + candidates, labels, verdict)
+
+
+def text_candidates(table: pa.Table) -> pa.Table:
+    """The table with any prose that lies inside its objects, and without those objects."""
+    sample = _sample(table)
+    nested = _nested(sample)
+    prose = _texts(sample, nested, _shape_of(nested))
+    objects = {path.partition(".")[0] for path in nested} | set(nested) if prose else set()
+    table = with_paths(table, prose)
+    return table.select([name for name in table.column_names if name in prose or name not in objects])
 
 
 def reasons_to_skip(table: pa.Table, verdict: str, label: Names) -> pa.Array:
@@ -88,9 +99,14 @@ def unwrapped(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return pa.chunked_array([column_of([None if label == "" else label for label in labels])])
 
 
+def _shape_of(nested: Sample) -> Shape:
+    return next((shape for shape in SHAPES if _matching(nested, shape.mark)), Shape(""))
+
+
 def _texts(sample: Sample, nested: Sample, shape: Shape) -> Names:
     """The nested fields that could be text."""
-    if _called(sample, (*names.TEXT, *names.LIKELY_TEXT, *names.TOKENS, *sum(names.PAIRS, ())), flat=True):
+    familiar = _called(sample, (*names.TEXT, *names.LIKELY_TEXT, *names.TOKENS, *sum(names.PAIRS, ())))
+    if any("." not in name and not _matching(nested, f"{name}.*") for name in familiar) or "text" in sample:
         return ()
     if sure := _matching(nested, shape.text):
         return sure
@@ -105,7 +121,7 @@ def _labels(sample: Sample, nested: Sample, shape: Shape) -> tuple[Names, Names]
     if _called(sample, names.LABEL):
         return (), ()
     if sure := _matching([*sample, *nested], shape.label):
-        sure = _called({path: nested.get(path, []) for path in sure}, names.LABEL) or sure
+        sure = _called(sure, names.LABEL) or sure
         return sure, sure
     if _called(sample, (*names.LIKELY_LABEL, *names.TAGS)):
         return (), ()
@@ -123,14 +139,15 @@ def _sample(table: pa.Table) -> Sample:
     sample: Sample = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         slices = [] if pa.types.is_temporal(column.type) else [column.slice(start, _SLICE_ROWS) for start in starts]
-        sample[name] = [cell for part in slices for cell in part.to_pylist() if cell not in (None, "")]
+        sample[name] = [cell for part in slices for cell in part.to_pylist() if cell not in (None, "", [], "[]")]
     return sample
 
 
 def _nested(sample: Sample) -> Sample:
     nested = defaultdict(list)
     for name, cells in sample.items():
-        for cell in cells if name not in _GUESSES else ():
+        holds_objects = name not in _GUESSES and 2 * sum(fields_of(cell) is not None for cell in cells) > len(cells)
+        for cell in cells if holds_objects else ():
             for path, value in _inside(name, cell, _DEEPEST):
                 nested[path].append(value)
     return dict(nested)
@@ -147,10 +164,9 @@ def _matching(paths: Iterable[str], pattern: str) -> Names:
     return tuple(path for path in paths if fnmatchcase(path, pattern) and path.count(".") == pattern.count("."))
 
 
-def _called(sample: Sample, choices: Names, *, flat: bool = False) -> Names:
-    """By the last part of their paths. `flat` leaves out the columns of objects."""
-    found = (path for path in sample if names.folded(path.rpartition(".")[2]) in choices)
-    return tuple(path for path in found if not (flat and any(map(fields_of, sample[path]))))
+def _called(paths: Iterable[str], choices: Names) -> Names:
+    """By the last part of each path."""
+    return tuple(path for path in paths if names.folded(path.rpartition(".")[2]) in choices)
 
 
 def _is_prose(values: list[str]) -> bool:

@@ -6,9 +6,13 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from shallows.base.phrases import listed
 from shallows.base.progress import log
 from shallows.base.tasks import LABEL_PREFIX, Label
+from shallows.data.labels import Answers
+from shallows.data.soft_labels import soft_targets
 
 _SHOWN = 10
 
@@ -31,6 +35,22 @@ def respelt(rows: list[Any], known: Sequence[Label], source: str) -> list[Any]:
     if several:
         return [row and [changes.get(label, label) for label in row] for row in rows]
     return [changes.get(row, row) for row in rows]
+
+
+def respelt_answers(answers: Answers, known: Sequence[Label], source: str) -> Answers:
+    """Where the labels are probabilities, those of one label's spellings add up."""
+    soft = answers.soft
+    if soft is None or soft.soft is None:
+        return answers._replace(rows=respelt(answers.rows, known, source))
+    changes = _changes(Counter(dict(zip(soft.labels, soft.soft.sum(axis=0).tolist(), strict=True))), known)
+    if not changes:
+        return answers
+    _tell(changes, source)
+    chosen = [changes.get(str(label), label) for label in soft.labels]
+    labels = tuple(sorted(set(chosen)))
+    matrix = np.zeros((len(soft.soft), len(labels)), np.float32)
+    np.add.at(matrix.T, [labels.index(label) for label in chosen], soft.soft.T)
+    return answers._replace(soft=soft_targets(labels, np.minimum(matrix, 1), soft.task))
 
 
 def _changes(counts: Counter[Any], known: Sequence[Label]) -> dict[str, str]:

@@ -10,6 +10,7 @@ from shallows.comparison.report.board_view import board_blocks
 from shallows.comparison.report.document import board_html, report_html
 from shallows.comparison.report.findings import Findings
 from shallows.comparison.report.folder import RESULTS, require_own, write_results
+from shallows.comparison.report.provenance import data_used
 from shallows.comparison.report.spreadsheets import predictions_csv, suspects_csv
 from shallows.comparison.report.terminal import scores_in
 from shallows.comparison.report.verdict import verdict
@@ -109,6 +110,7 @@ def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
         "models": [_row(entry, findings.summaries[entry.name]) for entry in comparison.entries],
         "task": comparison.train.targets.task,
         "rows": {"train": len(comparison.train), "dev": len(comparison.held), "test": len(comparison.test)},
+        "data": data_used(findings),
         "verdict": verdict(findings, saved),
         "audit": {
             "test_rows_in_train": audit.overlap["test"],

@@ -13,6 +13,7 @@ from shallows.comparison.report import charts, wording
 from shallows.comparison.report.board_view import skipped_notes
 from shallows.comparison.report.findings import Findings
 from shallows.comparison.report.page import render
+from shallows.comparison.report.provenance import data_used
 from shallows.comparison.report.reasons import telling_features, worst_mistakes
 from shallows.comparison.report.sheet import board_sheet
 from shallows.comparison.report.terminal import weakest_first
@@ -47,6 +48,7 @@ def report_html(findings: Findings, saved: Entry) -> str:
         mistakes=worst_mistakes(comparison.test, saved.model, saved.outcome),
         suspects=_first_suspects(findings),
         settings={e.name: json.dumps(e.settings, ensure_ascii=False) for e in comparison.entries if e.model},
+        data_used=data_used(findings),
         wording=wording,
     )
 

@@ -46,13 +46,16 @@ def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
 
 def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
     """A block at a time, as the texts need not fit in memory."""
-    rest, start = pa.table({"source_row": examples.source_rows, **columns}), 0
+    assert examples.source_rows is not None
+    ids = examples.intake.ids_at(examples.source_rows) if examples.intake else {}
+    keys = {"source_row": examples.source_rows} | {name: ids[name] for name in ids if name not in columns}
+    rest, start = pa.table({**keys, **columns}), 0
     for block in examples.inputs.blocks(_BLOCK_BYTES):
         texts = (
             {"text_a": block.first, "text_b": block.second} if isinstance(block, Pairs) else {"text": block.joined()}
         )
         table, sink = rest.slice(start, len(block)), pa.BufferOutputStream()
-        for place, (name, side) in enumerate(texts.items(), 1):
+        for place, (name, side) in enumerate(texts.items(), len(keys)):
             table = table.add_column(place, name, side.array)
         table = pa.table(list(map(_inert, table.columns)), names=_inert(pa.array(table.column_names)).to_pylist())
         pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=start == 0))

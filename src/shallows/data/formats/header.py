@@ -13,7 +13,8 @@ from shallows.data.records import Source
 Rows = Sequence[list[str]]
 TITLE_ROWS = 30
 
-_NUMBER_DATE_OR_ID = re.compile(r"([-+#]|[A-Za-z]{1,5}[-_])?\d[\d.,:/ TZ+-]*")
+# A number, a date, an id or a JSON object.
+_NO_NAME = re.compile(r"([-+#]|[A-Za-z]{1,5}[-_])?\d[\d.,:/ TZ+-]*|\[?\{(?s:.*)\}\]?")
 # Words that head columns and are seldom a label or a whole text, in the commoner languages.
 _COLUMN_WORD = re.compile(
     r"(?i)(\w+[ _])?(text[eo]?|tekst|labels?|class|klasse|clas+e|[ck]at[eé]gor\w+|queue|team|type|subject|title|input|"
@@ -106,8 +107,8 @@ def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
         below = Counter(value for other in body if column < len(other) and (value := other[column].strip()))
         if not below or (column > 0 and not cell):  # An index column has no name.
             continue
-        numeric = all(map(_NUMBER_DATE_OR_ID.fullmatch, below))
-        if cell in below or (numeric and _NUMBER_DATE_OR_ID.fullmatch(cell)):
+        numeric = all(map(_NO_NAME.fullmatch, below))
+        if cell in below or (numeric and _NO_NAME.fullmatch(cell)):
             return "data"
         worded |= numeric and len(below) > 1
         if not cell:
