@@ -13,7 +13,7 @@ from shallows.cli.options import Data, Dev, Json, ModelPath, Precision, Settings
 
 def train(
     data: Data,
-    out: Annotated[Path, Option(metavar="FILE", help="Where to save the model, replacing only a model.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Replaces only a model. NAME.bin or .ftz: for fastText.")],
     dev: Dev = None,
     model: Annotated[
         str | None, Option(metavar="PRESET", help="Default: quick; overlap for pairs; crf for tags.")
