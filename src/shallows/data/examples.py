@@ -107,7 +107,11 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """`groups` numbers the rows that belong together, and `source_rows` gives each one's place in its file."""
+    """`groups` numbers the rows that belong together, and `source_rows` gives each one's place in its file.
+
+    `times` grow from old rows to new. `units`, once found, joins the groups with the copies of their texts.
+    `advice` names options that the table's other columns call for.
+    """
 
     inputs: Inputs
     targets: Targets
@@ -116,6 +120,9 @@ class Examples:
     source_rows: Indices | None = None
     columns: Columns | None = None
     source: str = "the data"
+    times: NDArray[np.float64] | None = None
+    units: Indices | None = None
+    advice: tuple[str, ...] = ()
     unlabelled: Inputs | None = None  # The rows of the source that had a text but no label.
     intake: Intake | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
@@ -126,7 +133,7 @@ class Examples:
 
     def __reduce__(self) -> tuple[Any, ...]:
         rows = self.inputs, self.targets, self.weights, self.groups, self.source_rows
-        return Examples, (*rows, self.columns, self.source)
+        return Examples, (*rows, self.columns, self.source, self.times, self.units)
 
     def take(self, rows: Indices) -> "Examples":
         return replace(
@@ -136,6 +143,8 @@ class Examples:
             weights=None if self.weights is None else self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
             source_rows=rows + 1 if self.source_rows is None else self.source_rows[rows],
+            times=None if self.times is None else self.times[rows],
+            units=None if self.units is None else self.units[rows],
         )
 
     def aligned(self, labels: Sequence[Label]) -> "Examples":
