@@ -12,9 +12,13 @@ from shallows.base.arrow import lists, numbers, strings
 from shallows.base.errors import DataError
 from shallows.data import streams
 from shallows.data.content import open_content
+from shallows.data.nesting import MISSING, field_at, set_field
 from shallows.data.records import ReadOptions, Source
-from shallows.kernels.json_lines import DOUBTFUL, PADDING, extract_field
-from shallows.scoring.json_lines import _names, json_text, read_records
+from shallows.kernels.json_lines import DOUBTFUL
+from shallows.scoring.batches import Changes
+from shallows.scoring.json_lines import read_records
+from shallows.scoring.json_objects import JsonObjects
+from shallows.scoring.json_text import json_text
 
 texts = st.text() | st.text('ab "\\/\n\té😀\x00{}', max_size=90)
 keys = st.sampled_from(["text", "tex", "texts", "", "é"]) | st.text(max_size=4)
@@ -34,9 +38,10 @@ def json_lines(draw):
 
 
 def extract(line):
-    data = np.frombuffer(line + b"\n" + bytes(PADDING), np.uint8)
-    closes, text, offsets = extract_field(data, np.zeros(1, np.int64), *_names("text", "new"))
-    return closes[0], text[: offsets[1]].tobytes()
+    objects, closes = JsonObjects.scan(line + b"\n", np.zeros(1, np.int64), ["text"])
+    if not objects.has_string("text")[0]:
+        return DOUBTFUL, b""
+    return closes[0], objects.plain_strings("text")[0].as_buffer().to_pybytes()
 
 
 def read(content, fields=("text",), tokenised=False):
@@ -69,8 +74,61 @@ def test_the_kernel_vouches_only_for_what_json_accepts():
 @settings(max_examples=50)
 @given(st.lists(json_lines(), min_size=1, max_size=4))
 def test_the_splice_adds_a_field_and_changes_no_other_byte(lines):
-    written = bytes(read(b"\n".join(lines)).json_lines({"new": numbers(np.arange(len(lines)) / 2)}, None))
+    written = bytes(read(b"\n".join(lines)).json_lines(Changes({"new": numbers(np.arange(len(lines)) / 2)})))
     assert written == b"".join(b'%b,"new":%r}\n' % (line.rstrip()[:-1], n / 2) for n, line in enumerate(lines))
+
+
+nests = st.recursive(
+    st.sampled_from([None, 1.5, "é\n", '{"b": "held"}', [{"b": 1}], float("nan")]),
+    lambda inner: st.dictionaries(st.sampled_from(["a", "b", "c", "a.b", "b.c"]), inner, max_size=3),
+    max_leaves=5,
+)
+paths = st.lists(st.sampled_from(["a", "b", "c"]), min_size=1, max_size=3).map(".".join)
+
+
+@settings(max_examples=300)
+@given(st.lists(nests.filter(lambda value: isinstance(value, dict)), min_size=1, max_size=4), paths, st.booleans())
+def test_nested_fields_are_found_and_chosen_as_by_the_full_parser(records, path, spaced):
+    content = "".join(json.dumps(record).replace("{}", "{ }" if spaced else "{}") + "\n" for record in records)
+    batch = read_records(streams.Lines("in", 1, content.encode()), ("text",), (), others=(path,))
+    values = [None if (value := field_at(record, path)) is MISSING else value for record in records]
+    expected = [{} for _ in records]
+    for record, value in zip(expected, values, strict=True):
+        set_field(record, path, value)
+    # Without a text every line goes to the full parser, so the kernel is asked directly too.
+    scanned, _ = JsonObjects.scan(content.encode(), streams.Lines("in", 1, content.encode()).bounds[:-1], [path])
+    plain = scanned.take(np.flatnonzero(scanned.plain))
+    found = [json.loads(text) for text in plain.written(path).to_pylist()]
+    assert json.dumps(found) == json.dumps([values[row] for row in np.flatnonzero(scanned.plain)])
+    written = bytes(batch.json_lines(Changes({"new": strings(["x"] * len(records))}, only=(path,))))
+    assert [json.dumps(json.loads(line)) for line in written.splitlines()] == [
+        json.dumps(record | {"new": "x"}) for record in expected
+    ]
+
+
+@settings(max_examples=300)
+@given(st.lists(nests, min_size=1, max_size=4), st.lists(paths | st.just(""), min_size=1, max_size=3, unique=True))
+def test_nested_answers_go_where_the_full_parser_would_put_them(parts, parents):
+    records = [{"text": "t"} | (part if isinstance(part, dict) else {"a": part}) for part in parts]
+    records = json.loads(json.dumps(records).replace('"a.b"', '"x"').replace('"b.c"', '"y"'))
+    names = tuple(f"{parent}.new".lstrip(".") for parent in parents)
+    content = "".join(json.dumps(record).replace("{}", "{ }") + "\n" for record in records)
+    batch = read_records(streams.Lines("in", 1, content.encode()), ("text",), names)
+    written = bytes(batch.json_lines(Changes({name: strings([name] * len(records)) for name in names})))
+    for record, line in zip(records, written.splitlines(), strict=True):
+        for name in names:
+            set_field(record, name, name)
+        assert json.dumps(json.loads(line), sort_keys=True) == json.dumps(record, sort_keys=True)
+
+
+def test_nested_texts_and_answers_stay_with_the_kernel():
+    lines = streams.Lines("in", 1, b'{"m": { }, "doc": {"body": "a\\n", "n": 1.50}}\n{"doc.body": "b"}\n')
+    batch = read_records(lines, ("doc.body",), ("m.q", "doc.q"))
+    assert (batch.objects.plain.tolist(), batch.inputs.array.to_pylist()) == ([True, True], ["a\n", "b"])
+    assert bytes(batch.json_lines(Changes(dict.fromkeys(("m.q", "doc.q"), numbers(np.ones(2)))))).splitlines() == [
+        b'{"m": { "q":1.0}, "doc": {"body": "a\\n", "n": 1.50,"q":1.0}}',
+        b'{"doc.body": "b","m":{"q":1.0},"doc":{"q":1.0}}',
+    ]
 
 
 def test_unusual_lines_go_to_the_full_parser_and_keep_their_order():
@@ -115,7 +173,7 @@ def test_a_field_of_the_new_name_is_never_overwritten():
 
 
 def test_pairs_and_tokens():
-    pairs = read(b'{"a": "1", "b": "2"}\n{"a": "3"\n{"b": null, "a": "4"}\n{"b": "6", "a": "5"}', ("a", "b"), "pair")
+    pairs = read(b'{"a": "1", "b": "2"}\n{"a": "3"\n{"b": null, "a": "4"}\n{"b": "6", "a": "5"}', ("a", "b"))
     assert [side.array.to_pylist() for side in (pairs.inputs.first, pairs.inputs.second)] == [
         list("145"),
         ["2", "", "6"],

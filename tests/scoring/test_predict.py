@@ -8,15 +8,12 @@ from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from support import SHALLOWS
 
-from shallows.data.places import Place
 from shallows.data.tables import ReadOptions, read_table
-from shallows.scoring.cut import find_cuts
 
 
 def test_records_keep_their_order_and_get_the_models_answers(predict, corpus, model):
@@ -135,7 +132,6 @@ def test_a_truncated_file_is_never_taken_for_a_whole_one(predict, corpus):
         ("in.jsonl --keep-top 0.5", "--score"),
         ("in.jsonl --keep-above 0.5", "--score"),
         ("in.jsonl --score food --keep-above 65", "from 0 to 1"),
-        ("in.jsonl --score food --keep-above 0.5 --keep-top 0.5", "one of them"),
         ("in.jsonl --score food --keep-top 10", "share"),
         ("in.jsonl --score fod", "'food', 'sport', 'weather'"),
         ("in.jsonl --ray local", "--out-dir"),
@@ -173,19 +169,6 @@ def test_keep_top_of_standard_input(predict, corpus):
     best = sorted(scored, key=lambda record: -record["probability"])[:15]
     kept = predict("--score", "food", "--keep-top", 0.25, stdin=Path("in.jsonl").read_bytes())
     assert kept == [record for record in scored if record in best]
-
-
-@pytest.mark.parametrize("share", [0.001, 0.1, 0.5, 0.77, 0.95, 1])
-def test_the_cut_is_that_of_a_stable_sort(tmp_path, share):
-    random = np.random.default_rng(0)
-    values = random.choice([np.nan, -np.inf, -2.5, -0.0, 0.0, 0.5, np.nextafter(0.5, 1), *random.normal(size=5)], 300)
-    parts = np.split(values, [100, 100, 170])
-    places = [Place.parse(str(tmp_path / str(number))) for number in range(len(parts))]
-    for place, part in zip(places, parts, strict=True):
-        place.write(part.tobytes())
-    kept = [cut.choose(part, cut.ties)[0] for cut, part in zip(find_cuts(places, share), parts, strict=True)]
-    expected = np.sort(np.argsort(-values, kind="stable")[: round(share * 300)])
-    np.testing.assert_array_equal(np.flatnonzero(np.concatenate(kept)), expected)
 
 
 @pytest.mark.parametrize("line", [b"soup\n", b'{"id": 1, "text": "soup"}\n'])

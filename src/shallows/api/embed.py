@@ -25,6 +25,7 @@ from shallows.models.text_vectors import TextVectors
 from shallows.scoring.batches import Added
 from shallows.scoring.job import Job
 from shallows.scoring.reader import ChunkReader
+from shallows.scoring.sieve import Annotator, Sieve
 from shallows.scoring.single import layout_of, score_into_one
 from shallows.scoring.writing import Layout
 from shallows.text.inputs import Inputs, Pairs
@@ -72,7 +73,7 @@ def embed(
             loaded = as_model(model)
             encoder, remembered = TextVectors.of(loaded.scorer), loaded.columns.text if loaded.columns else ()
         reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added)
-        job = Job(partial(_vectors, encoder, added), reader, threads=threads)
+        job = Job(Sieve([Annotator(partial(_vectors, encoder, added))]), reader, threads)
         if out is None:
             return score_into_table(job, sources)[0]
         score_into_one(job, sources, layout, target)

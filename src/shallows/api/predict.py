@@ -3,12 +3,14 @@
 import hashlib
 import io
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
-import numpy as np
+import orjson
 import pyarrow as pa
 
-from shallows.api.inputs import as_model, output_place, places_of, read_options, require_apart
+from shallows.api.curation import Also, Keeping, Request, answerers_for, requests_in, sieve_for
+from shallows.api.inputs import output_place, places_of, read_options, require_apart
 from shallows.api.options import TextOptions, checking_keywords, names_in
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
@@ -21,10 +23,13 @@ from shallows.data.sources import find_sources
 from shallows.models.container import map_file
 from shallows.models.model import Model
 from shallows.scoring.answers import Answerer, Question
-from shallows.scoring.job import Job, Tally
+from shallows.scoring.job import Job
 from shallows.scoring.reader import ChunkReader
-from shallows.scoring.shards import Folder, TaskRunner, one_by_one, score_shards
+from shallows.scoring.shards import Folder, Part, TaskRunner, one_by_one, score_shards
+from shallows.scoring.sieve import Sieve
 from shallows.scoring.single import layout_of, score_into_one
+from shallows.scoring.summary import Summary, summarise, summary_lines
+from shallows.scoring.tally import Tally
 from shallows.scoring.writing import Layout
 from shallows.text.inputs import Pairs
 
@@ -41,42 +46,66 @@ def predict(
     threshold: float | None = None,
     score: str | None = None,
     as_: str | None = None,
-    keep_top: float | None = None,
+    also: Also = (),
+    keep: str | Sequence[str] = (),
     keep_above: float | None = None,
+    keep_top: float | None = None,
+    by: str | None = None,
+    per: str | None = None,
+    only: str | Sequence[str] = (),
     out: StrPath | None = None,
     out_dir: StrPath | None = None,
     rejects: StrPath | None = None,
+    summary: StrPath | None = None,
+    part: str | None = None,
     ray: str | None = None,
     **options: Unpack[TextOptions],
-) -> pa.Table | None:
-    """Add a model's answers to every record. Without `out` or `out_dir`, the records come back as an Arrow table."""
-    if out and out_dir:
-        raise SettingError("--out and --out-dir both say where results go. Give one of them.")
-    if rejects == "-":
-        raise SettingError("--rejects cannot share standard output with the results. Name a file.")
-    runner = _runner(ray, out_dir, options.get("threads"))
-    target, folder, bad = output_place(out), output_place(out_dir), Place.parse(rejects) if rejects else None
-    answerer = Answerer(as_model(model), Question(top_k, threshold, score, as_))
-    _require_sound_filter(answerer, keep_top, keep_above)
-    if answerer.model.task == "ranking" and score is None:
+) -> pa.Table | Summary:
+    """Add models' answers to every record, and keep those that meet some conditions.
+
+    With `out` or `out_dir` this returns the run's summary, and without them the records, as an Arrow table.
+    """
+    _require_sound_outputs(out, out_dir, rejects=rejects, summary=summary, part=part, ray=ray)
+    target, folder, bad, account = map(output_place, (out, out_dir, rejects, summary))
+    requests = [Request(model, Question(top_k, threshold, score, as_)), *requests_in(also)]
+    answerers = answerers_for(requests)
+    sieve = sieve_for(answerers, Keeping(keep, keep_above, keep_top, by, per, only))
+    if answerers[0].model.task == "ranking" and score is None:
         log.info("Each probability is that of the label predicted. To rank candidates, pass --score LABEL.")
-    reader = reader_for(answerer.model, options, answerer.names, skips_bad=bad is not None)
-    job = Job(answerer.annotate, reader, keep_top, keep_above, thread_count(options.get("threads")))
+    job = Job(sieve, _reader(answerers, sieve, options, bad is not None), thread_count(options.get("threads")))
     sources = find_sources(data, read_options(options), folder)
-    require_apart([*places_of(model), *(source.place for source in sources if source.place)], out=target, rejects=bad)
+    inputs = [*places_of(*(own.model for own in requests)), *(source.place for source in sources if source.place)]
+    require_apart(inputs, out=target, rejects=bad, summary=account)
+
+    def publish(tally: Tally) -> None:
+        if account:
+            account.write(orjson.dumps(summarise(tally, sieve), option=orjson.OPT_APPEND_NEWLINE))
+
     table = None
     if folder:
         # Named as the options are, so that a refusal can say which one changed.
         settings: dict[str, Any] = {"model": _digest(model), "top-k": top_k, "threshold": threshold, "score": score}
-        settings |= {"as": as_, "keep-top": keep_top, "keep-above": keep_above, "text": reader.given}
+        settings |= {"as": as_, "keep-top": keep_top, "keep-above": keep_above, "by": by, "per": per}
+        settings["also"] = [(own.question.name, _digest(own.model), own.question.score) for own in requests[1:]] or None
+        settings |= {"keep": names_in(keep) or None, "only": sieve.only or None, "text": job.reader.given}
         settings |= {name: getattr(read_options(options), name) for name in _READING_OPTIONS}
-        tally = score_shards(job, sources, Folder(folder, settings, runner), bad)
-    elif out:
-        tally = score_into_one(job, sources, layout_of(target), target, bad)
+        shared = Folder(folder, settings, _runner(ray, options.get("threads")), Part.parse(part or "1/1"))
+        tally = score_shards(job, sources, shared, bad, publish)
     else:
-        table, tally = score_into_table(job, sources, bad)
-    _report(tally, target or folder, bad, job.filters)
-    return table
+        if out:
+            tally = score_into_one(job, sources, layout_of(target), target, bad)
+        else:
+            table, tally = score_into_table(job, sources, bad)
+        publish(tally)
+    _report(tally, sieve, target or folder, bad)
+    return summarise(tally, sieve) if table is None else table
+
+
+def _reader(answerers: Sequence[Answerer], sieve: Sieve, options: TextOptions, skips_bad: bool) -> ChunkReader:
+    """Every model reads what the first does. A column that `only` leaves out may share a new one's name."""
+    added = [name for name in sieve.names if not sieve.only or name.startswith(tuple(f"{o}." for o in sieve.only))]
+    readers = [reader_for(answerer.model, options, tuple(added), skips_bad) for answerer in answerers]
+    return replace(readers[0], most_records=min(own.most_records for own in readers), others=sieve.own_columns)
 
 
 def reader_for(model: Model, options: TextOptions, added: tuple[str, ...] = (), skips_bad: bool = False) -> ChunkReader:
@@ -104,36 +133,32 @@ def score_into_table(job: Job, sources: Sequence[Source], rejects: Place | None 
     return pq.ParquetFile(file).read(), tally
 
 
-def _runner(ray: str | None, out_dir: StrPath | None, threads: int | None) -> TaskRunner:
+def _require_sound_outputs(out: StrPath | None, out_dir: StrPath | None, **others: StrPath | None) -> None:
+    if out and out_dir:
+        raise SettingError("--out and --out-dir both say where results go. Give one of them.")
+    for option in ("rejects", "summary"):
+        if others[option] and not output_place(others[option]):
+            raise SettingError(f"--{option} cannot go to standard output, which is for records. Name a file.")
+    for option in ("part", "ray"):
+        if others[option] is not None and not out_dir:
+            raise SettingError(f"--{option} has each worker write its own shards. Say where with --out-dir.")
+
+
+def _runner(ray: str | None, threads: int | None) -> TaskRunner:
     if ray is None:
         return one_by_one
-    if out_dir is None:
-        raise SettingError("--ray has each worker write its own shards. Say where with --out-dir.")
     from shallows.integrations.ray_cluster import ray_spread
 
     return ray_spread(ray, threads)
-
-
-def _require_sound_filter(answerer: Answerer, keep_top: float | None, keep_above: float | None) -> None:
-    if keep_top is not None and not 0 < keep_top <= 1:
-        raise SettingError(f"--keep-top is {keep_top:g}. Give a share above 0, up to 1: 0.1 keeps a tenth.")
-    if keep_above is not None and keep_top is not None:
-        raise SettingError("--keep-top and --keep-above both choose the records to keep. Give one of them.")
-    if (keep_top, keep_above) != (None, None) and len(answerer.names) > 1:
-        raise SettingError("Records are kept by one label's probability. Name it with --score LABEL.")
-    low, high = (0, 1) if answerer.model.labels else (-np.inf, np.inf)
-    if keep_above is not None and not low <= keep_above <= high:
-        raise SettingError(f"--keep-above is {keep_above:g}. Give a score from {low:g} to {high:g}.")
 
 
 def _digest(model: Model | StrPath) -> str:
     return hashlib.sha256(model.to_bytes() if isinstance(model, Model) else map_file(model)).hexdigest()
 
 
-def _report(tally: Tally, target: Place | None, rejects: Place | None, filtered: bool) -> None:
-    kept = f" and kept the top {tally.written:,}" if filtered else ""
-    if target or kept:
-        log.info(f"Scored {counted(tally.records, 'record')}{kept}{f', into {target.name}' if target else ''}.")
+def _report(tally: Tally, sieve: Sieve, target: Place | None, rejects: Place | None) -> None:
+    if target or sieve.conditions or sieve.top:
+        log.info("\n".join(summary_lines(summarise(tally, sieve), target.name if target else None)))
     if tally.textless:
         log.warning(f"The text's field is missing from {counted(tally.textless, 'record')}, which got null answers.")
     if tally.rejected:

@@ -57,3 +57,26 @@ def floats_of(column: pa.Array) -> NDArray[np.float64]:
         return values
     valid = np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[column.offset :][: len(column)]
     return np.where(valid, values, np.nan)
+
+
+def without_views(table: pa.Table) -> pa.Table:
+    """Arrow cannot yet pick rows from string views, or write them as CSV."""
+    if "_view" not in str(table.schema.types):
+        return table
+    return table.cast(pa.schema(map(_viewless, table.schema), table.schema.metadata))
+
+
+def _viewless(field: pa.Field) -> pa.Field:
+    kind = field.type
+    inner = [_viewless(kind.field(place)) for place in range(kind.num_fields)]
+    if pa.types.is_struct(kind):
+        kind = pa.struct(inner)
+    elif pa.types.is_map(kind):
+        kind = pa.map_(*inner[0].type)
+    elif pa.types.is_fixed_size_list(kind):
+        kind = pa.list_(*inner, kind.list_size)
+    elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        kind = (pa.list_ if pa.types.is_list(kind) else pa.large_list)(*inner)
+    elif kind in (pa.string_view(), pa.binary_view()):
+        kind = pa.large_string() if kind == pa.string_view() else pa.large_binary()
+    return field.with_type(kind)

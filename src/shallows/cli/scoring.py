@@ -20,19 +20,32 @@ def predict(
     threshold: Annotated[float | None, Option(metavar="P", help="Give only labels at least this likely.")] = None,
     score: Annotated[str | None, Option(metavar="LABEL", help="Write this label's probability alone.")] = None,
     name: NewColumn = None,
-    keep_top: Annotated[float | None, Option(metavar="SHARE", help="Keep this share of records, by --score.")] = None,
-    keep_above: Annotated[float | None, Option(metavar="P", help="Keep records whose --score reaches this.")] = None,
+    also: Annotated[
+        list[str] | None, Option(metavar="NAME=MODEL[:LABEL]", help="Add another model's answer, or one probability.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="CONDITION", help="Such as lang=en,de or 'quality>=0.5'; all must hold.")
+    ] = None,
+    keep_above: Annotated[float | None, Option(metavar="P", help="Keep records whose score reaches this.")] = None,
+    keep_top: Annotated[float | None, Option(metavar="SHARE", help="Keep this share of records, by score.")] = None,
+    by: Annotated[str | None, Option(metavar="COLUMN", help="That score. Default: the only one added.")] = None,
+    per: Annotated[str | None, Option(metavar="COLUMN", help="Keep the top share of each value here.")] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Write just this column and the new ones; repeat it for more.")
+    ] = None,
     out: Annotated[
         str | None, Option(metavar="FILE", help="One file, in its extension's format. Default: JSON Lines, printed.")
     ] = None,
     out_dir: Annotated[str | None, Option(metavar="DIR", help="One file for each input; a rerun resumes.")] = None,
     rejects: Annotated[str | None, Option(metavar="FILE", help="Put bad records here, instead of stopping.")] = None,
+    summary: Annotated[str | None, Option(metavar="FILE", help="Save the counts and percentiles, as JSON.")] = None,
+    part: Annotated[str | None, Option(metavar="K/N", help="Do one job's share of the shards, of N jobs.")] = None,
     ray: Annotated[
         str | None, Option(metavar="ADDRESS", help="Score shards on a Ray cluster; local starts one.")
     ] = None,
     **options: Unpack[TextOptions],
 ) -> None:
-    """Add a model's answers to every record of some files, or of standard input."""
+    """Add models' answers to every record of some files, or of standard input, and filter by them."""
     shallows.predict(
         model,
         data or "-",
@@ -40,11 +53,18 @@ def predict(
         threshold=threshold,
         score=score,
         as_=name,
-        keep_top=keep_top,
+        also=also or (),
+        keep=keep or (),
         keep_above=keep_above,
+        keep_top=keep_top,
+        by=by,
+        per=per,
+        only=only or (),
         out=out or (None if out_dir else "-"),
         out_dir=out_dir,
         rejects=rejects,
+        summary=summary,
+        part=part,
         ray=ray,
         **options,
     )

@@ -1,7 +1,7 @@
-"""Checking lines of JSON and copying one string field out of each, without building their objects.
+"""Checking lines of JSON and finding some fields in each, without building their objects.
 
 It vouches only for plain cases. Whatever it doubts (a broken line, but also NaN, half a surrogate pair or a
-text that is null) is left to a full parser. A newline ends every scan, since no step accepts one.
+field given twice) is left to a full parser. A newline ends every scan, since no step accepts one.
 """
 
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba import types
 
-from shallows.kernels.machinery.arrays import Bytes, Ints, OutBytes
+from shallows.kernels.machinery.arrays import Bytes, Ints, OutBytes, OutInts
 from shallows.kernels.machinery.compiler import helper, kernel
 from shallows.kernels.machinery.simd import Emitter, instruction, lowest_bit
 from shallows.kernels.utf8 import encode
@@ -17,6 +17,11 @@ from shallows.kernels.utf8 import encode
 PADDING = 32  # Bytes that must follow the last newline.
 DOUBTFUL = -1
 BLANK = -2
+# What is noted of each field, or ABSENT: where its value lies in the line, where a string's content was
+# copied to, and whether an object has any field.
+START, STOP, TEXT_START, TEXT_STOP, FILLED = range(5)
+NOTES = 5
+ABSENT = -1
 
 _DEEPEST = 62  # One bit of an integer for each open container.
 _QUOTE, _BACKSLASH, _COMMA, _COLON, _NEWLINE = b'"\\,:\n'
@@ -108,37 +113,50 @@ def _scalar(data: Bytes, position: int) -> int:
 
 
 @helper
-def _which_name(key: OutBytes, start: int, stop: int, names: Bytes, bounds: Ints) -> int:
-    for name in range(len(bounds) - 1):
-        if bounds[name + 1] - bounds[name] == stop - start:
-            index = start
-            while index < stop and key[index] == names[bounds[name] + index - start]:
-                index += 1
-            if index == stop:
-                return name
-    return -1
+def _child(parent: int, key: OutBytes, paths: Bytes, bounds: Ints) -> int:
+    """The path that is the parent's, a dot and `key`."""
+    above = bounds[parent + 1] - bounds[parent]
+    for path in range(1, len(bounds) - 1):
+        start = bounds[path]
+        same = bounds[path + 1] - start == above + 1 + len(key) and paths[start + above] == _POINT
+        for index in range(above if same else 0):
+            same &= paths[start + index] == paths[bounds[parent] + index]
+        for index in range(len(key) if same else 0):
+            same &= paths[start + above + 1 + index] == key[index]
+        if same:
+            return path
+    return ABSENT
 
 
 @helper
-def _record(data: Bytes, position: int, names: Bytes, bounds: Ints, out: OutBytes, size: int) -> tuple[int, int]:
-    """Read the object at `position`. Returns the place of its closing brace, and the new size of `out`."""
-    depth, objects, found, wanted = 0, 0, 0, False
+def _record(
+    data: Bytes, position: int, paths: Bytes, bounds: Ints, notes: OutInts, inside: OutInts, out: OutBytes, size: int
+) -> tuple[int, int]:
+    """Read the object at `position`. Returns the place of its closing brace, and the new size of `out`.
+
+    `inside` is room for the path of each open container.
+    """
+    depth, objects, path = 0, 0, 0
     while True:
-        byte, opened = data[position], False
+        byte, start, opened = data[position], position, False
         if byte == _QUOTE:
             position, end = _string(data, position, out, size)
-            if wanted:
-                size, found = end, found + 1
-        elif wanted or depth == _DEEPEST:
+            if path != ABSENT:
+                notes[NOTES * path + TEXT_START], notes[NOTES * path + TEXT_STOP] = size, end
+                size = end
+        elif depth == _DEEPEST:
             return DOUBTFUL, size
         elif byte | 32 == _OPEN_OBJECT:
             depth, objects = depth + 1, objects << 1 | (byte == _OPEN_OBJECT)
+            inside[depth] = path
             position = _skip_spaces(data, position + 1)
             opened = data[position] != byte + 2  # Each closing bracket is two past its opening one.
         else:
             position = _scalar(data, position)
         if position < 0:
             return DOUBTFUL, size
+        if path != ABSENT:
+            notes[NOTES * path + START], notes[NOTES * path + STOP] = start, position
 
         while not opened:
             place = _skip_spaces(data, position)
@@ -147,39 +165,43 @@ def _record(data: Bytes, position: int, names: Bytes, bounds: Ints, out: OutByte
                 break
             if data[place] != (_CLOSE_OBJECT if objects & 1 else _CLOSE_ARRAY):
                 return DOUBTFUL, size
+            if inside[depth] != ABSENT:
+                notes[NOTES * inside[depth] + STOP] = place + 1
             depth, objects = depth - 1, objects >> 1
             if depth == 0:
-                return place if found == 1 and data[position] == _NEWLINE else DOUBTFUL, size
+                return place if data[position] == _NEWLINE else DOUBTFUL, size
 
-        wanted = False
+        path = ABSENT
         if objects & 1:
             if data[position] != _QUOTE:
                 return DOUBTFUL, size
             position, end = _string(data, position, out, size)
-            name = _which_name(out, size, end, names, bounds) if depth == 1 else -1
-            if position < 0 or name > 0:
+            if inside[depth] != ABSENT:
+                notes[NOTES * inside[depth] + FILLED] = 1
+                path = _child(inside[depth], out[size:end], paths, bounds)
+            if position < 0 or (path != ABSENT and notes[NOTES * path + START] != ABSENT):
                 return DOUBTFUL, size
             position = _skip_spaces(data, position)
             if data[position] != _COLON:
                 return DOUBTFUL, size
-            position, wanted = _skip_spaces(data, position + 1), name == 0
+            position = _skip_spaces(data, position + 1)
 
 
 @kernel
-def extract_field(data: Bytes, starts: Ints, names: Bytes, bounds: Ints) -> tuple[Ints, Bytes, Ints]:
-    """For each line: where its object closes (or DOUBTFUL, or BLANK), and the string in its first-named field.
+def find_fields(data: Bytes, starts: Ints, paths: Bytes, bounds: Ints, notes: OutInts) -> tuple[Ints, Bytes]:
+    """For each line, where its object closes (or DOUBTFUL, or BLANK); and the content of the strings found.
 
-    A line that has a field of any other name given is doubtful. The strings come as bytes and offsets.
+    A path has a dot before each name. The first is empty and stands for the whole object, and every path's parent
+    is listed too. `notes` has room for each line and path, and comes filled with ABSENT.
     """
     closes = np.empty(len(starts), np.int64)
-    offsets = np.empty(len(starts) + 1, np.int64)
+    inside = np.empty(_DEEPEST + 1, np.int64)
     out = np.empty(len(data), np.uint8)
-    offsets[0] = 0
+    size, width = 0, NOTES * (len(bounds) - 1)
     for line in range(len(starts)):
-        position, size = _skip_spaces(data, starts[line]), offsets[line]
+        position = _skip_spaces(data, starts[line])
         close = BLANK if data[position] == _NEWLINE else DOUBTFUL
         if data[position] == _OPEN_OBJECT:
-            close, size = _record(data, position, names, bounds, out, size)
+            close, size = _record(data, position, paths, bounds, notes[line * width :], inside, out, size)
         closes[line] = close
-        offsets[line + 1] = size if close >= 0 else offsets[line]
-    return closes, out, offsets
+    return closes, out

@@ -12,7 +12,6 @@ from shallows.base.ragged import Indices, offsets_of
 from shallows.models.decision import Float64
 from shallows.models.model import Model
 from shallows.models.scorer import Scores
-from shallows.text.inputs import Inputs
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,6 @@ class Answerer:
 
     def __call__(self, scores: Scores) -> dict[str, pa.Array]:
         return dict(zip(self.names, self._columns(scores), strict=True))
-
-    def annotate(self, inputs: Inputs) -> dict[str, pa.Array]:
-        return self(self.model.scorer.score(inputs))
 
     def _columns(self, scores: Scores) -> tuple[pa.Array, ...]:
         decision, question, answered = self.model.decision, self.question, scores.known

@@ -1,20 +1,21 @@
 """What an output folder remembers, in `.shallows/`: the run's settings, and a receipt for each shard.
 
-A shard is finished once both its receipt and its output exist.
+A shard is finished once both its receipt and its output exist. Separate jobs may share a folder without
+locks: each writes only its own shards' files, and every note says which settings it was made under.
 """
 
 import hashlib
 import json
 import posixpath
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from shallows.base.errors import SettingError
 from shallows.base.files import reporting_failure
 from shallows.data.places import Place
 from shallows.data.records import Source
-from shallows.scoring.job import Tally
+from shallows.scoring.tally import Tally
 
 _NOTES = ".shallows"
 _ADVICE = "Use a new --out-dir, or delete this one to start again."
@@ -26,7 +27,9 @@ class Shard:
     source: Source
     folder: Place
     name: str
-    fingerprint: list[int | None]
+
+    def fingerprint(self) -> list[int | None]:
+        return self.source.place.fingerprint() if self.source.place else []
 
     @property
     def output(self) -> Place:
@@ -35,22 +38,25 @@ class Shard:
     def note(self, kind: str) -> Place:
         return self.folder / _NOTES / f"{self.name}.{kind}"
 
-    def sign(self, tally: Tally) -> None:
-        self.note("receipt").write(json.dumps({"input": self.fingerprint, "tally": asdict(tally)}).encode())
+    def sign(self, run: str, fingerprint: list[int | None], tally: Tally) -> None:
+        receipt = {"run": run, "input": fingerprint, "tally": tally.to_json()}
+        self.note("receipt").write(json.dumps(receipt, separators=(",", ":")).encode())
 
 
 class Ledger:
+    """`run` is a digest of the settings, once `begin` has accepted them."""
+
     def __init__(self, folder: Place) -> None:
         self.folder, self._notes = folder, folder / _NOTES
         with reporting_failure(folder.name):
             if folder.exists() and not folder.is_folder():
                 raise SettingError(f"--out-dir {folder.name} is a file. Name a folder, or use --out.")
-            self._present = {place.path for place in folder.files()}
+            present = self._present()
         self._earlier = self._read(self._notes / "run")
         prefix = f"{self._notes.path}/"
-        signed = (path.removeprefix(prefix).removesuffix(".receipt") for path in self._present if ".receipt" in path)
-        self._begun = any((folder / name).path in self._present for name in signed if not name.startswith("/"))
-        self._root = ""
+        signed = (path.removeprefix(prefix).removesuffix(".receipt") for path in present if ".receipt" in path)
+        self._begun = any((folder / name).path in present for name in signed if not name.startswith("/"))
+        self._root = self.run = ""
 
     def root_of(self, places: Sequence[Place]) -> str:
         """The folder that names are relative to. Rerunning some of the inputs must not rename them."""
@@ -62,47 +68,76 @@ class Ledger:
 
     @staticmethod
     def digest(shards: Sequence[Shard]) -> str:
-        return hashlib.sha256(json.dumps([[shard.name, shard.fingerprint] for shard in shards]).encode()).hexdigest()
+        return hashlib.sha256(json.dumps([[shard.name, shard.fingerprint()] for shard in shards]).encode()).hexdigest()
 
-    def resume(self, shards: Sequence[Shard], settings: dict[str, Any]) -> dict[Shard, Tally]:
-        """The finished shards. Refuses, before anything is written, to mix the results of different runs."""
+    def begin(self, shards: Sequence[Shard], settings: dict[str, Any]) -> list[Shard]:
+        """Those still to do. Refuses, before anything is written, to mix the results of different runs."""
         settings = json.loads(json.dumps(settings | {"root": self._root}))
-        finished = {shard: self._tally(shard) for shard in shards if shard.output.path in self._present}
+        given = {name: value for name, value in settings.items() if value is not None}
+        self.run = hashlib.sha256(json.dumps(given, sort_keys=True).encode()).hexdigest()[:16]
+        finished = self.finished(shards)
+        for shard in finished:
+            self._require_same_input(shard)
         changed = [name for name, value in settings.items() if self._earlier.get(name) != value]
         if changed and self._begun:
             cause = _CHANGES.get(changed[0], f"other options (--{changed[0]} changed)")
             raise SettingError(f"{self.folder.name} holds shards scored with {cause}. {_ADVICE}")
         if changed:
             for note in self._notes.files():
-                note.delete()
+                if note.path.endswith(".shortlist") and not note.path.endswith(self.shortlist_kind):
+                    note.delete()
             (self._notes / "run").write(json.dumps(settings, indent=1).encode())
-        self.sweep(shards)
-        return finished
+        return [shard for shard in shards if shard not in finished]
 
-    def sweep(self, shards: Sequence[Shard]) -> None:
-        """Delete the drafts that a killed process left of these shards and their notes."""
-        places = [self._notes / "run"]
-        places += [p for s in shards for p in (s.output, s.note("receipt"), s.note("rejects"), s.note("scores"))]
-        ours = {f"{folder}/.{name[:64]}" for folder, name in (posixpath.split(place.path) for place in places)}
+    @property
+    def shortlist_kind(self) -> str:
+        return f"{self.run}.shortlist"
+
+    def finished(self, shards: Sequence[Shard]) -> Collection[Shard]:
+        present = self._present()
+        return dict.fromkeys(shard for shard in shards if shard.output.path in present)
+
+    def tally(self, shard: Shard) -> Tally:
+        receipt = self._receipt(shard)
+        if receipt.get("run", self.run) != self.run:
+            raise SettingError(f"{shard.output.name} was scored by a job with other models or options. {_ADVICE}")
+        return Tally.from_json(receipt["tally"])
+
+    def sweep(self, own: Sequence[Shard], others: Sequence[Shard]) -> None:
+        """Delete the drafts that a killed process left, but none that a job with the `others` may be writing."""
+        run = {_draft_stem(self._notes / "run")}
+        stems = (self._draft_stems(own) | run) - (self._draft_stems(others) | run if others else set())
         for place in self.folder.files():
-            if place.path.endswith(".partial") and place.path.rsplit(".", 2)[0] in ours:
+            if place.path.endswith(".partial") and place.path.rsplit(".", 2)[0] in stems:
                 place.delete()
 
-    def _tally(self, shard: Shard) -> Tally:
-        receipt = self._read(shard.note("receipt"))
-        if not receipt:
-            raise SettingError(
-                f"{shard.output.name} exists, and predict did not write it. Move it, or change --out-dir."
-            )
-        if receipt["input"] != shard.fingerprint:
+    def _draft_stems(self, shards: Sequence[Shard]) -> set[str]:
+        notes = [shard.note(kind) for shard in shards for kind in ("receipt", "rejects", self.shortlist_kind)]
+        return set(map(_draft_stem, [*notes, *(shard.output for shard in shards)]))
+
+    def _present(self) -> set[str]:
+        return {place.path for place in self.folder.files()}
+
+    def _receipt(self, shard: Shard) -> dict[str, Any]:
+        if receipt := self._read(shard.note("receipt")):
+            return receipt
+        raise SettingError(f"{shard.output.name} exists, and predict did not write it. Move it, or change --out-dir.")
+
+    def _require_same_input(self, shard: Shard) -> None:
+        if self._receipt(shard)["input"] != shard.fingerprint():
             raise SettingError(
                 f"{shard.source.name}: this input changed after it was scored into {shard.output.name}. "
                 "Delete that file to score it again, or use a new --out-dir."
             )
-        return Tally(**receipt["tally"])
 
-    def _read(self, note: Place) -> dict[str, Any]:
+    @staticmethod
+    def _read(note: Place) -> dict[str, Any]:
         try:
-            return dict(json.loads(note.read())) if note.path in self._present else {}
+            return dict(json.loads(note.read())) if note.exists() else {}
         except (ValueError, TypeError) as error:
             raise SettingError(f"{note.name} is damaged. {_ADVICE}") from error
+
+
+def _draft_stem(place: Place) -> str:
+    folder, name = posixpath.split(place.path)
+    return f"{folder}/.{name[:64]}"

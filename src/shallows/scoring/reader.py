@@ -20,7 +20,8 @@ from shallows.data.streams import Lines
 from shallows.data.tables import open_table
 from shallows.data.texts import sentences_in, texts_in
 from shallows.scoring.batches import RecordBatch, Reject, TableBatch, require_free
-from shallows.scoring.json_lines import parse_object, read_records
+from shallows.scoring.json_lines import read_records
+from shallows.scoring.json_objects import parse_object
 from shallows.text.conversion import as_texts
 from shallows.text.inputs import Inputs, Pairs
 from shallows.text.spilled import collect_texts
@@ -34,6 +35,7 @@ class ChunkReader:
     """`given` and `remembered` name text columns.
 
     `added` has, for each number of text columns that will do, the new columns. No input may already have one.
+    `others` are the columns that batches will be asked for.
     """
 
     given: Names
@@ -42,6 +44,7 @@ class ChunkReader:
     most_records: int = 1 << 20
     tokenised: bool = False
     skips_bad: bool = False
+    others: Names = ()
 
     def chunks(self, source: Source) -> Generator[Chunk, None, None]:
         rejects: list[Reject] = []
@@ -72,7 +75,7 @@ class ChunkReader:
                 yield partial(self._records, lines, fields or self._placeholders)
 
     def _records(self, lines: Lines, fields: Names) -> RecordBatch:
-        batch = read_records(lines, fields, self.added[len(fields)], tokenised=self.tokenised)
+        batch = read_records(lines, fields, self.added[len(fields)], tokenised=self.tokenised, others=self.others)
         if batch.rejects and not self.skips_bad:
             raise batch.rejects[0].as_error()
         return batch

@@ -1,21 +1,23 @@
-"""One output for each input, in a folder that a stopped run resumes."""
+"""One output for each input, in a folder that a stopped run resumes and that separate jobs may share."""
 
 import posixpath
+import re
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any, NamedTuple
 
-from shallows.base.errors import SettingError
+from shallows.base.errors import OutputError, SettingError
 from shallows.base.progress import log, track
 from shallows.data.places import Place
 from shallows.data.records import Source
 from shallows.data.tables import open_table
-from shallows.scoring.cut import Cut, find_cuts
-from shallows.scoring.job import Job, Tally
+from shallows.scoring.job import Job
 from shallows.scoring.ledger import Ledger, Shard
+from shallows.scoring.shortlist import Ranking, Shortlist, rank
+from shallows.scoring.tally import Tally
 from shallows.scoring.writing import Layout
 
 ShardTask = Callable[[Job], Any]
@@ -27,61 +29,99 @@ def one_by_one(job: Job, tasks: Sequence[ShardTask]) -> Iterator[Any]:
     return (task(job) for task in tasks)
 
 
+class Part(NamedTuple):
+    """One job's share: one shard in every `parts`. Jobs may count from 0 or from 1, as the last number stands for 0."""
+
+    number: int = 0
+    parts: int = 1
+
+    @staticmethod
+    def parse(text: str) -> "Part":
+        match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", text.strip())
+        if not match or not int(match[1]) <= int(match[2]) > 0:
+            raise SettingError(f"--part is {text!r}. Give this job's number and how many there are, such as 3/16.")
+        return Part(int(match[1]), int(match[2]))
+
+    def of(self, shards: Sequence[Shard]) -> list[Shard]:
+        chosen = set(sorted(shards, key=lambda shard: shard.name)[self.number % self.parts :: self.parts])
+        return [shard for shard in shards if shard in chosen]
+
+
 class Folder(NamedTuple):
     """`settings` is all, beside the inputs, that decides what the outputs hold."""
 
     place: Place
     settings: dict[str, Any]
     spread: TaskRunner = one_by_one
+    part: Part = Part()
 
 
-def score_shards(job: Job, sources: Sequence[Source], folder: Folder, rejects: Place | None) -> Tally:
+def score_shards(
+    job: Job, sources: Sequence[Source], folder: Folder, rejects: Place | None, publish: Callable[[Tally], Any]
+) -> Tally:
+    """The rejects and the tally, which goes to `publish`, cover every finished shard, whichever job wrote it."""
     ledger = Ledger(folder.place)
     shards = _name_shards(sources, ledger, rejects)
-    settings = folder.settings | {"inputs": ledger.digest(shards) if job.keep_top is not None else None}
-    tallies = ledger.resume(shards, settings)
-    waiting = [shard for shard in shards if shard not in tallies]
-    if tallies:
-        log.info(f"{len(tallies):,} of {len(shards):,} shards were already finished.")
-    cuts: dict[Shard, Cut] = {}
-    if job.keep_top is not None and waiting:
-        unranked = [shard for shard in shards if not shard.note("scores").exists()]
-        _run("Ranking", job, [partial(_rank, shard) for shard in unranked], folder.spread)
-        cuts = dict(zip(shards, find_cuts([shard.note("scores") for shard in shards], job.keep_top), strict=True))
-    total = Tally()
-    tasks = [partial(_write, shard, cuts.get(shard)) for shard in waiting]
-    for tally in [*tallies.values(), *_run("Scoring", job, tasks, folder.spread)]:
-        total.add(tally)
-    ledger.sweep(shards)
-    if rejects:
-        with rejects.replacing() as file:
-            for note in filter(Place.exists, [shard.note("rejects") for shard in shards]):
-                with note.open() as part:
-                    shutil.copyfileobj(part, file)
-    return total
+    own = folder.part.of(shards)
+    others = list(set(shards) - set(own))
+    waiting = ledger.begin(own, folder.settings | {"inputs": ledger.digest(shards) if job.sieve.top else None})
+    ledger.sweep(own, others)
+    if len(waiting) < len(own):
+        log.info(f"{len(own) - len(waiting):,} of {len(own):,} shards were already finished.")
+    rankings = _rank(job, shards, own, ledger, folder.spread) if waiting else {}
+    _run("Scoring", job, [partial(_write, shard, rankings.get(shard), ledger.run) for shard in waiting], folder.spread)
+    ledger.sweep(own, others)
+    finished = ledger.finished(shards)
+    while True:  # Another job may end meanwhile, and this must not replace its account with an older one.
+        total = Tally(unfinished_shards=len(shards) - len(finished))
+        for shard in finished:
+            total.add(ledger.tally(shard))
+        if rejects:
+            _gather_rejects(finished, rejects)
+        publish(total)
+        if finished == (finished := ledger.finished(shards)):
+            return total
 
 
-def _run(description: str, job: Job, tasks: Sequence[ShardTask], spread: TaskRunner) -> list[Any]:
-    results: list[Any] = []
+def _rank(job: Job, shards: list[Shard], own: list[Shard], ledger: Ledger, spread: TaskRunner) -> dict[Shard, Ranking]:
+    if job.sieve.top is None:
+        return {}
+    lists = {shard: Shortlist(shard.note(ledger.shortlist_kind)) for shard in shards}
+    tasks = [partial(_shortlist, shard, lists[shard]) for shard in own if not lists[shard].place.exists()]
+    _run("Ranking", job, tasks, spread)
+    if missing := sum(not shortlist.place.exists() for shortlist in lists.values()):
+        raise OutputError(
+            f"--keep-top needs every shard's scores. This part's are saved, but {missing:,} of {len(shards):,} shards "
+            "have none yet. When every part has run once, run them all again to write the records."
+        )
+    return dict(zip(shards, rank(list(lists.values()), job.sieve.top), strict=True))
+
+
+def _gather_rejects(shards: Collection[Shard], rejects: Place) -> None:
+    with rejects.replacing() as file:
+        for note in filter(Place.exists, [shard.note("rejects") for shard in shards]):
+            with note.open() as part:
+                shutil.copyfileobj(part, file)
+
+
+def _run(description: str, job: Job, tasks: Sequence[ShardTask], spread: TaskRunner) -> None:
     with track(description, len(tasks)) as update:
-        for result in spread(job, tasks) if tasks else ():
-            results.append(result)
-            update(len(results), f"{len(results):,} of {len(tasks):,} shards")
-    return results
+        for done, _ in enumerate(spread(job, tasks) if tasks else (), 1):
+            update(done, f"{done:,} of {len(tasks):,} shards")
 
 
-def _rank(shard: Shard, job: Job) -> None:
-    job.save_scores(shard.source, shard.note("scores"))
+def _shortlist(shard: Shard, shortlist: Shortlist, job: Job) -> None:
+    job.shortlist(shard.source, shortlist)
 
 
-def _write(shard: Shard, cut: Cut | None, job: Job) -> Tally:
+def _write(shard: Shard, ranking: Ranking | None, run: str, job: Job) -> None:
     """The output is renamed last, so that a shard which exists has its receipt and its rejects."""
+    fingerprint = shard.fingerprint()  # Taken first, so that a change while it is scored shows on a rerun.
     shard.note("rejects").delete()
     with shard.output.replacing() as file, ExitStack() as stack:
         rejects = cache(lambda: stack.enter_context(shard.note("rejects").replacing()))
-        tally = job.write([shard.source], [cut], _layout(shard), file, lambda line: rejects().write(line))
-        shard.sign(tally)
-    return tally
+        tally = job.write([shard.source], [ranking], _layout(shard), file, lambda line: rejects().write(line))
+        shard.sign(run, fingerprint, tally)
 
 
 def _layout(shard: Shard) -> Layout:
@@ -104,7 +144,7 @@ def _name_shards(sources: Sequence[Source], ledger: Ledger, rejects: Place | Non
     shards = []
     for source, place in zip(sources, places, strict=True):
         name = posixpath.relpath(f"/{place.path.lstrip('/')}", root)
-        shard = Shard(source, ledger.folder, name if Layout.named_by(name) else f"{name}.jsonl", place.fingerprint())
+        shard = Shard(source, ledger.folder, name if Layout.named_by(name) else f"{name}.jsonl")
         if shard.output.identity in taken:
             raise SettingError(f"{shard.output.name} would overwrite {taken[shard.output.identity]}. Change --out-dir.")
         taken[shard.output.identity] = f"the output of {place.name}"

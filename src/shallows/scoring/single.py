@@ -12,8 +12,9 @@ from shallows.base.files import reporting_failure
 from shallows.data.content import rereadable
 from shallows.data.places import Place
 from shallows.data.records import Source
-from shallows.scoring.cut import Cut, find_cuts
-from shallows.scoring.job import Job, Tally
+from shallows.scoring.job import Job
+from shallows.scoring.shortlist import Ranking, Shortlist, rank
+from shallows.scoring.tally import Tally
 from shallows.scoring.writing import Layout
 
 
@@ -35,14 +36,14 @@ def score_into_one(
         file = stack.enter_context(out.replacing()) if isinstance(out, Place) else out or sys.stdout.buffer
         stack.enter_context(reporting_failure(out.name if isinstance(out, Place) else "standard output"))
         reject = stack.enter_context(rejects.replacing()).write if rejects else len
-        cuts: Sequence[Cut | None] = [None] * len(sources)
-        if job.keep_top is not None:
+        rankings: Sequence[Ranking | None] = [None] * len(sources)
+        if job.sieve.top:
             folder = Place.parse(stack.enter_context(TemporaryDirectory(prefix="shallows-")))
             sources = [stack.enter_context(rereadable(source)) for source in sources]
-            scores = [folder / f"{number}.scores" for number in range(len(sources))]
-            for source, place in zip(sources, scores, strict=True):
-                job.save_scores(source, place)
-            cuts = find_cuts(scores, job.keep_top)
-        tally = job.write(sources, cuts, layout, file, reject)
+            shortlists = [Shortlist(folder / str(number)) for number in range(len(sources))]
+            for source, shortlist in zip(sources, shortlists, strict=True):
+                job.shortlist(source, shortlist)
+            rankings = rank(shortlists, job.sieve.top)
+        tally = job.write(sources, rankings, layout, file, reject)
         file.flush()
     return tally

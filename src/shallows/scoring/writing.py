@@ -16,10 +16,11 @@ from typing import Any, BinaryIO
 import numpy as np
 import pyarrow as pa
 
-from shallows.base.arrow import Flags
+from shallows.base.arrow import without_views
 from shallows.base.errors import DataError
 from shallows.base.threads import ordered_map
-from shallows.scoring.batches import Added, RecordBatch, to_json
+from shallows.scoring.batches import Changes, RecordBatch
+from shallows.scoring.json_text import to_json
 
 FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "tsv", ".parquet": "parquet"}
 _ZSTANDARD = (".zst", ".zstd")
@@ -43,15 +44,13 @@ class Layout:
         found = FORMATS.get(path.with_suffix("").suffix if compression else path.suffix)
         return Layout(found, compression) if found and not (found == "parquet" and compression) else None
 
-    def encode(self, batch: RecordBatch, added: Added, kept: Flags | None) -> Any:
+    def encode(self, batch: RecordBatch, changes: Changes) -> Any:
         """The part of writing that any thread may do. `write` takes the results in order."""
         if self.format in ("jsonl", "json"):
-            return batch.json_lines(added, kept)
-        return (
-            next(iter(added.values()))
-            if self.format == "npy"
-            else batch.table(added, kept, nested=self.format == "parquet")
-        )
+            return batch.json_lines(changes)
+        if self.format == "npy":
+            return next(iter(changes.added.values()))
+        return batch.table(changes, nested=self.format == "parquet")
 
     def write(self, pieces: Iterator[Any], file: BinaryIO, threads: int, *, same_columns: bool) -> None:
         if self.format == "npy":
@@ -100,7 +99,7 @@ def _as_array(blocks: Iterable[Any]) -> Iterator[bytes]:
 def _csv(delimiter: str, numbered: tuple[int, pa.Table]) -> pa.Buffer:
     from pyarrow import csv
 
-    number, table = numbered
+    number, table = numbered[0], without_views(numbered[1])
     for index, column in enumerate(table.columns):
         if _needs_json(column.type):
             cells = [None if value is None else to_json(value).decode().strip('"') for value in column.to_pylist()]
@@ -150,7 +149,7 @@ def _with_common_columns(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     schema, sizes = pa.schema([]), []
     with TemporaryFile() as spool:
         try:
-            for table in tables:
+            for table in map(without_views, tables):
                 schema = pa.unify_schemas([schema, table.schema], promote_options="permissive")
                 sink = pa.BufferOutputStream()
                 with pa.ipc.new_stream(sink, table.schema) as writer:

@@ -1,0 +1,49 @@
+"""The end of a run: what each condition dropped and how each score is spread, as JSON and as lines to print."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from shallows.base.phrases import counted
+from shallows.scoring.sieve import Sieve
+from shallows.scoring.tally import Tally
+
+Summary = dict[str, Any]
+_SHOWN_PERCENTILES = (1, 10, 25, 50, 75, 90, 99)
+
+
+def summarise(tally: Tally, sieve: Sieve) -> Summary:
+    """A condition's `tested` and a score's `count` leave out the records that were dropped before."""
+    conditions, tested = [], tally.records
+    for condition in map(str, [*sieve.conditions, *([sieve.top] if sieve.top else [])]):
+        conditions.append({"condition": condition, "tested": tested, "dropped": tally.dropped[condition]})
+        tested -= tally.dropped[condition]
+    scores = {name: tally.scores[name] for name in sieve.names if name in tally.scores}
+    return {
+        **{name: count for name, count in vars(tally).items() if isinstance(count, int)},
+        "conditions": conditions,
+        "scores": {name: {"count": own.count, "percentiles": own.percentiles()} for name, own in scores.items()},
+    }
+
+
+def summary_lines(summary: Summary, target: str | None) -> Iterator[str]:
+    kept = f" and kept {summary['written']:,}" if summary["conditions"] else ""
+    yield f"Scored {counted(summary['records'], 'record')}{kept}{f', into {target}' if target else ''}."
+    if summary["unfinished_shards"]:
+        yield f"Other parts have yet to finish {counted(summary['unfinished_shards'], 'shard')}."
+    dropped = [
+        [own["condition"], f"{own['tested']:,}", f"{own['dropped']:,}", f"{own['dropped'] / (own['tested'] or 1):.1%}"]
+        for own in summary["conditions"]
+    ]
+    yield from _aligned(["condition", "tested", "dropped", ""], dropped)
+    scores = [
+        [name, f"{own['count']:,}", *(f"{own['percentiles'][place]:g}" for place in _SHOWN_PERCENTILES)]
+        for name, own in summary["scores"].items()
+        if own["count"]
+    ]
+    yield from _aligned(["score", "count", *(f"{place}%" for place in _SHOWN_PERCENTILES)], scores)
+
+
+def _aligned(header: list[str], rows: list[list[str]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    for name, *figures in [header, *rows] if rows else ():
+        yield "  ".join(["", name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip()

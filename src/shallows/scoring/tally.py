@@ -1,0 +1,77 @@
+"""What a run has seen. Tallies add up over chunks, shards and separate jobs, in any order, to the same total."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from shallows.base.ragged import Indices
+from shallows.models.decision import Float64
+
+_DIGITS = 3
+_LEAST, _GREATEST = 1e-6, 1e15  # Sizes that are told apart.
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """How many scores round down to each of `values`, which have three significant digits and ascend."""
+
+    values: Float64
+    counts: Indices
+
+    @staticmethod
+    def of(scores: Float64) -> "Histogram":
+        scores = scores[~np.isnan(scores)].clip(-_GREATEST, _GREATEST)
+        scales = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(scores).clip(_LEAST))))
+        return Histogram(*np.unique(np.floor(scores * scales) / scales + 0.0, return_counts=True))
+
+    def __add__(self, other: "Histogram") -> "Histogram":
+        values, places = np.unique(np.concatenate([self.values, other.values]), return_inverse=True)
+        return Histogram(values, np.bincount(places, np.concatenate([self.counts, other.counts])).astype(np.int64))
+
+    @property
+    def count(self) -> int:
+        return int(self.counts.sum())
+
+    def percentiles(self) -> list[float]:
+        """From the 0th to the 100th. At least 100 - p percent of the scores reach the pth."""
+        if not self.count:
+            return []
+        ranks = np.minimum(np.arange(101) * self.count // 100, self.count - 1)
+        return [
+            float(f"{value:.{_DIGITS}g}") for value in self.values[np.cumsum(self.counts).searchsorted(ranks, "right")]
+        ]
+
+
+@dataclass
+class Tally:
+    """`dropped` counts a record under the first condition that it failed. `scores` has each new column of numbers."""
+
+    records: int = 0
+    written: int = 0
+    rejected: int = 0
+    textless: int = 0
+    unfinished_shards: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    scores: dict[str, Histogram] = field(default_factory=dict)
+
+    def add(self, other: "Tally") -> None:
+        self.records += other.records
+        self.written += other.written
+        self.rejected += other.rejected
+        self.textless += other.textless
+        self.dropped.update(other.dropped)
+        for name, scores in other.scores.items():
+            self.scores[name] = self.scores[name] + scores if name in self.scores else scores
+
+    def to_json(self) -> dict[str, Any]:
+        scores = {name: [own.values.tolist(), own.counts.tolist()] for name, own in self.scores.items()}
+        return vars(self) | {"scores": scores}
+
+    @staticmethod
+    def from_json(saved: dict[str, Any]) -> "Tally":
+        tally = Tally()
+        scores = {name: Histogram(*map(np.array, own)) for name, own in saved.get("scores", {}).items()}
+        tally.add(Tally(**saved | {"scores": scores}))
+        return tally
