@@ -203,7 +203,7 @@ def test_a_comma_in_the_name_of_a_class_does_not_split_it(notices):
 
 
 def test_columns_chosen_on_the_opening_hold_for_the_rest(write, monkeypatch):
-    monkeypatch.setattr("shallows.data.loading._OPENING_BYTES", 1)
+    monkeypatch.setattr("shallows.data.openings._OPENING_BYTES", 1)
     records = [{"text": f"{'word ' * 200}{n}", "label": n % 2} for n in range(3000)] + [{"other": 1}] * 99_999
     examples = load(write("a.jsonl", "\n".join(map(json.dumps, records))))
     assert examples.inputs.array.to_pylist() == [record["text"] for record in records[:3000]]

@@ -1,7 +1,9 @@
 """The messy files and the public data sets, where they are at hand."""
 
 import pyarrow.parquet as pq
+import pytest
 
+from shallows.base.errors import DataError
 from shallows.data.loading import Reading, load_examples
 
 CAUSES = {
@@ -16,6 +18,20 @@ CAUSES = {
     "truncated.csv.gz": ["truncated or damaged gzip"],
     "truncated.parquet": ["truncated or damaged Parquet"],
     "binary.csv": ["not a text file"],
+}
+EXPORTS = {
+    "spill-columns.csv": (130, "v2", "v1"),
+    "subject-body.csv": (90, "subject body", "queue"),
+    "spacy-cats.jsonl": (45, "text", "cats"),
+    "label-studio.json": (36, "data.text", "annotations.topic"),
+    "label-studio-choices.csv": (72, "text", "sentiment"),
+    "chat.jsonl": (42, "messages.user", "messages.assistant"),
+    "prodigy-rejects.jsonl": (23, "text", "label"),
+}
+REFUSED_EXPORTS = {
+    "complaints-sparse-tags.csv": "'Product'.*--label",
+    "label-glued-comma.txt": "no space after the label",
+    "rasa-nlu.yml": "YAML is not read",
 }
 RENAMED = {"labels-na.csv": ("NA", "None", "null"), "labels-numeric.csv": ("007", "1.0", "1")}
 TASKS = {"goemotions": "multi-label", "stsb": "regression", "wikiqa": "ranking"}
@@ -41,6 +57,17 @@ def test_training_refuses_each_broken_file(shared, cli):
         code, _, message = cli("train", shared / "inputs/refuse" / name, "--out", "model.safetensors", "--quiet")
         assert (code, message.count("\n")) == (2, 1), message
         assert all(words in message for words in (name, *causes)), message
+
+
+def test_each_export_is_read_or_refused_with_its_cause(shared):
+    for name, (rows, text, label) in EXPORTS.items():
+        examples = load_examples(shared / "inputs/exports" / name, Reading())
+        assert (len(examples), examples.columns.text, examples.columns.label) == (rows, tuple(text.split()), (label,))
+        assert examples.targets.labels == ("billing", "delivery", "login"), name
+        assert examples.targets.exclusive == ("choices" not in name), name
+    for name, cause in REFUSED_EXPORTS.items():
+        with pytest.raises(DataError, match=f"{name}.*{cause}"):
+            load_examples(shared / "inputs/exports" / name, Reading())
 
 
 def test_no_data_set_needs_an_option(shared):

@@ -1,39 +1,36 @@
 """A table's columns to labelled examples."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
-from shallows.base.arrow import strings
 from shallows.base.errors import DataError, SettingError
 from shallows.base.memory import release_free_memory
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
 from shallows.base.tasks import TASKS, Columns, Label, Task
 from shallows.data import names
-from shallows.data.cells import is_list, table_of
-from shallows.data.class_names import find_classes, named
+from shallows.data.cells import is_list
+from shallows.data.class_names import find_classes
 from shallows.data.examples import Examples
 from shallows.data.fields import find_fields
-from shallows.data.intake import ID, SKIP_REASON, Intake, find_id_column
 from shallows.data.labels import Answers, read_answers, read_indicators
-from shallows.data.nesting import with_paths
-from shallows.data.records import ReadOptions, Records, Source
+from shallows.data.openings import Opening, intake_of, names_in, open_each, renamed
+from shallows.data.records import ReadOptions
 from shallows.data.roles import called, find_column, find_label_columns
 from shallows.data.rows import collect_rows, complete_examples, group_names, naming
-from shallows.data.shapes import Layout, layout_of, reasons_to_skip, unwrapped
+from shallows.data.shapes import unwrapped
 from shallows.data.sources import find_sources, source_name
-from shallows.data.spellings import respelt
-from shallows.data.tables import gather, no_records, numbered_on, read_source
+from shallows.data.spellings import respelt_answers
+from shallows.data.tables import no_records, numbered_on
 from shallows.data.texts import sentences_in
 from shallows.text.inputs import Sentences
 
-_OPENING_BYTES = 64 << 20  # Columns are chosen on this much of a file, so that its text need not fit in memory.
 _FEWEST_ROWS_OF_IDS = 20
 _FEWEST_INFERRED_GROUPS = 10
 
@@ -76,21 +73,23 @@ def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | Non
     expected = (*given.fields, *given.label, *known.fields, *known.label)
     sources = find_sources(data, replace(reading.options, expected=expected, labelled=True))
     task = task or (None if reading.task == "pair" else cast(Task | None, reading.task))
-    openings = _openings(sources, (*_names_in(given), *_names_in(known)))
+    openings = open_each(sources, (*names_in(given), *names_in(known)))
     first = next(openings, None)
     if first is None:
         raise no_records(name)
     columns = _find_columns(first, reading, known, task, labels)
     if task is None and _holds_tags(first.records.table.slice(0, 200), name, columns):
         task = "tagging"
-    intake = _intake(first, columns, reading.keeps_ids)
+    intake = intake_of(first, columns, reading.keeps_ids)
     later = ((opening, _find_columns(opening, reading, columns, task, labels)) for opening in openings)
-    renamed = (_renamed(opening, own, columns, intake.id_column) for opening, own in chain([(first, columns)], later))
-    batches = intake.screened(numbered_on(renamed), name)
+    parts = (renamed(opening, own, columns, intake.id_column) for opening, own in chain([(first, columns)], later))
+    batches = intake.screened(numbered_on(parts), name)
     rows = collect_rows(batches, name, columns, task == "tagging")
     answers = _read_answers(rows.table, name, columns, task)
+    if task is None and columns.label == first.layout.labels:
+        answers = _single_if_all_are(answers)
     if not columns.exact_labels and answers.task != "regression" and len(columns.label) == 1:
-        answers = answers._replace(rows=respelt(answers.rows, labels or columns.classes, name))
+        answers = respelt_answers(answers, labels or columns.classes, name)
     if task is None and answers.task == "single-label":
         distinct = len(set(answers.rows) - {None})
         _refuse_identifiers(name, columns, distinct, len(answers.rows) - answers.rows.count(None))
@@ -105,72 +104,11 @@ def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | Non
     textless = int(rows.textless.sum())
     intake.skipped += Counter({"without text": textless, "without a label": len(rows.lines) - len(examples) - textless})
     log.info(f"{name}: {_summary(examples, columns)}.")
-    return examples
-
-
-class _Opening(NamedTuple):
-    """The first records of a source, to choose its columns on, and the rest."""
-
-    source: Source
-    records: Records
-    rest: Iterator[Records]
-    layout: Layout
-
-
-def _openings(sources: list[Source], paths: tuple[str | None, ...]) -> Iterator[_Opening]:
-    """Of each source that has a record."""
-    for source in sources:
-        batches = (Records(_completed(table, source, paths), lines) for table, lines in read_source(source))
-        if first := next(batches, None):
-            yield _opened(source, gather(chain([first], batches), source.name, _OPENING_BYTES), batches)
-
-
-def _opened(source: Source, records: Records, rest: Iterator[Records]) -> _Opening:
-    layout = layout_of(records.table)
-    widened = (Records(with_paths(table, layout.paths), lines) for table, lines in chain([records], rest))
-    return _Opening(source, next(widened), widened, layout)
-
-
-def _intake(opening: _Opening, columns: Columns, keeps_ids: bool) -> Intake:
-    table, used = opening.records.table, (*_names_in(columns), opening.layout.verdict)
-    parents = {name.partition(".")[0] for name in used if name}
-    left_out = tuple(name for name in table.column_names if name not in (*used, *parents))
-    return Intake(left_out, find_id_column(table, (*columns.fields, *columns.label)) if keeps_ids else None)
-
-
-def _completed(table: pa.Table, source: Source, paths: tuple[str | None, ...]) -> pa.Table:
-    """With the columns that the source's folders imply, and those that lie inside objects."""
-    for name, value in source.partition.items():
-        if name not in table.column_names:
-            table = table.append_column(name, strings([value] * len(table)))
-    return with_paths(table, paths)
-
-
-def _renamed(opening: _Opening, own: Columns, wanted: Columns, id_column: str | None) -> Iterator[Records]:
-    """The columns that have a role, under the names that they have in the first source."""
-    ours, theirs = (*own.text, *own.label), (*wanted.text, *wanted.label)
-    if len(own.text) != len(wanted.text) or len(ours) != len(theirs):
-        raise DataError(f"{opening.source.name}: it has {listed(ours)} for {listed(theirs)}. Make the files agree.")
-    if list(map(names.folded, ours)) != list(map(names.folded, theirs)):
-        log.warning(f"{opening.source.name}: reading {listed(ours)} as {listed(theirs)}, unlike the first file.")
-    renaming = {new: old for new, old in zip(_names_in(wanted), _names_in(own), strict=True) if new}
-    renaming |= {ID: id_column} if id_column else {}
-    for table, lines in chain([opening.records], opening.rest):
-        present, absent = set(table.column_names), pa.nulls(len(table))
-        chosen = {new: table[old] if old in present else absent for new, old in renaming.items()}
-        if own.classes and own.label[0] in present:
-            chosen[wanted.label[0]] = named(table[own.label[0]], own.classes, opening.source.name)
-        if opening.layout.verdict:
-            chosen[SKIP_REASON] = reasons_to_skip(table, opening.layout.verdict, own.label)
-        yield Records(table_of(chosen), lines)
-
-
-def _names_in(columns: Columns) -> tuple[str | None, ...]:
-    return *columns.fields, *columns.label, columns.group, columns.weight
+    return replace(examples, intake=intake)
 
 
 def _find_columns(
-    opening: _Opening, reading: Reading, known: Columns, task: Task | None, labels: Sequence[Label]
+    opening: Opening, reading: Reading, known: Columns, task: Task | None, labels: Sequence[Label]
 ) -> Columns:
     table, name, given = opening.records.table, opening.source.name, reading.columns
     weight = find_column(table, name, "--weight", given.weight, known.weight)
@@ -227,6 +165,13 @@ def _read_answers(table: pa.Table, name: str, columns: Columns, task: Task | Non
             f"{name}: {listed(columns.label)} holds no labels that can be read. "
             "Name the field that does with --label; a.b is the field b inside a."
         ) from error
+
+
+def _single_if_all_are(answers: Answers) -> Answers:
+    """A tool that allows several choices writes a list, even where the annotator could pick only one."""
+    if answers.task != "multi-label" or answers.soft or any(row is not None and len(row) != 1 for row in answers.rows):
+        return answers
+    return Answers([row and row[0] for row in answers.rows], "single-label")
 
 
 def _refuse_identifiers(name: str, columns: Columns, labels: int, rows: int) -> None:

@@ -12,6 +12,7 @@ from shallows.base.phrases import listed
 from shallows.data import names
 from shallows.data.cells import decoded, is_list, is_text
 from shallows.data.prose import Prose, document_columns, prose_among
+from shallows.data.shapes import text_candidates
 
 Names = tuple[str, ...]
 TRUTH = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
@@ -102,6 +103,7 @@ def _lookup(table: pa.Table, wanted: Names) -> Names:
 
 
 def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -> Names:
+    table = text_candidates(table)
     plain, tokens = called(table, names.TEXT, taken), called(table, names.TOKENS, taken)
     tokens = tuple(name for name in tokens if is_list(table[name].type) or called(table, names.TAGS) or not plain)
     if count != 2 and len(tokens) == 1 and (called(table, names.TAGS) or table.num_columns == 1):

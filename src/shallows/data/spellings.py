@@ -24,7 +24,23 @@ def plain(label: Label) -> str:
     return words.removesuffix(".") if words[-2:-1].isalnum() else words
 
 
-def respelt(rows: list[Any], known: Sequence[Label], source: str) -> list[Any]:
+def respelt_answers(answers: Answers, known: Sequence[Label], source: str) -> Answers:
+    """Where the labels are probabilities, those of one label's spellings add up."""
+    soft = answers.soft
+    if soft is None or soft.soft is None:
+        return answers._replace(rows=_respelt(answers.rows, known, source))
+    changes = _changes(Counter(dict(zip(soft.labels, soft.soft.sum(axis=0).tolist(), strict=True))), known)
+    if not changes:
+        return answers
+    _tell(changes, source)
+    chosen = [changes.get(str(label), label) for label in soft.labels]
+    labels = tuple(sorted(set(chosen)))
+    matrix = np.zeros((len(soft.soft), len(labels)), np.float32)
+    np.add.at(matrix.T, [labels.index(label) for label in chosen], soft.soft.T)
+    return answers._replace(soft=soft_targets(labels, np.minimum(matrix, 1), soft.task))
+
+
+def _respelt(rows: list[Any], known: Sequence[Label], source: str) -> list[Any]:
     """Each row is a label, a list of them or None. Labels that are `known` keep their spelling, and lend it."""
     several = isinstance(next((row for row in rows if row is not None), None), list)
     counts = Counter(chain.from_iterable(filter(None, rows)) if several else rows)
@@ -35,22 +51,6 @@ def respelt(rows: list[Any], known: Sequence[Label], source: str) -> list[Any]:
     if several:
         return [row and [changes.get(label, label) for label in row] for row in rows]
     return [changes.get(row, row) for row in rows]
-
-
-def respelt_answers(answers: Answers, known: Sequence[Label], source: str) -> Answers:
-    """Where the labels are probabilities, those of one label's spellings add up."""
-    soft = answers.soft
-    if soft is None or soft.soft is None:
-        return answers._replace(rows=respelt(answers.rows, known, source))
-    changes = _changes(Counter(dict(zip(soft.labels, soft.soft.sum(axis=0).tolist(), strict=True))), known)
-    if not changes:
-        return answers
-    _tell(changes, source)
-    chosen = [changes.get(str(label), label) for label in soft.labels]
-    labels = tuple(sorted(set(chosen)))
-    matrix = np.zeros((len(soft.soft), len(labels)), np.float32)
-    np.add.at(matrix.T, [labels.index(label) for label in chosen], soft.soft.T)
-    return answers._replace(soft=soft_targets(labels, np.minimum(matrix, 1), soft.task))
 
 
 def _changes(counts: Counter[Any], known: Sequence[Label]) -> dict[str, str]:

@@ -1,0 +1,141 @@
+"""The shapes in which other tools export the same tickets."""
+
+import json
+
+import pandas as pd
+import pytest
+from support import topics
+
+import shallows
+from shallows.base.errors import DataError
+from shallows.base.tasks import Columns
+from shallows.data.loading import Reading, load_examples
+
+TEXTS, LABELS = topics(60)
+ROWS = list(zip(TEXTS, LABELS, strict=True))
+
+
+def read(data, **named):
+    examples = load_examples(data, Reading(Columns(**named)))
+    labels = [examples.targets.labels[place] for place in examples.targets.values]
+    return list(zip(examples.inputs.array.to_pylist(), labels, strict=True))
+
+
+def annotation(cancelled=False, **choices):
+    results = [{"from_name": name, "value": {"choices": [label]}} for name, label in choices.items()]
+    return {"result": results, "was_cancelled": cancelled}
+
+
+def chat(text, label):
+    turns = {"system": "Name the topic of this text.", "user": text, "assistant": label}
+    return {"messages": [{"role": role, "content": content} for role, content in turns.items()]}
+
+
+SHAPES = {
+    "chat": chat,
+    "chat in parts": lambda text, label: chat([{"type": "text", "text": text}], label),
+    "chat answered in JSON": lambda text, label: chat(text, json.dumps({"label": label})),
+    "sharegpt": lambda text, label: {
+        "conversations": [{"from": "human", "value": text}, {"from": "gpt", "value": label}]
+    },
+    "label studio": lambda text, label: {
+        "project": len(text) % 2,
+        "data": {"text": text, "label": "stale"},
+        "annotations": [annotation(True, topic="no"), *[annotation(topic=label)] * 2, annotation(topic="outvoted")],
+        "predictions": [annotation(topic="guess")],
+    },
+    "prodigy choice": lambda text, label: {
+        "text": text,
+        "options": [{"id": name, "text": name} for name in ("food", "sport", "weather")],
+        "accept": [label],
+        "_annotator_id": "a",
+        "_session": str(len(text) % 2),
+        "answer": "accept",
+    },
+    "spacy": lambda text, label: {"text": text, "cats": {name: float(name == label) for name in set(LABELS)}},
+    "nested": lambda text, label: {"lang": "ab"[len(text) % 2], "doc": {"text": text}, "meta": {"label": label}},
+    "nested, unfamiliar": lambda text, label: {"ticket": {"said": text, "routing": {"team": label}}},
+    "wrapped label": lambda text, label: {"text": text, "category": {"id": len(label), "name": label}},
+    "scored list": lambda text, label: {
+        "text": text,
+        "label": [{"label": name, "score": 0.8 if name == label else 0.1} for name in sorted(set(LABELS))],
+    },
+    "list of one answer": lambda text, label: {"text": text, "annotations": [{"label": label, "user": 1}]},
+}
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "json", "csv"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_shape_gives_the_same_examples(shape, extension, write):
+    records = [SHAPES[shape](*row) for row in ROWS]
+    cells = pd.DataFrame(records).map(lambda cell: cell if isinstance(cell, str) else json.dumps(cell))
+    forms = {
+        "jsonl": "\n".join(map(json.dumps, records)),
+        "json": json.dumps(records),
+        "csv": cells.to_csv(index=False),
+    }
+    assert read(write(f"a.{extension}", forms[extension])) == ROWS
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "json"])
+@pytest.mark.parametrize("shape", ["chat", "label studio"])
+@pytest.mark.parametrize("trained_on_it", [True, False])
+def test_an_export_is_predicted_and_evaluated_as_it_is(trained_on_it, shape, extension, write, tmp_path):
+    records = [SHAPES[shape](*row) for row in ROWS]
+    path = write(f"a.{extension}", json.dumps(records) if extension == "json" else "\n".join(map(json.dumps, records)))
+    model = shallows.train(path if trained_on_it else {"text": TEXTS, "label": LABELS}, model="bow")
+    shallows.predict(model, path, out=tmp_path / "out.jsonl")
+    assert [json.loads(line)["prediction"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == LABELS
+    assert shallows.evaluate(model, path)["accuracy"] == 1
+
+
+def test_tasks_with_no_annotation_or_a_tie_have_no_label():
+    tasks = [{"data": {"text": text}, "annotations": [annotation(topic=label)]} for text, label in ROWS]
+    tasks[0]["annotations"] = []
+    tasks[1]["annotations"].append(annotation(topic="other"))
+    assert read(tasks) == ROWS[2:]
+
+
+def test_two_questions_are_not_mixed_into_one_label():
+    tasks = [{"data": {"text": text}, "annotations": [annotation(topic=label, mood="calm")]} for text, label in ROWS]
+    with pytest.raises(DataError, match=r"'annotations\.topic', 'annotations\.mood' could each be the label"):
+        read(tasks)
+    assert read(tasks, label=("annotations.topic",)) == ROWS
+
+
+def test_the_labels_of_spans_are_not_the_texts():
+    with pytest.raises(DataError):
+        read([{"text": text, "spans": [{"start": 0, "end": 3, "label": label}]} for text, label in ROWS])
+
+
+@pytest.mark.parametrize(
+    "cells", [['{"choices": ["a", "b"]}', "b", ""], [[{"name": "a"}, {"name": "b"}], [{"name": "b"}], None]]
+)
+def test_several_wrapped_labels(cells):
+    targets = load_examples({"text": TEXTS[:3], "labels": cells}, Reading()).targets
+    assert (targets.labels, targets.values.tolist()) == (("a", "b"), [[True, True], [False, True]])
+
+
+def test_only_accepted_rows_are_examples(notices):
+    verdicts = ["accept", "reject", "accept", "ignore"] * 15
+    assert read({"text": TEXTS, "label": LABELS, "answer": verdicts}) == ROWS[::2]
+    assert "15 rows whose label was rejected and 15 rows that the annotator passed over" in notices.text
+
+
+def test_verdicts_on_one_label_are_the_two_classes():
+    verdicts = ["accept", "reject", "ignore"] * 20
+    rows = read({"text": TEXTS, "label": ["SPAM"] * 60, "answer": verdicts})
+    assert rows == [row for row in zip(TEXTS, verdicts, strict=True) if row[1] != "ignore"]
+
+
+@pytest.mark.parametrize("name", ["Tags", "Labels", "Category"])
+def test_a_familiar_name_on_a_mostly_empty_column_does_not_settle_the_label(name):
+    sparse = ["old", "", "", "", "", "new", "", "", "", ""] * 6
+    with pytest.raises(DataError, match=f"'Product', '{name}' could each be the label.*--label"):
+        read({"text": TEXTS, "Product": LABELS, name: sparse})
+    assert len(read({"text": TEXTS, name: sparse})) == 12
+
+
+@pytest.mark.parametrize("name", ["column_3", "Unnamed: 2", "note"])
+def test_nearly_empty_stray_columns_are_left_out(name):
+    assert read({"v1": LABELS, "v2": TEXTS, name: ["see you", "bye", *[""] * 58]}) == ROWS

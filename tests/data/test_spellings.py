@@ -1,0 +1,125 @@
+"""One label under several spellings, and classes that are stored as numbers."""
+
+import json
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from support import topics
+
+import shallows
+from shallows.base.errors import DataError
+from shallows.data.loading import Reading, load_examples
+
+TEXTS, LABELS = topics(120)
+NAMES = ["weather", "food", "sport"]
+NUMBERS = [NAMES.index(label) for label in LABELS]
+CLASS_LABEL = {"names": NAMES, "_type": "ClassLabel"}
+SLIPS = (str.capitalize, "{} ".format, str.upper, "{}.".format, "\u00a0{}".format)
+TYPED = [SLIPS[number // 7 % 5](label) if number % 7 == 0 else label for number, label in enumerate(LABELS)]
+
+
+def trained(labels, **options):
+    return shallows.train({"text": TEXTS, "label": labels}, model="bow", **options)
+
+
+def labels_of(examples):
+    return [examples.targets.labels[place] for place in examples.targets.values]
+
+
+def test_spellings_become_the_commonest_with_a_notice(notices):
+    assert labels_of(load_examples({"text": TEXTS, "label": TYPED}, Reading())) == LABELS
+    assert "as 'food'" in notices.text and "--exact-labels" in notices.text
+
+
+def test_spellings_are_merged_inside_lists():
+    examples = load_examples({"text": TEXTS[:3], "labels": ["a; b", "A;b", "B; a; b"]}, Reading())
+    assert (examples.targets.labels, examples.targets.values.all()) == (("a", "b"), True)
+
+
+def test_evaluation_takes_the_models_spelling_however_rare():
+    shouted = {"text": TEXTS, "label": [label.upper() for label in LABELS]}
+    assert shallows.evaluate(trained(TYPED), shouted)["accuracy"] == 1
+
+
+def test_the_option_keeps_them_apart_and_the_model_remembers(cli, write):
+    labels = [{"food": "Co", "sport": "CO"}.get(label, label) for label in LABELS]
+    path = write("a.csv", "text,label\n" + "".join(f"{t},{label}\n" for t, label in zip(TEXTS, labels, strict=True)))
+    assert cli("train", path, "--model", "bow", "--exact-labels", "--out", "m.safetensors").code == 0
+    assert shallows.train(path, like="m.safetensors").labels == ["CO", "Co", "weather"]
+    assert shallows.evaluate("m.safetensors", path)["accuracy"] == 1
+
+
+def test_labels_that_an_earlier_model_keeps_apart_stay_apart():
+    examples = load_examples({"text": TEXTS[:3], "label": ["Co", "CO", "Co"]}, Reading(), labels=("CO", "Co"))
+    assert labels_of(examples) == ["Co", "CO", "Co"]
+
+
+def test_estimators_keep_y_as_given():
+    assert set(shallows.Classifier("bow").fit(TEXTS, TYPED).classes_) == set(TYPED)
+
+
+@pytest.fixture
+def hub_file(tmp_path):
+    def write(labels, feature=CLASS_LABEL, name="a.parquet", texts=TEXTS, columns=("text", "label")):
+        metadata = {"huggingface": json.dumps({"info": {"features": {columns[1]: feature}}})}
+        pq.write_table(pa.table([texts, labels], columns, metadata=metadata), tmp_path / name, row_group_size=50)
+        return tmp_path / name
+
+    return write
+
+
+def test_class_numbers_get_their_names_and_minus_one_is_no_label(hub_file):
+    assert labels_of(load_examples(hub_file([-1] * 20 + NUMBERS[20:]), Reading())) == LABELS[20:]
+
+
+def test_each_file_names_its_own_classes(hub_file):
+    other = hub_file([2 - number for number in NUMBERS], CLASS_LABEL | {"names": NAMES[::-1]}, "b.parquet")
+    assert labels_of(load_examples([hub_file(NUMBERS), other], Reading())) == LABELS * 2
+
+
+@pytest.mark.parametrize("feature", [[CLASS_LABEL], {"feature": CLASS_LABEL, "_type": "List"}])
+def test_lists_of_classes(feature, hub_file):
+    path = hub_file([[0, 2], [-1, -1], [1, 1]], feature, texts=[["a", "b"]] * 3, columns=("tokens", "ner_tags"))
+    assert labels_of(load_examples(path, Reading())) == ["weather", "sport", "food", "food"]
+
+
+@pytest.mark.parametrize("typed", [int, str])
+def test_a_model_with_numeric_labels_still_evaluates(typed, hub_file):
+    model = trained(list(map(typed, [-1, *NUMBERS[1:]])))
+    scores = shallows.evaluate(model, hub_file([-1] * 20 + NUMBERS[20:]))
+    assert (scores["rows"], scores["accuracy"]) == (100, 1)
+
+
+@pytest.mark.parametrize("names", [NAMES, ["1", "2", "3"]])
+def test_a_model_with_named_classes_evaluates_on_names_and_on_numbers(names, hub_file, tmp_path):
+    path = hub_file(NUMBERS, CLASS_LABEL | {"names": names})
+    shallows.train(path, model="bow", out=tmp_path / "m.safetensors")
+    for data in (path, {"text": TEXTS, "label": NUMBERS}, {"text": TEXTS, "label": [names[n] for n in NUMBERS]}):
+        assert shallows.evaluate(tmp_path / "m.safetensors", data)["accuracy"] == 1
+
+
+def test_a_regression_keeps_the_numbers(hub_file):
+    examples = load_examples(hub_file([-1, *NUMBERS[1:]]), Reading(task="regression"))
+    assert examples.targets.values.tolist() == NUMBERS[1:]
+
+
+def test_a_class_without_a_name_is_refused(hub_file):
+    with pytest.raises(DataError, match="the class 7, but only 3"):
+        load_examples(hub_file([7, *NUMBERS[1:]]), Reading())
+
+
+def test_minus_one_is_a_class_where_nothing_says_otherwise():
+    assert load_examples({"text": TEXTS, "label": [1, -1] * 60}, Reading()).targets.labels == (-1, 1)
+
+
+def test_outside_predictions_may_number_the_classes_or_respell_them(hub_file):
+    answers = {"numbered": NUMBERS, "shouted": [label.upper() for label in LABELS]}
+    board = shallows.compare(hub_file(NUMBERS), models="bow", trials=1, predictions=answers)
+    assert [row["test"] for row in board.results["models"] if row["name"] in answers] == [1, 1]
+
+
+def test_the_probabilities_of_one_labels_spellings_add_up():
+    rows = [{"food": 0.3, "Food": 0.3, "sport": 0.4}, {"food": 0.2, "sport": 0.8}]
+    examples = load_examples({"text": TEXTS[:2], "label": rows}, Reading())
+    assert (examples.targets.labels, labels_of(examples)) == (("food", "sport"), ["food", "sport"])
