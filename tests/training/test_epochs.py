@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from support import topics
 
-from shallows import Classifier, FastText, ShallowsError
+from shallows import Classifier, FastText, Regressor, ShallowsError
 from shallows.data.values import as_examples, as_targets
 from shallows.models.scorers.constant import Constant
 from shallows.training.calibration import fit_mixture
@@ -33,6 +33,15 @@ def test_a_wild_learning_rate_recovers_or_is_named(loss):
         assert "learning_rate=50" in str(error)
     else:
         assert np.isfinite(model.predict_proba(texts)).all() and model.to_bytes()
+
+
+@pytest.mark.parametrize("learning_rate", [None, 5])
+def test_a_regression_does_not_diverge_on_texts_of_very_different_lengths(learning_rate):
+    random = np.random.default_rng(0)
+    words = [random.zipf(1.2, 2 if row % 20 == 0 else 60) for row in range(2000)]
+    texts, ratings = [" ".join(f"w{word}" for word in row) for row in words], random.integers(1, 6, 2000) * 1.0
+    model = Regressor(FastText(learning_rate=learning_rate, epochs=30)).fit(texts, ratings)
+    assert model.score(texts, ratings) > 0.5
 
 
 def test_initialisation_ignores_the_thread_count():

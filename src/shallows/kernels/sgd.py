@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shallows.kernels.losses import loss_gradient, spread_target
+from shallows.kernels.losses import SQUARED_ERROR, SQUARED_HINGE, loss_gradient, spread_target
 from shallows.kernels.machinery.arrays import Floats, Ids, Ints, OutFloats, OutMatrix
 from shallows.kernels.machinery.compiler import helper, kernel
 from shallows.kernels.machinery.rows import add_to_rows, sum_rows
@@ -44,6 +44,24 @@ def _step_listed(
         step = np.float32(rate * sign * (small if margin > 0 else 1.0) / (1.0 + small))
         _move(head, outputs[place], hidden, step, np.float32(1.0), change)
     return total
+
+
+@helper
+def _curvature(head: OutMatrix, hidden: Floats, gradient: Floats, repeats: Floats, size: float) -> float:
+    """About how far a step of rate one moves the text's scores, for each unit of their gradient."""
+    by_head = by_rows = concentration = 0.0
+    for dimension in range(len(hidden)):
+        by_head += hidden[dimension] * hidden[dimension]
+        pull = 0.0
+        for output in range(len(gradient)):
+            pull += gradient[output] * head[output, dimension]
+        by_rows += pull * pull
+    for entry in range(len(repeats)):
+        concentration += (repeats[entry] / size) ** 2
+    squares = 1e-30
+    for output in range(len(gradient)):
+        squares += gradient[output] * gradient[output]
+    return by_head + concentration * by_rows / squares
 
 
 @kernel
@@ -97,10 +115,15 @@ def sgd_epoch(
                 scores[output] = _score(head, output, hidden)
             spread_target(target_ids, target_values, target_offsets, example, target)
             total += weights[example] * loss_gradient(loss, scores, target, steps)
-            largest = 0.0
+            largest, stride = 0.0, rate * weights[example]
+            if loss == SQUARED_ERROR or loss == SQUARED_HINGE:  # noqa: SIM109
+                # These gradients grow with the error, so a step past the target would grow each time. This is the
+                # implicit step, which never passes it.
+                bend = 2.0 if loss == SQUARED_HINGE else 1.0
+                stride /= 1.0 + stride * bend * _curvature(head, hidden, steps, repeats, size)
             for output in range(outputs):
                 largest = max(largest, abs(steps[output]))
-                steps[output] *= -rate * weights[example]
+                steps[output] *= -stride
             if largest < _NEGLIGIBLE and l2 == 0:
                 continue
             for output in range(outputs):

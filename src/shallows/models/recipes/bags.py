@@ -149,7 +149,7 @@ class FastText(BagRecipe):
         return super().automatic(profile) | {
             "dim": 16 if profile.outputs <= 16 else 64,
             "epochs": min(max(round(250_000 / profile.rows), 5 if profile.outputs <= 16 else 15), 100),
-            "learning_rate": 0.5 if self.loss == "log" and profile.task != "regression" else 0.1,
+            "learning_rate": 0.03 if profile.task == "regression" else 0.5 if self.loss == "log" else 0.1,
         }
 
 
