@@ -54,6 +54,31 @@ class Spool:
         return np.frombuffer(mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ), self._dtype)
 
 
+class RowsOnDisk:
+    """A float32 matrix, zero at first, whose rows are read and written by index. For one thread."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        with _explained():
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        weakref.finalize(self, _discard, self._file)
+
+    def __getitem__(self, rows: Indices) -> NDArray[np.float32]:
+        matrix = np.zeros((len(rows), self._width), np.float32)
+        for row, values in zip(rows.tolist(), matrix, strict=True):
+            self._file.seek(row * values.nbytes)
+            self._file.readinto(values.data)
+        return matrix
+
+    def __setitem__(self, rows: Indices, matrix: NDArray[np.float32]) -> None:
+        with _explained():
+            for row, values in zip(rows.tolist(), matrix, strict=True):
+                self._file.seek(row * values.nbytes)
+                rest = values.data.cast("B")
+                while rest:  # As a disk fills, a write falls short before one fails.
+                    rest = rest[self._file.write(rest) :]
+
+
 def release(mapped: np.ndarray) -> None:
     """Hand back the pages of an array from `Spool.mapped`. It can still be read, by any thread."""
     if hasattr(mmap, "MADV_DONTNEED"):  # Windows trims such pages by itself.

@@ -8,7 +8,7 @@ from shallows.models.recipes.bags import BagRecipe
 from shallows.models.scorer import Float32
 from shallows.text.corpus import Batch, Corpus, learn_corpus
 from shallows.text.features import Features
-from shallows.text.spilled import SpilledTexts
+from shallows.text.spilled import RowsOnDisk, SpilledTexts
 from shallows.text.spilled_corpus import SpilledCorpus, spill_corpus
 from shallows.training.objective import Objective
 from shallows.training.run import Run
@@ -16,6 +16,8 @@ from shallows.training.run import Run
 BagCorpus = Corpus | SpilledCorpus
 NO_FEATURE_WEIGHTS = np.empty((0, 0), np.float32)
 _NO_SCORES = np.empty((0, 0), np.float32)
+_MOST_HELD_DUALS, _DUALS_IN_PIECE = 1 << 25, 1 << 20
+_NARROWEST_ON_DISK = 64  # Shorter rows take less memory than their text's ids, and too long to fetch one by one.
 
 
 def bag_corpus(recipe: BagRecipe, examples: Examples, run: Run) -> BagCorpus:
@@ -32,24 +34,52 @@ def bag_corpus(recipe: BagRecipe, examples: Examples, run: Run) -> BagCorpus:
 
 
 class DualSolver:
-    """Unless `feature_weights` is empty, each output sees a feature times the root of its gain; see `dual_epoch`."""
+    """Unless `feature_weights` is empty, each output sees a feature times the root of its gain; see `dual_epoch`.
+
+    Each text has a dual for each output. Where those are many, they wait on disk, or nowhere if there is `one_pass`.
+    """
 
     def __init__(
-        self, features: int, objective: Objective, cost: float, feature_weights: Float32 = NO_FEATURE_WEIGHTS
+        self,
+        features: int,
+        objective: Objective,
+        cost: float,
+        feature_weights: Float32 = NO_FEATURE_WEIGHTS,
+        *,
+        one_pass: bool = False,
     ) -> None:
         self.table = np.zeros((features, objective.outputs), np.float32)
         self.bias = np.zeros(objective.outputs, np.float32)
-        self._duals = np.zeros((len(objective.weights), objective.outputs), np.float32)
+        self._duals: Float32 | RowsOnDisk
+        if len(objective.weights) * objective.outputs <= _MOST_HELD_DUALS or objective.outputs < _NARROWEST_ON_DISK:
+            self._duals = np.zeros((len(objective.weights), objective.outputs), np.float32)
+        else:
+            self._duals = RowsOnDisk(objective.outputs)
+        self._one_pass = one_pass
         self._cost, self._feature_weights = np.float32(cost), feature_weights
         self._sums: tuple[Float32, Float32] | None = None
         self._summed = 0
 
     def step(self, batch: Batch, objective: Objective, last_scores: Float32 = _NO_SCORES) -> float:
         """Visit each text of the batch. Returns the mean change that a step made to its own text's scores."""
-        duals, targets = batch.own(self._duals), batch.own_lists(objective.targets)
+        if isinstance(self._duals, np.ndarray):
+            return self._visit(batch, objective, last_scores)
+        moved, size = 0.0, max(_DUALS_IN_PIECE // objective.outputs, 1)
+        for start in range(0, len(batch.order), size):
+            order = batch.order[start : start + size]
+            piece = Batch(
+                batch.entries.take(order), np.arange(len(order)), order if batch.rows is None else batch.rows[order]
+            )
+            later = len(batch.order) - start - len(order)
+            moved += len(order) * self._visit(piece, objective, last_scores[: max(len(last_scores) - later, 0)])
+        return moved / len(batch.order)
+
+    def _visit(self, batch: Batch, objective: Objective, last_scores: Float32) -> float:
+        duals = self._duals if batch.rows is None else self._duals[batch.rows]
+        targets = batch.own_lists(objective.targets)
         problem = *batch.entries, batch.order, *targets, self._cost * batch.own(objective.weights), objective.loss
         moved = dual_epoch(*problem, self._feature_weights, self.table, self.bias, duals, last_scores)
-        if batch.rows is not None:
+        if batch.rows is not None and not self._one_pass:
             self._duals[batch.rows] = duals
         return moved
 

@@ -219,7 +219,7 @@ def _prepare(recipe: Fused, examples: Examples, run: Run) -> tuple[BagCorpus, Bl
     key = "word features", bag, recipe.subwords, recipe.vectors, recipe.extra_words
     words = examples.remember(key, learn) if run.trial else learn()
     require_memory(
-        4 * outputs * (9 * len(words.vocabulary) + 2 * len(examples)),
+        4 * outputs * 9 * len(words.vocabulary),
         f"A fused model of {len(words.vocabulary):,} entries and {outputs:,} labels",
         "Lower max_rows, or use the fasttext preset, whose table is narrow.",
     )

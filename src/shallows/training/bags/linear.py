@@ -91,8 +91,7 @@ def log_count_ratios(inside: Float32, total: Float32, alpha: float) -> Float32:
 def _prepare(recipe: LinearRecipe, examples: Examples, run: Run) -> tuple[BagCorpus, Objective]:
     corpus, objective = (bag_corpus(recipe, examples, run), Objective.of(examples, recipe.loss, recipe.class_weight))
     require_memory(
-        4 * objective.outputs * (5 * len(corpus.vocabulary) + len(examples))
-        + corpus.nbytes // 2,  # With weighed entries.
+        4 * objective.outputs * 5 * len(corpus.vocabulary) + corpus.nbytes // 2,  # With weighed entries.
         f"A linear model of {len(corpus.vocabulary):,} entries and {objective.outputs:,} labels",
         "Lower max_rows, or use the fasttext preset, whose table is narrow.",
     )
@@ -110,7 +109,7 @@ def _solve(
 ) -> Fitted:
     assert recipe.c is not None and recipe.epochs is not None
     outputs, random = objective.outputs, run.random()
-    solver = DualSolver(len(features.vocabulary), objective, recipe.c, feature_weights)
+    solver = DualSolver(len(features.vocabulary), objective, recipe.c, feature_weights, one_pass=recipe.epochs == 1)
     # Late in the first epoch, an example is scored before it is learned: held-out scores at no cost.
     held_out = np.empty((min(len(examples) // 3 + 1, max(_CALIBRATION_SCORES // outputs, 200)), outputs), np.float32)
     scale = objective.scale
