@@ -53,11 +53,12 @@ def test_many_labels_are_learnt_one_against_all(tmp_path):
     assert sorted(*answers_of(tmp_path / "m.bin", ["rain storm fog"], k=-1, threshold=0.5)) == ["any", "weather"]
 
 
-def test_labels_with_spaces_get_underscores(cli, tmp_path):
+def test_labels_with_spaces_get_underscores_and_still_evaluate(cli):
     texts, labels = topics(90)
     data = pa.table({"text": texts, "label": [f"about {label}" for label in labels]})
     shallows.train(data, out="m.bin")
     assert answers_of("m.bin", ["rain storm fog"]) == [["about_weather"]]
+    assert shallows.evaluate("m.bin", data)["accuracy"] == 1
     with pytest.raises(DataError, match="would both be 'a_b'"):
         shallows.train(pa.table({"text": texts, "label": ["a b", "a_b"] * 45}), out="m.bin", exact_labels=True)
 

@@ -57,7 +57,7 @@ def _changes(counts: Counter[Any], known: Sequence[Label]) -> dict[str, str]:
     typed, settled = _by_plain_form(counts), _by_plain_form(map(str, known))
     changes = {}
     for form, spellings in typed.items():
-        rivals = settled.get(form, [])
+        rivals = settled.get(form) or settled.get(form.replace(" ", "_"), [])  # A fastText label has no spaces.
         if len(rivals) > 1:  # The model keeps them apart, so a third spelling could mean either.
             continue
         chosen = rivals[0] if rivals else min(spellings, key=lambda label: (-counts[label], len(label), label))
