@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shallows.base.threads import parallel_map
 from shallows.comparison.alignment import spelled
-from shallows.comparison.splits import fingerprints
+from shallows.comparison.copies import text_prints
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.models.metrics.labels import padded
 from shallows.models.metrics.metric import ratio
@@ -53,7 +52,7 @@ class Suspects:
 def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1) -> Audit:
     """`others` are the held-out splits by name, aligned to the training labels."""
     splits = {"training": train, **others}
-    prints = {name: _prints(split, threads) for name, split in splits.items()}
+    prints = {name: text_prints(split, threads) for name, split in splits.items()}
     distinct, counts = np.unique(np.concatenate(list(prints.values())), return_counts=True)
     repeated = distinct[counts > 1][np.argsort(-counts[counts > 1], kind="stable")]
     labelled: set[tuple[int, str]] = set()
@@ -72,10 +71,6 @@ def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1) -> 
         warnings.append(_leak("test", both, len(others["test"]), "the development rows"))
     listed = (_repeats(texts[:_MOST_LISTED], splits, prints) for texts in (shared, conflicts))
     return Audit(overlap, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
-
-
-def _prints(examples: Examples, threads: int) -> np.ndarray:
-    return np.concatenate(parallel_map(fingerprints, examples.inputs.joined().blocks(), threads))
 
 
 def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], prints: Mapping[str, np.ndarray]) -> list[Repeat]:

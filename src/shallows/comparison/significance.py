@@ -17,7 +17,7 @@ Interval = tuple[float, float]
 
 
 def resampled_scores(metric: Metric, truth: Examples, outcomes: Sequence[Outcome], seed: int) -> np.ndarray:
-    """(outcomes, RESAMPLES) scores, resampling whole units: rows, or groups."""
+    """(outcomes, RESAMPLES) scores, resampling whole units: rows, or groups of them that a split keeps together."""
     tallies = _tallies(metric, truth, outcomes)
     units, random = tallies[0].shape[0], np.random.default_rng(seed % (1 << 64))
     if units == 0:
@@ -37,7 +37,8 @@ def resampled_units(metric: Metric, truth: Examples, outcome: Outcome) -> int:
 
 def _tallies(metric: Metric, truth: Examples, outcomes: Sequence[Outcome]) -> list[Any]:
     tallies = [metric.tally(truth, outcome) for outcome in outcomes]
-    return tallies if truth.groups is None or metric.name in RANKED else _by_group(tallies, truth.groups)
+    groups = truth.groups if truth.units is None else truth.units
+    return tallies if groups is None or metric.name in RANKED else _by_group(tallies, groups)
 
 
 def _by_group(tallies: list[Any], groups: np.ndarray) -> list[Any]:
@@ -45,7 +46,7 @@ def _by_group(tallies: list[Any], groups: np.ndarray) -> list[Any]:
     from scipy import sparse
 
     distinct, places = np.unique(groups, return_inverse=True)
-    if len(distinct) < _FEWEST_GROUPS:
+    if not _FEWEST_GROUPS <= len(distinct) < len(groups):
         return tallies
     members = sparse.csr_array((np.ones(len(places)), (places, np.arange(len(places)))))
     return [members @ tally for tally in tallies]
