@@ -18,7 +18,7 @@ from shallows.data.examples import Examples, Targets
 from shallows.data.rows import naming
 from shallows.data.values import as_examples, as_targets
 from shallows.models.metrics import metrics_for
-from shallows.models.model import Model
+from shallows.models.model import Model, scores_of
 from shallows.models.recipes import as_recipe, default_preset
 from shallows.models.recipes.base import Recipe
 from shallows.models.scorer import Scores
@@ -76,12 +76,22 @@ class RecipeEstimator(BaseEstimator):
             raise SettingError(f"random_state is {seed!r:.40}. Use a whole number, a RandomState or None.")
         return Run(secrets.randbits(32) if seed is None else int(seed), thread_count(self.n_jobs), dev)
 
-    def _fit(self, texts: Any, answers: Any, task: Task | None, weights: Any, groups: Any, dev: Any) -> Self:
+    def _fit(
+        self,
+        texts: Any,
+        answers: Any,
+        task: Task | None,
+        weights: Any,
+        groups: Any,
+        dev: Any,
+        precision: float | None = None,
+    ) -> Self:
         examples = as_examples(texts, answers, task, weights, groups)
         if task not in (None, examples.targets.task):
             raise DataError(f"{type(self).__name__} learns one target for each row, but y has several columns.")
         recipe = as_recipe(default_preset(examples.inputs.form) if self.recipe is None else self.recipe)
-        self.model_ = train_model(recipe, examples, self._run(None if dev is None else _held_out(dev, examples)))
+        run = self._run(None if dev is None else _held_out(dev, examples))
+        self.model_ = train_model(recipe, examples, run, precision=precision)
         return self
 
     def _model(self) -> Model:
@@ -108,19 +118,36 @@ class Classifier(ClassifierMixin, RecipeEstimator):
 
     `X` holds texts, or (n, 2) pairs. `y` holds labels, label lists or a 0/1 matrix, and is answered in kind.
     Soft labels are mappings from label to probability, or a matrix or frame with a column for each label.
+    With `precision`, `predict` gives None where it abstains, so that this share of its answers is right.
     """
+
+    def __init__(
+        self,
+        recipe: Recipe | str | None = None,
+        *,
+        precision: float | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(recipe, random_state=random_state, n_jobs=n_jobs)
+        self.precision = precision
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, dev: Any = None) -> Self:
         """`dev=(texts, labels)` lets training stop early. Rows that share one of `groups` are never split."""
         y = _matrix_if_indicators(y)
         if isinstance(dev, tuple | list) and len(dev) == 2:
             dev = dev[0], _matrix_if_indicators(dev[1])
-        self._fit(X, y, None, sample_weight, groups, dev)
+        self._fit(X, y, None, sample_weight, groups, dev, self.precision)
         self.classes_ = np.array(self.model_.labels, object if getattr(y, "dtype", None) == np.dtype(object) else None)
         self._answers_with_matrix = len(getattr(y, "shape", ())) == 2
         return self
 
     def predict(self, X: Any) -> Any:
+        if "precision" not in self._model().tuning:
+            return self._likeliest(X)
+        return np.array(self.model_.decision.answers(scores_of(self.model_, X, thread_count(self.n_jobs))), object)
+
+    def _likeliest(self, X: Any) -> Any:
         scores, decision = self._scores(X), self.model_.decision
         if self.model_.task != "multi-label":
             return self.classes_[decision.choose(scores)]
@@ -135,11 +162,13 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         return values[:, 0] if self.model_.task != "multi-label" and values.shape[1] == 1 else values
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy; for several labels, the share of rows whose whole set is right."""
+        """Accuracy, with no abstaining; for several labels, the share of rows whose whole set is right."""
+        from sklearn.metrics import accuracy_score
+
         if (truth := as_targets(y)).soft is not None:
             y = self._hardened(truth)
         if self._model().task != "multi-label" or self._answers_with_matrix:
-            return float(super().score(X, _matrix_if_indicators(y), sample_weight))
+            return float(accuracy_score(_matrix_if_indicators(y), self._likeliest(X), sample_weight=sample_weight))
         right = [set(given) == set(true) for given, true in zip(self.predict(X), y, strict=True)]
         return float(np.average(right, weights=sample_weight))
 

@@ -31,6 +31,7 @@ from shallows import (
 )
 from shallows.comparison.tuned import train_model
 from shallows.data.loading import Reading, load_examples
+from shallows.data.values import as_examples
 from shallows.models.scorers.blend import Cascade, margins
 from shallows.training.run import Run
 from shallows.training.shrinking import shrink_model
@@ -87,6 +88,9 @@ MAKERS = {
     "cascade": cascade,
     "majority": lambda: fitted("majority"),
     "bow-abstaining": from_file,
+    "bow-scoped": lambda: train_model(
+        BagOfWords(ngrams=1), as_examples(TEXTS, [label == "food" for label in LABELS]), Run(), precision=0.7
+    ),
     "bow-multi-label": lambda: fitted(BagOfWords(weighting="rarity"), answers=[[label, label[0]] for label in LABELS]),
     "chars-regression": lambda: fitted(
         BagOfWords(ngrams=0, chars=(2, 3)), answers=[len(x) for x in LABELS], estimator=Regressor

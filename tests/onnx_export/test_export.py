@@ -23,6 +23,7 @@ pytest.importorskip("onnxruntime")
 
 from shallows.onnx import entries, graph, tokens  # noqa: E402
 from shallows.onnx.checking import Exported  # noqa: E402
+from shallows.onnx.model import to_onnx  # noqa: E402
 
 TEXTS, LABELS = topics(240, noise=0.2)
 TEXTS = [f"{text} {['Straße', '好吃', 'достопримечательность', '!'][row % 4]}" for row, text in enumerate(TEXTS)]
@@ -129,6 +130,16 @@ def test_the_thresholds_of_many_labels_give_the_models_answers(tmp_path):
     file, facts = exported(model, tmp_path), metadata(tmp_path)
     chosen = [np.array(facts["labels"])[file.outputs(text)[0] >= facts["thresholds"]].tolist() for text in UNSEEN]
     assert chosen == model.predict(UNSEEN)
+
+
+@pytest.mark.parametrize("labels", [2, 3])
+def test_unfamiliar_text_is_refused_as_the_model_refuses_it(labels):
+    model = shallows.Classifier(precision=0.9).fit(*topics(400, labels)).model_
+    texts = [text + " zebra quartz"[: row % 14] * (row % 4) for row, text in enumerate(topics(80, labels, seed=1)[0])]
+    file = Exported(to_onnx(model))
+    abstains = [bool(file.outputs(text)[1][0]) for text in texts]
+    assert abstains == [answer is None for answer in model.predict(texts)]
+    assert replace(model, scope=None).predict(texts).count(None) + 10 < sum(abstains) < len(texts)
 
 
 def test_a_model_that_abstains_says_where(tmp_path, quick):

@@ -12,7 +12,7 @@ from shallows.api.options import names_in
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.phrases import listed
-from shallows.models.model import Model
+from shallows.models.model import Model, scores_of
 from shallows.scoring.answers import Answerer, Question
 from shallows.scoring.batches import Added
 from shallows.scoring.conditions import Condition
@@ -89,7 +89,7 @@ def sieve_for(answerers: Sequence[Answerer], keeping: Keeping) -> Sieve:
 
 def _answers(answerers: Sequence[Answerer], inputs: Inputs) -> Added:
     """Of one model, which scores once for them all."""
-    scores = answerers[0].model.scorer.score(inputs)
+    scores = scores_of(answerers[0].model, inputs)
     return {name: column for answerer in answerers for name, column in answerer(scores).items()}
 
 

@@ -1,6 +1,5 @@
 """`shallows.evaluate` and `shallows.shrink`: what a saved model scores, and what it loses by shrinking."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -13,15 +12,16 @@ from shallows.base.files import StrPath, write_file
 from shallows.base.phrases import parse_size
 from shallows.base.progress import log, track
 from shallows.base.threads import thread_count
-from shallows.comparison.thresholds import NEVER, abstaining
+from shallows.comparison.abstention import refit_abstention
+from shallows.comparison.evaluation import evaluate_model, unseen_rows
+from shallows.comparison.thresholds import thresholds_by_label, warn_if_silent
 from shallows.data.examples import Examples
 from shallows.data.loading import load_examples
 from shallows.data.places import Place
 from shallows.loading import require_model_or_nothing
-from shallows.models.decision import OneLabel
 from shallows.models.metrics import metrics_for
 from shallows.models.metrics.summary import summarise
-from shallows.models.model import Model
+from shallows.models.model import Model, scores_of
 from shallows.training.shrinking import shrink_model
 
 
@@ -29,9 +29,7 @@ from shallows.training.shrinking import shrink_model
 def evaluate(model: Model | StrPath, data: Any, **options: Unpack[LabelOptions]) -> dict[str, Any]:
     """The model's metrics on labelled data, as `shallows evaluate --json` prints them."""
     loaded = as_model(model)
-    truth = truth_for(loaded, data, options)
-    scores = loaded.scorer.score(truth.inputs, thread_count(options.get("threads")))
-    return summarise(truth, loaded.decision.outcome(scores), len(loaded.labels))
+    return evaluate_model(loaded, truth_for(loaded, data, options), thread_count(options.get("threads")))
 
 
 @checking_keywords
@@ -47,7 +45,7 @@ def shrink(
     with track("Shrinking", None):
         shrunk = shrink_model(original, limit, None if examples is None else examples.inputs)
     if shrunk is not original and "precision" in original.tuning:
-        shrunk = _as_precise(shrunk, examples, thread_count(options.get("threads")))
+        shrunk = _as_precise(original, shrunk, examples, thread_count(options.get("threads")))
     content = shrunk.to_bytes()
     report: dict[str, Any] = {"out": str(out), "bytes": len(content), "bytes_before": Path(model).stat().st_size}
     if examples is not None:
@@ -60,24 +58,24 @@ def shrink(
     return report
 
 
-def _as_precise(shrunk: Model, examples: Examples | None, threads: int) -> Model:
+def _as_precise(original: Model, shrunk: Model, examples: Examples | None, threads: int) -> Model:
     """Shrinking changes the probabilities, so the old threshold no longer keeps its promise."""
     precision = shrunk.tuning["precision"]
-    if examples is None:
+    held = None if examples is None else examples.take(unseen_rows(original, examples)).aligned(shrunk.labels)
+    if held is None or not held.targets.counts()[: len(shrunk.labels)].any():
         raise SettingError(
             f"This model answers with a precision of {precision:g}, which shrinking would lose. "
             "Pass --data with labelled rows that training never saw, to set its threshold again."
         )
-    assert isinstance(shrunk.decision, OneLabel)
-    held = examples.aligned(shrunk.labels)
-    decision = abstaining(shrunk.decision, shrunk.scorer.score(held.inputs, threads), held, precision)
-    if decision.abstain_below == NEVER:
+    shrunk = refit_abstention(shrunk, held, threads)
+    if not any(thresholds_by_label(shrunk.decision).values()):
         raise SettingError(
-            f"At this size, no threshold shows a precision of {precision:g} on {examples.source}. "
+            f"At this size, no threshold shows a precision of {precision:g} on {held.source}. "
             "Raise --size, or give more rows."
         )
+    warn_if_silent(shrunk.decision, precision)
     log.info(f"Set the threshold for a precision of {precision:g} again, on {len(held):,} rows.")
-    return replace(shrunk, decision=decision)
+    return shrunk
 
 
 def measure_loss(original: Model, shrunk: Model, examples: Examples, threads: int) -> dict[str, Any]:
@@ -86,7 +84,7 @@ def measure_loss(original: Model, shrunk: Model, examples: Examples, threads: in
     That is the share of equal answers (for a tagger, of equal tags), or for a regression their correlation.
     """
     truth = examples.aligned(original.labels)
-    old, new = (model.decision.outcome(model.scorer.score(truth.inputs, threads)) for model in (original, shrunk))
+    old, new = (model.decision.outcome(scores_of(model, truth.inputs, threads)) for model in (original, shrunk))
     before, after = (summarise(truth, outcome, len(original.labels)) for outcome in (old, new))
     if unseen := before.get("unseen_labels"):
         listed = ", ".join(list(unseen)[:5])

@@ -2,24 +2,29 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from shallows.base.ragged import Indices
-from shallows.comparison.splits import assign_parts
-from shallows.comparison.thresholds import abstaining, tune_thresholds
+from shallows.comparison.abstention import fit_abstention, held_out_shares, learn_entries
+from shallows.comparison.splits import Validation, assign_parts
+from shallows.comparison.thresholds import tune_thresholds
 from shallows.comparison.trials import Trial
 from shallows.data.examples import Examples, Outcome
-from shallows.models.decision import Decision, OneLabel
+from shallows.models.decision import Decision
+from shallows.models.key_filter import KeyFilter
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
 from shallows.models.recipes.bags import Fused
 from shallows.models.recipes.base import Recipe
 from shallows.models.recipes.ensemble import Ensemble
-from shallows.models.scorer import Scorer, Scores
+from shallows.models.scope import Scope
+from shallows.models.scorer import Float32, Scorer, Scores
 from shallows.models.scorers.bag import Bag
 from shallows.models.scorers.blend import Cascade, blend, blend_scores, margins
+from shallows.models.seen import sketch_rows
 from shallows.training.calibration import Mixture, fit_mixture
 from shallows.training.decisions import plain_decision
 
@@ -53,10 +58,12 @@ class Blueprint:
     recipe: Recipe
     tuning: dict[str, str | float]
     deferral: Deferral | None = None
+    scope: Scope | None = None
 
     def build(self, scorers: Sequence[Scorer], examples: Examples) -> Model:
         scorer, settings = self._combined(scorers), self.recipe.to_json()
-        return Model(scorer, self.decision, examples.targets.task, settings, examples.columns, self.tuning)
+        task, sketch = examples.targets.task, examples.remember("sketch", lambda: sketch_rows(examples.inputs))
+        return Model(scorer, self.decision, task, settings, examples.columns, self.tuning, self.scope, sketch)
 
     def _combined(self, scorers: Sequence[Scorer]) -> Scorer:
         if self.mixture is None:
@@ -73,10 +80,14 @@ class Blueprint:
 @dataclass(frozen=True, eq=False)
 class Blender:
     train: Examples
-    held: Examples
+    validation: Validation
     metric: Metric
     precision: float | None = None
     seed: int = 0
+
+    @property
+    def held(self) -> Examples:
+        return self.validation.held
 
     def single(self, trial: Trial) -> Blueprint:
         """One member, calibrated. One scale fitted on many rows cannot overfit, and changes no label."""
@@ -161,10 +172,17 @@ class Blender:
             for fitted, judged in self._parts():
                 tuned = tune_thresholds(plain, scores.take(fitted), self.held.take(fitted), self.metric)
                 outcome.values[judged] = tuned.choose(scores.take(judged))
-        tuning: dict[str, str | float] = {"metric": self.metric.name}
-        if self.precision is not None and isinstance(decision, OneLabel):
-            decision, tuning["precision"] = (abstaining(decision, scores, self.held, self.precision), self.precision)
-        return Blueprint(members, mixture, decision, scores, outcome, recipe, tuning)
+        blueprint = Blueprint(members, mixture, decision, scores, outcome, recipe, {"metric": self.metric.name})
+        return blueprint if self.precision is None else self._abstaining(blueprint, self.precision)
+
+    def _abstaining(self, blueprint: Blueprint, precision: float) -> Blueprint:
+        rule = fit_abstention(blueprint.decision, blueprint.scores, self.held, *self._known_entries, precision)
+        return replace(blueprint, decision=rule.decision, scope=rule.scope, tuning=blueprint.tuning | rule.tuning)
+
+    @cached_property
+    def _known_entries(self) -> tuple[KeyFilter, Float32]:
+        """Those of the training rows, and each held-out row's share of known ones."""
+        return learn_entries(self.train), held_out_shares(self.validation.folds)
 
 
 def _scores(trial: Trial) -> Scores:

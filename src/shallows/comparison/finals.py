@@ -13,6 +13,7 @@ from shallows.comparison.blending import Blueprint
 from shallows.comparison.results import Entry
 from shallows.comparison.trials import Trial
 from shallows.data.examples import Examples
+from shallows.models.model import Model, scores_of
 from shallows.models.scorer import Scorer
 from shallows.text.inputs import Inputs
 from shallows.training import fit_scorer
@@ -66,7 +67,7 @@ def measured_entry(
     members = [refits[trial] for trial in blueprint.members]
     model = blueprint.build([member.scorer for member in members], train)
     started = clock.now()
-    scores = model.scorer.score(test.inputs, threads)
+    scores = scores_of(model, test.inputs, threads)
     bytes_a_second = int(test.inputs.offsets[-1] - test.inputs.offsets[0]) / max(clock.now() - started, 1e-9)
     timed_bytes = int(min(max(bytes_a_second * _SLOW_PASS_SECONDS, _FEWEST_TIMED_BYTES), _MOST_TIMED_BYTES))
     return Entry(
@@ -75,16 +76,16 @@ def measured_entry(
         model,
         dev_outcome=blueprint.outcome,
         train_seconds=sum(member.seconds for member in members),
-        texts_per_second=_texts_per_second(model.scorer, test.inputs, timed_bytes),
+        texts_per_second=_texts_per_second(model, test.inputs, timed_bytes),
         bytes=len(model.to_bytes()),
     )
 
 
-def _texts_per_second(scorer: Scorer, inputs: Inputs, size: int) -> float:
+def _texts_per_second(model: Model, inputs: Inputs, size: int) -> float:
     """On one thread, from raw text, with nothing else running: the quickest of a few passes over a sample."""
     sample, passes = next(inputs.blocks(size)), list[float]()
     while sum(passes) < _TIMING_SECONDS and len(passes) < 5:
         started = time.perf_counter()
-        scorer.score(sample)
+        scores_of(model, sample)
         passes.append(time.perf_counter() - started)
     return len(sample) / min(passes)

@@ -84,7 +84,7 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run) -> Com
         skipped |= _reasons_for_no_result(search) | failures
         if not refits:
             raise TrainingError(f"No preset could be trained. {' '.join(dict.fromkeys(skipped.values()))}")
-        blender = Blender(train, validation.held, metric, plan.precision, run.seed)
+        blender = Blender(train, validation, metric, plan.precision, run.seed)
         blueprints = {name: blender.single(trial) for name, trial in bests.items() if trial in refits}
         members = [blueprint.members[0] for name, blueprint in blueprints.items() if name != BASELINE]
         if any(preset.name == ENSEMBLE for preset in presets):

@@ -1,6 +1,7 @@
 """Training one recipe, with whatever it needs from held-out rows."""
 
 from dataclasses import replace
+from numbers import Real
 
 from shallows.base.errors import DataError, SettingError, TrainingError
 from shallows.base.progress import log
@@ -8,7 +9,7 @@ from shallows.base.threads import parallel_map
 from shallows.comparison.blending import Blender
 from shallows.comparison.lineup import BASELINE, ENSEMBLE, choose_presets
 from shallows.comparison.splits import Validation, aligned_dev, plan_validation
-from shallows.comparison.thresholds import warn_if_silent
+from shallows.comparison.thresholds import threshold_in_words, thresholds_by_label, warn_if_silent
 from shallows.comparison.trials import Trial, attempt, validate
 from shallows.data.examples import Examples
 from shallows.models.metrics import metric_for
@@ -52,20 +53,23 @@ def train_model(
             raise
         return fit_model(recipe, examples, run)
     run = replace(run, dev=None)
-    blender = Blender(examples, validation.held, metric, precision, run.seed)
+    blender = Blender(examples, validation, metric, precision, run.seed)
     if isinstance(recipe, Ensemble):
         blueprint = blender.ensemble(_member_trials(recipe, examples, validation, run, vectors))
     else:
         blueprint = blender.single(validate(recipe.resolved(examples.profile), validation, run))
     warn_if_silent(blueprint.decision, precision)
+    if precision is not None:
+        threshold = threshold_in_words(thresholds_by_label(blueprint.decision))
+        log.info(f"{threshold} In validation it abstained on {blueprint.tuning['abstained']:.1%} of the rows.")
     return blueprint.build([fit_scorer(trial.recipe, examples, run).scorer for trial in blueprint.members], examples)
 
 
 def require_reachable(precision: float | None, examples: Examples) -> None:
     if precision is None:
         return
-    if not 0 < precision < 1:
-        raise SettingError(f"--precision is {precision:g}. Give a share between 0 and 1, such as 0.97.")
+    if not isinstance(precision, Real) or not 0 < precision < 1:
+        raise SettingError(f"--precision is {precision!r:.40}. Give a share between 0 and 1, such as 0.97.")
     if not examples.targets.exclusive:
         raise SettingError(f"--precision needs one label for each row, but this task is {examples.targets.task}.")
 

@@ -95,17 +95,18 @@ def exclusive_probabilities(values: np.ndarray) -> Float64:
 class OneLabel(Decision, kind="one-label"):
     """The likeliest label, or None below `abstain_below`. A text with nothing known gets the `prior`.
 
-    Of two labels, `positive` is the one that metrics look for. It changes no answer.
+    A tuple gives each label a threshold of its own. Of two labels, `positive` is the one that metrics look for.
     """
 
     labels: tuple[Label, ...]
     prior: Float64
-    abstain_below: float | None = None
+    abstain_below: float | tuple[float, ...] | None = None
     positive: Label | None = None
 
     def __post_init__(self) -> None:
         require(self.labels, "labels")
         require(self.positive in (None, *self.labels), "a positive label among the labels")
+        require(np.shape(self.abstain_below) in ((), (len(self.labels),)), "one threshold, or one for each label")
         require_shape("prior", self.prior, len(self.labels))
 
     def accepts(self, outputs: int) -> bool:
@@ -126,7 +127,9 @@ class OneLabel(Decision, kind="one-label"):
     def abstains(self, scores: Scores) -> NDArray[np.bool_] | None:
         if self.abstain_below is None:
             return None
-        return (self.probabilities(scores).max(axis=1) < self.abstain_below) | ~scores.known
+        least = np.array(self.abstain_below)
+        doubtful = self.probabilities(scores).max(axis=1) < (least[self.choose(scores)] if least.ndim else least)
+        return doubtful | ~scores.answerable
 
     def answers(self, scores: Scores) -> list[Any]:
         answers = self.label_array[self.choose(scores)]

@@ -13,8 +13,11 @@ from shallows.base.threads import thread_count
 from shallows.models.container import serialise
 from shallows.models.decision import Decision
 from shallows.models.explanation import Explanation, explain
-from shallows.models.scorer import Scorer
+from shallows.models.key_filter import KeyFilter
+from shallows.models.scope import Scope
+from shallows.models.scorer import Scorer, Scores
 from shallows.text.conversion import map_blocks
+from shallows.text.inputs import Inputs
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +34,8 @@ class Model(Part, kind="model"):
     settings: dict[str, Any] = field(default_factory=dict)
     columns: Columns | None = None
     tuning: dict[str, Any] = field(default_factory=dict)
+    scope: Scope | None = None
+    training_rows: KeyFilter | None = None
 
     def __post_init__(self) -> None:
         require(self.decision.accepts(self.scorer.outputs), "one score for each label")
@@ -44,8 +49,8 @@ class Model(Part, kind="model"):
     def predict(self, texts: Any, *, threads: int | None = None) -> Any:
         """A list of labels, label lists or numbers, with None where the model abstains."""
         if not isinstance(texts, str):
-            return self.decision.answers(self.scorer.score(texts, thread_count(threads)))
-        if self.scorer.form != "text":
+            return self.decision.answers(scores_of(self, texts, thread_count(threads)))
+        if self.scope or self.scorer.form != "text":
             return self.predict([texts])[0]
         return self.decision.answer(self.scorer, texts)
 
@@ -82,3 +87,15 @@ class Model(Part, kind="model"):
     def __repr__(self) -> str:
         labels = f", {len(self.labels)} labels" if self.labels else ""
         return f"<Model {self.settings.get('recipe', self.scorer.kind)}: {self.task}{labels}>"
+
+
+def scores_of(model: Model, inputs: Any, threads: int = 1) -> Scores:
+    """The scorer's scores, with the unfamiliar inputs marked. Whatever lets a model abstain must score by this."""
+    if (scope := model.scope) is None:
+        return model.scorer.score(inputs, threads)
+
+    def marked(block: Inputs) -> Scores:
+        scores = model.scorer.score_block(block)
+        return scores._replace(unfamiliar=scope.unfamiliar(block, scores.values))
+
+    return Scores.join(map_blocks(marked, inputs, model.scorer.form, threads))

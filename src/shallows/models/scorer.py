@@ -19,16 +19,23 @@ Float32 = NDArray[np.float32]
 class Scores(NamedTuple):
     """A row of log odds (or of numbers) for each input, and whether the scorer knew anything in it.
 
-    A tagger gives a row for each token, and `offsets` marks the sentences.
+    A tagger gives a row for each token, and `offsets` marks the sentences. A model with a scope adds which
+    inputs are `unfamiliar`.
     """
 
     values: Float32
     known: NDArray[np.bool_]
     offsets: Indices | None = None
+    unfamiliar: NDArray[np.bool_] | None = None
+
+    @property
+    def answerable(self) -> NDArray[np.bool_]:
+        return self.known if self.unfamiliar is None else self.known & ~self.unfamiliar
 
     def take(self, rows: Indices) -> "Scores":
         if self.offsets is None:
-            return Scores(self.values[rows], self.known[rows])
+            unfamiliar = None if self.unfamiliar is None else self.unfamiliar[rows]
+            return Scores(self.values[rows], self.known[rows], unfamiliar=unfamiliar)
         positions, offsets = take_lists(self.offsets, rows)
         return Scores(self.values[positions], self.known[rows], offsets)
 
@@ -38,7 +45,8 @@ class Scores(NamedTuple):
             return parts[0]
         bounds = [part.offsets for part in parts if part.offsets is not None]
         values, known = np.concatenate([p.values for p in parts]), np.concatenate([p.known for p in parts])
-        return Scores(values, known, join_offsets(bounds) if bounds else None)
+        flags = [part.unfamiliar for part in parts if part.unfamiliar is not None]
+        return Scores(values, known, join_offsets(bounds) if bounds else None, np.concatenate(flags) if flags else None)
 
 
 class Scorer(Part, ABC):

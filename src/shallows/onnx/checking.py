@@ -8,7 +8,7 @@ import numpy as np
 import onnxruntime
 
 from shallows.base.errors import ModelFileError
-from shallows.models.model import Model
+from shallows.models.model import Model, scores_of
 
 TOLERANCE = 1e-3
 
@@ -41,7 +41,7 @@ class Exported:
 
     def differences(self, model: Model, texts: Sequence[str]) -> np.ndarray:
         """For each text, the largest gap in a probability, or the relative gap in a number; 1 if only one abstains."""
-        outcome = model.decision.outcome(model.scorer.score(texts))
+        outcome = model.decision.outcome(scores_of(model, texts))
         values, *abstained = map(np.stack, zip(*map(self.outputs, texts), strict=True))
         expected = outcome.values[:, None] if outcome.probabilities is None else outcome.probabilities
         gaps = np.abs(values - expected).max(axis=1) / max(np.abs(expected).max(), 1)

@@ -11,6 +11,7 @@ from shallows.base.errors import SettingError
 from shallows.models.decision import Decision, ManyLabels, Number, OneLabel
 from shallows.models.model import Model
 from shallows.onnx.graph import OPSET, Graph, Value, joined
+from shallows.onnx.scope import unfamiliar
 from shallows.onnx.scores import Scores, Scoring, refusal
 from shallows.onnx.tokens import tokenise
 from shallows.text.tokeniser import Tokeniser
@@ -24,8 +25,10 @@ def to_onnx(model: Model) -> bytes:
         raise refusal(_OTHER_FORMS[model.scorer.form])
     graph = Graph()
     utf8 = Value(graph, "utf8", np.dtype(np.uint8))
-    scores = Scoring(tokenise(utf8, Tokeniser())).scores(model.scorer)
-    outputs = [value.named(name).declared(*shape) for name, value, shape in _outputs(model.decision, scores)]
+    scoring = Scoring(tokenise(utf8, Tokeniser()))
+    scores = scoring.scores(model.scorer)
+    strange = unfamiliar(model.scope, scoring.words, scores.values, len(model.labels)) if model.scope else False
+    outputs = [value.named(name).declared(*shape) for name, value, shape in _outputs(model.decision, scores, strange)]
     if (size := sum(constant.ByteSize() for constant in graph.constants)) > _MOST_BYTES:
         raise SettingError(f"The model takes {size:,} bytes, past what one ONNX file holds. Lower its max_rows.")
     body = helper.make_graph(graph.nodes, "shallows", [utf8.declared("bytes")], outputs, graph.constants)
@@ -37,7 +40,7 @@ def to_onnx(model: Model) -> bytes:
     return proto.SerializeToString()
 
 
-def _outputs(decision: Decision, scores: Scores) -> list[tuple[str, Value, tuple[int, ...]]]:
+def _outputs(decision: Decision, scores: Scores, strange: Value | bool) -> list[tuple[str, Value, tuple[int, ...]]]:
     """Each output's name, value and shape."""
     values, known = scores
     if type(decision) is Number:
@@ -55,7 +58,7 @@ def _outputs(decision: Decision, scores: Scores) -> list[tuple[str, Value, tuple
         least = odds.apply("ArgMax", dtype=np.int64).pick(
             np.full(len(decision.labels), decision.abstain_below, np.float32)
         )
-        outputs.append(("abstains", (probabilities.max() < least) | ~known, (1,)))
+        outputs.append(("abstains", (probabilities.max() < least) | ~known | strange, (1,)))
     return outputs
 
 

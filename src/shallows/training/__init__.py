@@ -10,6 +10,7 @@ from shallows.data.examples import Examples
 from shallows.models.model import Model
 from shallows.models.recipes import presets
 from shallows.models.recipes.base import Recipe
+from shallows.models.seen import sketch_rows
 from shallows.text.vocabulary import without_spellings
 from shallows.training.decisions import plain_decision
 from shallows.training.run import Fitted, Run, Trainer
@@ -39,7 +40,8 @@ def fit_model(recipe: Recipe, examples: Examples, run: Run) -> Model:
         run = replace(run, dev=run.dev.aligned(examples.targets.labels))
     fitted = fit_scorer(recipe, examples, run)
     settings = at_best_epoch(recipe, fitted.epochs).to_json()
-    return Model(fitted.scorer, plain_decision(examples), examples.targets.task, settings, examples.columns)
+    decision, sketch = plain_decision(examples), sketch_rows(examples.inputs, run.threads)
+    return Model(fitted.scorer, decision, examples.targets.task, settings, examples.columns, training_rows=sketch)
 
 
 def fit_scorer(recipe: Recipe, examples: Examples, run: Run) -> Fitted:

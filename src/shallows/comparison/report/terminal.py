@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from shallows.comparison.report import wording
+from shallows.comparison.report.abstention import answers_in_words
 from shallows.models.explanation import Explanation
 
 Block = Table | Text
@@ -62,16 +63,14 @@ def scores_in(summary: dict[str, Any]) -> dict[str, float | None]:
 
 def summary_blocks(summary: dict[str, Any]) -> list[Block]:
     """What `evaluate` prints."""
-    scores = [
-        (wording.metric_name(name), "no answers" if value is None else wording.score_with_unit(name, value))
-        for name, value in scores_in(summary).items()
-    ]
-    blocks: list[Block] = [table_of([], [("rows", f"{summary['rows']:,}"), *scores])]
+    blocks: list[Block] = [_scores_table(summary)]
     if "positive_label" in summary:
         blocks.append(plain(f"F1 is that of the label {summary['positive_label']}.", style="dim"))
     if "coverage" in summary:
         note = "Coverage is the share of rows answered, and precision the share of those that are right."
         blocks.append(plain(f"{note} The other scores count the likeliest label of every row.", style="dim"))
+    if "thresholds" in summary:
+        blocks.append(plain(" ".join(answers_in_words(summary, summary["thresholds"], summary["target_precision"]))))
     if labels := weakest_first(summary):
         rows = [
             (label, *(wording.score("f1", own[name]) for name in ("precision", "recall", "f1")), f"{own['support']:,}")
@@ -87,6 +86,21 @@ def summary_blocks(summary: dict[str, Any]) -> list[Block]:
         listed = ", ".join(f"{label} ({count:,})" for label, count in unseen.items())
         blocks.append(plain(f"Labels that the model never saw, counted as errors: {listed}"))
     return blocks
+
+
+def _scores_table(summary: dict[str, Any]) -> Table:
+    """Where training had some of the rows, the others get a column of their own."""
+    apart = summary.get("share_in_training") and summary["unseen"]["rows"]
+    columns = [summary, summary["unseen"]] if apart else [summary]
+
+    def figure(column: dict[str, Any], name: str) -> str:
+        if name not in column:
+            return ""
+        return "no answers" if column[name] is None else wording.score_with_unit(name, column[name])
+
+    rows = [("rows", *(f"{column['rows']:,}" for column in columns))]
+    rows += [(wording.metric_name(name), *(figure(column, name) for column in columns)) for name in scores_in(summary)]
+    return table_of(["", "all", "unseen"] if apart else [], rows)
 
 
 def weakest_first(summary: dict[str, Any]) -> list[tuple[str, dict[str, float]]]:

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from shallows.base.phrases import counted
 from shallows.comparison.lineup import BASELINE, FUSED
 from shallows.comparison.report import wording
+from shallows.comparison.report.abstention import answers_in_words
 from shallows.comparison.report.findings import Findings
 from shallows.comparison.results import Comparison, Entry
 from shallows.comparison.significance import resampled_units
+from shallows.comparison.thresholds import thresholds_by_label
 from shallows.models.metrics.metric import Metric
 
 _WORTHWHILE_SPEED = 1.5
@@ -128,6 +130,7 @@ def _routing(saved: Entry, findings: Findings) -> Iterator[str]:
             f"{opening} {summary['coverage']:.1%} of the test rows, "
             f"and {summary['precision']:.1%} of those answers are right{short}."
         )
+        yield " ".join(answers_in_words(summary, thresholds_by_label(saved.model.decision), target))
 
 
 def _standing(entry: Entry, metric: Metric) -> str:

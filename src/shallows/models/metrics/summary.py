@@ -9,6 +9,7 @@ from shallows.base.tasks import Label
 from shallows.data.examples import Examples, Outcome
 from shallows.data.positive import positive_place
 from shallows.models.metrics import metrics_for
+from shallows.models.metrics.answers import summarise_answers
 from shallows.models.metrics.curves import CURVES
 from shallows.models.metrics.labels import correct, label_tally, padded
 from shallows.models.metrics.metric import ratio
@@ -38,9 +39,7 @@ def summarise(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, 
         counts, confidence, accuracy = reliability(truth, outcome)
         summary["calibration_error"] = float(ratio((counts * abs(confidence - accuracy)).sum(), counts.sum()))
     if outcome.abstained is not None:
-        answered = correct(truth, outcome)[~outcome.abstained]
-        summary["coverage"] = len(answered) / len(truth)
-        summary["precision"] = float(answered.mean()) if len(answered) else None
+        summary |= summarise_answers(truth, outcome, label_count)
     summary["per_label"] = _per_label(targets.labels, label_tally(truth, outcome))
     if "span_f1" in summary:
         summary["per_span_type"] = _per_label(span_types(targets.labels), span_tally(truth, outcome))

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Form, Task
-from shallows.models.model import Model
+from shallows.models.model import Model, scores_of
 from shallows.scoring.answers import Answerer, Question
 
 Input = TypeVar("Input")
@@ -113,7 +113,7 @@ class Service:
             raise SettingError(f"top_k and threshold choose among labels, but this is a {model.task} model.")
         if not inputs:
             return []
-        columns, answers = self._answerer(Question(*choice))(model.scorer.score(inputs, self._threads)), []
+        columns, answers = self._answerer(Question(*choice))(scores_of(model, inputs, self._threads)), []
         for first in range(0, len(inputs), self.texts_at_once):
             rows = zip(
                 *(column.slice(first, self.texts_at_once).to_pylist() for column in columns.values()), strict=True

@@ -1,0 +1,48 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import topics
+
+import shallows
+from shallows.models import seen
+from shallows.text.conversion import as_texts
+
+
+def write(path, *months):
+    """Half of the labels are random, and each row has words of its own to be remembered by."""
+    rows = [
+        f"{text} m{month}r{row} r{row}m{month},{label}\n"
+        for month in months
+        for row, (text, label) in enumerate(zip(*topics(300, seed=month, noise=0.5), strict=True))
+    ]
+    Path(path).write_text("text,label\n" + "".join(rows))
+
+
+@pytest.fixture
+def months(cli):
+    for name, numbers in {"old.csv": [0], "new.csv": [1], "both.csv": [0, 1]}.items():
+        write(name, *numbers)
+    assert cli("train", "old.csv", "--out", "old").code == 0
+
+
+@pytest.mark.usefixtures("months")
+def test_evaluate_scores_the_unseen_rows_apart(cli):
+    new, both, old = (shallows.evaluate("old", f"{name}.csv") for name in ("new", "both", "old"))
+    assert [summary["share_in_training"] for summary in (new, both, old)] == pytest.approx([0, 0.5, 1], abs=1e-3)
+    assert both["unseen"] == new["unseen"] and old["unseen"] == {"rows": 0}
+    assert both["unseen"]["accuracy"] == new["accuracy"] < both["accuracy"] - 0.1
+    shown = cli("evaluate", "old", "both.csv")
+    assert "trained on 50.0% of these rows" in shown.err and f"{new['accuracy']:.1%}" in shown.out
+    assert "trained on" not in cli("evaluate", "old", "new.csv").err
+    assert json.loads(cli("evaluate", "old", "old.csv", "--json").out)["share_in_training"] == 1
+
+
+def test_a_crowded_sketch_allows_for_its_mistakes(monkeypatch):
+    monkeypatch.setattr(seen, "_ROOMY_BITS", 1)
+    texts = as_texts([f"row {number}" for number in range(40_000)])
+    sketch = seen.sketch_rows(texts.slice(0, 10_000))
+    recognised = seen.seen_rows(sketch, texts)
+    assert sketch.bits.nbytes == 5000 and recognised[:10_000].all() and recognised.mean() > 0.33
+    assert seen.share_seen(sketch, np.mean(~recognised)) == pytest.approx(0.25, abs=0.01)
