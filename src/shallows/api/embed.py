@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
@@ -16,6 +17,7 @@ from shallows.base.arrow import lists, numbers
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
+from shallows.base.tasks import Columns
 from shallows.base.threads import thread_count
 from shallows.data.content import rereadable
 from shallows.data.sources import find_sources
@@ -47,7 +49,7 @@ def embed(
 ) -> pa.Table | None:
     """`model` may be a preset that needs no labels. Without `out`, the records come back as an Arrow table.
 
-    Two text columns are pairs, whatever the model was trained on.
+    Two columns named by `text` are pairs, unless the model was trained to read its fields as one text.
     """
     target, threads = output_place(out), thread_count(options.get("threads"))
     layout = Layout("npy") if target and target.path.lower().endswith(".npy") else layout_of(target)
@@ -65,13 +67,17 @@ def embed(
             if fit is None:
                 sources = [stack.enter_context(rereadable(source)) for source in sources]
             fitted_on = sources if fit is None else find_sources(fit, read_options(options))
-            encoder = TextVectors(fit_encoder(recipe, reader_with((), {1: (), 2: ()}).inputs(fitted_on), threads))
-            remembered: tuple[str, ...] = ()
+            encoder = TextVectors(
+                fit_encoder(recipe, reader_with(Columns(), {1: (), 2: ()}).inputs(fitted_on), threads)
+            )
+            remembered = Columns()
         elif fit is not None or settings or vectors:
             raise SettingError("--fit, --set and --vectors apply to a preset such as ttbb, and not to a saved model.")
         else:
             loaded = as_model(model)
-            encoder, remembered = TextVectors.of(loaded.scorer), loaded.columns.text if loaded.columns else ()
+            encoder, remembered = TextVectors.of(loaded.scorer), replace(loaded.columns or Columns(), features=())
+            if len(remembered.text) > 1 and not encoder.of_pairs:
+                remembered = replace(remembered, one_document=True)
         reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added)
         job = Job(Sieve([Annotator(partial(_vectors, encoder, added))]), reader, threads)
         if out is None:

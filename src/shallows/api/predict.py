@@ -14,8 +14,9 @@ from shallows.api.inputs import output_place, places_of, read_options, require_a
 from shallows.api.options import TextOptions, checking_keywords, names_in
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
-from shallows.base.phrases import counted
+from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
+from shallows.base.tasks import Columns
 from shallows.base.threads import thread_count
 from shallows.data.places import Place
 from shallows.data.records import Source
@@ -31,7 +32,7 @@ from shallows.scoring.single import layout_of, score_into_one
 from shallows.scoring.summary import Summary, summarise, summary_lines
 from shallows.scoring.tally import Tally
 from shallows.scoring.writing import Layout
-from shallows.text.inputs import Pairs
+from shallows.text.inputs import Fields
 
 _MOST_SCORES = 1 << 18  # At a time: short texts and thousands of labels would otherwise fill the memory.
 _READING_OPTIONS = ("format", "encoding", "delimiter", "quoting", "header")
@@ -105,25 +106,27 @@ def _reader(answerers: Sequence[Answerer], sieve: Sieve, options: TextOptions, s
     """Every model reads what the first does. A column that `only` leaves out may share a new one's name."""
     added = [name for name in sieve.names if not sieve.only or name.startswith(tuple(f"{o}." for o in sieve.only))]
     readers = [reader_for(answerer.model, options, tuple(added), skips_bad) for answerer in answerers]
+    for fields in (reader.remembered.fields for reader in readers[1:]):
+        if len(fields) > 1 and fields != readers[0].remembered.fields:
+            raise SettingError(f"A model of --also reads {listed(fields)}, unlike the first model. Put it first.")
     return replace(readers[0], most_records=min(own.most_records for own in readers), others=sieve.own_columns)
 
 
 def reader_for(model: Model, options: TextOptions, added: tuple[str, ...] = (), skips_bad: bool = False) -> ChunkReader:
-    given, remembered = names_in(options.get("text")), model.columns.text if model.columns else ()
+    given, remembered = names_in(options.get("text")), model.columns or Columns()
     form, most_records = model.scorer.form, max(_MOST_SCORES // model.scorer.outputs, 1)
-    return ChunkReader(
-        given, remembered, {2 if form == "pair" else 1: added}, most_records, form == "tokens", skips_bad
-    )
+    sides = 2 if form == "pair" or remembered.paired else 1
+    return ChunkReader(given, remembered, {sides: added}, most_records, form == "tokens", skips_bad)
 
 
 def texts_for(model: Model, data: Any, options: TextOptions) -> Iterator[Any]:
-    """Each record's text or pair, one at a time."""
+    """Each record's text, or its several fields, one at a time."""
     reader = reader_for(model, options)
     for source in find_sources(data, read_options(options)):
         for inputs in (chunk().inputs for chunk in reader.chunks(source)):
-            sides = [inputs.first, inputs.second] if isinstance(inputs, Pairs) else [inputs.joined()]
-            columns = [side.array.to_pylist() for side in sides]
-            yield from zip(*columns, strict=True) if len(columns) == 2 else columns[0]
+            fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else inputs.sides
+            columns = [field.array.to_pylist() for field in fields]
+            yield from zip(*columns, strict=True) if len(columns) > 1 else columns[0]
 
 
 def score_into_table(job: Job, sources: Sequence[Source], rejects: Place | None = None) -> tuple[pa.Table, Tally]:

@@ -117,7 +117,8 @@ def explain(
     if texts and data:
         raise SettingError("TEXT and --data both say what to explain. Give one of them.")
     loaded = shallows.load(model)
-    items = texts_for(loaded, data, options) if data else _items(texts or _piped_lines(), loaded.scorer.form == "pair")
+    paired = loaded.scorer.form == "pair" or bool(loaded.columns and loaded.columns.paired)
+    items = texts_for(loaded, data, options) if data else _items(texts or _piped_lines(), paired)
     for number, item in enumerate(items):
         explanation, probability = loaded.explain(item, label=label), None
         if explanation.label is not None:

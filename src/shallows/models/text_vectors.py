@@ -10,7 +10,7 @@ from shallows.models.scorer import Float32, Scorer
 from shallows.models.scorers.encoder import TextEncoder
 from shallows.models.scorers.pooled import Pooled
 from shallows.models.scorers.shrunk import Shrunk
-from shallows.text.inputs import Inputs, Pairs, Texts
+from shallows.text.inputs import Inputs, Pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,12 +18,13 @@ class TextVectors:
     """One vector for each text, from a bare encoder or from a model, even one trained on pairs."""
 
     source: TextEncoder | Scorer
+    of_pairs: bool = False
 
     @staticmethod
     def of(scorer: Scorer) -> "TextVectors":
         scorer = scorer.scorer if isinstance(scorer, Shrunk) else scorer
         if isinstance(scorer, Pooled):
-            return TextVectors(scorer.encoder)
+            return TextVectors(scorer.encoder, scorer.form == "pair")
         if scorer.form != "text":
             raise SettingError(
                 "This model has no vector for a single text. Use one with a pooling, such as swem-concat."
@@ -35,8 +36,9 @@ class TextVectors:
         compute = self._cosines if isinstance(inputs, Pairs) else self._vectors
         return np.concatenate(parallel_map(compute, inputs.blocks(), threads))  # type: ignore[arg-type]
 
-    def _vectors(self, block: Texts) -> Float32:
-        return self.source.embed_block(block) if isinstance(self.source, Scorer) else self.source.encode(block)[0]
+    def _vectors(self, block: Inputs) -> Float32:
+        texts = block.joined()
+        return self.source.embed_block(texts) if isinstance(self.source, Scorer) else self.source.encode(texts)[0]
 
     def _cosines(self, block: Pairs) -> Float32:
         u, v = (self._vectors(side).astype(np.float64) for side in (block.first, block.second))

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from shallows.base.errors import DataError
+from shallows.base.tasks import Columns
 from shallows.data.cells import column_of
 from shallows.data.formats.json_files import table_from
 from shallows.data.nesting import MISSING, field_at
@@ -17,7 +18,8 @@ from shallows.kernels.json_lines import BLANK
 from shallows.scoring.batches import Changes, RecordBatch, Reject, require_free
 from shallows.scoring.json_objects import JsonObjects, interleaved, parse_object
 from shallows.text.conversion import LONGEST_TEXT, as_inputs, as_texts, require_short
-from shallows.text.inputs import Inputs, Pairs, Texts
+from shallows.text.fields import assemble, cell_of
+from shallows.text.inputs import Inputs, Texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,18 +48,19 @@ class JsonRecords(RecordBatch):
 
 
 def read_records(
-    lines: Lines, fields: Names, added: Names, *, tokenised: bool = False, others: Names = ()
+    lines: Lines, columns: Columns, added: Names, *, tokenised: bool = False, others: Names = ()
 ) -> JsonRecords:
     """The kernel reads the plain lines, and a full parser has the last word on the rest.
 
-    `fields` hold the model's texts, and `others` are those that the batch may be asked for.
+    `columns` are the fields that the model reads, and `others` are those that the batch may be asked for.
     """
-    starts, sizes = lines.bounds[:-1], np.diff(lines.bounds)
+    fields, starts, sizes = columns.fields, lines.bounds[:-1], np.diff(lines.bounds)
     objects, closes = JsonObjects.scan(lines.data, starts, (*fields, *added, *others))
     plain = objects.plain
     plain[(sizes > LONGEST_TEXT) | tokenised | (not is_utf8(lines.data))] = False
-    for field in fields:
-        plain &= objects.has_string(field)
+    plain &= np.logical_or.reduce([objects.has_string(field) for field in columns.text])
+    for field in fields if len(fields) > 1 else ():
+        plain &= ~objects.has_container(field)
     for name in added:
         plain &= ~objects.has(name)
     good, parsed, rejects, textless = plain.copy(), [], [], 0
@@ -68,7 +71,8 @@ def read_records(
         try:
             record = parse_object(line)
             values = {field: field_at(record, field) for field in fields}
-            parsed.append([_input(values[field], field, tokenised) for field in fields])
+            parsed.append([_input(values[field], field, tokenised) for field in columns.text])
+            parsed[-1] += ["" if values[field] is MISSING else cell_of(values[field]) for field in columns.features]
         except DataError as error:
             rejects.append(
                 Reject(lines.source, number, f"{str(error).rstrip('.')}.", line.decode(errors="backslashreplace"))
@@ -77,7 +81,7 @@ def read_records(
         require_free(
             added, [name for name in added if field_at(record, name) is not MISSING], f"{lines.source}, line {number}"
         )
-        textless += any(value is MISSING for value in values.values())
+        textless += all(values[field] is MISSING for field in columns.text)
         objects.accept(index, starts[index], line)
         good[index] = True
     objects = objects if good.all() else objects.take(np.flatnonzero(good))
@@ -86,12 +90,12 @@ def read_records(
         inputs = as_inputs([tokens for (tokens,) in parsed], "tokens")
     else:
         texts = [_texts(objects, field, [row[place] for row in parsed]) for place, field in enumerate(fields)]
-        inputs = Pairs(*texts) if len(texts) == 2 else texts[0]
+        inputs = assemble(columns, texts)
     return JsonRecords(inputs, rejects, textless, lines.source, objects)
 
 
 def _texts(objects: JsonObjects, field: str, parsed: list[str]) -> Texts:
-    found = objects.plain_strings(field)
+    found = objects.plain_cells(field)
     return Texts(interleaved([found, as_texts(parsed).array], ~objects.plain) if parsed else found)
 
 

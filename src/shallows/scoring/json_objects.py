@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shallows.base.arrow import Flags, between, numbers, strings
+from shallows.base.arrow import Flags, between, numbers, spans, strings
 from shallows.base.errors import DataError
 from shallows.base.ragged import Indices, offsets_of
 from shallows.data.formats.json_files import parse_record
@@ -20,7 +20,7 @@ from shallows.scoring.json_text import Piece, concatenated, either, json_text, t
 from shallows.text.inputs import Texts
 
 _ROOT = ""
-_OPEN_OBJECT = ord("{")
+_OPEN_OBJECT, _OPEN_ARRAY, _NULL = b"{[n"
 Tree = dict[str, Any]  # Each name holds a field's text for every row, or another tree.
 
 
@@ -69,10 +69,20 @@ class JsonObjects:
     def has_string(self, name: str) -> Flags:
         return self.plain & (self.notes[f".{name}"][:, TEXT_START] != ABSENT)
 
-    def plain_strings(self, name: str) -> pa.Array:
-        """For each plain row, all of which have a string there."""
+    def has_container(self, name: str) -> Flags:
+        return self.has(name) & np.isin(self.data[self.notes[f".{name}"][:, START]], (_OPEN_OBJECT, _OPEN_ARRAY))
+
+    def plain_cells(self, name: str) -> pa.Array:
+        """For each plain row, its string there, or its number or truth value as written; else an empty string."""
         notes = self.notes[f".{name}"][self.plain]
-        return between(self.contents, notes[:, TEXT_START], notes[:, TEXT_STOP])
+        quoted = notes[:, TEXT_START] != ABSENT
+        if quoted.all():
+            return between(self.contents, notes[:, TEXT_START], notes[:, TEXT_STOP])
+        bare = ~quoted & (notes[:, START] != ABSENT) & (self.data[notes[:, START]] != _NULL)
+        found = between(self.contents, notes[quoted, TEXT_START], notes[quoted, TEXT_STOP])
+        written = between(self.data, notes[bare, START], notes[bare, STOP])
+        empty = spans(b"", np.zeros(len(notes) - len(found) - len(written) + 1, np.int64))
+        return interleaved([found, written, empty], np.where(quoted, 0, np.where(bare, 1, 2)))
 
     def any_has(self, name: str) -> bool:
         return self.has(name).any() or any(

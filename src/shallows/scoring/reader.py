@@ -7,22 +7,23 @@ from functools import partial
 
 import pyarrow as pa
 
-from shallows.base.arrow import strings
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
-from shallows.data.cells import table_of
+from shallows.base.tasks import Columns
+from shallows.data.cells import decoded, table_of
+from shallows.data.fields import find_fields
 from shallows.data.formats.json_files import table_from
 from shallows.data.nesting import with_paths
 from shallows.data.records import Records, Source
-from shallows.data.roles import Names, find_text_columns
+from shallows.data.roles import Names
 from shallows.data.streams import Lines
 from shallows.data.tables import open_table
 from shallows.data.texts import sentences_in, texts_in
 from shallows.scoring.batches import RecordBatch, Reject, TableBatch, require_free
 from shallows.scoring.json_lines import read_records
 from shallows.scoring.json_objects import parse_object
-from shallows.text.conversion import as_texts
+from shallows.text.fields import as_cells, assemble
 from shallows.text.inputs import Inputs, Pairs
 from shallows.text.spilled import collect_texts
 
@@ -32,14 +33,14 @@ _SAMPLED_RECORDS = 500
 
 @dataclass(frozen=True)
 class ChunkReader:
-    """`given` and `remembered` name text columns.
+    """`given` names text columns, and `remembered` are those of a model.
 
-    `added` has, for each number of text columns that will do, the new columns. No input may already have one.
+    `added` has the new columns for a text (1), for a pair (2), or for either. No input may already have one.
     `others` are the columns that batches will be asked for.
     """
 
     given: Names
-    remembered: Names
+    remembered: Columns
     added: Mapping[int, Names]
     most_records: int = 1 << 20
     tokenised: bool = False
@@ -52,7 +53,7 @@ class ChunkReader:
         def reject(line: int, problem: str, raw: str) -> None:
             rejects.append(Reject(source.name, line, f"{problem}.", raw))
 
-        options = replace(source.options, expected=self.given or self.remembered)
+        options = replace(source.options, expected=self.given or self.remembered.fields)
         with open_table(replace(source, options=options, on_bad=reject if self.skips_bad else None)) as table:
             if table.format == "jsonl" and table.text:
                 yield from self._json_lines(table.text.blocks())
@@ -68,69 +69,84 @@ class ChunkReader:
         return collect_texts(inputs.joined() for inputs in found)
 
     def _json_lines(self, blocks: Iterable[Lines]) -> Iterator[Chunk]:
-        fields: Names = ()
+        fields = None
         for block in blocks:
             fields = fields or self._find_fields(block)
             for lines in block.in_runs_of(self.most_records):
                 yield partial(self._records, lines, fields or self._placeholders)
 
-    def _records(self, lines: Lines, fields: Names) -> RecordBatch:
-        batch = read_records(lines, fields, self.added[len(fields)], tokenised=self.tokenised, others=self.others)
+    def _records(self, lines: Lines, fields: Columns) -> RecordBatch:
+        batch = read_records(lines, fields, self.added[_sides(fields)], tokenised=self.tokenised, others=self.others)
         if batch.rejects and not self.skips_bad:
             raise batch.rejects[0].as_error()
         return batch
 
-    def _find_fields(self, lines: Lines) -> Names:
-        """Empty if there is no record to tell by."""
-        expected, records = self.given or self.remembered or ("text",), []
+    def _find_fields(self, lines: Lines) -> Columns | None:
+        """None if there is no record to tell by."""
+        known, records = self.remembered, []
+        expected = replace(known, text=self.given or known.text or ("text",))
+        fits = len(expected.text) == len(known.text) if self._reads_document else len(expected.text) in self.added
         for index in range(len(lines)):
             with suppress(DataError):
                 records.append(parse_object(lines[index]))
-                if len(expected) in self.added and set(expected) <= set(records[-1]):
+                if fits and set(expected.fields) <= set(records[-1]):
                     return expected
             if len(records) == _SAMPLED_RECORDS:
                 break
-        return self._find_columns(table_from(records, lines.source), lines.source) if any(records) else ()
+        return self._find_columns(table_from(records, lines.source), lines.source) if any(records) else None
 
     def _tables(self, batches: Iterable[Records], rejects: list[Reject], source: str) -> Iterator[Chunk]:
         """`rejects` fills as the batches are read."""
-        columns: Names = ()
+        columns = None
         table = table_of({})
         for table, _ in batches:
-            columns = columns or (self._find_columns(table, source) if len(table) else ())
+            columns = columns or (self._find_columns(table, source) if len(table) else None)
             for start in range(0, max(len(table), 1), self.most_records):
                 yield partial(self._rows, table.slice(start, self.most_records), columns, rejects.copy(), source)
                 rejects.clear()
         if rejects:
             yield partial(self._rows, table.slice(0, 0), columns, rejects, source)
 
-    def _rows(self, table: pa.Table, columns: Names, rejects: list[Reject], source: str) -> RecordBatch:
+    def _rows(self, table: pa.Table, columns: Columns | None, rejects: list[Reject], source: str) -> RecordBatch:
         columns = columns or self._placeholders
-        added = self.added[len(columns)]
-        flat = with_paths(table, (*columns, *added))
+        added = self.added[_sides(columns)]
+        flat = with_paths(table, (*columns.fields, *added))
         require_free(added, flat.column_names, source)
         # A batch of JSON records may lack a column that the others have.
-        absent = pa.chunked_array([strings([""] * len(table))]) if set(columns) - set(flat.column_names) else None
-        found = [flat[name] if name in flat.column_names else absent for name in columns]
+        absent = pa.chunked_array([pa.nulls(len(table), pa.large_string())])
+        found = {name: flat[name] if name in flat.column_names else absent for name in columns.fields}
         try:
-            inputs = [sentences_in(column) if self.tokenised else texts_in(column) for column in found]
-            return TableBatch(inputs[0] if len(inputs) == 1 else Pairs(*map(as_texts, inputs)), rejects, 0, table)
+            if self.tokenised:
+                return TableBatch(sentences_in(found[columns.text[0]]), rejects, 0, table)
+            cells = [texts_in(found[name]) for name in columns.text]
+            cells += [as_cells(decoded(found[name])) for name in columns.features]
+            return TableBatch(assemble(columns, cells), rejects, 0, table)
         except DataError as error:
-            raise DataError(f"{source}, column {columns[0]!r}: {error}") from error
+            raise DataError(f"{source}, column {listed(columns.text)}: {error}") from error
 
     @property
-    def _placeholders(self) -> Names:
+    def _placeholders(self) -> Columns:
         """The text columns of a chunk that has no record."""
-        return ("text",) * min(self.added)
+        return Columns(("text",) * min(self.added))
 
-    def _find_columns(self, table: pa.Table, source: str) -> Names:
-        table = with_paths(table, (*self.given, *self.remembered))
-        count = min(self.added) if len(self.added) == 1 else None
-        usable = not self.given and (count or set(self.remembered) <= set(table.column_names))
-        columns = find_text_columns(table, source, self.given, self.remembered if usable else (), count=count)
-        if len(columns) not in self.added:
+    @property
+    def _reads_document(self) -> bool:
+        return len(self.remembered.text) > 1 and not self.remembered.paired
+
+    def _find_columns(self, table: pa.Table, source: str) -> Columns:
+        known = self.remembered
+        table = with_paths(table, (*self.given, *known.fields))
+        count = min(self.added) if len(self.added) == 1 and not self._reads_document else None
+        if not self._reads_document and (self.given or not (count or set(known.text) <= set(table.column_names))):
+            known = Columns(features=known.features)
+        columns = find_fields(table, source, Columns(self.given), known, count=count)
+        if count not in (None, len(columns.text)):
             wanted = "two text columns" if count == 2 else "one text column"
-            raise DataError(f"{source}: the model reads {wanted}, not {', '.join(columns)}. Name each with --text.")
-        if not self.given and columns != (self.remembered or ("text",)) and table.column_names != ["text"]:
-            log.info(f"{source}: text in {listed(columns)}.")
+            raise DataError(f"{source}: the model reads {wanted}, not {listed(columns.text)}. Name each with --text.")
+        if not self.given and columns.text != (self.remembered.text or ("text",)) and table.column_names != ["text"]:
+            log.info(f"{source}: text in {listed(name for name in columns.text if name in table.column_names)}.")
         return columns
+
+
+def _sides(columns: Columns) -> int:
+    return 2 if columns.paired else 1
