@@ -92,10 +92,13 @@ def serve(
     port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 8000,
     max_body: Annotated[str, Option(metavar="SIZE", help="The largest request.")] = "8MB",
     max_batch: Annotated[int, Option(metavar="N", min=1, help="The most texts in a request.")] = 1000,
+    workers: Annotated[int, Option(metavar="N", min=0, help="Processes that answer; 0 is one for each core.")] = 1,
     threads: Threads = None,
 ) -> None:
     """Answer HTTP requests with a model. Set SHALLOWS_TOKEN to require a bearer token."""
-    shallows.serve(model, host=host, port=port, max_body=max_body, max_batch=max_batch, threads=threads)
+    shallows.serve(
+        model, host=host, port=port, max_body=max_body, max_batch=max_batch, workers=workers, threads=threads
+    )
 
 
 def explain(
