@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallows.base.errors import SettingError
+from shallows.base.files import StrPath
 from shallows.base.parts import Part
 from shallows.base.ragged import Indices, join_offsets, take_lists
 from shallows.base.tasks import Form
@@ -95,6 +96,12 @@ class Scorer(Part, ABC):
     def rescaled(self, scale: float, shift: Float32) -> "Scorer | None":
         """The scorer of scale · scores + shift, where that can be folded into this one's weights."""
         return None
+
+    def save_fasttext(self, path: StrPath) -> None:
+        raise SettingError(
+            f"{path} names a fastText file, but fastText cannot run this model. End the name with .safetensors, "
+            f"or train a model for fastText with `shallows train DATA --out {path}`."
+        )
 
     @property
     def parameters(self) -> int:
