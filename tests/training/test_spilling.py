@@ -97,6 +97,14 @@ def test_a_file_sorted_by_label_trains_as_well_as_in_memory(preset):
     assert np.abs(difference).mean() < 0.04
 
 
+def test_each_batch_of_a_sorted_file_has_most_of_many_labels():
+    labels = np.repeat(np.arange(60), 50)
+    examples = as_examples([f"w{label} and some more" for label in labels], labels)
+    spilled_examples = replace(examples, inputs=on_disk(examples.inputs.array.to_pylist()))
+    batches = list(dual.bag_corpus(as_recipe("quick"), spilled_examples, Run()).shuffled(np.random.default_rng(0)))
+    assert len(batches) > 5 and np.median([len(set(labels[batch.rows])) for batch in batches]) > 50
+
+
 def test_reading_blocks_hands_their_memory_back(monkeypatch):
     monkeypatch.setattr(spilled, "_RESIDENT_BYTES", 1 << 20)
     texts, process = collect_texts([as_texts(["x" * 1000] * 1000)] * 100), psutil.Process()

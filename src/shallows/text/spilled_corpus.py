@@ -20,6 +20,7 @@ from shallows.text.vocabulary import Vocabulary, look_up
 MOST_ENTRIES = 1 << 22  # In the vocabulary.
 _BLOCK_ENTRIES = 1 << 16
 _BLOCKS_IN_BATCH = 48
+_FINEST_DIVISION = 32  # Of a block, where labels are many. Smaller ones would take longer to fetch than to learn.
 _MOST_READERS = 2  # Each holds a few batches, and one solver cannot use more.
 _MOST_REPEATS = np.iinfo(np.uint16).max
 
@@ -41,6 +42,7 @@ class SpilledCorpus:
     ids: Spool
     counts: Spool
     threads: int
+    blocks_in_batch: int
     weigh: Weigh | None = None
 
     @property
@@ -60,12 +62,12 @@ class SpilledCorpus:
         return replace(self, weigh=weigh, threads=threads)
 
     def batches(self) -> Iterator[Batch]:
-        starts = range(0, len(self.blocks), _BLOCKS_IN_BATCH)
-        return self._read_each([self.blocks[start : start + _BLOCKS_IN_BATCH] for start in starts])
+        starts = range(0, len(self.blocks), self.blocks_in_batch)
+        return self._read_each([self.blocks[start : start + self.blocks_in_batch] for start in starts])
 
     def shuffled(self, random: np.random.Generator) -> Iterator[Batch]:
         """Each batch has a block from every stretch of the file, so a file sorted by label is well mixed."""
-        count = -(-len(self.blocks) // _BLOCKS_IN_BATCH)
+        count = -(-len(self.blocks) // self.blocks_in_batch)
         stretches = [random.permutation(count) + start for start in range(0, len(self.blocks), count)]
         chosen = [[self.blocks[place] for place in row if place < len(self.blocks)] for row in np.transpose(stretches)]
         return (batch._replace(order=random.permutation(len(batch.order))) for batch in self._read_each(chosen))
@@ -90,15 +92,19 @@ def spill_corpus(
     max_rows: int | None,
     threads: int,
     check: Callable[[], None],
+    labels: int = 1,
 ) -> SpilledCorpus:
     """Like `learn_corpus` with distinct entries, until the vocabulary is full; later ones are ignored.
 
     Blocks are read in a fixed scattered order, so that every part of the file has a say in the vocabulary.
-    `check` is called after each, and may raise to stop.
+    `check` is called after each, and may raise to stop. With many `labels` they are smaller and a batch has more
+    of them, so that it holds most labels even if the file is sorted.
     """
     size = int(texts.offsets[-1] - texts.offsets[0])
+    division = min(-(-2 * labels // _BLOCKS_IN_BATCH), _FINEST_DIVISION)
+    block_bytes = _BLOCK_ENTRIES * size // max(expected_entries(texts, features), size // 4) // division
     waiting, first_row = [], 0
-    for block in texts.blocks(max(_BLOCK_ENTRIES * size // max(expected_entries(texts, features), size // 4), 1)):
+    for block in texts.blocks(max(block_bytes, 1)):
         waiting.append((first_row, first_row + len(block)))
         first_row += len(block)
     waiting = [waiting[place] for place in np.random.default_rng(0).permutation(len(waiting))]
@@ -134,4 +140,5 @@ def spill_corpus(
             builder.count(numbered.ids)
             keep(numbered)
     blocks.sort(key=lambda block: block.first_row)
-    return SpilledCorpus(builder.finish(strings, min_count, max_rows), blocks, ids, counts, threads)
+    pruned = builder.finish(strings, min_count, max_rows)
+    return SpilledCorpus(pruned, blocks, ids, counts, threads, division * _BLOCKS_IN_BATCH)

@@ -27,7 +27,7 @@ def bag_corpus(recipe: BagRecipe, examples: Examples, run: Run) -> BagCorpus:
     def learn() -> BagCorpus:
         texts, max_rows = examples.inputs.joined(), recipe.max_rows
         if isinstance(texts, SpilledTexts):
-            return spill_corpus(texts, features, min_count, max_rows, run.threads, run.check)
+            return spill_corpus(texts, features, min_count, max_rows, run.threads, run.check, examples.targets.outputs)
         return learn_corpus(texts, features, distinct=True, min_count=min_count, max_rows=max_rows, threads=run.threads)
 
     return examples.remember(("bag", features, min_count, recipe.max_rows), learn) if run.trial else learn()
