@@ -1,0 +1,1 @@
+"""Learning from unlabelled rows: a teacher labels them, and any recipe trains on the result."""

@@ -1,0 +1,112 @@
+"""A sentence encoder as a teacher: a logistic head over its vectors, smoothed by the unlabelled rows."""
+
+import timeit
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from shallows.base.clock import clock
+from shallows.base.errors import ShallowsError
+from shallows.base.pytorch import choose_device, require_extra, torch_threads
+from shallows.data.examples import Examples
+from shallows.models.recipes.neural import Transformer
+from shallows.models.scorer import Float32
+from shallows.text.inputs import Inputs
+from shallows.training.neural.pretrained import read_encoder, unusable
+from shallows.training.run import Run
+from shallows.training.teaching.lessons import Lesson, Teacher, label_matrix, label_shares, normalised, towards_shares
+from shallows.training.teaching.neighbourhood import Neighbourhood, unit
+from shallows.training.teaching.sentence_cache import SentenceCache
+
+_COST_OF_A_CLASS = 400.0
+_HEAD_STEPS = 60
+_NEIGHBOURS_SHARE = 0.6  # Of a row's probabilities.
+_PULL = 0.5
+_STRAY_QUANTILE = 0.02
+_TIMED_BYTES = 1 << 13
+
+
+class SentenceVectors:
+    """An encoder's vectors, through the cache. No budget is charged for them."""
+
+    def __init__(self, recipe: Transformer, run: Run) -> None:
+        require_extra("An encoder as --teacher", "transformers")
+        self._recipe, self._run, self._device = recipe, run, choose_device(run.device)
+        with clock.paused():
+            self.encoder = read_encoder(recipe)
+            self._cache = SentenceCache(self.encoder)
+
+    def __call__(self, inputs: Inputs) -> Float32:
+        with clock.paused(), torch_threads(self._run.threads):
+            texts = inputs.joined().array.to_pylist()
+            return self._cache.vectors_of(texts, lambda new: self.encoder.embed(new, self._built))
+
+    def texts_per_second(self, inputs: Inputs) -> float:
+        """On one thread and without the cache, as the board times every model."""
+        texts, built = next(inputs.blocks(_TIMED_BYTES)).joined().array.to_pylist(), self._built
+        with clock.paused(), torch_threads(1):
+            seconds = min(timeit.repeat(lambda: self.encoder.embed(texts, built), number=1, repeat=2))
+        return len(texts) / seconds
+
+    @cached_property
+    def _built(self) -> Any:
+        try:
+            return self.encoder.build(self._device)
+        except ShallowsError:
+            raise
+        except Exception as error:  # tokenizers raises a bare one.
+            raise unusable(self._recipe.encoder, error) from error
+
+
+class EncoderTeacher(Teacher):
+    """Only the head sees labels, and each lesson fits it anew."""
+
+    def __init__(self, vectors: SentenceVectors, pile: Inputs) -> None:
+        self.vectors, self.pile = vectors, pile
+        with clock.paused():
+            self._neighbourhood = Neighbourhood(vectors(pile))
+
+    def texts_per_second(self, inputs: Inputs) -> float:
+        return self.vectors.texts_per_second(inputs)
+
+    def lesson(self, labelled: Examples) -> Lesson:
+        graph = self._neighbourhood
+        known, truth = graph.smoothed(self.vectors(labelled.inputs)), label_matrix(labelled.targets)
+        head = _fit_head(known, truth, labelled.weights)
+
+        def answer(inputs: Inputs) -> Float32:
+            return softmax(graph.smoothed(self.vectors(inputs)) @ head, axis=1)  # type: ignore[no-any-return]
+
+        probabilities = graph.spread(softmax(graph.smoothed_pile @ head, axis=1), _NEIGHBOURS_SHARE)
+        probabilities[_strays(graph.smoothed_pile, known, truth)] = 0
+        # Mixing with neighbours flattens the probabilities, and squaring restores them.
+        return Lesson(normalised(towards_shares(probabilities, label_shares(labelled), _PULL) ** 2), answer)
+
+
+def _strays(pile: Float32, known: Float32, truth: Float32) -> np.ndarray:
+    """Rows further from every class than nearly all labelled rows are from the rest of their own."""
+    sums, own = truth.T @ known, truth.argmax(axis=1)
+    others = sums[own] - truth.max(axis=1, keepdims=True) * known
+    cosines = np.einsum("rd,rd->r", known, unit(others))[truth.sum(axis=0)[own] > 1]
+    least = np.quantile(cosines, _STRAY_QUANTILE) if len(cosines) else -1
+    return (pile @ unit(sums).T).max(axis=1) < least  # type: ignore[no-any-return]
+
+
+def _fit_head(vectors: Float32, truth: Float32, weights: np.ndarray | None) -> Float32:
+    """Softmax regression. The vectors are centred, and a bias would only learn which classes were labelled most."""
+    shares = np.ones(len(truth), np.float32) if weights is None else weights
+    shares, penalty = (shares / shares.sum())[:, None], 1 / (_COST_OF_A_CLASS * truth.shape[1])
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        head = flat.reshape(-1, truth.shape[1]).astype(np.float32)
+        logs = log_softmax(vectors @ head, axis=1)
+        loss = penalty / 2 * np.square(head).sum() - (shares * truth * logs).sum()
+        gradient = penalty * head + vectors.T @ (shares * (np.exp(logs) - truth))
+        return float(loss), gradient.ravel().astype(np.float64)
+
+    start, limits = np.zeros(vectors.shape[1] * truth.shape[1]), {"maxiter": _HEAD_STEPS, "gtol": 0, "maxcor": 5}
+    found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=limits)
+    return found.x.reshape(-1, truth.shape[1]).astype(np.float32)  # type: ignore[no-any-return]
