@@ -1,6 +1,7 @@
 """From a caller's arguments to what the rest of the package takes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, cast
 
 from shallows.api.options import LabelOptions, TextOptions, TrainingOptions, names_in
@@ -30,17 +31,16 @@ def read_options(options: TextOptions) -> ReadOptions:
 def reading_from(given: LabelOptions) -> Reading:
     options = cast(TrainingOptions, given)  # The keys that it lacks read as None.
     text, label = names_in(options.get("text")), names_in(options.get("label"))
-    columns = Columns(
-        text, label, options.get("group"), options.get("weight"), exact_labels=bool(options.get("exact_labels"))
-    )
-    return Reading(columns, options.get("task"), read_options(options))
+    group, weight, time = options.get("group"), options.get("weight"), options.get("time")
+    columns = Columns(text, label, group, weight, exact_labels=bool(options.get("exact_labels")), time=time)
+    return Reading(columns, options.get("task"), read_options(options), timed=bool(time))
 
 
 def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
     """Development or test rows, read as the training rows were."""
     if data is None:
         return None
-    targets = train.targets
+    targets, reading = train.targets, replace(reading, timed=False)
     return looking_for(load_examples(data, reading, train.columns, targets.task, targets.labels), targets.positive)
 
 

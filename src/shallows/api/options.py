@@ -36,6 +36,7 @@ class LabelOptions(TextOptions, total=False):
 class TrainingOptions(LabelOptions, total=False):
     """For whatever learns from them."""
 
+    time: str | None
     weight: str | None
     task: str | None
     metric: str | None

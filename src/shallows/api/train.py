@@ -52,7 +52,7 @@ def train(
     reading, old = reading_from(options), as_model(like) if like else None
     recipe = recipe_from_json(old.settings) if old else as_recipe(model)
     remembered_task = old.task if old and not reading.task else None
-    examples = load_examples(data, reading, old.columns if old else None, remembered_task)
+    examples = load_examples(data, replace(reading, timed=True), old.columns if old else None, remembered_task)
     examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
     if not (old or model):
         recipe = as_recipe(default_preset(examples.inputs.form))

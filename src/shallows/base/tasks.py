@@ -44,6 +44,7 @@ class Columns(Part, kind="columns"):
     one_document: bool = False
     classes: tuple[Label, ...] = ()
     exact_labels: bool = False
+    time: str | None = None
 
     @property
     def fields(self) -> tuple[str, ...]:

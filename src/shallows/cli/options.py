@@ -46,6 +46,7 @@ _SHARED: dict[str, Any] = {
     "label": option(list[str], "COLUMN", "The label column; repeat it for 0/1 columns."),
     "exact_labels": Annotated[bool | None, Option("--exact-labels", help="Keep Spam and spam apart.")],
     "group": option(str, "COLUMN", "Rows with the same value here are never split."),
+    "time": option(str, "COLUMN", "Dates: test on the latest rows, and validate on those before."),
     "weight": option(str, "COLUMN", "How much each row counts in training."),
     "task": option(str, "TASK", "single-label, multi-label, regression, pair, ranking or tagging.", "--task"),
     "vectors": Vectors,

@@ -110,7 +110,6 @@ class Examples:
     """`groups` numbers the rows that belong together, and `source_rows` gives each one's place in its file.
 
     `times` grow from old rows to new. `units`, once found, joins the groups with the copies of their texts.
-    `advice` names options that the table's other columns call for.
     """
 
     inputs: Inputs
@@ -122,7 +121,6 @@ class Examples:
     source: str = "the data"
     times: NDArray[np.float64] | None = None
     units: Indices | None = None
-    advice: tuple[str, ...] = ()
     unlabelled: Inputs | None = None  # The rows of the source that had a text but no label.
     intake: Intake | None = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)

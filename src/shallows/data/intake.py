@@ -25,10 +25,14 @@ _NUMBERED = re.compile(r"(?i)(^|[ _.-])(number|no\.?|nr\.?|#|ref|reference|key|u
 
 @dataclass(eq=False)
 class Intake:
-    """It fills as the batches pass. `skipped` counts rows by the reason, such as "without text"."""
+    """It fills as the batches pass. `skipped` counts rows by the reason, such as "without text".
+
+    `advice` names the options that columns which were left out call for.
+    """
 
     left_out: tuple[str, ...] = ()
     id_column: str | None = None
+    advice: tuple[str, ...] = ()
     skipped: Counter[str] = field(default_factory=Counter)
     _ids: list[Records] = field(default_factory=list)
 

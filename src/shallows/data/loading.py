@@ -39,13 +39,15 @@ _FEWEST_INFERRED_GROUPS = 10
 class Reading:
     """What the user said about a data set. `task` is a task's name, or "pair" for two texts and any target.
 
-    `keeps_ids` holds on to the records' own ids, for a report.
+    `keeps_ids` holds on to the records' own ids, for a report. `timed` reads the rows' times, which only
+    rows that may be split need.
     """
 
     columns: Columns = field(default_factory=Columns)
     task: str | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     keeps_ids: bool = False
+    timed: bool = False
 
     def __post_init__(self) -> None:
         if self.task not in (None, "pair", *TASKS):
@@ -113,7 +115,8 @@ def _find_columns(
     table, name, given = opening.records.table, opening.source.name, reading.columns
     weight = find_column(table, name, "--weight", given.weight, known.weight)
     group = find_column(table, name, "--group", given.group, known.group)
-    taken = tuple(filter(None, (weight, group)))
+    time = find_column(table, name, "--time", given.time, known.time) if reading.timed else None
+    taken = tuple(filter(None, (weight, group, time)))
     label = find_label_columns(table, name, given.label, known.label, taken) if given.label else ()
     count = 2 if reading.task == "pair" or task == "ranking" else 1 if task == "tagging" else None
     suggested = opening.layout.labels
@@ -137,7 +140,7 @@ def _find_columns(
     classes = find_classes(table, label[0], known.classes, labels, task) if len(label) == 1 else ()
     exact = given.exact_labels or known.exact_labels
     answers = replace(read, label=label, label_separator=known.label_separator, classes=classes, exact_labels=exact)
-    return replace(answers, group=group, weight=weight)
+    return replace(answers, group=group, weight=weight, time=time)
 
 
 def _holds_tags(table: pa.Table, name: str, columns: Columns) -> bool:
@@ -187,7 +190,8 @@ def _summary(examples: Examples, columns: Columns) -> str:
     task = targets.task + (" on pairs" if columns.paired else "")
     task += f" with {counted(len(targets.labels), 'label')}" if targets.labels else ""
     roles = {"text": columns.text, "features": columns.features, "label": columns.label}
-    roles |= {role: (name,) for role, name in (("group", columns.group), ("weight", columns.weight)) if name}
+    optional = {"group": columns.group, "weight": columns.weight, "time": columns.time}
+    roles |= {role: (name,) for role, name in optional.items() if name}
     found = ", ".join(f"{role} in {listed(where, 4)}" for role, where in roles.items() if any(where))
     split = f"; labels split at {columns.label_separator!r}" if columns.label_separator else ""
     return f"{counted(len(examples), 'row')}, {task}; {found}{split}"

@@ -12,6 +12,7 @@ from shallows.base.phrases import listed
 from shallows.base.progress import log
 from shallows.base.tasks import Columns
 from shallows.data import names
+from shallows.data.advice import split_advice
 from shallows.data.cells import table_of
 from shallows.data.class_names import named
 from shallows.data.intake import ID, SKIP_REASON, Intake, find_id_column
@@ -46,11 +47,14 @@ def _opened(source: Source, records: Records, rest: Iterator[Records]) -> Openin
     return Opening(source, next(widened), widened, layout)
 
 
-def intake_of(opening: Opening, columns: Columns, keeps_ids: bool) -> Intake:
+def intake_of(opening: Opening, columns: Columns, for_report: bool) -> Intake:
     table, used = opening.records.table, (*names_in(columns), opening.layout.verdict)
     parents = {name.partition(".")[0] for name in used if name}
     left_out = tuple(name for name in table.column_names if name not in (*used, *parents))
-    return Intake(left_out, find_id_column(table, (*columns.fields, *columns.label)) if keeps_ids else None)
+    if not for_report:
+        return Intake(left_out)
+    id_column = find_id_column(table, (*columns.fields, *columns.label))
+    return Intake(left_out, id_column, tuple(split_advice(table, left_out, columns)))
 
 
 def _completed(table: pa.Table, source: Source, paths: tuple[str | None, ...]) -> pa.Table:
@@ -81,4 +85,4 @@ def renamed(opening: Opening, own: Columns, wanted: Columns, id_column: str | No
 
 
 def names_in(columns: Columns) -> tuple[str | None, ...]:
-    return *columns.fields, *columns.label, columns.group, columns.weight
+    return *columns.fields, *columns.label, columns.group, columns.weight, columns.time

@@ -14,6 +14,7 @@ from shallows.base.progress import log
 from shallows.base.ragged import Indices
 from shallows.base.tasks import Columns
 from shallows.data.cells import decoded
+from shallows.data.dates import read_times
 from shallows.data.examples import Examples
 from shallows.data.labels import Answers
 from shallows.data.records import Records
@@ -38,7 +39,8 @@ def collect_rows(batches: Iterable[Records], name: str, columns: Columns, taggin
     """Text passes to collectors, which move it to disk if it is large; only the small columns stay in a table."""
     blanks = []
     collectors = {} if tagging else {column: TextCollector() for column in columns.fields}
-    small = [*columns.label, *filter(None, (columns.group, columns.weight)), *(columns.text if tagging else ())]
+    small = [*columns.label, *filter(None, (columns.group, columns.weight, columns.time))]
+    small += columns.text if tagging else ()
 
     def without_text() -> Iterator[Records]:
         for table, lines in batches:
@@ -83,6 +85,9 @@ def complete_examples(rows: GatheredRows, name: str, columns: Columns, answers: 
         groups = [f"={group}" if group else str(row) for row, group in enumerate(named)]
     with naming(name):
         examples = as_examples(inputs, targets, answers.task, weights, groups)
+    if columns.time:
+        times = read_times(decoded(rows.table[columns.time]).take(kept), rows.lines[kept], f"{name}: {columns.time!r}")
+        examples = replace(examples, times=times)
     blank = np.setdiff1d(np.flatnonzero(~rows.textless), kept, assume_unique=True)
     unlabelled = rows.inputs.take(blank) if len(blank) else None
     return replace(examples, source_rows=rows.lines[kept], columns=columns, source=name, unlabelled=unlabelled)

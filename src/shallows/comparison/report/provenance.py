@@ -20,7 +20,7 @@ def _used(examples: Examples) -> dict[str, Any]:
     columns, intake = examples.columns, examples.intake
     assert columns is not None and intake is not None
     roles = {"text": columns.text, "feature": columns.features, "label": columns.label}
-    optional = {"group": columns.group, "weight": columns.weight, "id": intake.id_column}
+    optional = {"group": columns.group, "time": columns.time, "weight": columns.weight, "id": intake.id_column}
     used = {role: list(names) for role, names in roles.items() if names}
     used |= {role: [name] for role, name in optional.items() if name}
     return {

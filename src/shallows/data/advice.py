@@ -1,0 +1,47 @@
+"""Columns that were left out, but that a split should perhaps respect: dates, threads and customers."""
+
+import re
+from collections.abc import Iterator
+
+import pyarrow as pa
+
+from shallows.base.tasks import Columns
+from shallows.data import names
+from shallows.data.cells import decoded, is_text
+from shallows.data.dates import holds_dates
+
+_SHARED_ORIGIN = re.compile(
+    "(thread|conversation|conv|dialog(ue)?|session|chat|case|ticket|issue|order|parent|doc(ument)?"
+    "|customer|client|user|account|author|sender|from|requester|reviewer|speaker|patient)"
+    "(id|key|no|nr|number|ref|name|email|#)?"
+)
+_TIME = re.compile("timestamp|date|(created|updated|opened)(at|on|utc)?")  # Of a column of numbers.
+_FEWEST_GROUPS = 10
+_REPEATED_SHARE = 0.05
+
+
+def split_advice(table: pa.Table, left_out: tuple[str, ...], columns: Columns) -> Iterator[str]:
+    """At most one sentence for each option that was not given."""
+    dated = (name for name in left_out if _is_time(name, decoded(table[name])))
+    if not columns.time and (name := next(dated, None)):
+        yield (
+            f"{name!r} holds dates. If texts or labels change with time, a random split flatters every score: "
+            f"--time {name!r} holds out the latest rows."
+        )
+    shared = (name for name in left_out if _is_group(name, decoded(table[name])))
+    if not columns.group and (name := next(shared, None)):
+        yield (
+            f"{name!r} looks like a thread or a customer, whose rows resemble each other. "
+            f"To score on new ones, keep each on one side of every split with --group {name!r}."
+        )
+
+
+def _is_time(name: str, column: pa.ChunkedArray) -> bool:
+    return bool(_TIME.fullmatch(names.folded(name))) if pa.types.is_integer(column.type) else holds_dates(column)
+
+
+def _is_group(name: str, column: pa.ChunkedArray) -> bool:
+    plain = is_text(column.type) or pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    if not (plain and _SHARED_ORIGIN.fullmatch(names.folded(name))):
+        return False
+    return _FEWEST_GROUPS <= len(column.unique()) <= (1 - _REPEATED_SHARE) * (len(column) - column.null_count)
