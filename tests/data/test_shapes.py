@@ -122,6 +122,17 @@ def test_only_accepted_rows_are_examples(notices):
     assert "15 rows whose label was rejected and 15 rows that the annotator passed over" in notices.text
 
 
+def test_a_verdict_typed_another_way_lets_no_rejected_row_in():
+    verdicts = ["Accept.", "REJECT", "accept", "dunno"] * 15
+    assert read({"text": TEXTS, "label": LABELS, "answer": verdicts}) == ROWS[::2]
+
+
+def test_a_turn_without_content_does_not_hide_the_chat():
+    chats = [chat(*row) for row in ROWS]
+    chats[0]["messages"][0]["content"] = None
+    assert read(chats) == ROWS
+
+
 def test_verdicts_on_one_label_are_the_two_classes():
     verdicts = ["accept", "reject", "ignore"] * 20
     rows = read({"text": TEXTS, "label": ["SPAM"] * 60, "answer": verdicts})

@@ -55,8 +55,8 @@ def test_votes_need_the_task_and_words_are_refused():
     with pytest.raises(DataError, match="Row 1 gives 'a' a probability of 3"):
         read(votes, "a", "b")
     np.testing.assert_allclose(read(votes, "a", "b", task="single-label").soft[:, 0], [0.75, 0, 0.5])
-    with pytest.raises(DataError, match="'name' the value 'x', which is not a probability"):
-        read(pa.table({"text": TEXTS, "label": [{"name": "x", "score": 0.9}] * 3}))
+    with pytest.raises(DataError, match="'reason' the value 'x', which is not a probability"):
+        read(pa.table({"text": TEXTS, "label": [{"reason": "x", "score": 0.9}] * 3}))
 
 
 @pytest.mark.parametrize("labels", [2, 3])

@@ -32,6 +32,11 @@ def test_spellings_become_the_commonest_with_a_notice(notices):
     assert "as 'food'" in notices.text and "--exact-labels" in notices.text
 
 
+def test_typography_is_spelling():
+    typed = ["can't log-in", "can't log-in", "can’t  log‑in\u200b", "C++", "C"]
+    assert load_examples({"text": TEXTS[:5], "label": typed}, Reading()).targets.labels == ("C", "C++", "can't log-in")
+
+
 def test_spellings_are_merged_inside_lists():
     examples = load_examples({"text": TEXTS[:3], "labels": ["a; b", "A;b", "B; a; b"]}, Reading())
     assert (examples.targets.labels, examples.targets.values.all()) == (("a", "b"), True)

@@ -41,7 +41,7 @@ def shrink(
     out = out or Path(model).with_suffix(".small.safetensors")
     require_apart(files_in(data), out=Place.parse(out))
     require_model_or_nothing(out)
-    examples = None if data is None else load_examples(data, reading, original.columns, original.task)
+    examples = None if data is None else load_examples(data, reading, original.columns, original.task, original.labels)
     with track("Shrinking", None):
         shrunk = shrink_model(original, limit, None if examples is None else examples.inputs)
     if shrunk is not original and "precision" in original.tuning:

@@ -16,8 +16,8 @@ from shallows.base.ragged import Indices, offsets_of
 from shallows.base.tasks import Form, Label
 from shallows.data.class_names import find_classes, named
 from shallows.data.examples import Examples, Targets
+from shallows.data.names import plain
 from shallows.data.records import ReadOptions
-from shallows.data.spellings import plain
 from shallows.data.tables import read_table
 
 LABEL_SEPARATOR = "|"

@@ -1,7 +1,10 @@
-"""What people call their columns."""
+"""What people call their columns, and which names are the same."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
+
+from shallows.base.tasks import LABEL_PREFIX
 
 TEXT = ("text",)
 PAIRS = (
@@ -31,6 +34,7 @@ GROUP = ("group", "qid", "queryid", "questionid")
 _IDENTIFIER = re.compile(
     r"(?i:^(id|idx|index|no|key|uuid|guid|row|#)$|[ _.-]id$|^unnamed: \d+$|^__index_level)|[a-z]I[dD]$"
 )
+_TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---", "\u200b\u200e\u200f\ufeff\u00ad")
 _POSITIONAL = re.compile(r"column_\d+")
 _KNOWN = frozenset((*TEXT, *sum(PAIRS, ()), *TOKENS, *LIKELY_TEXT, *LABEL, *TAGS, *LIKELY_LABEL, "id")) - {"y"}
 
@@ -38,6 +42,13 @@ _KNOWN = frozenset((*TEXT, *sum(PAIRS, ()), *TOKENS, *LIKELY_TEXT, *LABEL, *TAGS
 def folded(name: str) -> str:
     """A name without case, spaces or punctuation, and without the number that `distinct` gives a repeat."""
     return re.sub(r" \(\d+\)$|[\s_.\ufeff-]", "", name).casefold()
+
+
+def plain(label: object) -> str:
+    """A label without case, width, typography, spare spaces, fastText's prefix or a final full stop."""
+    text = unicodedata.normalize("NFKC", str(label)).casefold().translate(_TYPOGRAPHY)
+    words = " ".join(text.split()).removeprefix(LABEL_PREFIX)
+    return words.removesuffix(".") if words[-2:-1].isalnum() else words
 
 
 def known_places(row: Sequence[str], expected: Iterable[str]) -> list[int]:

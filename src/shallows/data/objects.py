@@ -31,7 +31,8 @@ def fields_of(cell: Any) -> Fields | None:
     if not isinstance(cell, list) or not cell or not isinstance(parsed(cell[0]), dict):
         return None
     items = [_present(item) for item in map(parsed, cell) if isinstance(item, dict)]
-    return next(read for marks, read in _LISTS if marks <= items[0].keys())(items)
+    keys = {key for item in items for key in item}
+    return next(read for marks, read in _LISTS if marks <= keys)(items)
 
 
 def label_in(cell: Any) -> Any:
@@ -97,7 +98,7 @@ def _columns(items: list[Fields]) -> Fields:
     return {key: _alone(found) for key, found in values.items()}
 
 
-# The keys that mark a list's first object, and how the list is read. A span's label is not its text's.
+# The keys that mark a list's objects, and how the list is read. A span's label is not its text's.
 _LISTS: tuple[tuple[set[str], Callable[[list[Fields]], Fields]], ...] = (
     ({"role", "content"}, _turns),
     ({"from", "value"}, _turns),

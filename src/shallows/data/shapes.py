@@ -36,6 +36,7 @@ _VERDICT_NAMES = ("answer", "verdict")
 _REJECTED, _IGNORED = "whose label was rejected", "that the annotator passed over"
 _VERDICTS = {"accept": "", "reject": _REJECTED, "ignore": _IGNORED, "skip": _IGNORED}
 _VERDICTS |= {"accepted": "", "rejected": _REJECTED, "ignored": _IGNORED, "skipped": _IGNORED}
+_UNCLEAR = "whose label was neither accepted nor rejected"
 _GUESSES = ("prediction", "predictions", "drafts")  # These hold labels that nobody has confirmed.
 _SLICES, _SLICE_ROWS = 8, 32
 _DEEPEST = 4
@@ -58,7 +59,7 @@ def layout_of(table: pa.Table) -> Layout:
     shape = _shape_of(nested)
     prose = _texts(sample, nested, shape)
     judged = sample if _called(sample, (*names.LABEL, "accept")) else {}
-    verdict = next((name for name, values in judged.items() if values and _holds_verdicts(name, values)), None)
+    verdict = next((name for name, values in judged.items() if _holds_verdicts(name, values)), None)
     others = {path: values for path, values in nested.items() if path not in prose}
     candidates, labels = _labels({name: sample[name] for name in sample if name != verdict}, others, shape)
     if verdict and _has_one_label(table):  # Then the question was whether it applies.
@@ -79,8 +80,10 @@ def text_candidates(table: pa.Table) -> pa.Table:
 def reasons_to_skip(table: pa.Table, verdict: str, label: Names) -> pa.Array:
     """Empty for a row that is an example. Where the verdict is itself the label, a rejection is one too."""
     cells = table[verdict].to_pylist() if verdict in table.column_names else [None] * len(table)
-    reasons = (_VERDICTS.get(str(cell).strip().lower(), "") for cell in cells)
-    return strings("" if reason == _REJECTED and verdict in label else reason for reason in reasons)
+    reasons = {cell: _VERDICTS.get(names.plain(cell), _UNCLEAR) for cell in set(map(str, cells))}
+    if verdict in label:
+        reasons = {cell: reason if reason == _IGNORED else "" for cell, reason in reasons.items()}
+    return strings("" if cell in (None, "") else reasons[str(cell)] for cell in cells)
 
 
 def unwrapped(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -180,7 +183,9 @@ def _recurs(values: list[Any]) -> bool:
 
 
 def _holds_verdicts(name: str, values: list[Any]) -> bool:
-    return names.folded(name) in _VERDICT_NAMES and {str(value).strip().lower() for value in values} <= _VERDICTS.keys()
+    if names.folded(name) not in _VERDICT_NAMES:
+        return False
+    return 4 * sum(names.plain(value) in _VERDICTS for value in values) > len(values)
 
 
 def _has_one_label(table: pa.Table) -> bool:

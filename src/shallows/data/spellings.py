@@ -1,6 +1,5 @@
 """One label, typed in several ways."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import chain
@@ -10,18 +9,12 @@ import numpy as np
 
 from shallows.base.phrases import listed
 from shallows.base.progress import log
-from shallows.base.tasks import LABEL_PREFIX, Label
+from shallows.base.tasks import Label
 from shallows.data.labels import Answers
+from shallows.data.names import plain
 from shallows.data.soft_labels import soft_targets
 
 _SHOWN = 10
-
-
-def plain(label: Label) -> str:
-    """What is left without case, width, spare spaces, invisible marks, fastText's prefix or a final full stop."""
-    text = unicodedata.normalize("NFKC", str(label)).casefold()
-    words = " ".join(text.replace("\u200b", "").replace("\ufeff", "").split()).removeprefix(LABEL_PREFIX)
-    return words.removesuffix(".") if words[-2:-1].isalnum() else words
 
 
 def respelt_answers(answers: Answers, known: Sequence[Label], source: str) -> Answers:
