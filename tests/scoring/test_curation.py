@@ -73,9 +73,9 @@ def test_every_model_answers_and_every_condition_holds(predict, scored):
 def test_a_dropped_record_meets_no_later_model(scored, model, others, monkeypatch):
     seen, score = Counter(), type(model.scorer).score
 
-    def counting(scorer, inputs):
+    def counting(scorer, inputs, *others):
         seen[id(scorer)] += len(inputs)
-        return score(scorer, inputs)
+        return score(scorer, inputs, *others)
 
     monkeypatch.setattr("shallows.models.scorer.Scorer.score", counting)
     also = {"size": others[1], "tasty": (others[0], "yes"), "bland": (others[0], "no")}

@@ -136,7 +136,6 @@ def test_a_truncated_file_is_never_taken_for_a_whole_one(predict, corpus):
         ("in.jsonl --score fod", "'food', 'sport', 'weather'"),
         ("in.jsonl --ray local", "--out-dir"),
         ("--out-dir out", "stream"),
-        ("--format workbook", "from a pipe"),
         ("in.jsonl --rejects -", "Name a file"),
         pytest.param(f"in.jsonl --out {'x' * 300}.csv", "cannot write it", id="long name"),
         ("in.jsonl no*.csv", "no*.csv: there is no such file"),
@@ -203,7 +202,7 @@ def test_an_inferred_column_is_named_and_a_given_one_is_required(cli, topics_csv
 
 
 def test_lines_that_a_stray_quote_swallows_are_kept_among_the_rejects(predict, monkeypatch):
-    monkeypatch.setattr("shallows.data.streams.TextStream.widen", lambda stream, size=0: stream.head)
+    monkeypatch.setattr("shallows.data.streams.TextStream.widen.__defaults__", (1,))
     monkeypatch.setattr("shallows.data.streams.BLOCK_BYTES", 8)
     bad = ['2,"open\n3,rain\n4,"a" b', '5,"x" y', '7,"open\n8,rain']
     Path("in.csv").write_text("\n".join(["id,text", "1,soup", *bad[:2], "6,goal", bad[2]]))

@@ -1,8 +1,13 @@
 """Every error that shallows raises on purpose. A message says where, what was found and what to do."""
 
+from shallows.base.addresses import redacted
+
 
 class ShallowsError(Exception):
     """The base of all our errors. The command line prints one without a traceback and exits 2."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redacted(message))  # Any argument that a message quotes may be a URI with credentials.
 
 
 class DataError(ShallowsError, ValueError):

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from shallows.base.addresses import is_uri
 from shallows.base.errors import OutputError, ShallowsError
 
 StrPath = str | os.PathLike[str]
@@ -29,6 +30,7 @@ def reporting_failure(target: StrPath) -> Iterator[None]:
 @contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """Write beside `path`, then rename over it. The new file has the old one's permissions throughout."""
+    _require_local(path)
     given = Path(path)
     with reporting_failure(path):
         if given.exists() and not given.is_file() and not given.is_dir():  # A device or a pipe.
@@ -73,6 +75,13 @@ def write_file(path: StrPath, content: bytes | str) -> None:
 
 def require_writable(folder: StrPath) -> None:
     """Fail now, not after minutes of training, if results cannot go in `folder`."""
+    _require_local(folder)
     nearest = next(path for path in (Path(folder).resolve() / "_").parents if path.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise OutputError(f"{folder}: cannot write there, as {nearest} is not a writable folder. Choose another.")
+
+
+def _require_local(path: StrPath) -> None:
+    """A URI would become a folder here, with its credentials in the name."""
+    if is_uri(path):
+        raise OutputError(f"{path}: only predict and embed write to a URI. Name a local path, and copy it there.")

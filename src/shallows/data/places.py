@@ -6,34 +6,25 @@ import re
 import secrets
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, BinaryIO
+from tempfile import NamedTemporaryFile, gettempdir
+from typing import Any, BinaryIO, cast
 from urllib.parse import quote, unquote
 
 import pyarrow as pa
 from pyarrow import fs
 
+from shallows.base.addresses import URI, is_uri, without_secrets
 from shallows.base.compression import reporting_damage
-from shallows.base.errors import SettingError
+from shallows.base.errors import OutputError, SettingError
 from shallows.base.files import StrPath, replacing, reporting_failure
 
-# Not `urlsplit`: in a pattern, ? and # belong to the path, and a secret may hold a slash.
-_URI = re.compile(
-    r"(?P<scheme>[a-z][a-z0-9+.-]+://)(?P<credentials>[^/:@]*:(?!\d+/)[^@]*@)?"
-    r"(?P<host>[^/?]*)(?P<path>.*?)(?P<query>\?\w+=.*)?",
-    re.DOTALL,
-)
 _WILDCARD = re.compile(r"[*?[]")
+_OBJECT_STORE = re.compile(r"\b(s3|gcs)\b")  # There, a move is a copy, which S3 limits to 5 GiB.
 _SAMPLED_BYTES = 1 << 16
-
-
-def without_secrets(name: StrPath) -> str:
-    """A path or URI for messages. Credentials stand before the host, or in the query."""
-    uri = _URI.fullmatch(os.fspath(name))
-    return uri.expand(r"\g<scheme>\g<host>\g<path>") if uri else os.fspath(name)
 
 
 @dataclass(frozen=True)
@@ -46,11 +37,13 @@ class Place:
 
     @staticmethod
     def parse(given: StrPath) -> "Place":
-        uri, name = _URI.fullmatch(os.fspath(given)), without_secrets(given)
+        uri, name = URI.fullmatch(os.fspath(given)), without_secrets(given)
+        if not uri and is_uri(given):
+            raise SettingError(f"{name}: a URI has two slashes after the colon. In Python, pass a str and not a Path.")
         if not uri:
-            return Place(fs.LocalFileSystem(), Path(os.path.abspath(name)).as_posix(), name)  # noqa: PTH100
-        credentials, path = quote(uri["credentials"] or "", safe=":@%"), quote(unquote(uri["path"]))
-        address = uri["scheme"] + credentials + uri["host"] + path + (uri["query"] or "")
+            return Place(fs.LocalFileSystem(), Path(os.path.abspath(given)).as_posix(), name)  # noqa: PTH100
+        credentials = quote(uri["credentials"][:-1], safe=":%") + "@" if uri["credentials"] else ""
+        address = uri["scheme"].lower() + credentials + uri["host"] + quote(unquote(uri["path"])) + (uri["query"] or "")
         try:
             filesystem, path = fs.FileSystem.from_uri(address)
         except (pa.ArrowException, OSError) as error:
@@ -146,23 +139,44 @@ class Place:
             file.seek(max(info.size - _SAMPLED_BYTES, 0))
             return [info.size, info.mtime_ns, zlib.crc32(head + file.read())]
 
-    @contextmanager
-    def replacing(self) -> Iterator[BinaryIO]:
+    def replacing(self) -> AbstractContextManager[BinaryIO]:
         """Write a file that appears only once whole."""
         if self.is_local:
-            with replacing(self.path) as file:
-                yield file
-            return
+            return replacing(self.path)
+        return self._uploading() if _OBJECT_STORE.search(self.filesystem.type_name) else self._renaming()
+
+    @contextmanager
+    def _uploading(self) -> Iterator[BinaryIO]:
+        """An upload is atomic, but PyArrow cannot abandon one: closing its stream publishes whatever was written."""
+        with reporting_failure(gettempdir()), NamedTemporaryFile(prefix="shallows-", delete=False) as draft:
+            try:
+                yield cast(BinaryIO, draft.file)
+                draft.flush()
+            except BaseException:
+                Path(draft.name).unlink()
+                raise
+        try:
+            fs.copy_files(draft.name, self.path, fs.LocalFileSystem(), self.filesystem)
+        except (pa.ArrowException, OSError) as error:
+            raise OutputError(f"{self.name}: cannot upload it ({error}). The whole file is at {draft.name}.") from error
+        Path(draft.name).unlink()
+
+    @contextmanager
+    def _renaming(self) -> Iterator[BinaryIO]:
         folder, name = posixpath.split(self.path)
-        draft = f"{folder}/.{name[:64]}.{secrets.token_hex(4)}.partial"
+        draft = replace(self, path=f"{folder}/.{name[:64]}.{secrets.token_hex(4)}.partial")
         with reporting_failure(self.name):
             self.filesystem.create_dir(folder)
             try:
-                with self.filesystem.open_output_stream(draft, compression=None) as file:
+                with self.filesystem.open_output_stream(draft.path, compression=None) as file:
                     yield file
-                self.filesystem.move(draft, self.path)
-            finally:
-                replace(self, path=draft).delete()
+            except BaseException:
+                draft.delete()
+                raise
+        try:
+            self.filesystem.move(draft.path, self.path)
+        except (pa.ArrowException, OSError) as error:
+            raise OutputError(f"{self.name}: cannot rename it ({error}). The whole file is at {draft.path}.") from error
 
     def write(self, content: bytes) -> None:
         with self.replacing() as file:

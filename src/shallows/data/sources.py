@@ -9,11 +9,12 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
+from shallows.base.addresses import without_secrets
 from shallows.base.compression import COMPRESSED_EXTENSIONS, reporting_damage
 from shallows.base.errors import DataError
 from shallows.base.phrases import counted
 from shallows.data import names
-from shallows.data.places import Place, without_secrets
+from shallows.data.places import Place
 from shallows.data.records import ReadOptions, Source
 
 STANDARD_INPUT = "standard input"

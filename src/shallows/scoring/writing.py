@@ -19,6 +19,7 @@ import pyarrow as pa
 from shallows.base.arrow import without_views
 from shallows.base.errors import DataError
 from shallows.base.threads import ordered_map
+from shallows.data.formats.formulas import inert
 from shallows.scoring.batches import Changes, RecordBatch
 from shallows.scoring.json_text import to_json
 
@@ -104,7 +105,7 @@ def _csv(delimiter: str, numbered: tuple[int, pa.Table]) -> pa.Buffer:
         if _needs_json(column.type):
             cells = [None if value is None else to_json(value).decode().strip('"') for value in column.to_pylist()]
             table = table.set_column(index, table.column_names[index], pa.array(cells, pa.string()))
-    sink = pa.BufferOutputStream()
+    table, sink = inert(table), pa.BufferOutputStream()
     options = csv.WriteOptions(include_header=number == 0, delimiter=delimiter)
     with csv.CSVWriter(sink, table.schema, write_options=options) as writer:
         for batch in filter(len, table.to_batches()):  # For an empty one, Arrow writes stale bytes.

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from shallows.data.places import without_secrets
+from shallows.base.addresses import without_secrets
 from shallows.data.sources import is_name, items_of
 
 
@@ -29,7 +29,7 @@ def _option(name: str, value: Any) -> list[str]:
     elif isinstance(value, list | tuple):
         values = [",".join(value)] if name == "models" else list(value)
     else:
-        values = [f"{value:.15g}" if isinstance(value, float) else str(value)]
+        values = [f"{value:.15g}" if isinstance(value, float) else without_secrets(str(value))]
     return [word for item in values for word in (f"--{name.replace('_', '-')}", item)]
 
 

@@ -5,19 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv
 
 from shallows.comparison.alignment import spelled
 from shallows.comparison.audit import Suspects
 from shallows.comparison.results import Comparison
 from shallows.data.examples import Examples, Outcome, Targets
+from shallows.data.formats.formulas import inert
 from shallows.data.positive import positive_place
 from shallows.text.inputs import Pairs
 
 _BLOCK_BYTES = 8 << 20
-_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r])"
-_NUMBER = r"^[+-]?[0-9]*\.?[0-9]+([eE][+-]?[0-9]+)?$"
 
 
 def predictions_csv(comparison: Comparison) -> Iterator[bytes]:
@@ -57,15 +55,6 @@ def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
         table, sink = rest.slice(start, len(block)), pa.BufferOutputStream()
         for place, (name, side) in enumerate(texts.items(), len(keys)):
             table = table.add_column(place, name, side.array)
-        table = pa.table(list(map(_inert, table.columns)), names=_inert(pa.array(table.column_names)).to_pylist())
-        pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(include_header=start == 0))
+        pyarrow.csv.write_csv(inert(table), sink, pyarrow.csv.WriteOptions(include_header=start == 0))
         start += len(block)
         yield sink.getvalue().to_pybytes()
-
-
-def _inert(cells: Any) -> Any:
-    """A spreadsheet shows a cell that begins with an apostrophe as text. Plain numbers need none."""
-    if cells.type not in (pa.string(), pa.large_string()):
-        return cells
-    risky = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NUMBER))
-    return pc.if_else(risky, pc.binary_replace_slice(cells, 0, 0, "'"), cells)

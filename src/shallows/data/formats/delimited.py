@@ -1,14 +1,21 @@
-"""CSV and its relatives."""
+"""CSV and its relatives. A kernel splits the plain records, and Python's parser has the last word on the rest."""
 
 import csv
-from collections.abc import Iterator
-from itertools import chain, islice
+import math
+from collections import deque
+from collections.abc import Generator, Iterator
+from itertools import chain
 
+import numpy as np
+
+from shallows.base.arrow import numbers, spans
 from shallows.data import limits
 from shallows.data.formats.dialects import EXCEL_HINT, Dialect, find_dialect, lines_in, swallows_rows
-from shallows.data.formats.grid import NumberedRows, read_grid
-from shallows.data.records import Records
-from shallows.data.streams import TextStream
+from shallows.data.formats.formulas import restored
+from shallows.data.formats.grid import Grid, NumberedRows, find_grid
+from shallows.data.records import BATCH_ROWS, Records
+from shallows.data.streams import TextStream, is_utf8
+from shallows.kernels.delimited import NO_QUOTE, PADDING, split_cells
 
 
 def read_delimited(stream: TextStream) -> Iterator[Records]:
@@ -16,43 +23,85 @@ def read_delimited(stream: TextStream) -> Iterator[Records]:
     hint = EXCEL_HINT.match(head)
     skipped = hint.end() if hint else 0
     dialect = find_dialect(head[skipped:], stream.source, stream.extension, hint[1] if hint else None)
-    return read_grid(_rows(stream, skipped, dialect), stream.source, dialect.delimiter)
+    return (Records(restored(table), lines) for table, lines in _Parser(stream, skipped, dialect).batches())
 
 
-def _rows(stream: TextStream, skipped: int, dialect: Dialect) -> NumberedRows:
-    source = stream.source
-    recent: list[tuple[int, str]] = []  # The blocks since the current record began, each after its first line.
+class _Parser:
+    """The next record begins on line `_line`. `_unread` holds the rest of a block that Python's parser has begun."""
 
-    def blocks() -> Iterator[Iterator[str]]:
-        for number, text in enumerate(stream):
-            block = text if number else text[skipped:]
-            recent.append((reader.line_num + 1, block))
-            while len(recent) > 1 and recent[1][0] <= line:
-                del recent[0]
-            yield lines_in(block)
+    def __init__(self, stream: TextStream, skipped: int, dialect: Dialect) -> None:
+        self._source, self._dialect, self._line = stream.source, dialect, 1
+        self._blocks = (block.data if is_utf8(block.data) else block.text().encode() for block in stream.blocks())
+        self._unread = deque(lines_in(next(self._blocks, b"").decode()[skipped:]))
 
-    def as_written() -> str:
-        lines = chain.from_iterable(lines_in(block) for _, block in recent)
-        return "".join(islice(lines, line - recent[0][0], reader.line_num + 1 - recent[0][0])).rstrip("\r\n")
+    def batches(self) -> Iterator[Records]:
+        """A small file never loads the kernel."""
+        grid, opening = find_grid(self._rows(math.inf), self._source, self._dialect.delimiter)
+        yield from grid.batches(chain(opening, self._rows(min(len(self._unread), BATCH_ROWS - len(opening)))))
+        while data := "".join(self._unread).encode() or next(self._blocks, b""):
+            doubtful = yield from self._plain_batches(data, grid)
+            self._unread = deque(lines_in(doubtful.decode()))
+            yield from grid.batches(self._rows(len(self._unread)))
 
-    reader = dialect.reader(chain.from_iterable(blocks()), strict=True)
-    doubtful = dialect.delimiter == "\t" and source.options.quoting is None
-    while True:
-        line = reader.line_num + 1
-        try:
-            for row in reader:
-                if doubtful and reader.line_num > line and swallows_rows(row):
-                    advice = "Pass --quoting none if quotes are part of the text, or else --quoting quoted."
-                    source.reject(line, "a quote joins lines that look like separate rows", advice, as_written())
-                else:
-                    yield line, row
-                line = reader.line_num + 1
-            return
-        except csv.Error as error:
-            if "field limit" in str(error):
-                problem = f"unclosed quote, or a field past the limit of {limits.LONGEST_LINE:,} characters"
-            elif reader.line_num > line or "end of data" in str(error):
-                problem = f"unclosed quote, which runs on to line {reader.line_num}"
+    def _plain_batches(self, data: bytes, grid: Grid) -> Generator[Records, None, bytes]:
+        """Returns the rest of the block in which it stopped."""
+        dialect, width = self._dialect, len(grid.columns)
+        if dialect.spaced or dialect.escaped or not dialect.delimiter.isascii():
+            return data
+        marks = ord(dialect.delimiter), ord(dialect.quote) if dialect.quote else NO_QUOTE
+        last_name = np.frombuffer(grid.header[-1].encode() if grid.header else b"", np.uint8)
+        while len(data) <= limits.LONGEST_LINE:
+            padded = np.frombuffer(data + bytes(PADDING), np.uint8)
+            out, ends, lines = np.empty_like(padded), np.empty(len(data) + 1, np.int64), np.empty(len(data), np.int64)
+            count, size, spanned, doubted = split_cells(padded, *marks, width, last_name, out, ends, lines)
+            if count:
+                cells = spans(out, ends[: count * width + 1])
+                columns = (cells.take(numbers(np.arange(place, len(cells), width))) for place in range(width))
+                yield grid.records(columns, self._line + lines[:count])
+            self._line, data = self._line + spanned, data[size:]
+            if doubted or not size or not (block := next(self._blocks, b"")):
+                break
+            data += block
+        return data
+
+    def _rows(self, lines: float) -> NumberedRows:
+        """The records that begin in so many lines."""
+        written: list[str] = []
+        reader, stop = self._dialect.reader(self._recording(written), strict=True), self._line + lines
+        doubtful = self._dialect.delimiter == "\t" and self._source.options.quoting is None
+        while (line := self._line) < stop:
+            written.clear()
+            try:
+                row = next(reader, None)
+            except csv.Error as error:
+                advice = 'Close it and write inner quotes as "", or pass --quoting none.'
+                self._reject(line, _complaint(error, line, self._line - 1), advice, written)
+                continue
+            if row is None:
+                return
+            if doubtful and len(written) > 1 and swallows_rows(row):
+                advice = "Pass --quoting none if quotes are part of the text, or else --quoting quoted."
+                self._reject(line, "a quote joins lines that look like separate rows", advice, written)
             else:
-                problem = "text follows a closing quote"
-            source.reject(line, problem, 'Close it and write inner quotes as "", or pass --quoting none.', as_written())
+                yield line, row
+
+    def _recording(self, written: list[str]) -> Iterator[str]:
+        while True:
+            if not self._unread:
+                self._unread.extend(lines_in(next(self._blocks, b"").decode()))
+            if not self._unread:
+                return
+            self._line += 1
+            written.append(self._unread.popleft())
+            yield written[-1]
+
+    def _reject(self, line: int, problem: str, advice: str, written: list[str]) -> None:
+        self._source.reject(line, problem, advice, "".join(written).rstrip("\r\n"))
+
+
+def _complaint(error: csv.Error, first: int, last: int) -> str:
+    if "field limit" in str(error):
+        return f"unclosed quote, or a field past the limit of {limits.LONGEST_LINE:,} characters"
+    if last > first or "end of data" in str(error):
+        return f"unclosed quote, which runs on to line {last}"
+    return "text follows a closing quote"

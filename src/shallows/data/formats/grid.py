@@ -1,11 +1,15 @@
 """Rows of cells, from a CSV file or a sheet, to records."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from itertools import chain
+
+import pyarrow as pa
 
 from shallows.base.arrow import strings
 from shallows.base.phrases import counted
 from shallows.base.progress import log
+from shallows.base.ragged import Indices
 from shallows.data import names
 from shallows.data.cells import table_of
 from shallows.data.formats.header import find_header, usual_width
@@ -16,7 +20,52 @@ NumberedRows = Iterator[tuple[int, list[str]]]
 SAMPLE_ROWS = 1000
 
 
-def read_grid(rows: NumberedRows, source: Source, delimiter: str = ",") -> Iterator[Records]:
+@dataclass(frozen=True)
+class Grid:
+    """A record has a cell for each of `columns`. Up to `widest` may be there if the rest are empty."""
+
+    source: Source
+    delimiter: str
+    header: list[str] | None
+    columns: list[str]
+    widest: int
+
+    def batches(self, rows: NumberedRows) -> Iterator[Records]:
+        for batch, lines in in_batches(self._checked(rows), _size):
+            yield self.records(map(strings, zip(*batch, strict=True)), lines)
+
+    def records(self, columns: Iterable[pa.Array], lines: Indices) -> Records:
+        return Records(table_of(dict(zip(self.columns, columns, strict=True))), lines)
+
+    def _checked(self, rows: NumberedRows) -> NumberedRows:
+        """The rows that are records."""
+        source, delimiter, header, width = self.source, self.delimiter, self.header, len(self.columns)
+        last_name = header[-1] if header and width > 1 else None
+        for line, row in rows:
+            if not any(map(str.strip, row)) and (width > 1 or not row):
+                continue
+            if row[-1] == last_name and [row[0].lstrip("\ufeff"), *row[1:]] == header:
+                log.warning(f"{source.name}, line {line}: skipped a repeat of the header.")
+            elif len(row) == width:
+                yield line, row
+            elif width < len(row) <= self.widest and not any(map(str.strip, row[width:])):
+                yield line, row[:width]
+            else:
+                problem = f"{counted(len(row), 'field')} for {counted(width, 'column')}"
+                advice = (
+                    f"Give the row one field for each column, and put quotes around any with {delimiter!r} "
+                    "or a line break; or set --delimiter and --quoting."
+                )
+                source.reject(line, problem, advice, delimiter.join(row))
+
+
+def read_grid(rows: NumberedRows, source: Source) -> Iterator[Records]:
+    grid, opening = find_grid(rows, source)
+    yield from grid.batches(chain(opening, rows))
+
+
+def find_grid(rows: NumberedRows, source: Source, delimiter: str = ",") -> tuple[Grid, list[tuple[int, list[str]]]]:
+    """With the rows below the header that it drew from `rows`."""
     opening = _opening(rows)
     cells = [row for _, row in opening]
     require_few_columns(source.name, max(map(len, cells), default=0))
@@ -32,12 +81,8 @@ def read_grid(rows: NumberedRows, source: Source, delimiter: str = ",") -> Itera
     while width > 1 and not any("".join(row[width - 1 : width]).strip() for row in (header, *cells[start:])):
         width -= 1
     widest = max(len(header), usual_width(cells[start:]) if width > 1 else 1)
-    records = _checked(
-        chain(opening[start:], rows), header if place is not None else None, width, widest, source, delimiter
-    )
     columns = names.distinct(header[:width])
-    for batch, lines in in_batches(records, _size):
-        yield Records(table_of(dict(zip(columns, map(strings, zip(*batch, strict=True)), strict=True))), lines)
+    return Grid(source, delimiter, None if place is None else header, columns, widest), opening[start:]
 
 
 def _opening(rows: NumberedRows) -> list[tuple[int, list[str]]]:
@@ -52,25 +97,3 @@ def _opening(rows: NumberedRows) -> list[tuple[int, list[str]]]:
 
 def _size(row: list[str]) -> int:
     return sum(map(len, row), len(row))
-
-
-def _checked(
-    rows: NumberedRows, header: list[str] | None, width: int, widest: int, source: Source, delimiter: str
-) -> NumberedRows:
-    """The rows that are records, each with `width` cells. Up to `widest` may be there if the rest are empty."""
-    last_name = header[-1] if header and width > 1 else None
-    for line, row in rows:
-        if not any(map(str.strip, row)) and (width > 1 or not row):
-            continue
-        if row[-1] == last_name and [row[0].lstrip("\ufeff"), *row[1:]] == header:
-            log.warning(f"{source.name}, line {line}: skipped a repeat of the header.")
-        elif len(row) == width:
-            yield line, row
-        elif width < len(row) <= widest and not any(map(str.strip, row[width:])):
-            yield line, row[:width]
-        else:
-            problem = f"{counted(len(row), 'field')} for {counted(width, 'column')}"
-            advice = (
-                f"Give the row one field for each column, and put quotes around any with {delimiter!r} or a line break"
-            )
-            source.reject(line, problem, f"{advice}; or set --delimiter and --quoting.", delimiter.join(row))

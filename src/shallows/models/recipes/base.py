@@ -104,6 +104,8 @@ class Recipe:
             if not equals:
                 raise SettingError(f"--set {assignment}: expected name=value, such as epochs=10.")
             name = name.strip().replace("-", "_")
+            if name in settings:
+                raise SettingError(f"--set gives {name} twice, and it takes one value. Remove one.")
             settings[name] = _parse(text, self._setting_types().get(name, str))
         return self.replace(**settings)
 
