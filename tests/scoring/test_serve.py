@@ -1,18 +1,23 @@
 """Each test talks to a real server process, on a loopback port that the process chose."""
 
+import asyncio
+import json
 import os
 import re
 import signal
 import socket
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import numpy as np
+import psutil
 import pytest
 from support import SHALLOWS, topics
 
 import shallows
+from shallows.scoring.serve.gathering import Gatherer
 
 httpx = pytest.importorskip("httpx")
 pytest.importorskip("fastapi")
@@ -22,7 +27,7 @@ TOKEN = "sesame"
 
 
 @contextmanager
-def serving(path, *flags, token=None):
+def serving(path, *flags, token=None, said=""):
     environment = {name: value for name, value in os.environ.items() if name != "SHALLOWS_TOKEN"}
     environment |= {"SHALLOWS_TOKEN": token} if token else {}
     command = [*SHALLOWS, "serve", str(path), "--port", "0", *flags]
@@ -32,9 +37,10 @@ def serving(path, *flags, token=None):
             url = re.match(r"Serving on (http://127\.0\.0\.1:\d+)", notice)[1]
             headers = {"Authorization": f"Bearer {token}"} if token else {}
             with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
+                client.server = psutil.Process(process.pid)
                 yield client
             process.send_signal(signal.SIGINT)
-            assert (process.communicate(timeout=60)[1], process.returncode) == ("", 0)
+            assert (process.communicate(timeout=60)[1], process.returncode) == (said, 0)
         finally:
             process.kill()
 
@@ -141,6 +147,65 @@ def test_a_client_that_hangs_up_disturbs_nothing(client):
 def test_64_clients_at_once_each_get_their_own_answer(client):
     with ThreadPoolExecutor(64) as pool:
         assert list(pool.map(lambda text: predict(client, text=text)["prediction"], TEXTS)) == LABELS
+
+
+def test_requests_that_arrive_together_share_a_call_but_not_an_error():
+    calls = []
+
+    def divide(by, numbers):
+        calls.append(numbers)
+        return [by // number for number in numbers]
+
+    async def ask(*requests):
+        gatherer = Gatherer(divide)
+        return await asyncio.gather(*(gatherer.answer(*request) for request in requests), return_exceptions=True)
+
+    assert asyncio.run(ask((12, [1, 2]), (6, [3]), (12, []), (12, [4]))) == [[12, 6], [2], [], [3]]
+    assert calls == [[1, 2, 4], [3]]
+    good, bad = asyncio.run(ask((12, [3]), (12, [0])))
+    assert good == [4] and isinstance(bad, ZeroDivisionError)
+
+
+def test_a_body_of_many_parts_is_refused_unparsed_but_a_text_may_hold_anything(client):
+    keys = client.post("/explain", json={str(number): 0 for number in range(1500)})
+    assert keys.status_code == 422 and "1,500 keys" in keys.json()["detail"]
+    assert client.post("/predict", json={"text": [[]] * 4000}).status_code == 413
+    texts = ["rain \\", json.dumps({str(number): ["rain"] for number in range(600)}), '\\" rain']
+    assert [result["prediction"] for result in predict(client, texts=texts)["results"]] == ["weather"] * 3
+
+
+def test_a_wide_answer_is_whole_and_in_order(tmp_path):
+    names = [f"w{number}" for number in range(400)]
+    shallows.Classifier().fit(names * 2, names * 2).model_.save(tmp_path / "model")
+    with serving(tmp_path / "model") as client:
+        results = predict(client, texts=names[:70], top_k=400)["results"]
+    assert [(result["prediction"][0], len(result["probability"])) for result in results] == [
+        (n, 400) for n in names[:70]
+    ]
+
+
+def until(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert result
+    return result
+
+
+def test_each_worker_answers_and_a_dead_one_is_replaced(path):
+    said = "Warning: A worker stopped with status -9. Starting another.\n"
+    with serving(path, "--workers", "2", said=said) as client:
+        until(lambda: len(client.server.children()) == 2)
+        workers = client.server.children()
+        for resting in workers:
+            resting.suspend()
+            reply = client.post("/predict", json={"text": "rain"}, headers={"Connection": "close"})
+            resting.resume()
+            assert reply.json()["prediction"] == "weather"
+        workers[0].kill()
+        workers += until(lambda: set(client.server.children()) - set(workers))
+        assert predict(client, text="goal")["prediction"] == "sport"
+    assert not any(worker.is_running() for worker in workers)
 
 
 def other_model(kind):
