@@ -42,9 +42,10 @@ def test_spellings_are_merged_inside_lists():
     assert (examples.targets.labels, examples.targets.values.all()) == (("a", "b"), True)
 
 
-def test_evaluation_takes_the_models_spelling_however_rare():
-    shouted = {"text": TEXTS, "label": [label.upper() for label in LABELS]}
-    assert shallows.evaluate(trained(TYPED), shouted)["accuracy"] == 1
+def test_evaluation_takes_the_models_spelling_however_rare(tmp_path):
+    shouted, model = {"text": TEXTS, "label": [label.upper() for label in LABELS]}, tmp_path / "model"
+    assert shallows.evaluate(trained(TYPED, out=model), shouted)["accuracy"] == 1
+    assert shallows.shrink(model, size="1MB", data=shouted)["before"] == 1
 
 
 def test_the_option_keeps_them_apart_and_the_model_remembers(cli, write):

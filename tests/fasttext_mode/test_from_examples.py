@@ -75,3 +75,15 @@ def test_a_regression_is_refused(tmp_path):
     data = pa.table({"text": topics(90)[0], "label": [row / 7 for row in range(90)]})
     with pytest.raises(SettingError, match="safetensors"):
         shallows.train(data, out=tmp_path / "m.bin", task="regression")
+
+
+def test_a_fasttext_name_gets_a_fasttext_file_or_a_refusal(cli, tmp_path):
+    native = shallows.train(table(90), out="native")
+    with pytest.raises(SettingError, match=r"shallows train DATA --out m\.ftz"):
+        native.save("m.ftz")
+    refused = cli("shrink", "native", "--size", "1MB", "--out", "m.ftz")
+    assert refused.code == 2 and "fastText file" in refused.err and not (tmp_path / "m.ftz").exists()
+
+    shallows.train(table(90), out="first.bin").save("ours.safetensors")
+    shallows.load("ours.safetensors").save("again.bin")
+    assert (tmp_path / "again.bin").read_bytes() == (tmp_path / "first.bin").read_bytes()

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from shallows.api.inputs import as_model, files_in, reading_from, require_apart, truth_for
+from shallows.api.inputs import as_model, files_in, require_apart, truth_for
 from shallows.api.options import LabelOptions, checking_keywords
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath, write_file
@@ -16,9 +16,9 @@ from shallows.comparison.abstention import refit_abstention
 from shallows.comparison.evaluation import evaluate_model, unseen_rows
 from shallows.comparison.thresholds import thresholds_by_label, warn_if_silent
 from shallows.data.examples import Examples
-from shallows.data.loading import load_examples
 from shallows.data.places import Place
 from shallows.loading import require_model_or_nothing
+from shallows.models.container import names_fasttext
 from shallows.models.metrics import metrics_for
 from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model, scores_of
@@ -37,11 +37,16 @@ def shrink(
     model: StrPath, *, size: int | str, data: Any = None, out: StrPath | None = None, **options: Unpack[LabelOptions]
 ) -> dict[str, Any]:
     """Write a copy of at most `size`, and return what `shallows shrink --json` prints."""
-    reading, limit, original = reading_from(options), parse_size(str(size), "--size"), as_model(model)
+    limit, original = parse_size(str(size), "--size"), as_model(model)
     out = out or Path(model).with_suffix(".small.safetensors")
+    if names_fasttext(out):
+        raise SettingError(
+            f"--out {out} names a fastText file, which shrink does not write. End the name with .safetensors. "
+            "For fastText, use `shallows train DATA --out model.ftz` or `shallows fasttext quantize`."
+        )
     require_apart(files_in(data), out=Place.parse(out))
     require_model_or_nothing(out)
-    examples = None if data is None else load_examples(data, reading, original.columns, original.task, original.labels)
+    examples = None if data is None else truth_for(original, data, options)
     with track("Shrinking", None):
         shrunk = shrink_model(original, limit, None if examples is None else examples.inputs)
     if shrunk is not original and "precision" in original.tuning:
@@ -61,7 +66,7 @@ def shrink(
 def _as_precise(original: Model, shrunk: Model, examples: Examples | None, threads: int) -> Model:
     """Shrinking changes the probabilities, so the old threshold no longer keeps its promise."""
     precision = shrunk.tuning["precision"]
-    held = None if examples is None else examples.take(unseen_rows(original, examples)).aligned(shrunk.labels)
+    held = None if examples is None else examples.take(unseen_rows(original, examples))
     if held is None or not held.targets.counts()[: len(shrunk.labels)].any():
         raise SettingError(
             f"This model answers with a precision of {precision:g}, which shrinking would lose. "
@@ -78,17 +83,16 @@ def _as_precise(original: Model, shrunk: Model, examples: Examples | None, threa
     return shrunk
 
 
-def measure_loss(original: Model, shrunk: Model, examples: Examples, threads: int) -> dict[str, Any]:
+def measure_loss(original: Model, shrunk: Model, truth: Examples, threads: int) -> dict[str, Any]:
     """The task's usual metric `before` and `after`, and how far the answers agree.
 
     That is the share of equal answers (for a tagger, of equal tags), or for a regression their correlation.
     """
-    truth = examples.aligned(original.labels)
     old, new = (model.decision.outcome(scores_of(model, truth.inputs, threads)) for model in (original, shrunk))
     before, after = (summarise(truth, outcome, len(original.labels)) for outcome in (old, new))
     if unseen := before.get("unseen_labels"):
         listed = ", ".join(list(unseen)[:5])
-        log.warning(f"{examples.source}: the model lacks the labels {listed}. Both scores count them as wrong.")
+        log.warning(f"{truth.source}: the model lacks the labels {listed}. Both scores count them as wrong.")
     metric = next(name for name in metrics_for(original.task, original.labels) if name in before)
     same = (old.values == new.values).reshape(len(old.values), -1).all(axis=1)
     if old.abstained is not None and new.abstained is not None:

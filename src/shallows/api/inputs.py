@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from shallows.api.options import LabelOptions, TextOptions, TrainingOptions, names_in
-from shallows.base.errors import SettingError
+from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath, reporting_failure
 from shallows.base.tasks import Columns, Label
 from shallows.data.examples import Examples
@@ -47,6 +47,9 @@ def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
 def truth_for(model: Model, data: Any, options: LabelOptions) -> Examples:
     """Labelled rows, read as the model's were and numbered by its labels."""
     truth = load_examples(data, reading_from(options), model.columns, model.task, model.labels).aligned(model.labels)
+    reads_one_text = model.scorer.form == "text" and not (model.columns and len(model.columns.text) > 1)
+    if reads_one_text and truth.inputs.form == "pair":
+        raise DataError(f"{truth.source}: these are pairs, but the model reads one text. Name its column with --text.")
     given = options.get("positive")
     return looking_for(truth, positive_of(model) if given is None else named_positive(model.labels, given))
 

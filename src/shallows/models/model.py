@@ -10,7 +10,7 @@ from shallows.base.files import StrPath, write_file
 from shallows.base.parts import Part, require
 from shallows.base.tasks import Columns, Label, Task
 from shallows.base.threads import thread_count
-from shallows.models.container import serialise
+from shallows.models.container import names_fasttext, serialise
 from shallows.models.decision import Decision
 from shallows.models.explanation import Explanation, explain
 from shallows.models.key_filter import KeyFilter
@@ -77,8 +77,14 @@ class Model(Part, kind="model"):
         return explain(self.scorer, self.decision, self.task in ("single-label", "ranking"), text, label)
 
     def save(self, path: StrPath) -> None:
-        """Write the model, replacing any file at `path` only once the new one is whole."""
-        write_file(path, self.to_bytes())
+        """Write the model, replacing any file at `path` only once the new one is whole.
+
+        A name that ends in .bin or .ftz gets fastText's format, which only a fastText model has.
+        """
+        if names_fasttext(path):
+            self.scorer.save_fasttext(path)
+        else:
+            write_file(path, self.to_bytes())
 
     def to_bytes(self) -> bytes:
         """The content of the model's file, which `load` also accepts."""
