@@ -32,6 +32,7 @@ from shallows import (
 from shallows.comparison.tuned import train_model
 from shallows.data.loading import Reading, load_examples
 from shallows.data.values import as_examples
+from shallows.models.model import scores_of
 from shallows.models.scorers.blend import Cascade, margins
 from shallows.training.run import Run
 from shallows.training.shrinking import shrink_model
@@ -40,6 +41,7 @@ FOLDER = Path(__file__).resolve().with_name("models")
 TEXTS, LABELS = topics(90, noise=0.2)
 TEXTS = [f"{text} {'Café 中文 😀!' if label == 'food' else ''}" for text, label in zip(TEXTS, LABELS, strict=True)]
 PROBES = [*topics(6, seed=1)[0], "CAFE\u0301 文, 😀 Rain", "unheard", ""]
+DILUTED = [text + " zebra" * count for text in PROBES[:6] for count in range(4)]
 PAIRS = list(zip(TEXTS, [*TEXTS[:45], *TEXTS[:45][::-1]], strict=True))
 SAME = [int(first == second) for first, second in PAIRS]
 TAGS = [["B-LONG" if len(word) > 4 else "O" for word in text.split()] for text in TEXTS]
@@ -91,6 +93,7 @@ MAKERS = {
     "bow-scoped": lambda: train_model(
         BagOfWords(ngrams=1), as_examples(TEXTS, [label == "food" for label in LABELS]), Run(), precision=0.7
     ),
+    "scoped-three-labels": lambda: train_model(BagOfWords(ngrams=1), as_examples(TEXTS, LABELS), Run(), precision=0.6),
     "bow-multi-label": lambda: fitted(BagOfWords(weighting="rarity"), answers=[[label, label[0]] for label in LABELS]),
     "chars-regression": lambda: fitted(
         BagOfWords(ngrams=0, chars=(2, 3)), answers=[len(x) for x in LABELS], estimator=Regressor
@@ -120,6 +123,10 @@ def record(name, model):
     facts["predictions"] = model.predict(inputs)
     if model.labels:
         facts["probabilities"] = np.vstack(model.predict_proba(inputs)).astype(float).round(6).tolist()
+    if model.scope:
+        facts["unfamiliar"] = dict(zip(DILUTED, scores_of(model, DILUTED).unfamiliar.tolist(), strict=True))
+    if model.training_rows and model.scorer.form == "text":
+        facts["training_texts"] = TEXTS[:6]
     model.save(FOLDER / f"{name}.safetensors")
     (FOLDER / f"{name}.json").write_text(json.dumps(facts) + "\n")
 

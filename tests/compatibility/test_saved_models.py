@@ -10,6 +10,9 @@ import pytest
 import shallows
 from shallows.base.parts import Part
 from shallows.loading import register_kinds
+from shallows.models.model import scores_of
+from shallows.models.seen import seen_rows
+from shallows.text.conversion import as_texts
 
 MODELS = sorted(Path(__file__).with_name("models").glob("*.safetensors"))
 
@@ -24,6 +27,14 @@ def test_it_opens_and_predicts_as_it_did(path):
         return
     assert model.predict(then["inputs"]) == then["predictions"]
     np.testing.assert_allclose(np.vstack(model.predict_proba(then["inputs"])), then["probabilities"], atol=1e-4)
+
+
+def test_its_filters_know_what_they_did():
+    path = Path(__file__).with_name("models") / "scoped-three-labels.safetensors"
+    model, then = shallows.load(path), json.loads(path.with_suffix(".json").read_text())
+    assert scores_of(model, list(then["unfamiliar"])).unfamiliar.tolist() == list(then["unfamiliar"].values())
+    assert seen_rows(model.training_rows, as_texts(then["training_texts"])).all()
+    assert not seen_rows(model.training_rows, as_texts(then["inputs"])).any()
 
 
 def test_every_kind_of_part_has_a_saved_example():

@@ -142,8 +142,10 @@ def test_unfamiliar_text_is_refused_as_the_model_refuses_it(labels):
     assert replace(model, scope=None).predict(texts).count(None) + 10 < sum(abstains) < len(texts)
 
 
-def test_a_model_that_abstains_says_where(tmp_path, quick):
-    model = replace(quick, decision=replace(quick.decision, abstain_below=0.6))
+@pytest.mark.parametrize(("scale", "least"), [(1, 0.6), (15, 1 - 1e-11)])
+def test_a_model_that_abstains_says_where(tmp_path, quick, scale, least):
+    scorer = quick.scorer.rescaled(scale, np.zeros(quick.scorer.outputs, np.float32))
+    model = replace(quick, scorer=scorer, decision=replace(quick.decision, abstain_below=least))
     file = exported(model, tmp_path)
     abstains = [bool(file.outputs(text)[1][0]) for text in UNSEEN]
     assert abstains == [answer is None for answer in model.predict(UNSEEN)] and 0 < sum(abstains) < len(UNSEEN)

@@ -154,14 +154,22 @@ def test_the_command_reports_what_the_saved_models_score(cli, files):
     assert "points" in cli("shrink", "model.safetensors", "--size", "20kB", "--data", "test.csv").out
 
 
+def misleading(rows, seed):
+    """One more telling word, which misleads a model that has lost the other three."""
+    texts, labels = corpus(rows, seed)
+    return [f"{text} w{row % TELLING}" for row, text in enumerate(texts)], labels.astype(str)
+
+
 def test_a_promise_of_precision_survives_or_shrinking_is_refused(cli, tmp_path):
     for name, rows, seed in ("train", 3000, 0), ("held", 3000, 1):
-        (tmp_path / f"{name}.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, *corpus(rows, seed))))
+        (tmp_path / f"{name}.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, *misleading(rows, seed))))
     assert cli("train", "train.csv", "--precision", 0.97, "--out", "model").code == 0
-    shrink, (texts, labels) = ("shrink", "model", "--size", "3700", "--out", "small"), corpus(4000, 2)
-    refused = cli(*shrink)
-    assert refused.code == 2 and "--data" in refused.err and not Path("small").exists()
-    assert cli(*shrink, "--data", "held.csv").code == 0 and Path("small").stat().st_size <= 3700
+    size = 6000 + shallows.load("model").scope.entries.bits.nbytes
+    shrink, (texts, labels) = ("shrink", "model", "--out", "small", "--size"), misleading(4000, 2)
+    for flags, advice in ([size], "--data"), ([6000, "--data", "held.csv"], "cannot shrink below"):
+        refused = cli(*shrink, *flags)
+        assert refused.code == 2 and advice in refused.err and not Path("small").exists()
+    assert cli(*shrink, size, "--data", "held.csv").code == 0 and Path("small").stat().st_size <= size
 
     def precision(model):
         return np.mean(
@@ -170,6 +178,8 @@ def test_a_promise_of_precision_survives_or_shrinking_is_refused(cli, tmp_path):
 
     small = shallows.load("small")
     assert precision(small) >= 0.97 > precision(replace(small, decision=shallows.load("model").decision))
+    strange = [f"w{word} w{word + 3} in a tongue that it was never taught to read at all" for word in range(TELLING)]
+    assert set(small.predict(strange)) == {None} < set(replace(small, scope=None).predict(strange))
 
 
 def test_only_a_model_is_replaced_by_one(cli, files):

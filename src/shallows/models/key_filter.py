@@ -45,6 +45,3 @@ class KeyFilter(Part, kind="key-filter"):
     def false_rate(self) -> float:
         """The chance that it finds a key that it was never given."""
         return float(np.unpackbits(self.bits).mean() ** self.probes)
-
-
-EVERY_KEY = KeyFilter(np.full(1, 255, np.uint8), 1)

@@ -55,10 +55,9 @@ def _outputs(decision: Decision, scores: Scores, strange: Value | bool) -> list[
     probabilities = known.choose(odds.apply("Softmax"), decision.prior)
     outputs = [("probabilities", probabilities, (len(decision.labels),))]
     if decision.abstain_below is not None:
-        least = odds.apply("ArgMax", dtype=np.int64).pick(
-            np.full(len(decision.labels), decision.abstain_below, np.float32)
-        )
-        outputs.append(("abstains", (probabilities.max() < least) | ~known | strange, (1,)))
+        least = odds.apply("ArgMax", dtype=np.int64).pick(np.full(len(decision.labels), decision.abstain_below))
+        confidence = odds.astype(np.float64).apply("Softmax").max()  # A threshold can be nearer to 1 than a float32.
+        outputs.append(("abstains", (confidence < least) | ~known | strange, (1,)))
     return outputs
 
 

@@ -12,7 +12,6 @@ from shallows.base.errors import SettingError
 from shallows.base.parts import Arrays, Part, describe
 from shallows.base.progress import log
 from shallows.base.threads import single_threaded_blas
-from shallows.models.key_filter import EVERY_KEY
 from shallows.models.model import Model
 from shallows.models.scorer import Scorer
 from shallows.models.scorers.shrunk import Shrunk
@@ -23,7 +22,7 @@ from shallows.training.shrinking.tables import PrunableTable, reading_keys, tabl
 
 _SLICES = 200  # The space is dealt out among the tables in this many parts.
 _FEWEST_CODED = 2048  # Codes for fewer values would save less than their codebook costs.
-_MOST_FOR_SKETCH, _MOST_FOR_SCOPE = 0.1, 0.35  # Of the size; the rest is better spent on weights.
+_MOST_FOR_SKETCH = 0.1  # Of the size; the rest is better spent on weights.
 _SLACK = 64  # The checksum's digits, and the padding after them, vary with the content.
 
 
@@ -42,19 +41,16 @@ class _Cut(NamedTuple):
 def shrink_model(model: Model, size: int, inputs: Inputs | None = None) -> Model:
     """A model whose file takes at most `size` bytes: this one, if it fits already.
 
-    `inputs` choose no rows. They only set the biases of a model that pools word vectors.
+    `inputs` choose no rows. They only set the biases of a model that pools word vectors. A scope stays whole.
     """
     if model.scorer.kind == "fasttext":
         raise SettingError("This model is in fastText's format. Make it smaller with `shallows fasttext quantize`.")
     inputs = None if inputs is None else as_inputs(inputs, model.scorer.form)
     if (before := len(model.to_bytes())) <= size:
         return model
-    if (lighter := _without_large_filters(model, size)) is not model:
-        shrunk = shrink_model(lighter, size, inputs)
-        if lighter.training_rows is not model.training_rows:
-            log.info("At this size the model has no room for its sketch, and will not recognise its training rows.")
-        if lighter.scope is not model.scope:
-            log.warning("At this size the model has no room for its known words, and will refuse fewer odd texts.")
+    if model.training_rows and model.training_rows.bits.nbytes > _MOST_FOR_SKETCH * size:
+        shrunk = shrink_model(replace(model, training_rows=None), size, inputs)
+        log.info("At this size the model has no room for its sketch, and will not recognise its training rows.")
         return shrunk
     scorer = model.scorer.scorer if isinstance(model.scorer, Shrunk) else model.scorer
     with single_threaded_blas():
@@ -71,14 +67,6 @@ def shrink_model(model: Model, size: int, inputs: Inputs | None = None) -> Model
         while (excess := bytes_with(cuts := _deal(tables, space)) - size) > 0:  # Sizes are estimates.
             space, attempt = max(sum(cut.size for cut in cuts) - ((excess + _SLACK) << attempt), 0), attempt + 1
         return replace(model, scorer=_centred(scorer, tables, cuts, inputs))
-
-
-def _without_large_filters(model: Model, size: int) -> Model:
-    if model.training_rows and model.training_rows.bits.nbytes > _MOST_FOR_SKETCH * size:
-        model = replace(model, training_rows=None)
-    if model.scope and model.scope.entries.bits.nbytes > max(_MOST_FOR_SCOPE * size, 1):
-        model = replace(model, scope=replace(model.scope, entries=EVERY_KEY))
-    return model
 
 
 def _deal(tables: Sequence[PrunableTable], space: int) -> list[_Cut]:
