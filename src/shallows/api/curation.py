@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from shallows.api.inputs import as_model
 from shallows.api.options import names_in
+from shallows.base.arrow import numbers
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.phrases import listed
+from shallows.models.decision import Refusals
 from shallows.models.model import Model, scores_of
 from shallows.scoring.answers import Answerer, Question
 from shallows.scoring.batches import Added
@@ -83,14 +85,28 @@ def sieve_for(answerers: Sequence[Answerer], keeping: Keeping) -> Sieve:
     owners = {name: answerer for answerer in answerers for name in answerer.names}
     conditions = [_checked(own, owners[own.column]) if own.column in owners else own for own in conditions]
     sharing = [[own for own in answerers if own.model is model] for model in dict.fromkeys(a.model for a in answerers)]
-    annotators = [Annotator(partial(_answers, own), sum((a.names for a in own), ())) for own in sharing]
+    annotators = [_annotator(own, "" if own is sharing[0] else f"{own[0].names[0]} ") for own in sharing]
     return Sieve.arranged(annotators, list(dict.fromkeys(conditions)), _top(answerers, keeping), names, only)
 
 
-def _answers(answerers: Sequence[Answerer], inputs: Inputs) -> Added:
-    """Of one model, which scores once for them all."""
-    scores = scores_of(answerers[0].model, inputs)
-    return {name: column for answerer in answerers for name, column in answerer(scores).items()}
+def _annotator(answerers: Sequence[Answerer], prefix: str) -> Annotator:
+    """Of one model. How often it refuses, beside how often it did in validation, shows drift without any label."""
+    model, names = answerers[0].model, sum((answerer.names for answerer in answerers), ())
+    questions = [answerer.question for answerer in answerers]
+    if "precision" not in model.tuning or not any(own.score is None and own.threshold is None for own in questions):
+        return Annotator(partial(_answers, answerers, ()), names)
+    watched = {prefix + flag: model.tuning.get(flag) for flag in Refusals._fields}
+    return Annotator(partial(_answers, answerers, tuple(watched)), names, watched)
+
+
+def _answers(answerers: Sequence[Answerer], watched: Sequence[str], inputs: Inputs) -> Added:
+    """The model scores once for them all."""
+    model = answerers[0].model
+    scores = scores_of(model, inputs)
+    added = {name: column for answerer in answerers for name, column in answerer(scores).items()}
+    if watched:
+        added |= zip(watched, map(numbers, model.decision.refusals(scores)), strict=True)
+    return added
 
 
 def _require_distinct(names: Sequence[str], only: Sequence[str]) -> None:

@@ -160,7 +160,7 @@ def _digest(model: Model | StrPath) -> str:
 
 
 def _report(tally: Tally, sieve: Sieve, target: Place | None, rejects: Place | None) -> None:
-    if target or sieve.conditions or sieve.top:
+    if target or sieve.conditions or sieve.top or sieve.watched:
         log.info("\n".join(summary_lines(summarise(tally, sieve), target.name if target else None)))
     if tally.textless:
         log.warning(f"The text's field is missing from {counted(tally.textless, 'record')}, which got null answers.")

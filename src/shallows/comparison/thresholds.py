@@ -47,9 +47,7 @@ def abstaining(decision: OneLabel, scores: Scores, held: Examples, precision: fl
 
 def refused_shares(decision: Decision, scores: Scores) -> dict[str, float]:
     """A model keeps those of its held-out rows, as what to expect while its inputs stay the same."""
-    abstained = decision.abstains(scores)
-    assert abstained is not None
-    return {"abstained": float(abstained.mean()), "unfamiliar": float((~scores.answerable).mean())}
+    return {name: float(flags.mean()) for name, flags in decision.refusals(scores)._asdict().items()}
 
 
 def thresholds_by_label(decision: Decision) -> dict[str, float | None]:

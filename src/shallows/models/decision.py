@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,13 @@ from shallows.models.scorer import Float32, Scorer, Scores
 Float64 = NDArray[np.float64]
 
 _LEAST_SHARE = 1e-12
+
+
+class Refusals(NamedTuple):
+    """Where a model gave no answer, and where that was for a text unlike its training rows."""
+
+    abstained: NDArray[np.bool_]
+    unfamiliar: NDArray[np.bool_]
 
 
 class Decision(Part, ABC):
@@ -55,6 +62,11 @@ class Decision(Part, ABC):
     def abstains(self, scores: Scores) -> NDArray[np.bool_] | None:
         """Where it declines to answer; None if it never does."""
         return None
+
+    def refusals(self, scores: Scores) -> Refusals:
+        abstained = self.abstains(scores)
+        assert abstained is not None
+        return Refusals(abstained, ~scores.answerable)
 
     def place(self, label: Label) -> int:
         """The column of a label, which may be given as text, and with or without fastText's prefix."""

@@ -1,6 +1,6 @@
 """Models and conditions in the order that spares the most work: a record that is dropped meets no later model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
@@ -20,10 +20,14 @@ Result = TypeVar("Result")
 
 
 class Annotator(NamedTuple):
-    """Gives new columns: a model's answers, or vectors. Conditions may read those that are in `names`."""
+    """Gives new columns: a model's answers, or vectors. Conditions may read those that are in `names`.
+
+    The columns named in `watched` are flags, which are counted and not written. It has the share expected of each.
+    """
 
     annotate: Callable[[Inputs], Added]
     names: Names = ()
+    watched: Mapping[str, float | None] = {}
 
 
 class Top(NamedTuple):
@@ -75,6 +79,11 @@ class Sieve:
         return [step for step in self.early if isinstance(step, Condition)]
 
     @property
+    def watched(self) -> dict[str, float | None]:
+        annotators = [step for step in (*self.early, *self.late) if isinstance(step, Annotator)]
+        return {name: expected for annotator in annotators for name, expected in annotator.watched.items()}
+
+    @property
     def own_columns(self) -> Names:
         """Those that it reads from the records themselves."""
         read = [*(condition.column for condition in self.conditions), *(self.top.columns if self.top else ())]
@@ -123,6 +132,9 @@ class Sifting:
 
     def _annotate(self, annotator: Annotator) -> None:
         added = annotator.annotate(self.batch.inputs if self._is_whole else self.batch.inputs.take(self.rows))
+        for name in annotator.watched:
+            self.tally.checked[name] += len(self.rows)
+            self.tally.flagged[name] += added.pop(name).true_count
         for name, column in added.items():
             if pa.types.is_float64(column.type):
                 self.tally.scores[name] = Histogram.of(floats_of(column))

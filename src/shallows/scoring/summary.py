@@ -22,6 +22,11 @@ def summarise(tally: Tally, sieve: Sieve) -> Summary:
         **{name: count for name, count in vars(tally).items() if isinstance(count, int)},
         "conditions": conditions,
         "scores": {name: {"count": own.count, "percentiles": own.percentiles()} for name, own in scores.items()},
+        "refusals": {
+            name: {"share": tally.flagged[name] / tally.checked[name], "in_validation": expected}
+            for name, expected in sieve.watched.items()
+            if tally.checked[name]
+        },
     }
 
 
@@ -41,6 +46,11 @@ def summary_lines(summary: Summary, target: str | None) -> Iterator[str]:
         if own["count"]
     ]
     yield from _aligned(["score", "count", *(f"{place}%" for place in _SHOWN_PERCENTILES)], scores)
+    refusals = [
+        [name, *("" if share is None else f"{share:.1%}" for share in own.values())]
+        for name, own in summary["refusals"].items()
+    ]
+    yield from _aligned(["share", "here", "in validation"], refusals)
 
 
 def _aligned(header: list[str], rows: list[list[str]]) -> Iterator[str]:

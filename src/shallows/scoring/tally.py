@@ -46,7 +46,10 @@ class Histogram:
 
 @dataclass
 class Tally:
-    """`dropped` counts a record under the first condition that it failed. `scores` has each new column of numbers."""
+    """`dropped` counts a record under the first condition that it failed. `scores` has each new column of numbers.
+
+    Of the records `checked` for a flag, such as a model's abstaining, so many were `flagged`.
+    """
 
     records: int = 0
     written: int = 0
@@ -55,6 +58,8 @@ class Tally:
     unfinished_shards: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     scores: dict[str, Histogram] = field(default_factory=dict)
+    checked: Counter[str] = field(default_factory=Counter)
+    flagged: Counter[str] = field(default_factory=Counter)
 
     def add(self, other: "Tally") -> None:
         self.records += other.records
@@ -62,6 +67,8 @@ class Tally:
         self.rejected += other.rejected
         self.textless += other.textless
         self.dropped.update(other.dropped)
+        self.checked.update(other.checked)
+        self.flagged.update(other.flagged)
         for name, scores in other.scores.items():
             self.scores[name] = self.scores[name] + scores if name in self.scores else scores
 
