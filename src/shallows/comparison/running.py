@@ -74,7 +74,8 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run) -> Com
     presets, skipped = choose_presets(plan.models, train, plan.vectors)
     test = test.aligned(train.targets.labels)
     searched, notes = _sample(train, run)
-    validation, run = plan_validation(searched, run.dev, plan.folds, run.seed), replace(run, dev=None)
+    validation = plan_validation(searched, run.dev, plan.folds, run.seed, precise=plan.precision is not None)
+    run = replace(run, dev=None)
     with single_threaded_blas():
         search = _search([p for p in presets if p.name != ENSEMBLE], train, len(test), validation, metric, plan, run)
         for fold in validation.folds:

@@ -14,6 +14,7 @@ from shallows.data.examples import Examples, Targets
 
 _PARTS = 5
 _ENOUGH_HELD_OUT = 5000  # Rows; accuracy on them is good to about half a point.
+_ENOUGH_OF_THE_RARER = 1000
 _MOST_HELD_OUT = 20_000
 _MOST_TEST_ROWS = 100_000
 _FEWEST_LEFT = 30  # Rows to validate on, once most have gone as copies.
@@ -67,9 +68,12 @@ def cross_validation(examples: Examples, parts: int, seed: int) -> Iterator[tupl
 
 
 def plan_validation(
-    examples: Examples, dev: Examples | None, folds: int | None, seed: int, threads: int = 1
+    examples: Examples, dev: Examples | None, folds: int | None, seed: int, threads: int = 1, precise: bool = False
 ) -> Validation:
-    """The development rows; or all of `folds` folds; or else as many fifths as give a steady score, or the latest."""
+    """The development rows; or all of `folds` folds; or else as many fifths as give a steady score, or the latest.
+
+    A `precise` model sets a threshold for each of two labels, which takes enough rows of the rarer.
+    """
     if dev is not None and folds is not None:
         raise SettingError("--dev and --folds are two ways to validate. Give one of them.")
     if dev is not None and (dev := aligned_dev(dev, examples, threads)) is not None:
@@ -79,11 +83,18 @@ def plan_validation(
         raise SettingError(f"--folds is {folds}. Use two or more.")
     examples, timed = with_units(examples, threads), examples.times is not None
     parts = folds or max(_PARTS, len(examples) // _MOST_HELD_OUT)
-    used = folds or (1 if timed else min(math.ceil(_ENOUGH_HELD_OUT * parts / len(examples)), parts))
+    used = folds or (1 if timed else min(math.ceil(_rows_wanted(examples, precise) * parts / len(examples)), parts))
     masks = [(trained, _new(examples, trained, held)) for trained, held in _masks(examples, parts, used, seed + 1)]
     made = tuple(_fold(examples, held, trained) for trained, held in masks)
     held = examples.take(np.concatenate([np.flatnonzero(held) for _, held in masks]))
     return Validation(made, held, f"{_kind(len(made), parts, timed)}, {len(held):,} rows")
+
+
+def _rows_wanted(examples: Examples, precise: bool) -> float:
+    if not precise or len(examples.targets.labels) != 2:
+        return _ENOUGH_HELD_OUT
+    rarer_share = max(int(examples.targets.counts().min()), 1) / len(examples)
+    return min(max(_ENOUGH_OF_THE_RARER / rarer_share, _ENOUGH_HELD_OUT), _PARTS * _MOST_HELD_OUT)
 
 
 def aligned_dev(dev: Examples, examples: Examples, threads: int = 1) -> Examples | None:

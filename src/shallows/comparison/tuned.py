@@ -47,7 +47,7 @@ def train_model(
     if not (optional or required):
         return fit_model(recipe, examples, run)
     try:
-        validation = plan_validation(examples, run.dev, None, run.seed)
+        validation = plan_validation(examples, run.dev, None, run.seed, precise=precision is not None)
     except DataError:  # Many rows, but too few distinct ones.
         if required:
             raise
