@@ -25,11 +25,17 @@ def load(source: StrPath | bytes) -> Model:
 def require_model_or_nothing(path: StrPath) -> None:
     """Fail now, not after training, unless a model can be saved at `path` without costing another kind of file."""
     require_writable(Path(path).parent)
-    if Path(path).is_file():
-        with reporting_failure(path), Path(path).open("rb") as file:
-            head = file.read(64)
-        if head and not (is_fasttext(head) or starts_like_ours(head)):
-            raise OutputError(f"{path} exists and is not a model, so it is not replaced. Move it, or change --out.")
+    if Path(path).is_file() and Path(path).stat().st_size and not is_model_file(path):
+        raise OutputError(f"{path} exists and is not a model, so it is not replaced. Move it, or change --out.")
+
+
+def is_model_file(path: StrPath) -> bool:
+    """By its first bytes, so a damaged model counts."""
+    if not Path(path).is_file():
+        return False
+    with reporting_failure(path), Path(path).open("rb") as file:
+        head = file.read(64)
+    return is_fasttext(head) or starts_like_ours(head)
 
 
 def _parse(data: Buffer, source: str) -> Model:

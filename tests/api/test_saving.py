@@ -119,8 +119,9 @@ def run_into_closed_pipe(*arguments):
 
 
 @pytest.mark.parametrize("command", ["predict", "evaluate"])
-def test_a_closed_pipe_ends_quietly(command, saved, topics_csv):
-    assert run_into_closed_pipe(command, saved, topics_csv).stderr == ""
+def test_a_closed_pipe_ends_quietly(command, saved, tmp_path):
+    (unseen := tmp_path / "unseen.csv").write_text("text,label\nrain and snow,weather\nbread and soup,food\n")
+    assert run_into_closed_pipe(command, saved, unseen).stderr == ""
 
 
 def test_a_closed_pipe_does_not_lose_a_comparison(results, topics_csv):

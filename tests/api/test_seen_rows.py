@@ -1,7 +1,9 @@
+import csv
 import json
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from support import topics
 
@@ -37,6 +39,33 @@ def test_evaluate_scores_the_unseen_rows_apart(cli):
     assert "trained on 50.0% of these rows" in shown.err and f"{new['accuracy']:.1%}" in shown.out
     assert "trained on" not in cli("evaluate", "old", "new.csv").err
     assert json.loads(cli("evaluate", "old", "old.csv", "--json").out)["share_in_training"] == 1
+
+
+@pytest.mark.usefixtures("months")
+def test_an_older_model_is_judged_on_the_rows_that_it_has_not_seen(cli):
+    flags = "--models", "bow", "--trials", 1, "--predictions", "old=old", "--out-dir", "r"
+    assert "that neither has seen" in " ".join(cli("compare", "both.csv", *flags).out.split())
+    best, old = json.loads(Path("r/results.json").read_text())["models"]
+    with Path("r/predictions.csv").open() as file:
+        new = [row for row in csv.DictReader(file) if " m1r" in row["text"]]
+    right = {name: np.mean([row[name] == row["label"] for row in new]) for name in ("bow", "old")}
+    assert [row["old"] for row in new] == shallows.load("old").predict([row["text"] for row in new])
+    assert old["test_rows"] == len(new) < best["test_rows"] and "has not seen" in Path("r/board.md").read_text()
+    assert old["test"] == old["metrics"]["accuracy"] == pytest.approx(right["old"])
+    assert old["difference"] == pytest.approx(right["old"] - right["bow"])
+    assert "trained on every test row" in cli("compare", "old.csv", *flags).err
+
+
+@pytest.mark.parametrize("several", [False, True])
+def test_an_older_model_may_have_other_labels(several):
+    def table(seed, renamed):
+        texts, labels = topics(150, seed=seed)
+        labels = [renamed.get(label, label) for label in labels]
+        return pa.table({"text": texts, "label": [[label, "any"] for label in labels] if several else labels})
+
+    old = shallows.train(table(0, {"weather": "climate"}))
+    board = shallows.compare(table(1, {}), models="bow", trials=1, metric="accuracy", predictions={"old": old})
+    assert board.results["models"][1]["test"] == pytest.approx(2 / 3, abs=0.05)
 
 
 def test_a_crowded_sketch_allows_for_its_mistakes(monkeypatch):

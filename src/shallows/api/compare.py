@@ -22,6 +22,8 @@ from shallows.comparison.splits import split_off_test
 from shallows.data.examples import Examples
 from shallows.data.loading import Reading, load_examples
 from shallows.data.positive import settle_positive
+from shallows.data.sources import is_name
+from shallows.loading import is_model_file, load
 from shallows.models.metrics import metric_for
 from shallows.training import require_learnable
 
@@ -33,7 +35,7 @@ _WRITTEN_TEXT_BYTES_A_SECOND = 50e6
 def compare(data: Any, **options: Unpack[CompareOptions]) -> Board:
     """Tune each preset on labelled files or frames within `budget` seconds (60), and rank them.
 
-    `predictions` names other models' answers to the test rows: for each, a file, a frame or a list.
+    `predictions` names other models' answers to the test rows: for each, a file, a frame, a list or a model.
     The other arguments are the options of `shallows compare`. Results are written only with `out_dir`.
     """
     board = Board(investigate(data, options, clock.now()))
@@ -58,7 +60,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     train, dev, test = _splits(data, options, reading)
     run = run_from(options, dev)
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
-    outside, labels = outside_entries(predictions or {}, test, origin, reading.options, metric)
+    outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
     audited = audit(train, {"test": test} if dev is None else {"development": dev, "test": test}, run.threads)
     for warning in audited.warnings:
         log.warning(warning)
@@ -71,6 +73,10 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
         metric = over_real_labels(metric, len(test.targets.labels))
         comparison = replace(comparison, metric=metric, test=test.aligned(labels)).tested(*outside)
     return Findings(comparison, audited, compare_command(data, options), inputs)
+
+
+def _with_models_opened(predictions: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: load(own) if is_name(own) and is_model_file(own) else own for name, own in predictions.items()}
 
 
 def _plan(options: CompareOptions, started: float) -> Plan:

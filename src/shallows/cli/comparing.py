@@ -20,7 +20,7 @@ def compare(  # type: ignore[misc]  # Two keywords have another form here.
     data: Data,
     out_dir: Annotated[Path, Option(metavar="DIR", help="Where the results go.")] = Path("shallows-results"),
     predictions: Annotated[
-        list[str] | None, Option(metavar="NAME=FILE", help="Put another model's test predictions on the board.")
+        list[str] | None, Option(metavar="NAME=FILE", help="Add a row for a saved model, or for its answers.")
     ] = None,
     **options: Unpack[CompareOptions],
 ) -> None:

@@ -40,10 +40,11 @@ def evaluate_model(model: Model, truth: Examples, threads: int) -> dict[str, Any
 
 
 def unseen_rows(model: Model, examples: Examples) -> Indices:
-    """All of them, for a model that keeps no sketch. A ranking's groups stay whole."""
+    """All of them, for a model that keeps no sketch. Rows that a split or a ranking keeps together go together."""
     if model.training_rows is None:
         return np.arange(len(examples))
     seen = seen_rows(model.training_rows, examples.inputs)
-    if examples.targets.task == "ranking" and examples.groups is not None:
-        seen = np.isin(examples.groups, examples.groups[seen])
+    for sets in examples.units, examples.groups if examples.targets.task == "ranking" else None:
+        if sets is not None:
+            seen = np.isin(sets, sets[seen])
     return np.flatnonzero(~seen)

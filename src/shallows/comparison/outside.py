@@ -14,6 +14,7 @@ from shallows.base.progress import log
 from shallows.base.tasks import Label
 from shallows.comparison.alignment import LABEL_SEPARATOR, LabelReader, Predictions, aligned_to, listed, number
 from shallows.comparison.results import Entry
+from shallows.comparison.rival import rival_entry
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.data.positive import positive_place
 from shallows.data.records import ReadOptions, Records
@@ -21,6 +22,7 @@ from shallows.data.sources import find_sources, source_name
 from shallows.data.tables import open_table, read_table
 from shallows.data.values import as_targets
 from shallows.models.metrics.metric import Metric
+from shallows.models.model import Model
 from shallows.models.recipes import presets
 
 # These have a meaning of their own on the board or in predictions.csv.
@@ -39,8 +41,15 @@ def outside_entries(
     entries = []
     for name, source in sources.items():
         _require_name(name)
+        if isinstance(source, Model):
+            entry, labels = rival_entry(name, source, test)
+            test, entries = test.aligned(labels), [*entries, entry]
+            continue
         if metric.needs_probabilities:
-            raise SettingError(f"--metric {metric.name} needs probabilities, which --predictions lacks. Use another.")
+            raise SettingError(
+                f"--metric {metric.name} needs probabilities, which --predictions {name} lacks. "
+                "Use another metric, or give a model's file."
+            )
         predictions = aligned_to(_read(name, source, test.targets), test, origin, options)
         outcome = _ranking_outcome(predictions, test) if test.targets.task == "ranking" else None
         if outcome is None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from shallows.base.ragged import Indices, take_lists
 from shallows.comparison.lineup import FUSED
 from shallows.comparison.significance import Interval, includes_zero, interval, resampled_scores
 from shallows.data.examples import Examples, Outcome
@@ -16,7 +17,7 @@ class Entry:
     """One row of the board. An outside model has only `name`, `outcome` and the figures from the test rows.
 
     `tied` compares it with the best on the validation rows, as it may decide what is saved; `difference` is
-    its test score less the best's.
+    its test score less the best's. Where it has `rows`, both are judged on those test rows alone.
     """
 
     name: str
@@ -33,6 +34,7 @@ class Entry:
     interval: Interval = (0.0, 0.0)
     difference: float = 0.0
     difference_interval: Interval = (0.0, 0.0)
+    rows: Indices | None = None
 
     @property
     def tied_on_test(self) -> bool:
@@ -79,9 +81,26 @@ class Comparison:
     def tested(self, *outside: Entry) -> "Comparison":
         """With every row's test figures filled in, and `outside` models added."""
         entries = [*self.entries, *outside]
-        scores = [self.metric(self.test, entry.outcome) for entry in entries]
-        resampled = resampled_scores(self.metric, self.test, [entry.outcome for entry in entries], self.seed)
-        judged = tuple(
+        judged = self._judged(entries, None)
+        for place, entry in enumerate(entries):
+            if entry.rows is not None:
+                judged[place] = self._judged([entries[0], entry], entry.rows)[1]
+        return replace(self, entries=tuple(judged))
+
+    def on_rows(self, outcome: Outcome, rows: Indices | None) -> tuple[Examples, Outcome]:
+        """Some of the test rows, or all, and an outcome's part for them."""
+        if rows is None:
+            return self.test, outcome
+        offsets = self.test.targets.offsets
+        places = rows if offsets is None else take_lists(offsets, rows)[0]
+        return self.test.take(rows), Outcome._make(None if part is None else part[places] for part in outcome)
+
+    def _judged(self, entries: list[Entry], rows: Indices | None) -> list[Entry]:
+        """Against the first."""
+        tests, outcomes = zip(*(self.on_rows(entry.outcome, rows) for entry in entries), strict=True)
+        scores = [self.metric(tests[0], outcome) for outcome in outcomes]
+        resampled = resampled_scores(self.metric, tests[0], outcomes, self.seed)
+        return [
             replace(
                 entry,
                 test=score,
@@ -90,5 +109,4 @@ class Comparison:
                 difference_interval=interval(own - resampled[0]),
             )
             for entry, score, own in zip(entries, scores, resampled, strict=True)
-        )
-        return replace(self, entries=judged)
+        ]

@@ -104,15 +104,16 @@ def test_every_task_has_a_report_and_takes_its_own_predictions_from_outside(task
     pq.write_table(pa.table(columns), "data.parquet")
     compare("data.parquet", models=preset, folds=2).best.save("model")
     assert cli("predict", "model", "data.parquet", "--out", "mine.csv").code == 0
-    board = compare("data.parquet", models=preset, folds=2, predictions={"mine": "mine.csv"})
+    board = compare("data.parquet", models=preset, folds=2, predictions={"mine": "mine.csv", "old": "model"})
     board.save("out")
-    ours, mine = board.results["models"]
+    ours, mine, old = board.results["models"]
     assert board.results["metric"] == metric
     assert mine["test"] == pytest.approx(ours["test"], abs=1e-6)
+    assert old["difference"] == pytest.approx(0, abs=1e-6)
     assert "The worst mistakes" in Page(tmp_path / "out/report.html").text
     assert len(read_csv(tmp_path / "out/predictions.csv")) == board.results["rows"]["test"]
     assert metric in json.loads(cli("evaluate", "model", "data.parquet", "--json").out)
-    assert cli("evaluate", "model", "data.parquet").out.split()[:2] == ["rows", "240"]
+    assert cli("evaluate", "model", "data.parquet").out.split()[:4] == ["all", "unseen", "rows", "240"]
 
 
 def test_compact_numbers():

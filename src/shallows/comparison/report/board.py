@@ -131,6 +131,7 @@ def _row(entry: Entry, summary: dict[str, Any]) -> dict[str, Any]:
         "name": entry.name,
         "dev": entry.dev,
         "test": entry.test,
+        "test_rows": summary["rows"],
         "interval": list(entry.interval),
         "difference": entry.difference,
         "difference_interval": list(entry.difference_interval),

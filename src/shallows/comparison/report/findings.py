@@ -62,14 +62,15 @@ class Findings:
 
 def _summary(entry: Entry, comparison: Comparison) -> dict[str, Any]:
     """Labels that only some outside model gave must not dilute any average over labels."""
-    test, trained, targets = comparison.test, comparison.train.targets, comparison.test.targets
+    test, outcome = comparison.on_rows(entry.outcome, entry.rows)
+    trained, targets = comparison.train.targets, test.targets
     if not trained.labels:
-        return summarise(test, entry.outcome, 0)
+        return summarise(test, outcome, 0)
     real = max(len(trained.labels), int(np.flatnonzero(targets.counts()).max(initial=0)) + 1)
     if targets.task == "multi-label":
-        kept = max(entry.outcome.values.shape[1], real)
+        kept = max(outcome.values.shape[1], real)
         test = replace(test, targets=replace(targets, labels=targets.labels[:kept], values=targets.values[:, :kept]))
-    summary = summarise(test, entry.outcome, len(trained.labels))
+    summary = summarise(test, outcome, len(trained.labels))
     if entry.model is None:
-        summary["macro_f1"] = over_real_labels(metric_for(trained, "macro_f1"), real)(test, entry.outcome)
+        summary["macro_f1"] = over_real_labels(metric_for(trained, "macro_f1"), real)(test, outcome)
     return summary

@@ -60,6 +60,11 @@ def board_sheet(findings: Findings) -> Sheet:
     if metric.name in (*RANKED, *CURVES, "f1"):
         targets = comparison.test.targets
         caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."
+    for entry in comparison.entries:
+        if entry.rows is not None:
+            caption += (
+                f" The row of {entry.name} is for the {counted(len(entry.rows), 'test row')} that it has not seen."
+            )
     return Sheet([_row(entry, findings) for entry in comparison.entries], caption)
 
 

@@ -110,8 +110,9 @@ def _upset(comparison: Comparison) -> Iterator[str]:
 
 def _outside(entry: Entry, comparison: Comparison) -> str:
     bounds = wording.span(comparison.metric.name, entry.difference_interval, "+")
+    rows = "test rows" if entry.rows is None else f"{counted(len(entry.rows), 'test row')} that neither has seen"
     return (
-        f"Against {comparison.best.name} on the test rows, {entry.name} is {_standing(entry, comparison.metric)} "
+        f"Against {comparison.best.name} on the {rows}, {entry.name} is {_standing(entry, comparison.metric)} "
         f"(95% interval {bounds})."
     )
 
