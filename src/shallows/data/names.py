@@ -45,10 +45,10 @@ def folded(name: str) -> str:
 
 
 def plain(label: object) -> str:
-    """A label without case, width, typography, spare spaces, fastText's prefix or a final full stop."""
+    """A label without case, width, typography, spare spaces, fastText's prefix or a final . , ; or :"""
     text = unicodedata.normalize("NFKC", str(label)).casefold().translate(_TYPOGRAPHY)
     words = " ".join(text.split()).removeprefix(LABEL_PREFIX)
-    return words.removesuffix(".") if words[-2:-1].isalnum() else words
+    return words[:-1] if words[-2:-1].isalnum() and words[-1] in ".,;:" else words
 
 
 def known_places(row: Sequence[str], expected: Iterable[str]) -> list[int]:

@@ -1,5 +1,6 @@
 """The lists and objects that labelling tools write, seen as plain fields and labels."""
 
+import ast
 import json
 from collections import Counter, defaultdict
 from collections.abc import Callable
@@ -8,19 +9,24 @@ from typing import Any
 
 Fields = dict[str, Any]
 
-_SPEAKERS = {"human": "user", "gpt": "assistant", "model": "assistant"}
+_SPEAKERS = {"human": "user"} | dict.fromkeys(("gpt", "model", "ai", "bot", "chatbot"), "assistant")
 _ANSWER_KINDS = ("choices", "taxonomy", "rating", "number")
-_LABEL_KEYS = ("choices", "label", "labels", "name", "displayName", "value")
+_LABEL_KEYS = ("choices", "label", "labels", "category", "name", "displayName", "value")
 _SPAN = {"start", "end"}
 _SCORE_KEYS = ("score", "probability", "confidence")
 
 
-def parsed(cell: Any) -> Any:
-    """An object, or a list of them, may be written out as JSON, as in a CSV cell."""
-    if isinstance(cell, str) and cell.startswith(("{", "[{")):
-        with suppress(ValueError, RecursionError):
-            return json.loads(cell)
+def literal(cell: str) -> Any:
+    """The list or object that JSON or pandas wrote into a cell, or else the cell."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return found if isinstance(found := parse(cell), dict | list) else cell
     return cell
+
+
+def parsed(cell: Any) -> Any:
+    """An object, or a list of them, may be written out, as in a CSV cell."""
+    return literal(cell) if isinstance(cell, str) and cell.startswith(("{", "[{")) else cell
 
 
 def fields_of(cell: Any) -> Fields | None:
@@ -61,7 +67,8 @@ def _turns(items: list[Fields]) -> Fields:
     """A chat: all that the user said, and the last turn of any other speaker."""
     said = defaultdict(list)
     for turn in items:
-        speaker, content = str(turn.get("role", turn.get("from"))), turn.get("content", turn.get("value", ""))
+        speaker = str(turn.get("role", turn.get("from"))).lower()
+        content = next((turn[key] for key in ("content", "value", "parts") if key in turn), "")
         parts = (fields_of(content) or {}).get("text", "") if isinstance(content, list) else content
         said[_SPEAKERS.get(speaker, speaker)].append("\n".join(map(str, _listed(parts))))
     return {speaker: "\n".join(turns) if speaker == "user" else turns[-1] for speaker, turns in said.items()}
@@ -74,8 +81,9 @@ def _annotations(items: list[Fields]) -> Fields:
         for result in [] if annotation.get("was_cancelled") else _listed(annotation.get("result", [])):
             own = fields_of(result) or {}
             value = _present(fields_of(own.get("value")) or {})
+            question = str(own.get("from_name")).replace(".", "_")  # A dot would make it a path.
             for kind in value.keys() & _ANSWER_KINDS:
-                votes[str(own.get("from_name"))][json.dumps(_answer(value[kind]), default=str)] += 1
+                votes[question][json.dumps(_answer(value[kind]), default=str)] += 1
     return {question: _winner(counts) for question, counts in votes.items()}
 
 
@@ -101,6 +109,7 @@ def _columns(items: list[Fields]) -> Fields:
 # The keys that mark a list's objects, and how the list is read. A span's label is not its text's.
 _LISTS: tuple[tuple[set[str], Callable[[list[Fields]], Fields]], ...] = (
     ({"role", "content"}, _turns),
+    ({"role", "parts"}, _turns),
     ({"from", "value"}, _turns),
     ({"result"}, _annotations),
     (_SPAN, lambda spans: {}),

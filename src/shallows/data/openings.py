@@ -18,8 +18,9 @@ from shallows.data.class_names import named
 from shallows.data.intake import ID, SKIP_REASON, Intake, find_id_column
 from shallows.data.nesting import with_paths
 from shallows.data.records import Records, Source
-from shallows.data.shapes import Layout, layout_of, reasons_to_skip
+from shallows.data.shapes import Layout, layout_of, scored
 from shallows.data.tables import gather, read_source
+from shallows.data.verdicts import Verdicts
 
 _OPENING_BYTES = 64 << 20  # Columns are chosen on this much of a file, so that its text need not fit in memory.
 
@@ -48,13 +49,23 @@ def _opened(source: Source, records: Records, rest: Iterator[Records]) -> Openin
 
 
 def intake_of(opening: Opening, columns: Columns, for_report: bool) -> Intake:
-    table, used = opening.records.table, (*names_in(columns), opening.layout.verdict)
+    table, verdicts = opening.records.table, _verdicts_on(opening, columns)
+    used = (*names_in(columns), verdicts.column if verdicts else None, _scores_of(opening, columns))
     parents = {name.partition(".")[0] for name in used if name}
     left_out = tuple(name for name in table.column_names if name not in (*used, *parents))
     if not for_report:
         return Intake(left_out)
     id_column = find_id_column(table, (*columns.fields, *columns.label))
     return Intake(left_out, id_column, tuple(split_advice(table, left_out, columns)))
+
+
+def _verdicts_on(opening: Opening, columns: Columns) -> Verdicts | None:
+    verdicts = opening.layout.verdicts
+    return verdicts if verdicts and verdicts.bear_on(columns.label) and verdicts.column not in columns.fields else None
+
+
+def _scores_of(opening: Opening, columns: Columns) -> str | None:
+    return opening.layout.scores if names.folded(columns.label[0]) in names.LABEL else None
 
 
 def _completed(table: pa.Table, source: Source, paths: tuple[str | None, ...]) -> pa.Table:
@@ -74,13 +85,20 @@ def renamed(opening: Opening, own: Columns, wanted: Columns, id_column: str | No
         log.warning(f"{opening.source.name}: reading {listed(ours)} as {listed(theirs)}, unlike the first file.")
     renaming = {new: old for new, old in zip(names_in(wanted), names_in(own), strict=True) if new}
     renaming |= {ID: id_column} if id_column else {}
+    verdicts, scores = _verdicts_on(opening, own), _scores_of(opening, own)
+    if verdicts and verdicts.judged and verdicts.column not in own.label:
+        log.warning(
+            f"{opening.source.name}: reading {verdicts.column!r} as a verdict on each label. If it is not, rename it."
+        )
     for table, lines in chain([opening.records], opening.rest):
         present, absent = set(table.column_names), pa.nulls(len(table))
         chosen = {new: table[old] if old in present else absent for new, old in renaming.items()}
         if own.classes and own.label[0] in present:
             chosen[wanted.label[0]] = named(table[own.label[0]], own.classes, opening.source.name)
-        if opening.layout.verdict:
-            chosen[SKIP_REASON] = reasons_to_skip(table, opening.layout.verdict, own.label)
+        if scores and {scores, own.label[0]} <= present:
+            chosen[wanted.label[0]] = scored(table[own.label[0]], table[scores], opening.source.name)
+        if verdicts:
+            chosen[SKIP_REASON] = verdicts.reasons_to_skip(table, own.label)
         yield Records(table_of(chosen), lines)
 
 

@@ -19,7 +19,7 @@ _LATER = frozenset(
         *("reply", "replies", "response", "responses", "answer", "answers", "resolution", "solution", "outcome"),
         *("agent", "note", "notes", "comments", "remarks", "reason", "rationale", "explanation", "justification"),
         *("close", "closing", "closure", "resolved", "cause", "action", "completion", "output", "internal"),
-        *("antwort", "lösung", "réponse", "respuesta"),
+        *("assistant", "antwort", "lösung", "réponse", "respuesta"),
     )
 )
 _OF_THE_LABEL = _LATER | {"label", "category", "class", "intent"}
@@ -73,7 +73,7 @@ def document_columns(columns: Mapping[str, Prose], source: str, settled: str | N
     if others := [name for name in prose if name not in chosen and columns[name].variety > 0.5]:
         read = listed(name for name in prose if name in chosen)
         log.warning(f"{source}: reading the text in {read}, and not {listed(others)}. See --text.")
-    return tuple(name for name in prose if name in chosen)
+    return tuple(sorted((name for name in prose if name in chosen), key=lambda name: name not in headings))
 
 
 def _by_shape(prose: Mapping[str, Prose], headings: list[str], source: str) -> list[str]:

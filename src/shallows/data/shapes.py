@@ -1,4 +1,4 @@
-"""Where other tools' exports keep the text and the label, and which of their rows are no examples."""
+"""Where other tools' exports keep the text and the label."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from shallows.base.arrow import strings
+from shallows.base.errors import DataError
 from shallows.data import names
 from shallows.data.cells import column_of, decoded, is_list, is_text
 from shallows.data.nesting import with_paths
-from shallows.data.objects import fields_of, label_in
+from shallows.data.objects import fields_of, label_in, literal
+from shallows.data.verdicts import Verdicts, find_verdicts, judge_one_label
 
 Names = tuple[str, ...]
 Sample = dict[str, list[Any]]
@@ -25,19 +26,17 @@ class Shape(NamedTuple):
     label: str = ""
 
 
+_CHATS = ("messages", "conversations", "conversation", "chat", "contents", "dialogue", "turns")
 SHAPES = (
-    Shape("messages.user", text="messages.user", label="messages.assistant"),  # Chats, as OpenAI's API has them
-    Shape("conversations.user", text="conversations.user", label="conversations.assistant"),  # ShareGPT
+    *(Shape(f"{chat}.user", text=f"{chat}.user", label=f"{chat}.assistant") for chat in _CHATS),
+    Shape("prompt.user", text="prompt.user", label="completion.assistant"),  # TRL
     Shape("annotations.*", label="annotations.*"),  # Label Studio
+    Shape("completions.*", label="completions.*"),  # Label Studio before 1.0
     Shape("cats.*", label="cats"),  # spaCy
     Shape("options.id", label="accept"),  # Prodigy's multiple choice
 )
-_VERDICT_NAMES = ("answer", "verdict")
-_REJECTED, _IGNORED = "whose label was rejected", "that the annotator passed over"
-_VERDICTS = {"accept": "", "reject": _REJECTED, "ignore": _IGNORED, "skip": _IGNORED}
-_VERDICTS |= {"accepted": "", "rejected": _REJECTED, "ignored": _IGNORED, "skipped": _IGNORED}
-_UNCLEAR = "whose label was neither accepted nor rejected"
-_GUESSES = ("prediction", "predictions", "drafts")  # These hold labels that nobody has confirmed.
+_GUESSES = ("prediction", "predictions", "suggestions", "drafts")  # These hold labels that nobody has confirmed.
+_SCORES = ("cats", "scores", "probs", "probabilities")
 _SLICES, _SLICE_ROWS = 8, 32
 _DEEPEST = 4
 
@@ -45,12 +44,13 @@ _DEEPEST = 4
 class Layout(NamedTuple):
     """`paths` are nested fields that may have a role. `labels` are the columns that the shape points to.
 
-    `verdict` is a column that accepts or rejects each row's label.
+    `scores` is a column that has a number for each of a list of labels.
     """
 
     paths: Names = ()
     labels: Names = ()
-    verdict: str | None = None
+    verdicts: Verdicts | None = None
+    scores: str | None = None
 
 
 def layout_of(table: pa.Table) -> Layout:
@@ -58,13 +58,13 @@ def layout_of(table: pa.Table) -> Layout:
     nested = _nested(sample)
     shape = _shape_of(nested)
     prose = _texts(sample, nested, shape)
-    judged = sample if _called(sample, (*names.LABEL, "accept")) else {}
-    verdict = next((name for name, values in judged.items() if _holds_verdicts(name, values)), None)
+    verdicts = find_verdicts(table)
+    flat = {name: values for name, values in sample.items() if not verdicts or name != verdicts.column}
     others = {path: values for path, values in nested.items() if path not in prose}
-    candidates, labels = _labels({name: sample[name] for name in sample if name != verdict}, others, shape)
-    if verdict and _has_one_label(table):  # Then the question was whether it applies.
-        labels = (verdict,)
-    return Layout(prose + candidates, labels, verdict)
+    candidates, labels = _labels(flat, others, shape)
+    if verdicts and judge_one_label(table):
+        labels = (verdicts.column,)
+    return Layout(prose + candidates, labels, verdicts, _parallel_scores(sample))
 
 
 def text_candidates(table: pa.Table) -> pa.Table:
@@ -77,13 +77,13 @@ def text_candidates(table: pa.Table) -> pa.Table:
     return table.select([name for name in table.column_names if name in prose or name not in objects])
 
 
-def reasons_to_skip(table: pa.Table, verdict: str, label: Names) -> pa.Array:
-    """Empty for a row that is an example. Where the verdict is itself the label, a rejection is one too."""
-    cells = table[verdict].to_pylist() if verdict in table.column_names else [None] * len(table)
-    reasons = {cell: _VERDICTS.get(names.plain(cell), _UNCLEAR) for cell in set(map(str, cells))}
-    if verdict in label:
-        reasons = {cell: reason if reason == _IGNORED else "" for cell, reason in reasons.items()}
-    return strings("" if cell in (None, "") else reasons[str(cell)] for cell in cells)
+def scored(labels: pa.ChunkedArray, scores: pa.ChunkedArray, source: str) -> pa.Array:
+    """Two parallel lists as one object of scores."""
+    rows = zip(map(_list_in, labels.to_pylist()), map(_list_in, scores.to_pylist()), strict=True)
+    try:
+        return column_of([dict(zip(map(str, own), numbers, strict=True)) or None for own, numbers in rows])
+    except ValueError as error:
+        raise DataError(f"{source}: a row's labels and scores differ in number. Give each label a score.") from error
 
 
 def unwrapped(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -92,7 +92,7 @@ def unwrapped(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
     column = decoded(column)
     inner = pc.list_flatten(column) if is_list(column.type) else column
-    written = is_text(inner.type) and pc.any(pc.match_substring_regex(inner, r'^\[?\{\s*"')).as_py()
+    written = is_text(inner.type) and pc.any(pc.match_substring_regex(inner, r"^\[?\{\s*[\"']")).as_py()
     if not (written or pa.types.is_struct(inner.type)):
         return column
     cells = column.to_pylist()
@@ -123,15 +123,18 @@ def _labels(sample: Sample, nested: Sample, shape: Shape) -> tuple[Names, Names]
     """The nested fields that could be the label, and those that the shape or their names point to."""
     if _called(sample, names.LABEL):
         return (), ()
-    if sure := _matching([*sample, *nested], shape.label):
+    beside = _called(sample, (*names.LIKELY_LABEL, *names.TAGS))
+    sure = _matching([*sample, *nested], shape.label)
+    if sure and not (beside and all(_is_reply(nested.get(path, [])) for path in sure)):
         sure = _called(sure, names.LABEL) or sure
         return sure, sure
-    if _called(sample, (*names.LIKELY_LABEL, *names.TAGS)):
+    if beside:
         return (), ()
     if sure := _called(nested, names.LABEL):
         return sure, sure
-    familiar = _called(nested, names.LIKELY_LABEL)
-    if any(_recurs(values) for name, values in sample.items() if not names.is_identifier(name)):
+    scores = tuple(path for path in _called([*sample, *nested], _SCORES) if _matching(nested, f"{path}.*"))
+    familiar = scores or _called(nested, names.LIKELY_LABEL)
+    if any(_recurs(values) for name, values in sample.items() if name not in scores and not names.is_identifier(name)):
         return familiar, ()
     return familiar or tuple(path for path, values in nested.items() if _recurs(values)), familiar
 
@@ -182,11 +185,19 @@ def _recurs(values: list[Any]) -> bool:
     return not any(isinstance(value, dict) for value in values) and 1 < len(set(map(str, values))) <= len(values) / 2
 
 
-def _holds_verdicts(name: str, values: list[Any]) -> bool:
-    if names.folded(name) not in _VERDICT_NAMES:
-        return False
-    return 4 * sum(names.plain(value) in _VERDICTS for value in values) > len(values)
+def _is_reply(values: list[Any]) -> bool:
+    return bool(values) and all(isinstance(value, str) for value in values) and _is_prose(values)
 
 
-def _has_one_label(table: pa.Table) -> bool:
-    return "label" in table.column_names and len(set(map(str, table["label"].to_pylist()))) == 1
+def _parallel_scores(sample: Sample) -> str | None:
+    """A zero-shot classifier lists every label for every text, so only the scores beside them say anything."""
+    labels, scores = _called(sample, names.LABEL), _called(sample, _SCORES)
+    if not labels or not scores or not any(map(_list_in, sample[scores[0]])):
+        return None
+    listed = {frozenset(map(str, _list_in(cell))) for cell in sample[labels[0]]}
+    return scores[0] if len(listed) == 1 and len(listed.pop()) > 1 else None
+
+
+def _list_in(cell: Any) -> list[Any]:
+    found = literal(cell) if isinstance(cell, str) and cell.startswith("[") else cell
+    return found if isinstance(found, list) else []

@@ -1,10 +1,7 @@
 """Labels given as probabilities, as a language model or a large classifier answers."""
 
-import ast
-import json
 import unicodedata
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +14,7 @@ from shallows.base.tasks import Label, Task
 from shallows.data.cells import decoded, is_text
 from shallows.data.examples import Targets
 from shallows.data.limits import MOST_LABELS
+from shallows.data.objects import parsed
 
 # Rounded figures may add up to a little over one, and a list of the likeliest few to well under it.
 _LEAST_TOTAL, _MOST_TOTAL = 0.5, 1.1
@@ -31,7 +29,7 @@ def objects_in(column: pa.ChunkedArray) -> list[Any] | None:
     if pa.types.is_map(column.type):
         return [dict(pairs or ()) for pairs in column.to_pylist()]
     distinct = column.unique().to_pylist() if is_text(column.type) else []
-    objects = {cell: found for cell in distinct if cell and (found := _written_object(cell)) is not None}
+    objects = {cell: found for cell in distinct if cell and isinstance(found := parsed(cell.strip()), dict)}
     if not any(objects.values()):  # PostgreSQL writes an empty list as {}.
         return None
     return [objects.get(cell, cell) if cell and cell.strip() else None for cell in column.to_pylist()]
@@ -39,13 +37,6 @@ def objects_in(column: pa.ChunkedArray) -> list[Any] | None:
 
 def is_empty(row: Any) -> bool:
     return row is None or (isinstance(row, Mapping) and all(value in (None, "") for value in row.values()))
-
-
-def _written_object(cell: str) -> dict[Any, Any] | None:
-    for parse in (json.loads, ast.literal_eval) if cell.lstrip().startswith("{") else ():
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
-            return found if isinstance(found := parse(cell.strip()), dict) else None
-    return None
 
 
 def probability_matrix(rows: Sequence[Any]) -> tuple[tuple[Label, ...], np.ndarray]:

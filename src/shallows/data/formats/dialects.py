@@ -133,9 +133,8 @@ def _separating(head: str, delimiters: list[str], source: Source) -> str:
 
 def _is_punctuation(text: str, mark: str) -> bool:
     """Whether it nearly always stands before a space, or inside a number."""
-    return len(re.findall(rf"[{mark}] |(?<=\d),(?=\d)" if mark == "," else rf"[{mark}] ", text)) > 0.9 * text.count(
-        mark
-    )
+    in_prose = r", |(?<=\d),(?=\d)" if mark == "," else rf"[{mark}] "
+    return len(re.findall(in_prose, text)) > 0.9 * text.count(mark)
 
 
 def _most_consistent(head: str, delimiters: list[str]) -> str:

@@ -121,14 +121,20 @@ def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
         shorter += len(row) > 1 and len(below) > 2 and len(cell.split()) <= 2 and brief <= 0.02 * len(below)
     if all(map(_is_name, row)):
         # A short text with a label of its own (`Refund,privacy`) is both shorter and unlike, and is still a record.
-        named = any(map(_COLUMN_WORD.fullmatch, row)) and unlike + shorter > 0
-        titled = any(map(_filled, rows[:place])) and unlike + shorter > 0
-        return "header" if worded or restyled or named or titled or unlike > 1 or unlike + shorter > 2 else "unclear"
+        # Whoever names columns writes the names alike, unlike a sentence and its label.
+        alike = len({_style(cell) for cell in row if cell}) == 1
+        column_words = sum(_COLUMN_WORD.fullmatch(cell) is not None for cell in row)
+        introduced = column_words + alike > 1 or any(map(_filled, rows[:place]))
+        odd = unlike + shorter
+        sure = worded or (restyled and alike) or (introduced and odd) or unlike > 1 or odd > 2
+        return "header" if sure else "unclear"
     return "header" if worded and unlike and len(row) > 2 else "unclear" if worded or unlike else "data"
 
 
 def _style(cell: str) -> str:
-    return "digit" if cell[0].isdigit() else "capital" if cell[0].isupper() else "other"
+    if cell[0].isupper():
+        return "capitals" if cell.isupper() else "capital"
+    return "digit" if cell[0].isdigit() else "other"
 
 
 def _body(rows: Rows, place: int) -> list[list[str]]:

@@ -1,6 +1,7 @@
 """One text on each line: plain, or with fastText's labels."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,22 +15,46 @@ from shallows.data.streams import TextStream
 # As in fastText, a label may stand anywhere in its line.
 LABEL = re.compile(r"(?<!\S)__label__(\S+)")
 _SLIPS = {
-    r"__label__[^\s,;]+[,;]\S": "there is no space after the label",
     r"__label__\S+?__label__": "there is no space between the labels",
-    r"__label__\s": "a space follows the prefix",
-    r"(?!__label__)(?i:_+labels?_+|label__)[^\W_]": "the prefix is not __label__, with two underscores on each side",
+    r"__label__[:=]?\s|__label__[:=]": "a space or a mark follows the prefix",
+    r'"__label__[^\s"]+ ': "the line is in quotes",
+    r"(?!__label__)(?:(?i:_+labels?_+|label__)|__[a-z]+__)[^\W_]|(?!.*__label__).*\s(?i:_+labels?_+)[^\W_]\S*$": (
+        "the prefix is not __label__, with two underscores on each side"
+    ),
+    r"""(?!__label__).*[^\s,;|"']__label__""": "there is no space before the label",
 }
+_NEARLY_A_PREFIX = re.compile(r"(?i)_label_|label__")
+_FIRST_LABEL = re.compile(r"__label__([^\s,;:|]+)([,;:|]?)(\S*)")
+_FORM = "Write each line as `__label__name text`"
 
 
 def refuse_mistyped_labels(lines: list[str], source: str) -> None:
-    """Where most lines begin with a label that fastText's format would miss, or read as some other."""
-    for pattern, problem in _SLIPS.items():
-        slips = [line for line in lines if re.match(pattern, line)]
-        if 2 * len(slips) > len(lines):
+    """Where lines have a label that fastText's format would miss, or read as some other."""
+    found = {problem: [line for line in lines if re.match(pattern, line)] for pattern, problem in _SLIPS.items()}
+    usual = {problem: slips for problem, slips in found.items() if 2 * len(slips) > len(lines)}
+    for problem, slips in (usual | {"there is no space after the label": _glued(lines)}).items():
+        if slips:
             raise DataError(
-                f"{source}: {problem} in {slips[0][:40]!r}. Write each line as `__label__name text`, "
-                "or pass --format csv if it is a table."
+                f"{source}: {problem} in {slips[0][:40]!r}. {_FORM}; or pass --format csv if it is a table, "
+                "or --format fasttext if its labels are as meant."
             )
+
+
+def _glued(lines: list[str]) -> list[str]:
+    """Lines whose label runs into the text. `a,b` may be two labels, and `LOC:city` one, which then recurs."""
+    matches = [match for match in map(_FIRST_LABEL.match, lines) if match]
+    alone, uses = {match[1] for match in matches if not match[2]}, Counter(match[0] for match in matches)
+    joined = [match for match in matches if match[3] and not set(re.split("[,;|]", match[3])) <= alone]
+    commas = [match for match in joined if match[2] in ",;"]
+    once = [match for match in joined if uses[match[0]] == 1]
+    stems = {match[1] for match in joined}
+    if 2 * len(commas) > len(lines):
+        glued = commas
+    elif 2 * len(joined) > len(lines) and len(once) > 0.2 * len(lines) and 1 < len(stems) < 0.1 * len(lines):
+        glued = once
+    else:
+        glued = [match for match in once if match[2] in ",;" and match[1] in alone]
+    return [match.string for match in glued]
 
 
 def read_plain(stream: TextStream) -> Iterator[Records]:
@@ -45,5 +70,9 @@ def read_fasttext(stream: TextStream) -> Iterator[Records]:
         parts = [LABEL.split(lines[number - first]) for number in numbers]
         texts = ["".join(part[::2]).strip() for part in parts]
         labels = [part[1] if len(part) == 3 else part[1::2] or None for part in parts]
+        for number, text, label in zip(numbers, texts, labels, strict=True) if labelled and None in labels else ():
+            if label is None and _NEARLY_A_PREFIX.search(text):
+                where = f"{stream.source.name}, line {number}"
+                raise DataError(f"{where}: the label in {text[:40]!r} is mistyped. {_FORM}.")
         if numbers:
             yield Records(table_of({"text": strings(texts), "label": column_of(labels)}), np.array(numbers, np.int64))
