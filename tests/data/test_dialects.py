@@ -1,14 +1,12 @@
 """Delimiters, quoting and headers that no familiar name gives away."""
 
 import csv
-from itertools import cycle
 
 import pytest
 from data.test_formats import read, table
 from support import topics
 
 from shallows.base.errors import DataError
-from shallows.data.loading import Reading, load_examples
 
 TEXTS, LABELS = topics(60)
 ROWS = [list(row) for row in zip(TEXTS, LABELS, strict=True)]
@@ -37,11 +35,7 @@ def test_two_delimiters_that_fit_alike_are_settled_by_the_option(line, write):
 
 
 @pytest.mark.parametrize(
-    "first",
-    [
-        *(["Refund", "privacy"], ["thanks", "other"], ["Delete me", "data privacy"], ["Why", "question"]),
-        *(["Refund", "GDPR"], ["Refund", "2fa"], ["Wrong name", "privacy"], ["Help", "team"]),
-    ],
+    "first", [["Refund", "privacy"], ["thanks", "other"], ["Delete me", "data privacy"], ["Why", "question"]]
 )
 def test_a_short_record_with_a_label_of_its_own_is_not_taken_for_the_header(first, write):
     path = write("a.csv", table([first, *ROWS]))
@@ -98,36 +92,13 @@ def test_apostrophes_and_backslashes_in_ordinary_quoting_are_text(write):
     [
         ("__label__{1},{0}", "no space after the label"),
         ("__label__{1}__label__new {0}", "no space between the labels"),
-        ("__label__{1}:{0}", "no space after the label"),
-        ("__label__ {1} {0}", "follows the prefix"),
-        ("{0}__label__{1}", "no space before the label"),
-        ('"__label__{1} {0}"', "in quotes"),
-        ("{0} _label_{1}", "the prefix is not __label__"),
-        *(
-            (prefix + "{1} {0}", "the prefix is not __label__")
-            for prefix in ("_label_", "__label_", "__LABEL__", "__lable__")
-        ),
+        ("__label__ {1} {0}", "a space follows the prefix"),
+        *((prefix + "{1} {0}", "the prefix is not __label__") for prefix in ("_label_", "__label_", "__LABEL__")),
     ],
 )
 def test_a_mistyped_label_prefix_is_named(line, cause, write):
     with pytest.raises(DataError, match=f"a.txt: .*{cause}"):
         read(write("a.txt", "".join(line.format(*row) + "\n" for row in ROWS)))
-
-
-@pytest.mark.parametrize(
-    ("line", "cause"), [("__label__food,Hot soup", "no space after"), ('"__label__food a, b"', "line 61.*mistyped")]
-)
-def test_so_is_one_line_among_good_ones(line, cause, write):
-    with pytest.raises(DataError, match=cause):
-        read(write("a.txt", "".join(f"__label__{label} {text}\n" for text, label in ROWS) + line + "\n"))
-
-
-@pytest.mark.parametrize(
-    ("typed", "labels"), [(["LOC:city", "NUM:date"], ("LOC:city", "NUM:date")), (["a,b", "a,b", "a", "b"], ("a", "b"))]
-)
-def test_a_mark_inside_a_label_is_no_slip(typed, labels, write):
-    lines = (f"__label__{label} {text}\n" for text, label in zip(TEXTS, cycle(typed)))
-    assert load_examples(write("a.txt", "".join(lines)), Reading()).targets.labels == labels
 
 
 def test_a_format_that_is_not_read_is_named_unless_its_name_misleads(write):

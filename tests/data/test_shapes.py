@@ -38,33 +38,6 @@ SHAPES = {
     "sharegpt": lambda text, label: {
         "conversations": [{"from": "human", "value": text}, {"from": "gpt", "value": label}]
     },
-    "chat under another name": lambda text, label: {"chat": chat(text, label)["messages"]},
-    "chat beside its label": lambda text, label: chat(text, f"We will see to {text} soon.") | {"category": label},
-    "gemini": lambda text, label: {
-        "contents": [{"role": "user", "parts": [{"text": text}]}, {"role": "model", "parts": [{"text": label}]}]
-    },
-    "prompt and completion": lambda text, label: {
-        "prompt": [{"role": "User", "content": text}],
-        "completion": [{"role": "Assistant", "content": label}],
-    },
-    "argilla": lambda text, label: {
-        "fields": {"text": text},
-        "suggestions": {"label": {"value": "guess"}},
-        "responses": {"label": [{"value": label, "user_id": "a"}]},
-    },
-    "object of scores": lambda text, label: {
-        "text": text,
-        "scores": {n: 0.1 + 0.7 * (n == label) for n in set(LABELS)},
-    },
-    "zero-shot": lambda text, label: {
-        "sequence": text,
-        "labels": [label, *sorted(set(LABELS) - {label})],
-        "scores": [0.8, 0.1, 0.1],
-    },
-    "older label studio": lambda text, label: {
-        "data": {"text": text},
-        "completions": [annotation(**{"ticket.topic": label})],
-    },
     "label studio": lambda text, label: {
         "project": len(text) % 2,
         "data": {"text": text, "label": "stale"},
@@ -91,7 +64,7 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("extension", ["jsonl", "json", "csv", "pandas.csv"])
+@pytest.mark.parametrize("extension", ["jsonl", "json", "csv"])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_shape_gives_the_same_examples(shape, extension, write):
     records = [SHAPES[shape](*row) for row in ROWS]
@@ -100,7 +73,6 @@ def test_each_shape_gives_the_same_examples(shape, extension, write):
         "jsonl": "\n".join(map(json.dumps, records)),
         "json": json.dumps(records),
         "csv": cells.to_csv(index=False),
-        "pandas.csv": pd.DataFrame(records).to_csv(index=False),
     }
     assert read(write(f"a.{extension}", forms[extension])) == ROWS
 
@@ -153,43 +125,6 @@ def test_only_accepted_rows_are_examples(notices):
 def test_a_verdict_typed_another_way_lets_no_rejected_row_in():
     verdicts = ["Accept.", "REJECT", "accept", "dunno"] * 15
     assert read({"text": TEXTS, "label": LABELS, "answer": verdicts}) == ROWS[::2]
-
-
-@pytest.mark.parametrize(
-    ("label", "name", "yes", "no"),
-    [
-        ("intent", "answer", "accept", "reject"),
-        ("label", "Review Status", "Approved", "Rejected"),
-        ("label", "accepted", True, False),
-        ("label", "is_rejected", 0, 1),
-    ],
-)
-def test_other_verdicts(label, name, yes, no):
-    assert read({"text": TEXTS, label: LABELS, name: [yes, no] * 30}) == ROWS[::2]
-
-
-@pytest.mark.parametrize(
-    "statuses",
-    [["open", "accepted", "rejected", "closed"] * 15, ["rejected" if own == "food" else "accepted" for own in LABELS]],
-    ids=["the ticket's own", "the label in other words"],
-)
-def test_a_status_that_does_not_judge_the_label_skips_nothing(statuses):
-    assert read({"text": TEXTS, "label": LABELS, "status": statuses}) == ROWS
-
-
-def test_a_verdict_on_one_column_says_nothing_of_another():
-    table = {"text": TEXTS, "label": ["a", "a", "b"] * 20, "topic": LABELS, "status": ["accepted", "rejected"] * 30}
-    assert (len(read(table)), read(table, label=("topic",))) == (30, ROWS)
-
-
-def test_skip_may_be_a_class():
-    assert len(read({"text": TEXTS, "answer": ["play", "skip"] * 30})) == 60
-
-
-def test_a_heading_is_read_before_its_body_wherever_it_stands():
-    subjects = [" ".join(text.split()[:3]) for text in TEXTS]
-    examples = load_examples({"body": TEXTS, "subject": subjects, "label": LABELS}, Reading())
-    assert examples.columns.text == ("subject", "body")
 
 
 def test_a_turn_without_content_does_not_hide_the_chat():

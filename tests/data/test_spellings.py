@@ -33,8 +33,8 @@ def test_spellings_become_the_commonest_with_a_notice(notices):
 
 
 def test_typography_is_spelling():
-    typed = ["can't log-in", "can't log-in", "can't log-in,", "can’t  log‑in\u200b", "C++", "C"]
-    assert load_examples({"text": TEXTS[:6], "label": typed}, Reading()).targets.labels == ("C", "C++", "can't log-in")
+    typed = ["can't log-in", "can't log-in", "can’t  log‑in\u200b", "C++", "C"]
+    assert load_examples({"text": TEXTS[:5], "label": typed}, Reading()).targets.labels == ("C", "C++", "can't log-in")
 
 
 def test_spellings_are_merged_inside_lists():

@@ -12,6 +12,7 @@ from shallows.base.clock import clock
 from shallows.base.errors import SettingError
 from shallows.base.progress import log
 from shallows.comparison.audit import audit
+from shallows.comparison.copies import with_units
 from shallows.comparison.outside import outside_entries, over_real_labels
 from shallows.comparison.report.board import Board, require_room
 from shallows.comparison.report.command import compare_command
@@ -61,7 +62,9 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     run = run_from(options, dev)
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
     outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
-    audited = audit(train, {"test": test} if dev is None else {"development": dev, "test": test}, run.threads)
+    others = {"test": test} if dev is None else {"development": dev, "test": test}
+    drawn_at_random = options.get("test") is None and train.times is None
+    audited = audit(train, others, run.threads, apart=["test"] if drawn_at_random else [])
     for warning in audited.warnings:
         log.warning(warning)
     if folder is not None:
@@ -96,6 +99,7 @@ def _splits(data: Any, options: CompareOptions, reading: Reading) -> tuple[Examp
     train = settle_positive(train, options.get("positive"))
     given = held_out(options.get("dev"), reading, train), held_out(options.get("test"), reading, train)
     dev, test = (None if rows is None else rows.aligned(train.targets.labels) for rows in given)
+    run = run_from(options)
     if test is None:
-        train, test = split_off_test(train, options.get("seed") or 0)
-    return train, dev, test
+        train, test = split_off_test(train, run.seed, run.threads)
+    return train, dev, with_units(test, run.threads)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+from shallows.api.baselines import study_baselines
 from shallows.api.inputs import held_out, reading_from
 from shallows.api.options import TrainingOptions, checking_keywords, presets_in, vectors_in
 from shallows.api.train import run_from
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
-from shallows.comparison.studies import require_room, run_study, save_study, study_named
+from shallows.comparison.studies import BASELINES, require_room, run_study, save_study, study_named
 from shallows.data.loading import load_examples
 from shallows.data.positive import settle_positive
 
@@ -23,11 +24,22 @@ def study(
     test: Any = None,
     models: str | Sequence[str] | None = None,
     rows: int | None = None,
+    seeds: int | None = None,
+    trials: int | None = None,
     **options: Unpack[TrainingOptions],
 ) -> dict[str, Any]:
-    """The content of `results.json`. With `out_dir`, that and `report.html` are written."""
+    """The content of `results.json`. With `out_dir`, that and `report.html` are written.
+
+    The `baselines` study takes folders as `data`, and `seeds` and `trials`. It also writes `board.md` and `board.tex`.
+    """
+    unsuited = {"test": test, "rows": rows} if name == BASELINES else {"seeds": seeds, "trials": trials}
+    for option, value in unsuited.items():
+        if value is not None:
+            raise SettingError(f"--{option} does not apply to the {name} study. Leave it out.")
+    if name == BASELINES:
+        return study_baselines(data, out_dir, models, seeds, trials, options)
     if not hasattr(study_named(name), "MODELS") and models:
-        raise SettingError(f"The {name} study has its own models. --models is for word-order and cost.")
+        raise SettingError(f"The {name} study has its own models. --models is for word-order, cost and baselines.")
     if out_dir is not None:
         require_room(out_dir)
     reading = reading_from(options)

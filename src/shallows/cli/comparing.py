@@ -49,16 +49,22 @@ def demo(
 
 
 def study(
-    name: Annotated[str, Argument(metavar="NAME", help="word-order, subspace, dimensions, common-component or cost.")],
+    name: Annotated[
+        str, Argument(metavar="NAME", help="baselines, word-order, subspace, dimensions, common-component or cost.")
+    ],
     data: Data,
     out_dir: Annotated[Path, Option(metavar="DIR", help="Where results.json and report.html go.")],
     test: Test = None,
-    models: Annotated[str | None, Option(metavar="A,B", help="The presets for word-order or cost.")] = None,
+    models: Annotated[str | None, Option(metavar="A,B", help="The presets for baselines, word-order or cost.")] = None,
     rows: Annotated[int | None, Option(metavar="N", help="Train on a sample of N rows. Default: by the study.")] = None,
+    seeds: Annotated[int | None, Option(metavar="N", help="For baselines: how many seeds. Default: 5.")] = None,
+    trials: Annotated[int | None, Option(metavar="N", help="For baselines: trials in each run. Default: 5.")] = None,
     **options: Unpack[TrainingOptions],
 ) -> None:
-    """Run one of the papers' analyses on labelled data."""
-    results = shallows.study(name, data, out_dir=out_dir, test=test, models=models, rows=rows, **options)
+    """Run one of the papers' analyses on labelled data, or make a table of baselines from folders of splits."""
+    results = shallows.study(
+        name, data, out_dir=out_dir, test=test, models=models, rows=rows, seeds=seeds, trials=trials, **options
+    )
     print("\n".join(results["conclusion"]))
 
 

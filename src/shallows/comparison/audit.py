@@ -1,14 +1,14 @@
 """What is wrong with the data: shared texts, contradictory labels, imbalance, and labels that look mistaken."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from shallows.comparison.alignment import spelled
-from shallows.comparison.copies import text_prints
+from shallows.comparison.copies import overlapping, text_prints
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.models.metrics.labels import padded
 from shallows.models.metrics.metric import ratio
@@ -29,15 +29,19 @@ class Repeat(NamedTuple):
 
 @dataclass(frozen=True)
 class Audit:
-    """`overlap` counts the rows of each other split whose text is in training; `conflicting`, the texts with
-    several labels. `shared` and `conflicts` list the most repeated of each.
+    """`copied` marks the rows of each other split that copy or nearly copy a training row. `conflicting` counts the
+    texts with several labels. `shared` and `conflicts` list the most repeated of each.
     """
 
-    overlap: dict[str, int]
+    copied: dict[str, np.ndarray]
     conflicting: int
     shared: list[Repeat]
     conflicts: list[Repeat]
     warnings: tuple[str, ...]
+
+    @property
+    def overlap(self) -> dict[str, int]:
+        return {name: int(rows.sum()) for name, rows in self.copied.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +53,11 @@ class Suspects:
     confidence: np.ndarray | None
 
 
-def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1) -> Audit:
-    """`others` are the held-out splits by name, aligned to the training labels."""
+def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1, apart: Collection[str] = ()) -> Audit:
+    """`others` are the held-out splits by name, aligned to the training labels.
+
+    Those `apart` were split off with their copies, so they need no search.
+    """
     splits = {"training": train, **others}
     prints = {name: text_prints(split, threads) for name, split in splits.items()}
     distinct, counts = np.unique(np.concatenate(list(prints.values())), return_counts=True)
@@ -61,16 +68,19 @@ def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1) -> 
         labelled.update(zip(prints[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
     label_counts = Counter(text for text, _ in labelled)
     conflicts = repeated[[label_counts[text] > 1 for text in repeated.tolist()]]
-    leaked = {name: prints[name][np.isin(prints[name], prints["training"])] for name in others}
-    shared = repeated[np.isin(repeated, np.concatenate(list(leaked.values())))]
-    overlap, warnings = {name: len(texts) for name, texts in leaked.items()}, [_imbalance(train.targets)]
+    copied = {
+        name: np.zeros(len(split), np.bool_) if name in apart else overlapping(split, train, threads)
+        for name, split in others.items()
+    }
+    leaked = np.concatenate([prints[name][rows] for name, rows in copied.items()])
+    shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
+    warnings = [_imbalance(train.targets), *(train.intake.advice if train.intake else ())]
     for name, split in others.items():
-        warnings += [_leak(name, overlap[name], len(split)), _unseen(name, split.targets, len(train.targets.labels))]
+        warnings += [_leak(name, copied[name]), _unseen(name, split.targets, len(train.targets.labels))]
     if "development" in others:
-        both = int(np.isin(prints["test"], prints["development"]).sum())
-        warnings.append(_leak("test", both, len(others["test"]), "the development rows"))
+        warnings.append(_leak("test", overlapping(others["test"], others["development"], threads), "development"))
     listed = (_repeats(texts[:_MOST_LISTED], splits, prints) for texts in (shared, conflicts))
-    return Audit(overlap, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
+    return Audit(copied, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
 
 
 def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], prints: Mapping[str, np.ndarray]) -> list[Repeat]:
@@ -135,10 +145,11 @@ def _imbalance(targets: Targets) -> str | None:
     )
 
 
-def _leak(name: str, overlap: int, rows: int, place: str = "training") -> str | None:
-    if overlap <= _NOTABLE_OVERLAP * rows:
+def _leak(name: str, copied: np.ndarray, other: str = "training") -> str | None:
+    if copied.mean() <= _NOTABLE_OVERLAP:
         return None
-    return f"{overlap:,} of {rows:,} {name} rows have a text that is also in {place}, which can flatter every score."
+    count = f"{copied.sum():,} of {len(copied):,} {name} rows"
+    return f"{count} copy or nearly copy a {other} row, which can flatter any score that counts them."
 
 
 def _unseen(name: str, targets: Targets, known: int) -> str | None:

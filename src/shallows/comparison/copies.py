@@ -62,7 +62,10 @@ def overlapping(held: Examples, train: Examples, threads: int = 1) -> np.ndarray
     quoted, quoting = (codes[rows] for rows in _near_copies([train, held], firsts, boilerplate, threads))
     copied = trained.copy()
     copied[quoted[trained[quoting]]] = copied[quoting[trained[quoted]]] = True
-    return (copied & ~boilerplate)[codes[len(train) :]]
+    rows = (copied & ~boilerplate)[codes[len(train) :]]
+    if held.targets.task == "ranking" and held.groups is not None:  # A query's candidates are judged together.
+        return np.isin(held.groups, held.groups[rows])
+    return rows
 
 
 def _boilerplate(examples: Examples, codes: Indices, firsts: Indices) -> np.ndarray:

@@ -19,6 +19,7 @@ from shallows.text.inputs import Inputs
 from shallows.training import fit_scorer
 from shallows.training.run import Abandoned, Run
 
+INTERRUPTED_REFIT = "Its refit was interrupted."
 _FEWEST_TIMED_BYTES, _MOST_TIMED_BYTES = 1 << 13, 1 << 19
 _SLOW_PASS_SECONDS = 0.5  # A slow model is timed on a smaller sample.
 _TIMING_SECONDS = 0.03
@@ -32,7 +33,7 @@ class Refit(NamedTuple):
 def refit_all(bests: dict[str, Trial], train: Examples, run: Run) -> tuple[dict[Trial, Refit], dict[str, str]]:
     """Each on one thread, side by side, and why any failed. Ctrl-C keeps those that are done."""
     refits: dict[Trial, Refit] = {}
-    failures = dict.fromkeys(bests, "Its refit was interrupted.")
+    failures = dict.fromkeys(bests, INTERRUPTED_REFIT)
     stop = threading.Event()
 
     def refit(name: str) -> None:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from shallows.base.ragged import Indices, take_lists
 from shallows.comparison.lineup import FUSED
 from shallows.comparison.significance import Interval, includes_zero, interval, resampled_scores
@@ -61,6 +63,7 @@ class Comparison:
     seed: int = 0
     skipped: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    interrupted: bool = False
 
     @property
     def best(self) -> Entry:
@@ -94,6 +97,12 @@ class Comparison:
         offsets = self.test.targets.offsets
         places = rows if offsets is None else take_lists(offsets, rows)[0]
         return self.test.take(rows), Outcome._make(None if part is None else part[places] for part in outcome)
+
+    def score_without(self, entry: Entry, left_out: np.ndarray) -> float | None:
+        """Its test score without the marked rows. None where no row is marked, or every one."""
+        rows = np.flatnonzero(~left_out)
+        rows = rows if entry.rows is None else np.intersect1d(rows, entry.rows)
+        return self.metric(*self.on_rows(entry.outcome, rows)) if left_out.any() and len(rows) else None
 
     def _judged(self, entries: list[Entry], rows: Indices | None) -> list[Entry]:
         """Against the first."""

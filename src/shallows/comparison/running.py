@@ -12,7 +12,8 @@ from shallows.base.clock import clock
 from shallows.base.errors import SettingError, TrainingError
 from shallows.base.threads import single_threaded_blas
 from shallows.comparison.blending import Blender, Blueprint
-from shallows.comparison.finals import Refit, measured_entry, refit_all
+from shallows.comparison.copies import with_units
+from shallows.comparison.finals import INTERRUPTED_REFIT, Refit, measured_entry, refit_all
 from shallows.comparison.lineup import BASELINE, ENSEMBLE, choose_presets
 from shallows.comparison.results import Comparison, Entry
 from shallows.comparison.search import Search
@@ -72,9 +73,9 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run) -> Com
     require_reachable(plan.precision, train)
     metric = metric_for(train.targets, run.metric)
     presets, skipped = choose_presets(plan.models, train, plan.vectors)
-    test = test.aligned(train.targets.labels)
+    test = with_units(test, run.threads).aligned(train.targets.labels)
     searched, notes = _sample(train, run)
-    validation = plan_validation(searched, run.dev, plan.folds, run.seed, precise=plan.precision is not None)
+    validation = plan_validation(searched, run.dev, plan.folds, run.seed, run.threads, plan.precision is not None)
     run = replace(run, dev=None)
     with single_threaded_blas():
         search = _search([p for p in presets if p.name != ENSEMBLE], train, len(test), validation, metric, plan, run)
@@ -97,8 +98,9 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run) -> Com
     train.forget()
     warn_if_silent(blueprints[entries[0].name].decision, plan.precision)
     notes += _notes(search, plan)
+    interrupted = search.interrupted or INTERRUPTED_REFIT in failures.values() or len(entries) < len(blueprints)
     return Comparison(
-        entries, metric, train, validation.held, test, validation.description, run.seed, skipped, notes
+        entries, metric, train, validation.held, test, validation.description, run.seed, skipped, notes, interrupted
     ).tested()
 
 

@@ -43,11 +43,11 @@ def train_model(
     optional = (calibrate or examples.targets.task == "multi-label") and len(examples) >= _FEWEST_ROWS_TO_TUNE
     required = precision is not None or isinstance(recipe, Ensemble)
     if run.dev is not None:
-        run = replace(run, dev=aligned_dev(run.dev, examples))
+        run = replace(run, dev=aligned_dev(run.dev, examples, run.threads))
     if not (optional or required):
         return fit_model(recipe, examples, run)
     try:
-        validation = plan_validation(examples, run.dev, None, run.seed, precise=precision is not None)
+        validation = plan_validation(examples, run.dev, None, run.seed, run.threads, precise=precision is not None)
     except DataError:  # Many rows, but too few distinct ones.
         if required:
             raise

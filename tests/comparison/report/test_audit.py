@@ -69,4 +69,29 @@ def test_a_model_that_ignores_the_text_suspects_nothing(compare, tmp_path):
 def test_test_rows_that_are_also_development_rows_get_a_warning():
     train, held = examples(("lost card", "a"), ("late parcel", "b")), examples(("refund", "a"), ("courier", "b"))
     (warning,) = audit(train, {"development": held, "test": held}).warnings
-    assert warning.startswith("2 of 2 test rows have a text that is also in the development rows")
+    assert warning.startswith("2 of 2 test rows copy or nearly copy a development row")
+
+
+def test_the_score_without_quotations_of_training_stands_beside_the_headline(compare, tmp_path):
+    random = np.random.default_rng(0)
+    texts = [" ".join(f"w{n}" for n in row) for row in random.integers(0, 5000, (300, 12))]
+    labels = random.choice(["a", "b"], 300).tolist()  # They can be remembered, but not learnt.
+    train = pa.table({"text": texts[:200], "label": labels[:200]})
+    fresh = pa.table({"text": texts[200:], "label": labels[200:]})
+    quoting = pa.table({"text": [f"Any news? > {text}" for text in texts[:200]], "label": labels[:200]})
+    clean, board = (compare(train, test=test, models="bow") for test in (fresh, [fresh, quoting]))
+    (row,), (truth,) = board.results["models"], clean.results["models"]
+    assert row["test_new"] == truth["test"] < 0.65 < row["test"] and truth["test_new"] is None
+    assert board.results["audit"]["test_rows_in_train"] == 200 and "| new |" not in clean.to_markdown()
+    for shown in (board.results["verdict"][0], repr(board), board.to_markdown(), board.to_latex()):
+        assert f"{100 * truth['test']:.1f}" in shown
+    board.save(tmp_path)
+    assert "Any news? &gt; " + texts[0] in (tmp_path / "report.html").read_text()
+    assert "Every test row copies" in compare(train, test=quoting, models="bow").to_latex()
+
+
+def test_boilerplate_in_the_test_rows_is_no_leak():
+    stock = [("Out of the office until Monday", "a")] * 20
+    train = examples(*[(f"text {row}", "ab"[row % 2]) for row in range(60)], *stock)
+    found = audit(train, {"test": examples(*stock, ("new", "b"))})
+    assert (found.overlap, found.warnings, found.shared) == ({"test": 0}, (), [])

@@ -14,6 +14,7 @@ from shallows.comparison.report.provenance import data_used
 from shallows.comparison.report.spreadsheets import predictions_csv, suspects_csv
 from shallows.comparison.report.terminal import scores_in
 from shallows.comparison.report.verdict import verdict
+from shallows.comparison.report.versions import versions
 from shallows.comparison.results import Entry
 from shallows.models.model import Model
 
@@ -107,7 +108,7 @@ def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
         "best": comparison.best.name,
         "recommended": comparison.recommended.name,
         "fastest": comparison.fastest_tied.name,
-        "models": [_row(entry, findings.summaries[entry.name]) for entry in comparison.entries],
+        "models": [_row(entry, findings) for entry in comparison.entries],
         "task": comparison.train.targets.task,
         "rows": {"train": len(comparison.train), "dev": len(comparison.held), "test": len(comparison.test)},
         "data": data_used(findings),
@@ -123,14 +124,18 @@ def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
         "warnings": list(audit.warnings),
         "notes": list(comparison.notes),
         "command": findings.command,
+        "seed": comparison.seed,
+        "versions": versions(),
     }
 
 
-def _row(entry: Entry, summary: dict[str, Any]) -> dict[str, Any]:
+def _row(entry: Entry, findings: Findings) -> dict[str, Any]:
+    summary = findings.summaries[entry.name]
     return {
         "name": entry.name,
         "dev": entry.dev,
         "test": entry.test,
+        "test_new": findings.new_scores[entry.name],
         "test_rows": summary["rows"],
         "interval": list(entry.interval),
         "difference": entry.difference,

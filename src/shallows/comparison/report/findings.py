@@ -42,6 +42,12 @@ class Findings:
         return {entry.name: _summary(entry, self.comparison) for entry in self.comparison.entries}
 
     @cached_property
+    def new_scores(self) -> dict[str, float | None]:
+        """Each row's score on the test rows that copy no training row, where some do."""
+        comparison, copied = self.comparison, self.audit.copied["test"]
+        return {entry.name: comparison.score_without(entry, copied) for entry in comparison.entries}
+
+    @cached_property
     def suspects(self) -> Suspects:
         best, held = self.comparison.best, self.comparison.held
         assert best.dev_outcome is not None

@@ -1,13 +1,12 @@
 """The board as rows of strings, and those as Markdown and LaTeX."""
 
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from shallows.base.phrases import counted
 from shallows.base.tasks import Task
-from shallows.comparison.report import wording
+from shallows.comparison.report import tables, wording
 from shallows.comparison.report.findings import Findings
 from shallows.comparison.report.plots import compact
 from shallows.comparison.results import Entry
@@ -23,12 +22,7 @@ _COMPANIONS: dict[Task, tuple[str, str]] = {
     "ranking": ("mrr", "map"),
     "tagging": ("accuracy", "macro_f1"),
 }
-_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$!]")
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "–": "--"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "*": "{*}"}
-)
+_BOLD = ("model", "dev", "test", "new")
 
 
 class Row(NamedTuple):
@@ -57,6 +51,11 @@ def board_sheet(findings: Findings) -> Sheet:
         f"{counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
         "difference on test, in brackets where it could be chance. Times are for one thread."
     )
+    if (copied := findings.audit.copied["test"]).all():
+        caption += " Every test row copies or nearly copies a training row."
+    elif copied.any():
+        rows = counted(int(copied.sum()), "row")
+        caption += f" New is the test score without the {rows} that training has a copy or near copy of."
     if metric.name in (*RANKED, *CURVES, "f1"):
         targets = comparison.test.targets
         caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."
@@ -82,8 +81,10 @@ def _row(entry: Entry, findings: Findings) -> Row:
         return {wording.metric_name(name): figure(summary.get(name), partial(show, name)) for name in shown}
 
     difference = wording.score(metric, entry.difference, "+")
+    new = {"new": figure(findings.new_scores[entry.name], partial(wording.score, metric))}
     cells = {
         "dev": figure(entry.dev, lambda dev: wording.score(metric, dev)),
+        **({} if findings.new_scores[comparison.best.name] is None else new),
         "test": wording.score(metric, entry.test),
         "95% interval": wording.span(metric, entry.interval),
         "vs best": "" if best else f"({difference})" if entry.tied_on_test else difference,
@@ -98,33 +99,13 @@ def _row(entry: Entry, findings: Findings) -> Row:
 
 
 def markdown(sheet: Sheet) -> str:
-    def line(cells: list[str]) -> str:
-        return f"| {' | '.join(map(escaped, cells))} |"
-
-    def escaped(text: str) -> str:
-        return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", text)
-
-    header, *rows = map(line, _grid(sheet))
-    return "\n".join([header, "|:--|" + "--:|" * len(sheet.headings), *rows, "", escaped(sheet.caption), ""])
+    return tables.markdown(tables.Table(_grid(sheet), (), sheet.caption))
 
 
 def latex(sheet: Sheet) -> str:
-    """A table for a paper; it needs the packages booktabs and graphicx."""
-    header, *rows = (" & ".join(cell.translate(_LATEX) for cell in cells) + r" \\" for cells in _grid(sheet))
-    return "\n".join(
-        [
-            r"% \usepackage{booktabs,graphicx}",
-            r"\begin{table}",
-            r"\centering",
-            r"\resizebox{\linewidth}{!}{%",
-            rf"\begin{{tabular}}{{l{'r' * len(sheet.headings)}}}",
-            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}}",
-            rf"\caption{{{sheet.caption.translate(_LATEX)}}}",
-            r"\end{table}",
-            "",
-        ]
-    )
+    """The first row is the best."""
+    bold = {(1, column) for column, heading in enumerate(["model", *sheet.headings]) if heading in _BOLD}
+    return tables.latex(tables.Table(_grid(sheet), bold, f"{sheet.caption} Bold is the best on dev."), "tab:board")
 
 
 def _grid(sheet: Sheet) -> list[list[str]]:

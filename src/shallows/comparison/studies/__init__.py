@@ -14,8 +14,10 @@ import numpy as np
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
+from shallows.comparison.copies import with_units
 from shallows.comparison.report.folder import RESULTS, require_own, write_results
 from shallows.comparison.report.page import render
+from shallows.comparison.report.versions import versions
 from shallows.comparison.splits import split_off_test
 from shallows.comparison.studies.setup import Setup
 from shallows.data.examples import Examples
@@ -24,13 +26,14 @@ from shallows.training import require_learnable
 from shallows.training.run import Run
 
 NAMES = ("word-order", "subspace", "dimensions", "common-component", "cost")
+BASELINES = "baselines"  # It reads several data sets, so it has its own entry point.
 RESULTS_VERSION = 1
 _FEWEST_ROWS = 1000
 
 
 def study_named(name: str) -> ModuleType:
     if name not in NAMES:
-        raise SettingError(f"There is no study {name!r}. Choose from: {', '.join(NAMES)}.")
+        raise SettingError(f"There is no study {name!r}. Choose from: {', '.join(NAMES)}, {BASELINES}.")
     return importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
 
 
@@ -54,13 +57,13 @@ def run_study(
     if rows is not None and rows < 2:
         raise SettingError(f"--rows is {rows}. Give two or more.")
     if test is None:
-        train, test = split_off_test(train, run.seed)
+        train, test = split_off_test(train, run.seed, run.threads)
     available = len(train)
     rows = rows or max(int(study.MOST_TOKENS / max(train.profile.mean_tokens, 1)), _FEWEST_ROWS)
     if rows < available:
         log.info(f"Training on a sample of {rows:,} of the {available:,} rows; --rows changes that.")
         train = train.take(np.sort(run.random().choice(available, rows, replace=False)))
-    setup = Setup(train, test.aligned(train.targets.labels), run, vectors)
+    setup = Setup(train, with_units(test, run.threads).aligned(train.targets.labels), run, vectors)
     results = {
         "version": RESULTS_VERSION,
         "study": name,
@@ -70,6 +73,7 @@ def run_study(
         "available_rows": available,
         "test_rows": len(test),
         "seed": run.seed,
+        "versions": versions(),
     }
     results |= study.measure(setup, **options)
     return results | {"conclusion": study.present(results).conclusion}
