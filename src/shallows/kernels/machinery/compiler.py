@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar, cast
 
 import numba
+from llvmlite.binding import add_symbol
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
@@ -53,8 +54,15 @@ class Kernel(Generic[Arguments, Result]):
         # Numba's own lock, since kernels call each other and a second lock could deadlock with it.
         with clock.paused(), global_compiler_lock:
             if "compiled" not in vars(self):
-                vars(self)["compiled"] = _compile(self._function)
+                for callee in self.callees:
+                    _ = callee.compiled
+                vars(self)["compiled"] = _exported(_compile(self._function), self._function.__qualname__)
             return cast(Callable[Arguments, Result], vars(self)["compiled"])
+
+    @property
+    def callees(self) -> list["Kernel[..., Any]"]:
+        named = map(self._function.__globals__.get, self._function.__code__.co_names)
+        return [value for value in named if isinstance(value, Kernel)]
 
     @cached_property
     def unchecked(self) -> Callable[Arguments, Result]:
@@ -97,6 +105,20 @@ def _compile(function: Callable[..., Any]) -> Any:
             if not dispatcher.signatures:
                 raise
     dispatcher.disable_compile()
+    return dispatcher
+
+
+def _exported(dispatcher: Any, symbol: str) -> Any:
+    """Make other kernels call this one by a name that every process agrees on.
+
+    Numba would copy its code into each caller and optimise it again there, which doubles the time to compile.
+    """
+    (result,) = dispatcher.overloads.values()
+    add_symbol(symbol, result.library.get_pointer_to_function(result.fndesc.mangled_name))
+    declaration = copy.copy(result.fndesc)
+    declaration.mangled_name = symbol
+    result.target_context.remove_user_function(result.entry_point)
+    result.target_context.insert_user_function(result.entry_point, declaration)
     return dispatcher
 
 
