@@ -53,7 +53,8 @@ def test_other_weightings_with_balanced_classes(weighting):
     answers = np.array(answers) == "food"
     features = CountVectorizer(binary=weighting == "presence", **WORDS).fit_transform(texts).toarray()
     if weighting == "rarity":
-        features = features * np.log(151 / (features > 0).sum(0)) ** 1.5 / np.sqrt(features.sum(1, keepdims=True))
+        divisors = features.sum(1, keepdims=True) / np.sqrt((features > 0).sum(1, keepdims=True))
+        features = features * np.log(151 / (features > 0).sum(0)) ** 1.5 / divisors
     peer = LinearSVC(C=0.1, fit_intercept=False, class_weight="balanced", tol=1e-9).fit(
         with_constant(features), answers
     )

@@ -10,7 +10,7 @@ from shallows.kernels.losses import HINGE, SOFTMAX, SQUARED_ERROR, SQUARED_HINGE
 from shallows.kernels.machinery.arrays import Floats, Ids, Ints, Matrix, OutFloats, OutMatrix
 from shallows.kernels.machinery.compiler import helper, kernel
 from shallows.kernels.machinery.rows import add_to_rows, sum_rows
-from shallows.kernels.machinery.simd import prefetch
+from shallows.kernels.machinery.simd import LINE_FLOATS, prefetch
 
 _NEGLIGIBLE = 1e-5  # A change in the example's own score that is not worth a pass over its rows.
 
@@ -48,17 +48,47 @@ def _soft_dual(loss: int, without: float, target: float, curvature: float, cost:
 def _dual_step(loss: int, score: float, target: float, dual: float, curvature: float, cost: float) -> float:
     if loss == SQUARED_ERROR:
         return (target - score - dual / cost) / (curvature + 1.0 / cost)
-    if 0.0 < target < 1.0:
+    if loss == SQUARED_HINGE or 0.0 < target < 1.0:
         return _soft_dual(loss, score - dual * curvature, target, curvature, cost) - dual
     sign = 2.0 * target - 1.0
     margin, size = sign * score, sign * dual
-    if loss == SQUARED_HINGE:
-        new = max(size + (1.0 - margin - 0.5 * size / cost) / (curvature + 0.5 / cost), 0.0)
-    elif loss == HINGE:
+    if loss == HINGE:
         new = min(max(size + (1.0 - margin) / curvature, 0.0), cost)
     else:
         new = _logistic_dual(margin, size, curvature, cost)
     return sign * (new - size)
+
+
+@helper
+def _squared_hinge_steps(
+    scores: Floats, target: Floats, duals: Floats, curvatures: Floats, cost: float, step: OutFloats
+) -> None:
+    """`_dual_step` for targets of 0 and 1, in a loop that runs in vector registers."""
+    one, ridge = np.float32(1.0), np.float32(0.5 / cost)
+    for output in range(len(step)):
+        sign = target[output] + target[output] - one
+        size = sign * duals[output]
+        change = (one - sign * scores[output] - ridge * size) / (curvatures[output] + ridge)
+        step[output] = sign * max(change, -size)
+
+
+@helper
+def _is_hard(target: Floats) -> bool:
+    soft = 0
+    for output in range(len(target)):
+        soft += (target[output] > 0) & (target[output] < 1)
+    return soft == 0
+
+
+@helper
+def _largest_change(step: Floats, curvatures: Floats, changes: OutFloats, bits: Ids) -> np.float32:
+    """`bits` is a view of `changes`. Sizes compare as their bits do, and integers compare in vector registers."""
+    for output in range(len(step)):
+        changes[output] = abs(step[output]) * curvatures[output]
+    top = np.uint32(0)
+    for output in range(len(step)):
+        top = max(top, bits[output])
+    return np.uint32(top).view(np.float32)
 
 
 @helper
@@ -88,6 +118,17 @@ def _softmax_step(
         step[output] *= share
 
 
+@helper
+def _move_rows(table: OutMatrix, rows: Ids, weights: Floats, step: Floats, feature_weights: Matrix) -> None:
+    if not len(feature_weights):
+        add_to_rows(table, rows, weights, step)
+        return
+    for output in range(len(step)):
+        if step[output] != 0:
+            for entry in range(len(rows)):
+                table[rows[entry], output] += step[output] * weights[entry] * feature_weights[rows[entry], output]
+
+
 @kernel
 def dual_epoch(
     ids: Ids,
@@ -114,13 +155,15 @@ def dual_epoch(
     outputs = len(bias)
     scratch = np.empty((4, outputs), np.float32)
     scores, target, step, curvatures = scratch[0], scratch[1], scratch[2], scratch[3]
-    moved = 0.0
+    changes = np.empty(outputs, np.float32)
+    moved, change_bits = 0.0, changes.view(np.uint32)
     for turn in range(len(order)):
         # Each step of the way to an example's rows starts loading a turn before the next one needs it.
         example, following = order[turn], order[min(turn + 1, len(order) - 1)]
         soon, later = order[min(turn + 2, len(order) - 1)], order[min(turn + 4, len(order) - 1)]
         prefetch(offsets, later)
-        prefetch(duals, later * outputs)
+        for column in range(0, outputs, LINE_FLOATS):
+            prefetch(duals, later * outputs + column)
         prefetch(target_offsets, later)
         prefetch(costs, later)
         prefetch(target_ids, target_offsets[following])
@@ -129,7 +172,8 @@ def dual_epoch(
             prefetch(ids, position)
             prefetch(values, position)
         for position in range(offsets[following], min(offsets[following + 1], offsets[following] + 512)):
-            prefetch(table, ids[np.uint64(position)] * outputs)
+            for column in range(0, outputs, LINE_FLOATS):
+                prefetch(table, ids[np.uint64(position)] * outputs + column)
         rows, weights = (ids[offsets[example] : offsets[example + 1]], values[offsets[example] : offsets[example + 1]])
         sum_rows(table, 0, rows, weights, scores)
         squares = np.float32(1.0)
@@ -151,25 +195,21 @@ def dual_epoch(
         own = duals[example]
         if loss == SOFTMAX:
             _softmax_step(scores, target, own, squares, costs[example], step)
+        elif loss == SQUARED_HINGE and _is_hard(target):
+            _squared_hinge_steps(scores, target, own, curvatures, costs[example], step)
         else:
             for output in range(outputs):
                 step[output] = _dual_step(
                     loss, scores[output], target[output], own[output], curvatures[output], costs[example]
                 )
-        largest = 0.0
-        for output in range(outputs):
-            largest = max(largest, abs(step[output]) * curvatures[output])
+        largest = _largest_change(step, curvatures, changes, change_bits)
         if largest < _NEGLIGIBLE:
             continue
         moved += largest
         for output in range(outputs):
             own[output] += step[output]
             bias[output] += step[output]
-            if len(feature_weights) and step[output] != 0:
-                for entry in range(len(rows)):
-                    table[rows[entry], output] += step[output] * weights[entry] * feature_weights[rows[entry], output]
-        if not len(feature_weights):
-            add_to_rows(table, rows, weights, step)
+        _move_rows(table, rows, weights, step, feature_weights)
     return moved / len(order)
 
 

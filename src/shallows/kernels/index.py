@@ -22,11 +22,10 @@ from shallows.kernels.machinery.arrays import (
     OutKeys,
 )
 from shallows.kernels.machinery.compiler import helper, kernel
-from shallows.kernels.machinery.simd import copy_16, equal_8, lowest_bit, prefetch
+from shallows.kernels.machinery.simd import LINE_FLOATS, copy_16, equal_8, lowest_bit, prefetch
 
 BUCKET = 16
 AHEAD = 96  # Keys between a prefetch and its use: enough to cover a trip to main memory.
-_LINE_FLOATS = 16
 _HALF = np.uint64(32)
 DROPPED = 0xFFFFFFFF
 _NEWLINE = ord("\n")
@@ -92,7 +91,7 @@ def find_rows(
             size += np.uint64(found)
         row_offsets[text + 1] = size
     if len(offsets) == 2:  # A lone text has no other's work to hide the rest of its wide rows behind.
-        for column in range(_LINE_FLOATS, width, _LINE_FLOATS):
+        for column in range(LINE_FLOATS, width, LINE_FLOATS):
             for entry in range(size):
                 prefetch(table, rows[entry] * width + column)
     return rows[: row_offsets[-1]], kept[: row_offsets[-1]], row_offsets, known

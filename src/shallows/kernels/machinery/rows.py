@@ -18,13 +18,20 @@ _STRIPES = (32, 16, 8, 4, 2, 1)
 _FLAGS = ("contract",)
 
 
-def for_each_stripe(emit: Emitter, width: Any, body: Callable[[Any, int], None]) -> None:
+def for_each_stripe(emit: Emitter, width: Any, body: Callable[[Any, int], None], *, overlap: bool = True) -> None:
+    """With `overlap`, one stripe that reaches back over finished columns stands in for several narrow ones."""
     build, column = emit.builder, I64(0)
     for lanes in _STRIPES:
-        count = build.udiv(build.sub(width, column), I64(lanes))
+        last = build.sub(width, I64(lanes))
+        left = build.add(build.sub(width, column), I64((lanes - 1) // 2 if overlap else 0))
+        count = build.select(build.icmp_signed("<", last, I64(0)), I64(0), build.udiv(left, I64(lanes)))
         with cgutils.for_range(build, count) as loop:
-            body(build.add(column, build.mul(loop.index, I64(lanes))), lanes)
-        column = build.add(column, build.mul(count, I64(lanes)))
+            body(_least(emit, build.add(column, build.mul(loop.index, I64(lanes))), last), lanes)
+        column = _least(emit, build.add(column, build.mul(count, I64(lanes))), width)
+
+
+def _least(emit: Emitter, one: Any, other: Any) -> Any:
+    return emit.builder.select(emit.builder.icmp_signed("<", one, other), one, other)
 
 
 @contextmanager
@@ -67,4 +74,4 @@ def add_to_rows(emit: Emitter, table: Any, ids: Any, weights: Any, change: Any) 
             term = build.fmul(step, weight, flags=_FLAGS)
             emit.store(table, place, build.fadd(emit.load(table, place, lanes), term, flags=_FLAGS))
 
-    for_each_stripe(emit, change.nitems, stripe)
+    for_each_stripe(emit, change.nitems, stripe, overlap=False)
