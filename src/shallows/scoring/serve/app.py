@@ -30,6 +30,7 @@ from shallows.scoring.serve.service import (
     Service,
 )
 
+_MOST_UNCOUNTED_BYTES = 1 << 16  # However many parts a smaller body has, it is parsed in a few milliseconds.
 _MOST_INLINE_BYTES = 1 << 13  # Scoring less than this takes less time than handing it to a thread.
 _MOST_KEYS = 16
 _VALUES_IN_A_TEXT = {"text": 1, "pair": 3}  # A list of tokens or of fields may have `_MOST_ITEMS`.
@@ -56,7 +57,7 @@ def build_app(service: Service, limits: Limits, token: str | None) -> FastAPI:
         return {"dependencies": guard, "responses": _REFUSALS, "openapi_extra": {"requestBody": body}}
 
     async def parse(kind: Any, body: bytearray) -> Any:
-        if len(body) > _MOST_INLINE_BYTES:
+        if len(body) > _MOST_UNCOUNTED_BYTES:
             await run_in_threadpool(require_plain, body, _MOST_KEYS, most_values)
         return parsed(kind, body)
 
