@@ -23,8 +23,8 @@ import shallows
 from benchmarks.harness import SHALLOWS, Bench, output
 
 HOST = "127.0.0.1"
-# Connections, texts in a request, requests. With no texts, the request is for /health, which does nothing.
-LOADS = ((64, 0, 10_000), (64, 1, 10_000), (1, 1, 1500), (64, 100, 400))
+# Workers, connections, texts in a request, requests. With no texts, the request is for /health, which does nothing.
+LOADS = ((1, 64, 0, 8000), (1, 64, 1, 8000), (1, 1, 1, 1000), (1, 64, 100, 400), (2, 64, 1, 8000), (2, 64, 100, 400))
 ROUNDS = 5
 TIMEOUT = 30
 MANY_LABELS = 2000
@@ -34,9 +34,11 @@ HEALTH = f"GET /health HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode()
 def run(bench: Bench) -> None:
     for name in bench.sets("ag_news"):
         results = bench.measured(name, partial(_measure, bench, name))
-        header = ["Connections", "Texts a request", "Requests/s", "Time against the empty route", "p50 ms", "p99 ms"]
+        header = ["Workers", "Connections", "Texts a request", "Requests/s", "Time against the empty route"]
+        header += ["p50 ms", "p99 ms"]
         rows = [
             [
+                r["workers"],
                 r["connections"],
                 r["batch"] or "empty route",
                 f"{r['rate']:,.0f}",
@@ -62,13 +64,15 @@ def _measure(bench: Bench, name: str) -> list[dict[str, float]]:
             return HEALTH
         return _request({"text": next(texts)} if batch == 1 else {"texts": [*islice(texts, batch)]})
 
-    loads = [([request(batch) for _ in range(count)], connections) for connections, batch, count in LOADS]
-    with _server(model) as port:
-        rounds = [[asyncio.run(_load(port, *load)) for load in loads] for _ in range(ROUNDS)]
-    return [
-        {"connections": connections, "batch": batch, "rate": rate, "p50": p50, "p99": p99}
-        for (connections, batch, _), (rate, p50, p99) in zip(LOADS, np.median(rounds, axis=0).tolist(), strict=True)
-    ]
+    with _server(model) as lone, _server(model, workers=2) as shared:
+        loads = [
+            (lone if workers == 1 else shared, [request(batch) for _ in range(count)], connections)
+            for workers, connections, batch, count in LOADS
+        ]
+        rounds = [[asyncio.run(_load(*load)) for load in loads] for _ in range(ROUNDS)]
+    names = "workers", "connections", "batch", "requests", "rate", "p50", "p99"
+    medians = zip(LOADS, np.median(rounds, axis=0).tolist(), strict=True)
+    return [dict(zip(names, (*load, *figures), strict=True)) for load, figures in medians]
 
 
 def _measure_waits(bench: Bench) -> dict[str, dict[str, float]]:
@@ -76,6 +80,7 @@ def _measure_waits(bench: Bench) -> dict[str, dict[str, float]]:
     shallows.Classifier().fit(names * 2, names * 2).model_.save(model)
     heavy = {
         "7.6 MB of unknown keys": {f"k{number}": 0 for number in range(550_000)},
+        "64 kB of unknown keys": {f"k{number}": 0 for number in range(5300)},
         f"1,000 texts with top_k={MANY_LABELS}": {"texts": names[:1000], "top_k": MANY_LABELS},
     }
     with _server(model) as port:
@@ -83,8 +88,8 @@ def _measure_waits(bench: Bench) -> dict[str, dict[str, float]]:
 
 
 @contextmanager
-def _server(model: Path) -> Iterator[int]:
-    command = [*SHALLOWS, "serve", str(model), "--host", HOST, "--port", "0"]
+def _server(model: Path, workers: int = 1) -> Iterator[int]:
+    command = [*SHALLOWS, "serve", str(model), "--host", HOST, "--port", "0", "--workers", str(workers)]
     environment = {name: value for name, value in os.environ.items() if name != "SHALLOWS_TOKEN"}
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
