@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import unquote
 
+import pyarrow as pa
 import pytest
 from fsspec.implementations.dirfs import DirFileSystem
 from fsspec.implementations.local import LocalFileSystem
@@ -13,6 +14,7 @@ from pyarrow import fs
 
 import shallows
 from shallows.base.addresses import redacted, without_secrets
+from shallows.data.formats.formulas import inert, restored
 from shallows.data.places import Place
 
 SECRET = "12/hun@ter2"
@@ -32,6 +34,14 @@ def test_no_cell_runs_in_a_spreadsheet_and_every_cell_reads_back(predict, cli):
         assert [(r["text"], r["=n"]) for r in predict(name, "--as", "again")] == [(t, "-1.5") for t in live + harmless]
     predict("in.jsonl", "--out", "out.parquet")
     assert [r["text"] for r in predict("out.parquet", "--as", "again")] == live + harmless
+
+
+def test_nulls_blanks_and_categories_beside_a_formula():
+    cells = pa.array(["skipped", None, "", "=1", "", None])[1:]
+    table = pa.table({"plain": cells, "category": cells.dictionary_encode(), "blank": [""] * 5})
+    marked = [None, "", "'=1", "", None]
+    assert inert(table).to_pydict() == {"plain": marked, "category": marked, "blank": [""] * 5}
+    assert restored(inert(table)).to_pydict() == table.to_pydict()
 
 
 def test_labels_that_look_like_formulas_survive_a_csv_file(cli):
