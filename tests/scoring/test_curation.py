@@ -2,6 +2,8 @@
 
 import json
 import shlex
+import subprocess
+import sys
 from collections import Counter
 from functools import partial
 from pathlib import Path
@@ -11,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from support import topics
+from support import SHALLOWS, topics
 
 import shallows
 from shallows.scoring.conditions import Condition
@@ -84,6 +86,13 @@ def test_a_dropped_record_meets_no_later_model(scored, model, others, monkeypatc
     food = sum(record["topic"] == "food" and record["meta"]["year"] < 2022 for record in scored)
     assert [seen[id(own.scorer)] for own in (model, *others)] == [90, food, len(table)] and len(table) == food // 2
     assert table.column_names[3:] == ["prediction", "probability", "size", "tasty", "bland"]
+
+
+def test_filtering_does_not_import_pandas(scored, model_file):
+    keep = "--keep", "topic=food", "--keep", "size>20", "--only", "id"
+    command = [sys.executable, "-X", "importtime", *SHALLOWS[1:], "predict", model_file, "in", *MODELS, *keep]
+    log = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "numba" in log.stderr and "pandas" not in log.stderr
 
 
 @pytest.mark.parametrize("per", ["topic", "meta.year"])

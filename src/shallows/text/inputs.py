@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from shallows.base.arrow import spans, strings
+from shallows.base.arrow import numbers, spans, strings
 from shallows.base.ragged import Indices, take_lists
 from shallows.base.tasks import Form
 from shallows.text.tokeniser import Tokeniser, Tokens
@@ -97,7 +97,7 @@ class Texts(Inputs):
         return Texts(self.array.slice(start, stop - start))
 
     def take(self, rows: Indices) -> "Texts":
-        return Texts(self.array.take(rows))
+        return Texts(self.array.take(numbers(np.asarray(rows, np.int64))))
 
     def joined(self) -> "Texts":
         return self
