@@ -100,7 +100,8 @@ def exclusive_probabilities(values: np.ndarray) -> Float64:
     if values.shape[1] == 1:
         return sigmoid(np.concatenate([-values, values], axis=1))
     powers = np.exp(values - values.max(axis=1, keepdims=True), dtype=np.float64)
-    return powers / powers.sum(axis=1, keepdims=True)
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +126,9 @@ class OneLabel(Decision, kind="one-label"):
         return len(self.labels) == max(outputs, 2)
 
     def probabilities(self, scores: Scores) -> Float64:
-        return np.where(scores.known[:, None], exclusive_probabilities(scores.values), self.prior)
+        probabilities = exclusive_probabilities(scores.values)
+        probabilities[~scores.known] = self.prior
+        return probabilities
 
     def values(self, scores: Scores) -> Float64:
         unknown = _log_odds(self.prior[1:]) if scores.values.shape[1] == 1 else np.log(self.prior.clip(_LEAST_SHARE))
