@@ -14,6 +14,7 @@ from shallows.integrations.ray_cluster import connect, private_nodes, ray_spread
 
 ray = pytest.importorskip("ray")
 pytestmark = pytest.mark.xdist_group("ray")
+CURATING = "--also food=model.safetensors:food --keep prediction!=sport --keep-top 0.3 --per prediction --only text"
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +55,7 @@ def test_both_nodes_are_on_loopback_with_no_api_server(address):
     assert "dashboard" not in ray._private.worker._global_node.all_processes
 
 
-@pytest.mark.parametrize("options", [(), ("--score", "food", "--keep-top", 0.3)])
+@pytest.mark.parametrize("options", [(), ("--score", "food", "--keep-top", 0.3), CURATING.split()])
 def test_the_output_equals_that_of_one_process(address, work, options):
     assert (
         work(*options, "--out-dir", "alone").code == work(*options, "--out-dir", "spread", "--ray", address).code == 0
