@@ -17,7 +17,7 @@ print(shallows.load(sys.argv[1]).predict("late parcel"), *{"scipy.linalg", "skle
 AHEAD = """
 from shallows.kernels import ahead
 
-for kernel in ahead._KERNELS:
+for kernel in ahead.later_kernels():
     assert kernel.compiled.stats.cache_hits, kernel.__name__
 """
 

@@ -73,14 +73,12 @@ def _compare_and_save(data: Any, folder: Path, options: CompareOptions) -> None:
 
     from shallows.api.compare import investigate
     from shallows.base.phrases import counted
-    from shallows.base.threads import thread_count
     from shallows.comparison.report.board import Board
     from shallows.comparison.report.board_view import board_blocks
     from shallows.comparison.report.terminal import plain, show
     from shallows.kernels.ahead import compile_ahead_if_needed
 
-    if thread_count(options.get("threads")) > 1:
-        compile_ahead_if_needed()
+    compile_ahead_if_needed(options.get("threads"))
     findings = investigate(data, {**options, "out_dir": folder}, started)
     saved = findings.chosen(options.get("save", "recommended"))
     blocks = board_blocks(findings, saved)

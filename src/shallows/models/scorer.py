@@ -80,10 +80,7 @@ class Scorer(Part, ABC):
 
     def best_label(self, text: str) -> int:
         """The place of one text's highest score, or -1 if nothing is known. A lone score is the second label's."""
-        scores = self.score_text(text)
-        if scores is None:
-            return -1
-        return int(scores.item() > 0 if len(scores) == 1 else scores.argmax())
+        return best_place(self.score_text(text))
 
     def embed_block(self, block: Any) -> Float32:
         """The vector that the head reads, for each input."""
@@ -106,6 +103,12 @@ class Scorer(Part, ABC):
     @property
     def parameters(self) -> int:
         return _count_floats(self)
+
+
+def best_place(scores: Float32 | None) -> int:
+    if scores is None:
+        return -1
+    return int(scores.item() > 0 if len(scores) == 1 else scores.argmax())
 
 
 def _count_floats(value: Any) -> int:

@@ -34,5 +34,10 @@ class Pooling(Part, ABC):
         return True
 
     @property
+    def windows(self) -> tuple[int, ...]:
+        """Those by which `kernels.swem` would pool alike; none if it cannot."""
+        return ()
+
+    @property
     def parameters(self) -> tuple[Float32, ...]:
         return ()

@@ -8,6 +8,7 @@ from shallows.base.parts import require
 from shallows.base.ragged import Ragged
 from shallows.kernels.bag import COUNT, UNSCALED, pool_bags
 from shallows.kernels.pooling import pool_windows, spread_sums, spread_windows
+from shallows.kernels.swem import WHOLE_TEXT
 from shallows.models.pooling.base import Backward, Pooling
 from shallows.models.scorer import Float32
 
@@ -23,6 +24,10 @@ def weighted_sums(table: Float32, entries: Ragged) -> Float32:
 @dataclass(frozen=True)
 class Mean(Pooling, kind="mean-pooling"):
     """The weighted sum, divided by the number of entries."""
+
+    @property
+    def windows(self) -> tuple[int, ...]:
+        return (WHOLE_TEXT,)
 
     def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
         lengths = np.maximum(entries.lengths, 1).astype(np.float32)[:, None]
@@ -45,6 +50,10 @@ class WindowMax(Pooling, kind="window-max-pooling"):
     def __post_init__(self) -> None:
         require(1 <= self.window < 1 << 31, "a window of one or more")
 
+    @property
+    def windows(self) -> tuple[int, ...]:
+        return (self.window,)
+
     def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
         ids, _, offsets = entries
         pooled = np.zeros((len(offsets) - 1, vectors.shape[1]), np.float32)
@@ -64,6 +73,11 @@ class Concat(Pooling, kind="concat-pooling"):
 
     def __post_init__(self) -> None:
         require(self.members and not any(member.parameters for member in self.members), "plain poolings to join")
+
+    @property
+    def windows(self) -> tuple[int, ...]:
+        parts = [member.windows for member in self.members]
+        return sum(parts, ()) if all(parts) else ()
 
     def width(self, dim: int) -> int:
         return sum(member.width(dim) for member in self.members)

@@ -10,9 +10,8 @@ import numpy as np
 from shallows.base.arrow import numbers
 from shallows.base.parts import require, require_shape
 from shallows.base.tasks import Form
-from shallows.models.scorer import Float32, Scorer, Scores
+from shallows.models.scorer import Float32, Scorer, Scores, best_place
 from shallows.models.scorers.bag import Bag
-from shallows.text.conversion import as_texts
 from shallows.text.inputs import Inputs, Texts
 
 
@@ -50,6 +49,15 @@ class Blend(Scorer, kind="blend"):
             for member in self.members
         ]
         return blend_scores(scores, self.weights, self.shift)
+
+    def score_text(self, text: str) -> Float32 | None:
+        total = self.shift
+        for member, weight in zip(self.members, self.weights, strict=True):
+            scores = member.score_text(text)
+            if scores is None:  # Its bias still counts, and only a block gives that.
+                return super().score_text(text)
+            total = total + np.float32(weight) * scores
+        return total
 
     def embed_block(self, block: Inputs) -> Float32:
         return np.concatenate([member.embed_block(block.read_as(member.form)) for member in self.members], axis=1)
@@ -152,16 +160,18 @@ class Cascade(Scorer, kind="cascade"):
         return scores
 
     def score_text(self, text: str) -> Float32 | None:
-        scores = self.table.score_text(text)
-        if scores is None:
-            return super().score_text(text)
-        if self.table.best_label(text, float(self.least_margin)) >= 0:
-            return scores
-        return np.float32(self.table_weight) * scores + self.others.score_block(as_texts([text])).values[0]
+        is_sure = self.table.best_label(text, float(self.least_margin)) >= 0
+        return self.table.score_text(text) if is_sure else self._score_doubtful(text)
 
     def best_label(self, text: str) -> int:
         best = self.table.best_label(text, float(self.least_margin))
-        return best if best >= 0 else super().best_label(text)
+        return best if best >= 0 else best_place(self._score_doubtful(text))
+
+    def _score_doubtful(self, text: str) -> Float32 | None:
+        own, others = self.table.score_text(text), self.others.score_text(text)
+        if own is None or others is None:
+            return super().score_text(text)
+        return np.float32(self.table_weight) * own + others
 
     def embed_block(self, block: Texts) -> Float32:
         return np.concatenate([self.table.embed_block(block), self.others.embed_block(block)], axis=1)
