@@ -32,8 +32,7 @@ _CROSS_FIT_PARTS = 3
 _MOST_SCORES = 200_000  # For fitting a handful of weights; more costs time and changes nothing.
 # The share of the loss that a member must remove to earn its prediction time: among its like, and beside a fused table.
 _WORTHWHILE_GAIN, _WORTHWHILE_GAIN_OVER_TABLE = 0.002, 0.02
-_DEFERRED_SHARES = (0.02, 0.035, 0.05, 0.075, 0.1, 0.15)  # Of texts, that the table may pass to the slow members.
-_KEPT_GAIN = 0.8  # Of what the whole blend gains over the table.
+_DEFERRED_SHARE = 0.05  # A partner is up to 20 times as slow as the table, so this at most doubles its time.
 
 
 class Deferral(NamedTuple):
@@ -98,47 +97,47 @@ class Blender:
         return self._finish((trial,), mixture, _blended([trial], mixture), trial.recipe)
 
     def ensemble(self, trials: Sequence[Trial]) -> Blueprint:
-        """A fused table among the trials leads, and with one label to choose, it defers only where it is unsure."""
-        table = next((trial for trial in trials if isinstance(trial.recipe, Fused)), None)
-        trials = sorted(trials, key=lambda trial: trial is not table)
+        """A fused table takes one partner at most, and with one label to choose, asks it only where it is unsure."""
+        reads_text = self.held.inputs.form == "text"
+        table = next((trial for trial in trials if reads_text and isinstance(trial.recipe, Fused)), None)
         rows = np.arange(len(self.held))
-        members, mixture = self._worthwhile(trials, rows, table)
+        members, mixture = self._partnered(table, trials, rows) if table else self._worthwhile(trials, rows)
         scores, deferral = self._cross_fitted_scores(trials, table), None
         if table and len(members) > 1 and self.held.targets.exclusive:
             scores, deferral = self._deferring(table, scores)
         recipe = Ensemble(members=tuple(trial.recipe for trial in members))
         return replace(self._finish(tuple(members), mixture, scores, recipe), deferral=deferral)
 
-    def _worthwhile(self, trials: Sequence[Trial], rows: Indices, table: Trial | None) -> tuple[list[Trial], Mixture]:
-        """Drop the member with the least influence, again and again, until that costs too much. The table stays."""
+    def _worthwhile(self, trials: Sequence[Trial], rows: Indices) -> tuple[list[Trial], Mixture]:
+        """Drop the member with the least influence, again and again, until that costs too much."""
         members, mixture = list(trials), self._mix(trials, rows)
         while len(members) > 1:
             influence = {t: w * np.std(_scores(t).values) for t, w in zip(members, mixture.weights, strict=True)}
-            weakest = min((trial for trial in members if trial is not table), key=influence.__getitem__)
-            fewer = [trial for trial in members if trial is table or (influence[trial] > 0 and trial is not weakest)]
-            tolerated = mixture.loss * (1 + (_WORTHWHILE_GAIN_OVER_TABLE if table else _WORTHWHILE_GAIN))
-            if not fewer or (without := self._mix(fewer, rows)).loss > tolerated:
+            weakest = min(members, key=influence.__getitem__)
+            fewer = [trial for trial in members if influence[trial] > 0 and trial is not weakest]
+            if not fewer or (without := self._mix(fewer, rows)).loss > mixture.loss * (1 + _WORTHWHILE_GAIN):
                 break
             members, mixture = fewer, without
         return members, mixture
 
+    def _partnered(self, table: Trial, trials: Sequence[Trial], rows: Indices) -> tuple[list[Trial], Mixture]:
+        """The table, with the member that helps it most if that is worth its time."""
+        alone = self._mix([table], rows)
+        mixtures = {trial: self._mix([table, trial], rows) for trial in trials if trial is not table}
+        partner = min(mixtures, key=lambda trial: mixtures[trial].loss, default=None)
+        if partner is None or alone.loss <= mixtures[partner].loss * (1 + _WORTHWHILE_GAIN_OVER_TABLE):
+            return [table], alone
+        return [table, partner], mixtures[partner]
+
     def _deferring(self, table: Trial, blended: Scores) -> tuple[Scores, Deferral]:
-        """Defer the smallest share of the texts that keeps most of the blend's gain."""
         calibration = self._mix([table], np.arange(len(self.held)))
-        alone, decision = _blended([table], calibration), plain_decision(self.train)
+        alone = _blended([table], calibration)
         leads = margins(alone.values)
-
-        def merit(scores: Scores) -> float:
-            return self.metric.merit(self.metric(self.held, decision.outcome(scores)))
-
-        wanted = merit(alone) + _KEPT_GAIN * (merit(blended) - merit(alone))
-        for least_margin in np.quantile(leads, _DEFERRED_SHARES).tolist():
-            deferred = leads < least_margin
-            values = np.where(deferred[:, None], blended.values, alone.values)
-            scores = Scores(values, np.where(deferred, blended.known, alone.known))
-            if merit(scores) >= wanted:
-                break
-        return scores, Deferral(calibration.weights[0], least_margin)
+        least_margin = float(np.quantile(leads, _DEFERRED_SHARE))
+        deferred = leads < least_margin
+        values = np.where(deferred[:, None], blended.values, alone.values)
+        known = np.where(deferred, blended.known, alone.known)
+        return Scores(values, known), Deferral(calibration.weights[0], least_margin)
 
     def _mix(self, trials: Sequence[Trial], rows: Indices) -> Mixture:
         targets = self.held.targets
@@ -159,8 +158,8 @@ class Blender:
     def _cross_fitted_scores(self, trials: Sequence[Trial], table: Trial | None) -> Scores:
         values = np.empty_like(_scores(trials[0]).values)
         for fitted, judged in self._parts():
-            # Beside a table most members go, so the choice among them is cross-fitted too.
-            kept = self._worthwhile(trials, fitted, table) if table else (trials, self._mix(trials, fitted))
+            # The choice of a table's partner is cross-fitted too.
+            kept = self._partnered(table, trials, fitted) if table else (trials, self._mix(trials, fitted))
             scores = _blended(*kept)
             values[judged] = scores.values[judged]
         return Scores(values, scores.known)

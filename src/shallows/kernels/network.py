@@ -21,6 +21,19 @@ def multiply(inputs: Matrix, weights: Matrix, outputs: OutMatrix) -> None:
 
 
 @kernel
+def measure_leads(scores: Matrix, leads: OutFloats) -> None:
+    """How far each row's highest score is above its second."""
+    for row in range(len(scores)):
+        top = second = np.float32(-np.inf)
+        for column in range(scores.shape[1]):
+            score = scores[row, column]
+            lower = score if score < top else top
+            second = lower if lower > second else second
+            top = score if score > top else top
+        leads[row] = top - second
+
+
+@kernel
 def drop_out(values: OutFloats, rate: float, seed: int) -> None:
     """Zero a share `rate` of the values and scale up the rest. The seed alone fixes the mask."""
     threshold, gain, start = np.uint32(rate * 0xFFFFFFFF), np.float32(1 / (1 - rate)), np.uint32(seed)

@@ -10,6 +10,7 @@ import numpy as np
 from shallows.base.arrow import numbers
 from shallows.base.parts import require, require_shape
 from shallows.base.tasks import Form
+from shallows.kernels.network import measure_leads
 from shallows.models.scorer import Float32, Scorer, Scores, best_place
 from shallows.models.scorers.bag import Bag
 from shallows.text.inputs import Inputs, Texts
@@ -124,10 +125,9 @@ def margins(values: Float32) -> np.ndarray:
     """How far each row's best label leads the next. A lone score is the lead of one of two labels."""
     if values.shape[1] == 1:
         return np.abs(values[:, 0], dtype=np.float64)
-    rows, best = np.arange(len(values)), values.argmax(axis=1)
-    others = values.copy()
-    others[rows, best] = -np.inf
-    return (values[rows, best] - others[rows, others.argmax(axis=1)]).astype(np.float64)
+    leads = np.empty(len(values), np.float32)
+    measure_leads(np.ascontiguousarray(values), leads)
+    return leads.astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
