@@ -1,4 +1,5 @@
 import io
+import logging
 import os
 import sys
 import tempfile
@@ -31,6 +32,12 @@ def shared():
     if "SHALLOWS_SHARED" not in os.environ:
         pytest.skip("SHALLOWS_SHARED does not name a folder of real data")
     return Path(os.environ["SHALLOWS_SHARED"])
+
+
+@pytest.fixture
+def notices(caplog):
+    caplog.set_level(logging.INFO, progress.log.name)
+    return caplog
 
 
 class Result(NamedTuple):

@@ -1,7 +1,7 @@
 """The scikit-learn estimators. Each has a recipe whose settings are parameters, and a fitted `model_`."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -11,7 +11,7 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 
 from shallows.base.errors import DataError, SettingError, ShallowsError
-from shallows.base.tasks import Form, Task
+from shallows.base.tasks import Columns, Form, Task
 from shallows.base.threads import thread_count
 from shallows.comparison.tuned import train_model
 from shallows.data.examples import Examples, Targets
@@ -24,6 +24,7 @@ from shallows.models.recipes.base import Recipe
 from shallows.models.scorer import Scores
 from shallows.models.text_vectors import TextVectors
 from shallows.text.conversion import as_inputs
+from shallows.text.fields import column_names, columns_of, inputs_for, unnamed_columns
 from shallows.training.embeddings.unlabelled import fit_encoder
 from shallows.training.run import Run
 
@@ -41,6 +42,7 @@ class RecipeEstimator(BaseEstimator):
     """
 
     _default_preset: str | None = None
+    feature: str | Sequence[str] | None = None
     model_: Model
 
     def __init__(self, recipe: Recipe | str | None = None, *, random_state: Any = 0, n_jobs: int | None = None) -> None:
@@ -86,13 +88,22 @@ class RecipeEstimator(BaseEstimator):
         dev: Any,
         precision: float | None = None,
     ) -> Self:
-        examples = as_examples(texts, answers, task, weights, groups)
+        columns = self._learn_columns(texts)
+        examples = _read_from(columns, as_examples(inputs_for(texts, columns), answers, task, weights, groups))
         if task not in (None, examples.targets.task):
             raise DataError(f"{type(self).__name__} learns one target for each row, but y has several columns.")
-        recipe = as_recipe(default_preset(examples.inputs.form) if self.recipe is None else self.recipe)
+        recipe = as_recipe(default_preset(examples.targets.task) if self.recipe is None else self.recipe)
         run = self._run(None if dev is None else _held_out(dev, examples))
         self.model_ = train_model(recipe, examples, run, precision=precision)
         return self
+
+    def _learn_columns(self, texts: Any) -> Columns | None:
+        features = (self.feature,) if isinstance(self.feature, str) else tuple(self.feature or ())
+        columns = columns_of(texts, features)
+        self.__dict__.pop("feature_names_in_", None)
+        if columns:
+            self.feature_names_in_ = np.array(column_names(texts), object)
+        return columns
 
     def _model(self) -> Model:
         if not hasattr(self, "model_"):
@@ -100,14 +111,19 @@ class RecipeEstimator(BaseEstimator):
         return self.model_
 
     def _scores(self, texts: Any) -> Scores:
-        return self._model().scorer.score(texts, thread_count(self.n_jobs))
+        return self._model().scorer.score(inputs_for(texts, self.model_.columns), thread_count(self.n_jobs))
+
+
+def _read_from(columns: Columns | None, examples: Examples) -> Examples:
+    return replace(examples, columns=columns or unnamed_columns(examples.inputs))
 
 
 def _held_out(dev: Any, examples: Examples) -> Examples:
     if not isinstance(dev, tuple | list) or len(dev) != 2:
         raise DataError("dev must be a pair, as in dev=(texts, labels).")
     with naming("dev"):
-        held = as_examples(as_inputs(dev[0], examples.inputs.form), dev[1], examples.targets.task)
+        inputs = as_inputs(inputs_for(dev[0], examples.columns), examples.inputs.form)
+        held = as_examples(inputs, dev[1], examples.targets.task)
         if not len(held) or held.targets.task != examples.targets.task:
             raise DataError(f"Give at least one row, with {examples.targets.task} targets like those of y.")
     return replace(held, source="dev")
@@ -116,7 +132,9 @@ def _held_out(dev: Any, examples: Examples) -> Examples:
 class Classifier(ClassifierMixin, RecipeEstimator):
     """A text classifier. With no arguments it is the fast default: no search and no download.
 
-    `X` holds texts, or (n, 2) pairs. `y` holds labels, label lists or a 0/1 matrix, and is answered in kind.
+    `X` holds texts, or rows of several; a data frame is matched by column name when predicting.
+    `feature` names those of its columns that hold a category, a number or tags.
+    `y` holds labels, label lists or a 0/1 matrix, and is answered in kind.
     Soft labels are mappings from label to probability, or a matrix or frame with a column for each label.
     With `precision`, `predict` gives None where it abstains, so that this share of its answers is right.
     """
@@ -126,11 +144,13 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         recipe: Recipe | str | None = None,
         *,
         precision: float | None = None,
+        feature: str | Sequence[str] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
     ) -> None:
         super().__init__(recipe, random_state=random_state, n_jobs=n_jobs)
         self.precision = precision
+        self.feature = feature
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, dev: Any = None) -> Self:
         """`dev=(texts, labels)` lets training stop early. Rows that share one of `groups` are never split."""
@@ -208,14 +228,16 @@ class Embedder(TransformerMixin, RecipeEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """`X` holds texts or (n, 2) pairs. With `y` the recipe is trained, and kept as `model_`; floats regress."""
-        recipe = self._recipe()
+        recipe, self._columns = self._recipe(), self._learn_columns(X)
+        X = inputs_for(X, self._columns)
         if y is None:
             self._vectors = TextVectors(fit_encoder(recipe, as_inputs(X), thread_count(self.n_jobs)))
             self.__dict__.pop("model_", None)
             return self
         if "fold_head" in recipe.settings():  # Folding would leave scores in place of a vector.
             recipe = recipe.replace(fold_head=False)
-        self.model_ = train_model(recipe, as_examples(X, y, _task_of(y), sample_weight), self._run())
+        examples = _read_from(self._columns, as_examples(X, y, _task_of(y), sample_weight))
+        self.model_ = train_model(recipe, examples, self._run())
         self._vectors = TextVectors.of(self.model_.scorer)
         return self
 
@@ -236,6 +258,8 @@ class Embedder(TransformerMixin, RecipeEstimator):
     def _compute(self, values: Any, form: Form) -> np.ndarray:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError("This Embedder is not fitted yet. Call fit first.")
+        if self._columns and self._columns.paired == (form == "pair"):
+            values = inputs_for(values, self._columns)
         return self._vectors(as_inputs(values, form), thread_count(self.n_jobs))
 
 
@@ -250,6 +274,17 @@ def _task_of(answers: Any) -> Task | None:
 
 class Regressor(RegressorMixin, RecipeEstimator):
     """Predicts a number for each text or pair, under squared error whatever the recipe's `loss`."""
+
+    def __init__(
+        self,
+        recipe: Recipe | str | None = None,
+        *,
+        feature: str | Sequence[str] | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        super().__init__(recipe, random_state=random_state, n_jobs=n_jobs)
+        self.feature = feature
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, dev: Any = None) -> Self:
         return self._fit(X, y, "regression", sample_weight, groups, dev)

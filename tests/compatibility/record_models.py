@@ -29,11 +29,16 @@ from shallows import (
     Tagger,
     fasttext,
 )
+from shallows.base.tasks import Columns
 from shallows.comparison.tuned import train_model
 from shallows.data.loading import Reading, load_examples
 from shallows.data.values import as_examples
 from shallows.models.model import scores_of
+from shallows.models.recipes.sides import FeatureValues, FieldWords
 from shallows.models.scorers.blend import Cascade, margins
+from shallows.models.scorers.fields import WithSides
+from shallows.text.fields import inputs_for
+from shallows.training import fit_model, fit_scorer
 from shallows.training.run import Run
 from shallows.training.shrinking import shrink_model
 
@@ -46,6 +51,7 @@ PAIRS = list(zip(TEXTS, [*TEXTS[:45], *TEXTS[:45][::-1]], strict=True))
 SAME = [int(first == second) for first, second in PAIRS]
 TAGS = [["B-LONG" if len(word) > 4 else "O" for word in text.split()] for text in TEXTS]
 INPUTS = {"text": PROBES, "pair": list(zip(PROBES, PROBES[:3] * 3, strict=True)), "tokens": [p.split() for p in PROBES]}
+INPUTS["fields"] = list(zip(PROBES, PROBES[::-1], ["f", "s, w", "new"] * 3, [30, 41.5, None] * 3, strict=True))
 SMALL = {"vectors": "vectors.txt"}
 
 
@@ -82,7 +88,18 @@ def cascade():
     return replace(table, scorer=Cascade(table.scorer, 0.5, other.scorer, margin))
 
 
+def of_records():
+    """With the features and the first field's words as sides, whatever validation would say."""
+    rows = [(*pair, label[0], len(pair[0])) for pair, label in zip(PAIRS[::-1], LABELS[::-1], strict=True)]
+    columns = Columns(("title", "body"), features=("kind", "size"))
+    examples = replace(as_examples(inputs_for(rows, columns), LABELS[::-1]), columns=columns)
+    model = fit_model(BagOfWords(ngrams=1), examples, Run())
+    sides = [fit_scorer(side, examples, Run()).scorer for side in (FeatureValues(), FieldWords())]
+    return replace(model, scorer=WithSides((model.scorer, *sides), (0.6, 0.3, 0.4), np.float32([0.1, 0, -0.1])))
+
+
 MAKERS = {
+    "records": of_records,
     "fused": lambda: fitted(Fused(**SMALL)),
     "fused-regression": lambda: fitted(
         Fused(vectors=None, counting="presence"), answers=[len(x) for x in LABELS], estimator=Regressor

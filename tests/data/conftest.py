@@ -1,8 +1,4 @@
-import logging
-
 import pytest
-
-from shallows.base.progress import log
 
 
 @pytest.fixture
@@ -14,9 +10,3 @@ def write(tmp_path):
         return path
 
     return write
-
-
-@pytest.fixture
-def notices(caplog):
-    caplog.set_level(logging.INFO, log.name)
-    return caplog

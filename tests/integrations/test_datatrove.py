@@ -78,3 +78,10 @@ def test_a_fasttext_model(shared):
     step = DatatroveFilter(shared / "data/models/lid.176.ftz", [("fr", 0.65)])
     texts = "This is a sentence in English.", "Voici une phrase\nécrite en français."
     assert kept(step, *texts) == [texts[1]]
+
+
+def test_a_model_of_records_finds_its_other_fields_in_the_metadata():
+    records = [{"text": "the same words", "source": source, "label": source} for source in ("wiki", "spam") * 10]
+    step = DatatroveFilter(shallows.train(records, feature="source"), ("wiki", 0.5))
+    documents = [Document("the same words", source, metadata={"source": source}) for source in ("spam", "wiki")]
+    assert [document.id for document in step.run(documents)] == ["wiki"]

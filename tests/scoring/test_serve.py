@@ -249,3 +249,18 @@ def test_a_taken_port_or_an_empty_token_is_one_clear_error(cli, client, path, mo
     monkeypatch.setenv("SHALLOWS_TOKEN", " ")
     empty = cli("serve", path, "--port", client.base_url.port)
     assert empty.code == 2 and "SHALLOWS_TOKEN is empty" in empty.err
+
+
+def test_a_model_of_records_takes_objects_lists_and_whole_texts(tmp_path):
+    records = [{"subject": text, "body": "hello there " * 9, "tier": n % 4} for n, text in enumerate(TEXTS)]
+    labelled = [record | {"label": label} for record, label in zip(records, LABELS, strict=True)]
+    model = shallows.train(labelled, feature="tier", out=tmp_path / "model")
+    with serving(tmp_path / "model") as client:
+        assert client.get("/model").json()["fields"] == ["subject", "body", "tier"]
+        results = predict(client, texts=records)["results"]
+        np.testing.assert_allclose([r["probability"] for r in results], model.predict_proba(records).max(axis=1))
+        assert predict(client, text=list(records[1].values())) == results[1]
+        assert predict(client, text="rain") == predict(client, text={"body": "rain", "unread": [1]})
+        assert client.post("/explain", json={"text": {"subject": "rain"}}).json()["parts"][0][0] == "subject: rain"
+        refused = client.post("/predict", json={"text": {"title": "rain"}})
+        assert refused.status_code == 422 and "'subject', 'body'" in refused.json()["detail"]

@@ -28,7 +28,7 @@ def rewrites(count, seed=0):
 @pytest.fixture(scope="module")
 def model():
     pairs, shared = rewrites(400)
-    return Classifier().fit(pairs, shared > 3).model_
+    return Classifier("overlap").fit(pairs, shared > 3).model_
 
 
 keys = st.lists(st.integers(0, 40).map(lambda key: 8 * key), unique=True, max_size=20)  # They collide in the slots.
@@ -52,9 +52,10 @@ def test_the_measures_of_a_small_pair(model):
     np.testing.assert_allclose(model.embed([("a bb cc 12", "A bb dd")])[0], [*first, *second, *both], rtol=1e-6)
 
 
-def test_it_is_the_default_on_pairs_and_scores_alike_everywhere(model):
+def test_it_joins_the_default_on_pairs_and_scores_alike_everywhere():
+    pairs, shared = rewrites(400)
+    model = Classifier().fit(pairs, shared > 3).model_
     pairs, shared = rewrites(100, seed=1)
-    assert model.settings["recipe"] == "Overlap"
     assert np.mean(model.predict(pairs) == (shared > 3)) > 0.97
     loaded = shallows.load(model.to_bytes())
     np.testing.assert_array_equal([loaded.predict_proba([pair])[0] for pair in pairs], model.predict_proba(pairs))

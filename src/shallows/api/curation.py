@@ -14,7 +14,7 @@ from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.phrases import listed
 from shallows.models.decision import Refusals
-from shallows.models.model import Model, scores_of
+from shallows.models.model import Model, form_of, scores_of
 from shallows.scoring.answers import Answerer, Question
 from shallows.scoring.batches import Added
 from shallows.scoring.conditions import Condition
@@ -66,10 +66,10 @@ def answerers_for(requests: Sequence[Request]) -> list[Answerer]:
     opened = cache(as_model)
     answerers = [Answerer(opened(model), question) for model, question in requests]
     for answerer in answerers[1:]:
-        if answerer.model.scorer.form != answerers[0].model.scorer.form:
+        if form_of(answerer.model) != form_of(answerers[0].model):
             raise SettingError(
                 f"--also {answerer.names[0]}: every model reads the same input, but this one takes "
-                f"{answerer.model.scorer.form} and the first {answerers[0].model.scorer.form}. Run it on its own."
+                f"{form_of(answerer.model)} and the first {form_of(answerers[0].model)}. Run it on its own."
             )
     return answerers
 

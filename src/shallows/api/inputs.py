@@ -33,6 +33,7 @@ def reading_from(given: LabelOptions) -> Reading:
     text, label = names_in(options.get("text")), names_in(options.get("label"))
     group, weight, time = options.get("group"), options.get("weight"), options.get("time")
     columns = Columns(text, label, group, weight, exact_labels=bool(options.get("exact_labels")), time=time)
+    columns = replace(columns, features=names_in(options.get("feature")))
     return Reading(columns, options.get("task"), read_options(options), timed=bool(time))
 
 

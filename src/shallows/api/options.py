@@ -37,6 +37,7 @@ class TrainingOptions(LabelOptions, total=False):
     """For whatever learns from them."""
 
     time: str | None
+    feature: str | Sequence[str]
     weight: str | None
     task: str | None
     metric: str | None

@@ -22,7 +22,7 @@ from shallows.data.places import Place
 from shallows.data.records import Source
 from shallows.data.sources import find_sources
 from shallows.models.container import map_file
-from shallows.models.model import Model
+from shallows.models.model import Model, form_of
 from shallows.scoring.answers import Answerer, Question
 from shallows.scoring.job import Job
 from shallows.scoring.reader import ChunkReader
@@ -114,8 +114,8 @@ def _reader(answerers: Sequence[Answerer], sieve: Sieve, options: TextOptions, s
 
 def reader_for(model: Model, options: TextOptions, added: tuple[str, ...] = (), skips_bad: bool = False) -> ChunkReader:
     given, remembered = names_in(options.get("text")), model.columns or Columns()
-    form, most_records = model.scorer.form, max(_MOST_SCORES // model.scorer.outputs, 1)
-    sides = 2 if form == "pair" or remembered.paired else 1
+    form, most_records = form_of(model), max(_MOST_SCORES // model.scorer.outputs, 1)
+    sides = 2 if form == "pair" else 1
     return ChunkReader(given, remembered, {sides: added}, most_records, form == "tokens", skips_bad)
 
 

@@ -36,6 +36,8 @@ def study(
     for option, value in unsuited.items():
         if value is not None:
             raise SettingError(f"--{option} does not apply to the {name} study. Leave it out.")
+    if options.get("feature"):
+        raise SettingError("A study is of the text alone. Leave out --feature.")
     if name == BASELINES:
         return study_baselines(data, out_dir, models, seeds, trials, options)
     if not hasattr(study_named(name), "MODELS") and models:

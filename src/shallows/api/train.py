@@ -55,7 +55,7 @@ def train(
     examples = load_examples(data, replace(reading, timed=True), old.columns if old else None, remembered_task)
     examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
     if not (old or model):
-        recipe = as_recipe(default_preset(examples.inputs.form))
+        recipe = as_recipe(default_preset(examples.targets.task))
     run, tuning = run_from(options, held_out(dev, reading, examples)), old.tuning if old else {}
     if not run.metric:
         run = replace(run, metric=_inherited_metric(tuning, examples))

@@ -119,11 +119,12 @@ def explain(
     """Show which words and n-grams moved a model's score."""
     from shallows.api.predict import texts_for
     from shallows.comparison.report.terminal import explanation_blocks, show
+    from shallows.models.model import form_of
 
     if texts and data:
         raise SettingError("TEXT and --data both say what to explain. Give one of them.")
     loaded = shallows.load(model)
-    paired = loaded.scorer.form == "pair" or bool(loaded.columns and loaded.columns.paired)
+    paired = form_of(loaded) == "pair"
     items = texts_for(loaded, data, options) if data else _items(texts or _piped_lines(), paired)
     for number, item in enumerate(items):
         explanation, probability = loaded.explain(item, label=label), None

@@ -9,6 +9,7 @@ import numpy as np
 
 from shallows.comparison.alignment import spelled
 from shallows.comparison.copies import overlapping, text_prints
+from shallows.comparison.giveaways import giveaway_warnings
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.models.metrics.labels import padded
 from shallows.models.metrics.metric import ratio
@@ -75,6 +76,7 @@ def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1, apa
     leaked = np.concatenate([prints[name][rows] for name, rows in copied.items()])
     shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
     warnings = [_imbalance(train.targets), *(train.intake.advice if train.intake else ())]
+    warnings += giveaway_warnings(train)
     for name, split in others.items():
         warnings += [_leak(name, copied[name]), _unseen(name, split.targets, len(train.targets.labels))]
     if "development" in others:

@@ -9,6 +9,7 @@ import numpy as np
 
 from shallows.base.ragged import Indices
 from shallows.comparison.abstention import fit_abstention, held_out_shares, learn_entries
+from shallows.comparison.sides import Sides, weigh_sides
 from shallows.comparison.splits import Validation, assign_parts
 from shallows.comparison.thresholds import tune_thresholds
 from shallows.comparison.trials import Trial
@@ -24,12 +25,12 @@ from shallows.models.scope import Scope
 from shallows.models.scorer import Float32, Scorer, Scores
 from shallows.models.scorers.bag import Bag
 from shallows.models.scorers.blend import Cascade, blend, blend_scores, margins
+from shallows.models.scorers.fields import WithSides
 from shallows.models.seen import sketch_rows
-from shallows.training.calibration import Mixture, fit_mixture
+from shallows.training.calibration import MOST_SCORES, Mixture, fit_mixture
 from shallows.training.decisions import plain_decision
 
 _CROSS_FIT_PARTS = 3
-_MOST_SCORES = 200_000  # For fitting a handful of weights; more costs time and changes nothing.
 # The share of the loss that a member must remove to earn its prediction time: among its like, and beside a fused table.
 _WORTHWHILE_GAIN, _WORTHWHILE_GAIN_OVER_TABLE = 0.002, 0.02
 _DEFERRED_SHARE = 0.05  # A partner is up to 20 times as slow as the table, so this at most doubles its time.
@@ -47,6 +48,7 @@ class Blueprint:
     """All that a model needs besides its members' refitted scorers.
 
     `scores` and `outcome` are for the held-out rows, each judged by weights and thresholds that never saw it.
+    The last `members` are those of the `sides`, if there are any.
     """
 
     members: tuple[Trial, ...]
@@ -58,9 +60,13 @@ class Blueprint:
     tuning: dict[str, str | float]
     deferral: Deferral | None = None
     scope: Scope | None = None
+    sides: Sides | None = None
 
     def build(self, scorers: Sequence[Scorer], examples: Examples) -> Model:
-        scorer, settings = self._combined(scorers), self.recipe.to_json()
+        own = len(scorers) - len(self.sides.trials if self.sides else ())
+        scorer, settings = self._combined(scorers[:own]), self.recipe.to_json()
+        if self.sides:
+            scorer = WithSides((scorer, *scorers[own:]), self.sides.mixture.weights, self.sides.mixture.shift)
         task, sketch = examples.targets.task, examples.remember("sketch", lambda: sketch_rows(examples.inputs))
         return Model(scorer, self.decision, task, settings, examples.columns, self.tuning, self.scope, sketch)
 
@@ -83,6 +89,7 @@ class Blender:
     metric: Metric
     precision: float | None = None
     seed: int = 0
+    sides: tuple[Trial, ...] = ()
 
     @property
     def held(self) -> Examples:
@@ -103,7 +110,7 @@ class Blender:
         rows = np.arange(len(self.held))
         members, mixture = self._partnered(table, trials, rows) if table else self._worthwhile(trials, rows)
         scores, deferral = self._cross_fitted_scores(trials, table), None
-        if table and len(members) > 1 and self.held.targets.exclusive:
+        if table and len(members) > 1 and self.held.targets.exclusive and self.held.inputs.form == "text":
             scores, deferral = self._deferring(table, scores)
         recipe = Ensemble(members=tuple(trial.recipe for trial in members))
         return replace(self._finish(tuple(members), mixture, scores, recipe), deferral=deferral)
@@ -141,7 +148,7 @@ class Blender:
 
     def _mix(self, trials: Sequence[Trial], rows: Indices) -> Mixture:
         targets = self.held.targets
-        rows = rows[:: len(rows) * targets.outputs // _MOST_SCORES + 1]
+        rows = rows[:: len(rows) * targets.outputs // MOST_SCORES + 1]
         weights = np.ones(len(rows)) if self.held.weights is None else self.held.weights[rows]
         # A shift towards the true label shares would undo the members' class weights.
         balanced = any(trial.recipe.class_weight is not None for trial in trials)
@@ -165,13 +172,17 @@ class Blender:
         return Scores(values, scores.known)
 
     def _finish(self, members: tuple[Trial, ...], mixture: Mixture | None, scores: Scores, recipe: Recipe) -> Blueprint:
+        if sides := weigh_sides(members, scores, self.sides, self.held, self._parts()) if self.sides else None:
+            members, scores = members + sides.trials, sides.scores
         plain = plain_decision(self.train)
         decision, outcome = tune_thresholds(plain, scores, self.held, self.metric), plain.outcome(scores)
         if decision is not plain:
             for fitted, judged in self._parts():
                 tuned = tune_thresholds(plain, scores.take(fitted), self.held.take(fitted), self.metric)
                 outcome.values[judged] = tuned.choose(scores.take(judged))
-        blueprint = Blueprint(members, mixture, decision, scores, outcome, recipe, {"metric": self.metric.name})
+        blueprint = Blueprint(
+            members, mixture, decision, scores, outcome, recipe, {"metric": self.metric.name}, sides=sides
+        )
         return blueprint if self.precision is None else self._abstaining(blueprint, self.precision)
 
     def _abstaining(self, blueprint: Blueprint, precision: float) -> Blueprint:

@@ -17,6 +17,7 @@ from shallows.comparison.finals import INTERRUPTED_REFIT, Refit, measured_entry,
 from shallows.comparison.lineup import BASELINE, ENSEMBLE, choose_presets
 from shallows.comparison.results import Comparison, Entry
 from shallows.comparison.search import Search
+from shallows.comparison.sides import sides_for, sides_in_words, validate_sides
 from shallows.comparison.significance import includes_zero, interval, resampled_scores
 from shallows.comparison.splits import Validation, plan_validation
 from shallows.comparison.thresholds import warn_if_silent
@@ -77,17 +78,23 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run) -> Com
     searched, notes = _sample(train, run)
     validation = plan_validation(searched, run.dev, plan.folds, run.seed, run.threads, plan.precision is not None)
     run = replace(run, dev=None)
+    recipes = [preset.recipe for preset in presets]
+    wanted = sides_for(recipes, train)
     with single_threaded_blas():
+        # A side that is also a preset joins with the settings that the search finds.
+        sides = validate_sides([side for side in wanted if side not in recipes], validation, run)
         search = _search([p for p in presets if p.name != ENSEMBLE], train, len(test), validation, metric, plan, run)
         for fold in validation.folds:
             fold.train.forget()
         bests = {tuner.preset.name: tuner.best for tuner in search.tuners if tuner.best}
-        refits, failures = refit_all(bests, train, run)
+        refits, failures = refit_all(bests | {repr(side.recipe): side for side in sides}, train, run)
         skipped |= _reasons_for_no_result(search) | failures
-        if not refits:
+        bests = {name: trial for name, trial in bests.items() if trial in refits}
+        if not bests:
             raise TrainingError(f"No preset could be trained. {' '.join(dict.fromkeys(skipped.values()))}")
-        blender = Blender(train, validation, metric, plan.precision, run.seed)
-        blueprints = {name: blender.single(trial) for name, trial in bests.items() if trial in refits}
+        sides += tuple(bests[preset.name] for preset in presets if preset.recipe in wanted and preset.name in bests)
+        blender = Blender(train, validation, metric, plan.precision, run.seed, tuple(filter(refits.get, sides)))
+        blueprints = {name: blender.single(trial) for name, trial in bests.items()}
         members = [blueprint.members[0] for name, blueprint in blueprints.items() if name != BASELINE]
         if any(preset.name == ENSEMBLE for preset in presets):
             if len(members) > 1:
@@ -97,7 +104,7 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run) -> Com
         entries = _entries(blueprints, refits, search, blender, test, run)
     train.forget()
     warn_if_silent(blueprints[entries[0].name].decision, plan.precision)
-    notes += _notes(search, plan)
+    notes += _notes_on_sides(blueprints, train) + _notes(search, plan)
     interrupted = search.interrupted or INTERRUPTED_REFIT in failures.values() or len(entries) < len(blueprints)
     return Comparison(
         entries, metric, train, validation.held, test, validation.description, run.seed, skipped, notes, interrupted
@@ -174,6 +181,14 @@ def _entries(
 def _reasons_for_no_result(search: Search) -> dict[str, str]:
     unfinished = "The search was interrupted." if search.interrupted else "The budget had no room for it."
     return {t.preset.name: t.errors[0] if t.errors else unfinished for t in search.tuners if not t.best}
+
+
+def _notes_on_sides(blueprints: dict[str, Blueprint], train: Examples) -> tuple[str, ...]:
+    names: dict[str, list[str]] = {}
+    for name, blueprint in blueprints.items():
+        if blueprint.sides:
+            names.setdefault(sides_in_words(blueprint.sides, train), []).append(name)
+    return tuple(f"Added to {', '.join(own)}: {words}." for words, own in names.items())
 
 
 def _notes(search: Search, plan: Plan) -> tuple[str, ...]:

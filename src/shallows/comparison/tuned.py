@@ -3,11 +3,15 @@
 from dataclasses import replace
 from numbers import Real
 
+import numpy as np
+
 from shallows.base.errors import DataError, SettingError, TrainingError
 from shallows.base.progress import log
 from shallows.base.threads import parallel_map
 from shallows.comparison.blending import Blender
+from shallows.comparison.giveaways import giveaway_warnings
 from shallows.comparison.lineup import BASELINE, ENSEMBLE, choose_presets
+from shallows.comparison.sides import fit_unweighed, sides_for, sides_in_words, validate_sides
 from shallows.comparison.splits import Validation, aligned_dev, plan_validation
 from shallows.comparison.thresholds import threshold_in_words, thresholds_by_label, warn_if_silent
 from shallows.comparison.trials import Trial, attempt, validate
@@ -17,10 +21,11 @@ from shallows.models.model import Model
 from shallows.models.recipes.base import Recipe
 from shallows.models.recipes.ensemble import Ensemble
 from shallows.text.vectors import DEFAULT_VECTORS
-from shallows.training import fit_model, fit_scorer, require_learnable, require_support
+from shallows.training import fit_scorer, require_learnable, require_support
 from shallows.training.run import Run
 
 _FEWEST_ROWS_TO_TUNE = 50
+_MOST_ROWS_FOR_SIDES = 50_000  # Where validation is only for their few weights.
 
 
 def train_model(
@@ -32,37 +37,49 @@ def train_model(
     calibrate: bool = False,
     vectors: str | None = DEFAULT_VECTORS,
 ) -> Model:
-    """A blend, a precision target, multi-label thresholds and `calibrate` each cost a round of validation.
+    """A blend, a precision target, multi-label thresholds, several fields and `calibrate` each need validation.
 
-    It is the round that `compare` runs, so the same settings, rows and seed give the same thresholds.
+    It is the one round that `compare` runs, so the same settings, rows and seed give the same thresholds.
     """
     require_learnable(examples)
     require_support(recipe, examples)
     require_reachable(precision, examples)
     metric = metric_for(examples.targets, run.metric)
-    optional = (calibrate or examples.targets.task == "multi-label") and len(examples) >= _FEWEST_ROWS_TO_TUNE
+    for warning in giveaway_warnings(examples):
+        log.warning(warning)
+    sides, calibrate = sides_for([recipe], examples), calibrate or examples.targets.task == "multi-label"
+    optional = (calibrate or sides) and len(examples) >= _FEWEST_ROWS_TO_TUNE
     required = precision is not None or isinstance(recipe, Ensemble)
     if run.dev is not None:
         run = replace(run, dev=aligned_dev(run.dev, examples, run.threads))
     if not (optional or required):
-        return fit_model(recipe, examples, run)
+        return fit_unweighed(recipe, examples, run)
     try:
-        validation = plan_validation(examples, run.dev, None, run.seed, run.threads, precise=precision is not None)
+        validated = examples if required or calibrate else _sample(examples, run)
+        validation = plan_validation(validated, run.dev, None, run.seed, run.threads, precise=precision is not None)
     except DataError:  # Many rows, but too few distinct ones.
         if required:
             raise
-        return fit_model(recipe, examples, run)
+        return fit_unweighed(recipe, examples, run)
     run = replace(run, dev=None)
-    blender = Blender(examples, validation, metric, precision, run.seed)
+    blender = Blender(examples, validation, metric, precision, run.seed, validate_sides(sides, validation, run))
     if isinstance(recipe, Ensemble):
         blueprint = blender.ensemble(_member_trials(recipe, examples, validation, run, vectors))
     else:
         blueprint = blender.single(validate(recipe.resolved(examples.profile), validation, run))
+    if blueprint.sides:
+        log.info(f"Beside the joined text, the model weighs {sides_in_words(blueprint.sides, examples)}.")
     warn_if_silent(blueprint.decision, precision)
     if precision is not None:
         threshold = threshold_in_words(thresholds_by_label(blueprint.decision))
         log.info(f"{threshold} In validation it abstained on {blueprint.tuning['abstained']:.1%} of the rows.")
     return blueprint.build([fit_scorer(trial.recipe, examples, run).scorer for trial in blueprint.members], examples)
+
+
+def _sample(examples: Examples, run: Run) -> Examples:
+    if len(examples) <= _MOST_ROWS_FOR_SIDES:
+        return examples
+    return examples.take(np.sort(run.random().choice(len(examples), _MOST_ROWS_FOR_SIDES, replace=False)))
 
 
 def require_reachable(precision: float | None, examples: Examples) -> None:

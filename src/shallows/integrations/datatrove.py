@@ -10,9 +10,10 @@ import numpy as np
 
 from shallows.base.errors import MissingExtraError, SettingError
 from shallows.base.files import StrPath
-from shallows.base.tasks import LABEL_PREFIX, Label
+from shallows.base.tasks import LABEL_PREFIX, Columns, Label
 from shallows.loading import load
-from shallows.models.model import Model
+from shallows.models.model import Model, form_of
+from shallows.text.fields import inputs_for
 
 try:
     from datatrove.pipeline.filters.base_filter import BaseFilter
@@ -44,7 +45,7 @@ class DatatroveFilter(BaseFilter):
     ) -> None:
         super().__init__(exclusion_writer, batch_size)
         self._source = model if isinstance(model, Model) else os.fspath(model)
-        if self._model.scorer.form != "text" or not self._model.labels:
+        if form_of(self._model) != "text" or not self._model.labels:
             raise SettingError("DatatroveFilter needs a model that gives labels to one text. Train a classifier.")
         self._keep, self._remove = self._thresholds(keep_labels), self._thresholds(remove_labels)
         saved = self._model.labels if save_labels_in_metadata else []
@@ -78,7 +79,7 @@ class DatatroveFilter(BaseFilter):
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Any]) -> list[bool]:
-        scores = self._model.scorer.score([doc.text for doc in batch])
+        scores = self._model.scorer.score(_inputs(batch, self._model.columns))
         probabilities = self._model.decision.probabilities(scores)
         saved = probabilities[:, : len(self._keys)].tolist()
         for doc, row, known in zip(batch, saved, scores.known, strict=True):
@@ -88,3 +89,10 @@ class DatatroveFilter(BaseFilter):
             return scores.known & np.any(probabilities[:, list(thresholds)] >= list(thresholds.values()), axis=1)
 
         return list(((reached(self._keep) | (not self._keep)) & ~reached(self._remove)).tolist())
+
+
+def _inputs(documents: list[Any], columns: Columns | None) -> Any:
+    """A document's text is a record's last text field. Any others are in its metadata."""
+    if columns is None or len(columns.fields) < 2:
+        return [document.text for document in documents]
+    return inputs_for([document.metadata | {columns.text[-1]: document.text} for document in documents], columns)

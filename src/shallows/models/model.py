@@ -8,7 +8,7 @@ import numpy as np
 
 from shallows.base.files import StrPath, write_file
 from shallows.base.parts import Part, require
-from shallows.base.tasks import Columns, Label, Task
+from shallows.base.tasks import Columns, Form, Label, Task
 from shallows.base.threads import thread_count
 from shallows.models.container import names_fasttext, serialise
 from shallows.models.decision import Decision
@@ -16,7 +16,8 @@ from shallows.models.explanation import Explanation, explain
 from shallows.models.key_filter import KeyFilter
 from shallows.models.scope import Scope
 from shallows.models.scorer import Scorer, Scores
-from shallows.text.conversion import map_blocks
+from shallows.text.conversion import as_inputs, map_blocks
+from shallows.text.fields import inputs_for
 from shallows.text.inputs import Inputs
 
 
@@ -25,7 +26,8 @@ class Model(Part, kind="model"):
     """An immutable fitted model, safe to share between threads. Get one from `load`, `compare` or an estimator.
 
     Its methods take a list, array, Series or Arrow column of texts ((n, 2) for pairs, token lists for
-    tagging), or one `str`, which gets one answer. `threads` defaults to every core.
+    tagging), or records: a data frame or a list of dicts, matched to `columns` by name. One `str` or one dict gets
+    one answer. `threads` defaults to every core.
     """
 
     scorer: Scorer
@@ -48,19 +50,19 @@ class Model(Part, kind="model"):
 
     def predict(self, texts: Any, *, threads: int | None = None) -> Any:
         """A list of labels, label lists or numbers, with None where the model abstains."""
-        if not isinstance(texts, str):
+        if not isinstance(texts, str | dict):
             return self.decision.answers(scores_of(self, texts, thread_count(threads)))
-        if self.scope or self.scorer.form != "text":
+        if self.scope or not self._reads_alone(texts):
             return self.predict([texts])[0]
         return self.decision.answer(self.scorer, texts)
 
     def predict_proba(self, texts: Any, *, threads: int | None = None) -> Any:
         """An (n, labels) array; for tagging, a (tokens, labels) array for each sentence."""
-        if isinstance(texts, str):
-            if self.scorer.form != "text":
+        if isinstance(texts, str | dict):
+            if not self._reads_alone(texts):
                 return self.predict_proba([texts])[0]
             return self.decision.probabilities(self.decision.lone(self.scorer.score_text(texts)))[0]
-        scores = self.scorer.score(texts, thread_count(threads))
+        scores = self.scorer.score(inputs_for(texts, self.columns), thread_count(threads))
         probabilities = self.decision.probabilities(scores)
         if scores.offsets is None:
             return probabilities
@@ -68,13 +70,15 @@ class Model(Part, kind="model"):
 
     def embed(self, texts: Any, *, threads: int | None = None) -> np.ndarray:
         """The vector that the head reads for each text. A linear model's has one value for each score."""
-        if isinstance(texts, str):
+        if isinstance(texts, str | dict):
             return self.embed([texts])[0]
+        texts = inputs_for(texts, self.columns)
         return np.concatenate(map_blocks(self.scorer.embed_block, texts, self.scorer.form, thread_count(threads)))
 
     def explain(self, text: Any, *, label: Label | None = None) -> Explanation:
-        """What moved the score of `label` (by default the likeliest) for one text or one pair."""
-        return explain(self.scorer, self.decision, self.task in ("single-label", "ranking"), text, label)
+        """What moved the score of `label` (by default the likeliest) for one text, pair or record."""
+        record = as_inputs(inputs_for([text], self.columns), self.scorer.form)
+        return explain(self.scorer, self.decision, self.task in ("single-label", "ranking"), record, label)
 
     def save(self, path: StrPath) -> None:
         """Write the model, replacing any file at `path` only once the new one is whole.
@@ -90,13 +94,25 @@ class Model(Part, kind="model"):
         """The content of the model's file, which `load` also accepts."""
         return serialise(self)
 
+    def _reads_alone(self, text: Any) -> bool:
+        """Whether one input can skip the work of a batch."""
+        return isinstance(text, str) and self.scorer.form == "text" and not (self.columns and self.columns.paired)
+
     def __repr__(self) -> str:
         labels = f", {len(self.labels)} labels" if self.labels else ""
         return f"<Model {self.settings.get('recipe', self.scorer.kind)}: {self.task}{labels}>"
 
 
+def form_of(model: Model) -> Form:
+    """What a caller gives it: "text" for one text or one document's fields, however its scorer reads them."""
+    if model.columns and model.columns.paired:
+        return "pair"
+    return "text" if model.scorer.form == "fields" else model.scorer.form
+
+
 def scores_of(model: Model, inputs: Any, threads: int = 1) -> Scores:
     """The scorer's scores, with the unfamiliar inputs marked. Whatever lets a model abstain must score by this."""
+    inputs = inputs_for(inputs, model.columns)
     if (scope := model.scope) is None:
         return model.scorer.score(inputs, threads)
 

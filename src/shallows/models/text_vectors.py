@@ -8,6 +8,7 @@ from shallows.base.errors import SettingError
 from shallows.base.threads import parallel_map
 from shallows.models.scorer import Float32, Scorer
 from shallows.models.scorers.encoder import TextEncoder
+from shallows.models.scorers.fields import main_scorer
 from shallows.models.scorers.pooled import Pooled
 from shallows.models.scorers.shrunk import Shrunk
 from shallows.text.inputs import Inputs, Pairs
@@ -22,7 +23,7 @@ class TextVectors:
 
     @staticmethod
     def of(scorer: Scorer) -> "TextVectors":
-        scorer = scorer.scorer if isinstance(scorer, Shrunk) else scorer
+        scorer = main_scorer(scorer.scorer if isinstance(scorer, Shrunk) else scorer)
         if isinstance(scorer, Pooled):
             return TextVectors(scorer.encoder, scorer.form == "pair")
         if scorer.form != "text":

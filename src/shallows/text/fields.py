@@ -26,7 +26,7 @@ def assemble(columns: Columns, cells: Sequence[Texts]) -> Inputs:
 
 def inputs_for(values: Any, columns: Columns | None) -> Any:
     """A frame, a list of dicts or a list of rows, as a scorer takes it. Plain texts pass through unconverted."""
-    if columns is None or isinstance(values, Inputs):
+    if columns is None or not columns.text or isinstance(values, Inputs):
         return values
     if (named := _named_columns(values, columns.fields)) is not None:
         return _by_name(named, columns)
@@ -49,8 +49,11 @@ def columns_of(values: Any, features: Sequence[str] = ()) -> Columns | None:
 
 def unnamed_columns(inputs: Inputs) -> Columns | None:
     """For rows of several texts that came without names."""
-    places = range(1, len(inputs.sides) + 1)
-    return Columns(tuple(f"column_{place}" for place in places)) if isinstance(inputs, Fields) else None
+    return Columns(_placeholders(len(inputs.sides))) if isinstance(inputs, Fields) else None
+
+
+def _placeholders(count: int) -> tuple[str, ...]:
+    return tuple(f"column_{place}" for place in range(1, count + 1))
 
 
 def column_names(values: Any) -> tuple[str, ...] | None:
@@ -103,14 +106,17 @@ def _named_columns(values: Any, wanted: Sequence[str]) -> dict[str, Any] | None:
     return {name: [row.get(name) for row in values] for name in wanted}  # A dict may leave out what is empty.
 
 
-def _by_name(named: dict[str, Any], columns: Columns) -> Inputs:
+def _by_name(named: dict[str, Any], columns: Columns) -> Any:
     missing = [name for name in columns.fields if name not in named]
+    if len(columns.fields) == 1 and (not missing or len(named) == 1):
+        return named.get(columns.text[0], next(iter(named.values())))
     if not missing:
         return _by_place([named[name] for name in columns.fields], columns)
     if len(named) == 1 and (name := next(iter(named))) not in columns.features:
         return _lone_texts(named[name], columns, columns.text.index(name) if name in columns.text else -1)
     if len(missing) == len(columns.fields) == len(named):
-        log.warning(f"Reading {listed(named)} as the model's {listed(columns.fields)}, in that order.")
+        if columns.fields != _placeholders(len(named)):
+            log.warning(f"Reading {listed(named)} as the model's {listed(columns.fields)}, in that order.")
         return _by_place(list(named.values()), columns)
     raise DataError(f"The model reads {listed(missing)}, but the frame has {listed(named)}. Add or rename a column.")
 

@@ -25,6 +25,8 @@ _TRAINERS = {
     "SWEM": "training.embeddings.swem:fit",
     "TTBB": "training.embeddings.ttbb:fit",
     "Overlap": "training.overlap:fit",
+    "FieldWords": "training.sides:fit_field",
+    "FeatureValues": "training.sides:fit_features",
     "CRF": "training.crf:fit",
     "CNN": "training.neural.fitting:fit",
     "LSTM": "training.neural.fitting:fit",

@@ -12,6 +12,7 @@ from shallows.data.examples import Targets
 from shallows.models.decision import exclusive_probabilities, sigmoid
 from shallows.models.scorer import Float32
 
+MOST_SCORES = 200_000  # For fitting a handful of weights; more costs time and changes nothing.
 _NEWTON_STEPS = 30
 _LEAST_WEIGHT = 1e-3  # Of a lone member: a weight of zero would erase the order of its scores.
 

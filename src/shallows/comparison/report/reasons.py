@@ -14,6 +14,7 @@ from shallows.models.explanation import explain, label_direction, readable
 from shallows.models.metrics.labels import correct, padded
 from shallows.models.model import Model
 from shallows.models.scorers.bag import Bag
+from shallows.models.scorers.fields import main_scorer
 from shallows.text.corpus import learn_corpus
 
 _SAMPLED_BYTES = 1 << 20
@@ -42,7 +43,7 @@ def telling_features(comparison: Comparison, saved: Entry) -> tuple[str, dict[st
 
     A weight counts by the cube root of how often its feature occurs, or the lists would be all rarities.
     """
-    scorers = [(entry.name, entry.model.scorer) for entry in (saved, *comparison.entries) if entry.model]
+    scorers = [(entry.name, main_scorer(entry.model.scorer)) for entry in (saved, *comparison.entries) if entry.model]
     bags = [(name, bag) for name, bag in scorers if isinstance(bag, Bag) and bag.vocabulary.features.ngrams]
     if not bags:
         return None

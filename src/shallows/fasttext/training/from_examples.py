@@ -37,7 +37,8 @@ def fit_fasttext(examples: Examples, settings: Mapping[str, Any] | Sequence[str]
     """`settings` are fastText's own arguments. A `small` model is pruned and quantised, as in an .ftz file."""
     if not isinstance(examples.inputs, Texts) or examples.targets.task not in ("single-label", "multi-label"):
         raise SettingError(
-            "A fastText file gives labels to single texts, so it cannot hold this task. Use --out NAME.safetensors."
+            "A fastText file gives labels to single texts, so it cannot hold this task. "
+            "Use --out NAME.safetensors, or of several text columns name one with --text."
         )
     require_learnable(examples)
     suited = _suited_arguments(examples, examples.inputs).replace(seed=run.seed, thread=run.threads)

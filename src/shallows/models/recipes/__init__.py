@@ -6,13 +6,13 @@ from functools import cache
 from typing import Any
 
 from shallows.base.errors import SettingError
-from shallows.base.tasks import Form
+from shallows.base.tasks import Task
 from shallows.models.recipes.base import Preset, Recipe
 
 
-def default_preset(form: Form) -> str:
-    """The fast default for inputs of this form: no search, and no download."""
-    return {"text": "quick", "pair": "overlap", "tokens": "crf"}[form]
+def default_preset(task: Task = "single-label") -> str:
+    """The fast default for this task: no search, and no download."""
+    return {"ranking": "overlap", "tagging": "crf"}.get(task, "quick")
 
 
 @cache
@@ -34,7 +34,7 @@ def as_recipe(recipe: Recipe | str | None) -> Recipe:
         return recipe
     if not isinstance(recipe, str | None):
         raise SettingError(f"Expected a preset's name or a recipe such as BagOfWords(), but got {recipe!r:.60}.")
-    return preset_named(default_preset("text") if recipe is None else recipe).recipe
+    return preset_named(default_preset() if recipe is None else recipe).recipe
 
 
 def recipe_from_json(description: dict[str, Any]) -> Recipe:

@@ -44,7 +44,7 @@ class Recipe:
     class_weight: ClassWeight = None
 
     tasks: ClassVar[frozenset[Task]] = TEXT_TASKS
-    forms: ClassVar[frozenset[Form]] = frozenset({"text"})
+    forms: ClassVar[frozenset[Form]] = frozenset({"text", "pair"})
     # True where stopping after n epochs equals training for n, so that validation can choose `epochs`.
     epochs_from_validation: ClassVar[bool] = False
     # True where it is much the same model without pretrained vectors.

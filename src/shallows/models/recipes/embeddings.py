@@ -69,7 +69,6 @@ class EmbeddingRecipe(Recipe):
     average: bool = True
 
     tasks = TEXT_TASKS | {"ranking"}
-    forms = frozenset({"text", "pair"})
     epochs_from_validation = True
 
     def __post_init__(self) -> None:

@@ -101,7 +101,6 @@ class Transformer(Recipe):
     patience: Natural = 4
 
     tasks = TEXT_TASKS | {"ranking"}
-    forms = frozenset({"text", "pair"})
     epochs_from_validation = True
 
     def require_installed(self) -> None:

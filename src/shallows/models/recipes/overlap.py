@@ -41,4 +41,4 @@ def _space(profile: Profile) -> Space:
     return {"c": Span(0.1, 5.0), "ngram_weight": Span(0.2, 4.0), "ngrams": Choice((1, 2))}
 
 
-PRESETS = (Preset("overlap", Overlap(), "A linear model of the words that two texts share", _space, cost=3),)
+PRESETS = (Preset("overlap", Overlap(), "A linear model of the words that two texts share", _space, 3, "first"),)

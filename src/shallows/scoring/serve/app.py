@@ -17,7 +17,6 @@ from shallows.base.errors import DataError, SettingError
 from shallows.scoring.serve.bodies import parsed, read_body, require_plain
 from shallows.scoring.serve.gathering import Gatherer
 from shallows.scoring.serve.service import (
-    INPUTS,
     Answer,
     BatchReply,
     Description,
@@ -33,8 +32,9 @@ from shallows.scoring.serve.service import (
 _MOST_UNCOUNTED_BYTES = 1 << 16  # However many parts a smaller body has, it is parsed in a few milliseconds.
 _MOST_INLINE_BYTES = 1 << 13  # Scoring less than this takes less time than handing it to a thread.
 _MOST_KEYS = 16
-_VALUES_IN_A_TEXT = {"text": 1, "pair": 3}  # A list of tokens or of fields may have `_MOST_ITEMS`.
+_VALUES_IN_A_TEXT = {"text": 1, "pair": 3}  # A list of tokens may have `_MOST_ITEMS`.
 _MOST_ITEMS = 1000
+_MOST_FIELDS = 100  # Tags, and columns that the model does not read, in a record.
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     413: {"model": Refusal, "description": "The body or the batch is past its limit"},
     422: {"model": Refusal, "description": "The request is malformed, or does not suit this model"},
@@ -42,15 +42,15 @@ _REFUSALS: dict[int | str, dict[str, Any]] = {
 
 
 def build_app(service: Service, limits: Limits, token: str | None) -> FastAPI:
-    model, form = service.model, service.model.scorer.form
-    predict_request: Any = PredictRequest.__class_getitem__(INPUTS[form])
-    explain_request: Any = ExplainRequest.__class_getitem__(INPUTS[form])
+    model, form = service.model, service.form
+    predict_request: Any = PredictRequest.__class_getitem__(service.input_type)
+    explain_request: Any = ExplainRequest.__class_getitem__(service.input_type)
     guard = [] if token is None else [Depends(_Bearer(token))]
     app = FastAPI(title="shallows", version=__version__, redoc_url=None)
-    gatherer, most_values = (
-        Gatherer(service.predict),
-        limits.max_batch * _VALUES_IN_A_TEXT.get(form, _MOST_ITEMS) + _MOST_KEYS,
-    )
+    gatherer = Gatherer(service.predict)
+    in_a_text = _MOST_FIELDS + len(service.fields) if service.fields else _VALUES_IN_A_TEXT.get(form, _MOST_ITEMS)
+    most_values = limits.max_batch * in_a_text + _MOST_KEYS
+    most_keys = most_values if service.fields else _MOST_KEYS
 
     def taking(request: type[BaseModel]) -> dict[str, Any]:
         body = {"required": True, "content": {"application/json": {"schema": request.model_json_schema()}}}
@@ -58,7 +58,7 @@ def build_app(service: Service, limits: Limits, token: str | None) -> FastAPI:
 
     async def parse(kind: Any, body: bytearray) -> Any:
         if len(body) > _MOST_UNCOUNTED_BYTES:
-            await run_in_threadpool(require_plain, body, _MOST_KEYS, most_values)
+            await run_in_threadpool(require_plain, body, most_keys, most_values)
         return parsed(kind, body)
 
     @app.post("/predict", response_model=Answer | BatchReply, **taking(predict_request))
@@ -84,8 +84,8 @@ def build_app(service: Service, limits: Limits, token: str | None) -> FastAPI:
     @app.get("/model", response_model=Description, dependencies=guard)
     async def describe() -> Response:
         """What the model reads and answers, and the server's limits."""
-        facts = {"task": model.task, "input": form, "labels": model.labels, "settings": model.settings}
-        return _json(json.dumps(facts | {"limits": limits.model_dump()}))
+        facts = {"task": model.task, "input": form, "fields": service.fields, "labels": model.labels}
+        return _json(json.dumps(facts | {"settings": model.settings, "limits": limits.model_dump()}))
 
     @app.get("/health", response_model=Health)
     async def health() -> Response:

@@ -12,12 +12,13 @@ from shallows.base.errors import SettingError
 from shallows.base.tasks import Form, Task
 from shallows.models.model import Model, scores_of
 from shallows.scoring.answers import Answerer, Question
+from shallows.scoring.serve.records import record_type
 
 Input = TypeVar("Input")
 Label = str | bool | int | float
 Choice = tuple[int | None, float | None]  # A request's top_k and threshold.
 
-INPUTS: dict[Form, Any] = {
+_INPUTS: dict[Form, Any] = {
     "text": str,
     "pair": tuple[str, str],
     "tokens": Annotated[list[str], Field(fail_fast=True)] | str,
@@ -80,6 +81,7 @@ class Limits(BaseModel):
 class Description(BaseModel):
     task: Task
     input: Form
+    fields: list[str] = Field(description="The names in a record, where the model reads several.")
     labels: list[Label]
     settings: dict[str, Any]
     limits: Limits
@@ -98,10 +100,15 @@ class Service:
         self.model, self._threads = model, threads
         self._answerer = lru_cache(64)(partial(Answerer, model))
         self.texts_at_once = _SCORES_AT_ONCE // model.scorer.outputs + 1
+        if model.columns and len(model.columns.fields) > 1:
+            self.fields, self.input_type = model.columns.fields, record_type(model.columns)
+            self.form: Form = "pair" if model.columns.paired else "fields"
+        else:
+            self.fields, self.input_type, self.form = (), _INPUTS[model.scorer.form], model.scorer.form
 
     def warm_up(self) -> None:
         """Compile and index now, so that no client waits for it."""
-        sample = _SAMPLES[self.model.scorer.form]
+        sample = ("a text",) * len(self.fields) or _SAMPLES[self.form]
         self.predict((None, None), [sample])
         with suppress(SettingError):  # Not every model can be explained.
             self.explain(ExplainRequest(text=sample))

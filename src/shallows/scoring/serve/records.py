@@ -1,0 +1,29 @@
+"""What a request may give as one input to a model of several fields."""
+
+from functools import partial
+from typing import Annotated, Any
+
+from pydantic import AfterValidator
+
+from shallows.base.phrases import listed
+from shallows.base.tasks import Columns
+from shallows.text.fields import cell_of
+
+
+def record_type(columns: Columns) -> Any:
+    """An object, a list in the order of the fields, or a whole document as a string. Each becomes a full row."""
+    whole: Any = dict[str, Any] | list[Any]
+    return Annotated[whole if columns.paired else whole | str, AfterValidator(partial(_as_row, columns))]
+
+
+def _as_row(columns: Columns, record: dict[str, Any] | list[Any] | str) -> tuple[str, ...]:
+    if isinstance(record, str):
+        record = {columns.text[-1]: record}
+    elif isinstance(record, list):
+        if len(record) not in (len(columns.text), len(columns.fields)):
+            raise ValueError(f"give one value for each of {listed(columns.fields)}")
+        record = dict(zip(columns.fields, record, strict=False))
+    texts = [record[name] for name in columns.text if name in record]
+    if not texts or not all(isinstance(text, str | None) for text in texts):
+        raise ValueError(f"give a string for any of {listed(columns.text)}")
+    return tuple(cell_of(record.get(name)) for name in columns.fields)
