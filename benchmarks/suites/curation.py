@@ -44,12 +44,11 @@ def run(bench: Bench) -> None:
         return
     records = bench.measured(f"{MEGABYTES}-mb-corpus", partial(prepare, bench))
     passes = {kind: bench.measured(f"{MEGABYTES}-mb{end}", partial(_passes, bench, end)) for kind, end in KINDS.items()}
-    rows = [
-        [kind, name, f"{own['wall']:.1f}", f"{own['cpu']:.1f}", f"{found['times']['One']['cpu'] / own['cpu']:.0%}"]
-        + [f"{found['kept']:,}", "yes" if found["same"][name] else "NO"]
-        for kind, found in passes.items()
-        for name, own in found["times"].items()
-    ]
+    rows = []
+    for kind, found in passes.items():
+        for name, own in found["times"].items():
+            times = f"{own['wall']:.1f}", f"{own['cpu']:.1f}", f"{found['times']['One']['cpu'] / own['cpu']:.0%}"
+            rows.append([kind, name, *times, f"{found['kept']:,}", "yes" if found["same"][name] else "NO"])
     header = ["Quality models", "Passes", "Seconds", "CPU seconds", "One pass's share of the CPU", "Kept", "Same"]
     bench.table(f"{MEGABYTES} MB, {records:,} records, on {THREADS} cores", header, rows)
 
