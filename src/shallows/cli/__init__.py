@@ -11,9 +11,9 @@ import typer
 from shallows import __version__
 from shallows.base.errors import ShallowsError
 from shallows.cli.comparing import compare, demo, study
+from shallows.cli.help import GroupedCommand
 from shallows.cli.models import evaluate, export, shrink, train
 from shallows.cli.options import as_command
-from shallows.cli.parsing import StrictCommand
 from shallows.cli.scoring import embed, explain, predict, serve
 from shallows.cli.terminal import start_reporting
 
@@ -25,7 +25,7 @@ def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_shallows)
     for function in (demo, compare, train, evaluate, predict, explain, embed, shrink, export, serve, study):
-        app.command(cls=StrictCommand)(as_command(function))
+        app.command(cls=GroupedCommand)(as_command(function))
     app.command(context_settings=_UNPARSED)(fasttext)
     return app
 

@@ -111,7 +111,9 @@ def explain(
         Argument(metavar="[TEXT]...", help="Two at a time for pairs. Default: each line of standard input."),
     ] = None,
     data: Annotated[list[str] | None, Option("--data", metavar="DATA", help="Explain each record here.")] = None,
-    label: Annotated[str | None, Option(metavar="NAME", help="The label to explain. Default: the likeliest.")] = None,
+    answer: Annotated[
+        str | None, Option("--label", metavar="NAME", help="Explain this label, not the likeliest.")
+    ] = None,
     top: Annotated[int, Option(metavar="N", min=1, help="How many parts to list.")] = 12,
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each text, with every part.")] = False,
     **options: Unpack[TextOptions],
@@ -127,7 +129,7 @@ def explain(
     paired = form_of(loaded) == "pair"
     items = texts_for(loaded, data, options) if data else _items(texts or _piped_lines(), paired)
     for number, item in enumerate(items):
-        explanation, probability = loaded.explain(item, label=label), None
+        explanation, probability = loaded.explain(item, label=answer), None
         if explanation.label is not None:
             probability = float(loaded.predict_proba([item])[0, loaded.labels.index(explanation.label)])
         if as_json:
