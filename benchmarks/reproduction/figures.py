@@ -42,13 +42,9 @@ class Figure:
         sampling = 0 if folded else self.mean * (100 - self.mean) / self.runs[0]["rows"][2]
         return sampling + self.spread**2 / len(self.runs)
 
-    def development(self, table: str | None = None) -> float:
-        """The mean development score of each run's best candidate, or of its best with this table."""
-        scores = [
-            max((each["dev"] for each in run["candidates"] if table in (None, each["table"])), default=None)
-            for run in self.runs
-        ]
-        return fmean([score for score in scores if score is not None] or [math.nan])
+    def development(self) -> float:
+        """The mean development score of each run's best candidate."""
+        return fmean(max(each["dev"] for each in run["candidates"]) for run in self.runs)
 
     @property
     def like_for_like(self) -> bool:

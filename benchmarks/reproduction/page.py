@@ -1,4 +1,4 @@
-"""docs/reproduction.md, from the cache alone."""
+"""benchmarks/results/reproduction.md, from the cache alone."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from benchmarks.reproduction import experiments, findings, tables
 from benchmarks.reproduction.cells import all_cells, cached
 from benchmarks.reproduction.figures import Cache
 
-PAGE = Path(__file__).parents[2] / "docs" / "reproduction.md"
+PAGE = Path(__file__).parents[1] / "results" / "reproduction.md"
 
 
 def render(cache: Cache) -> str:
@@ -23,6 +23,5 @@ def render(cache: Cache) -> str:
         tables=tables,
         planned=len(cells),
         done=len(done),
-        minutes=sum(cell["cpu_seconds"] for cell in done) / 60,
         vectors=" and ".join(sorted({f"`{cell['vectors']}`" for cell in done})) or "those given to `--vectors`",
     )

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from benchmarks.harness import row_named
-from benchmarks.reproduction.cells import cached
 from benchmarks.reproduction.data import SOURCES
 from benchmarks.reproduction.experiments import (
     CONTROLLED,
@@ -26,7 +24,6 @@ _PAIRS = {  # Shen et al.'s CNN and LSTM.
     "quora": (79.60, 82.58),
 }
 _PAPERS = {"bags": "Wang & Manning", "linear": "Ehrenberg & Iter"}
-_TAGGING = {"conll2000": "CoNLL-2000 chunks", "wnut17": "WNUT-17 entities", "ud_ewt": "English Web Treebank"}
 
 
 def scores(cache: Cache, experiment: Experiment) -> str:
@@ -76,17 +73,6 @@ def sizes(cache: Cache) -> str:
     )
 
 
-def choices(cache: Cache, experiment: Experiment) -> str:
-    def cell(figure: Figure) -> str:
-        return f"{figure.development('tuned'):.1f} / {figure.development('projected'):.1f}" if figure.runs else NOT_RUN
-
-    rows = [
-        (model, *(cell(cache.figure(experiment, model, name)) for name in experiment.sets))
-        for model in experiment.published
-    ]
-    return table(("Tuned / projected", *(SOURCES[name].title for name in experiment.sets)), rows)
-
-
 def controls(cache: Cache) -> str:
     """A refitted model has trained on its development rows, so it has no score on them."""
 
@@ -118,18 +104,7 @@ def subspaces(cache: Cache) -> str:
 def pairs(cache: Cache) -> str:
     rows = []
     for name, (cnn, lstm) in _PAIRS.items():
-        concat, best = cache.figure(PAIRS, "SWEM-concat", name), NOT_RUN
-        if results := cached(cache.work, "pairs", name):
-            best = f"{100 * row_named(results, results['best'])['test']:.2f}, `{results['best']}`"
+        concat = cache.figure(PAIRS, "SWEM-concat", name)
         title, theirs = SOURCES[name].title + ("" if concat.like_for_like else " †"), PAIRS.figure("SWEM-concat", name)
-        rows.append((title, f"{concat} ({theirs})", f"({cnn})", f"({lstm})", best))
-    return table(("Set", "SWEM-concat", "CNN", "LSTM", "Chosen by `compare`"), rows)
-
-
-def tagging(cache: Cache) -> str:
-    rows = []
-    for name, title in _TAGGING.items():
-        results = cached(cache.work, "tagging", name)
-        board = results and ", ".join(f"`{row['name']}` {100 * row['test']:.2f}" for row in results["models"])
-        rows.append((title, results["metric"] if results else "", board or NOT_RUN))
-    return table(("Set", "Metric", "Test scores"), rows)
+        rows.append((title, f"{concat} ({theirs})", f"({cnn})", f"({lstm})"))
+    return table(("Set", "SWEM-concat", "CNN", "LSTM"), rows)

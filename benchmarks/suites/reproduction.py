@@ -1,4 +1,4 @@
-"""The published tables, rerun. It writes docs/reproduction.md, which also quotes the pairs and tagging suites."""
+"""The published tables, rerun. It writes benchmarks/results/reproduction.md."""
 
 from pathlib import Path
 
