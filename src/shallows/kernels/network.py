@@ -5,9 +5,11 @@ import numpy as np
 from shallows.kernels.machinery.arrays import Ids, Matrix, OutFloats, OutMatrix
 from shallows.kernels.machinery.compiler import kernel
 from shallows.kernels.machinery.rows import sum_rows
+from shallows.kernels.machinery.simd import prefetch
 
 FIRST_DECAY, SECOND_DECAY, EPSILON = 0.9, 0.999, 1e-8
 _TINY = np.float32(1e-30)  # Moments are kept from decaying into subnormal numbers, which many processors crawl on.
+_ROWS_AHEAD, _FLOATS_IN_A_LINE = 2, 16
 
 
 @kernel
@@ -52,6 +54,10 @@ def adam_rows(rows: Ids, gradient: Matrix, rate: float, values: OutMatrix, momen
     """
     width, step = values.shape[1], np.float32(rate)
     for place in range(len(rows)):
+        if place + _ROWS_AHEAD < len(rows):  # A table's moments are far larger than the cache.
+            coming = moments[rows[place + _ROWS_AHEAD]]
+            for column in range(0, len(coming), _FLOATS_IN_A_LINE):
+                prefetch(coming, column)
         own, slopes = values[rows[place]], gradient[place]
         firsts, seconds = moments[rows[place], :width], moments[rows[place], width:]
         for column in range(width):

@@ -29,7 +29,7 @@ class CRF(Recipe):
     extra_words: Natural = 50_000
     epochs: Count | None = None
     learning_rate: NonNegative = 0.3
-    dropout: Annotated[float, Between(0, 0.9)] = 0.2
+    dropout: Annotated[float, Between(0, 0.9)] = 0.1
     margin: Annotated[float, Between(0, 20)] = 2.0
     patience: Natural = 3
 
@@ -56,7 +56,7 @@ def _space(profile: Profile) -> Space:
     return {
         "learning_rate": Span(0.05, 0.6),
         "epochs": Span(epochs // 2, epochs * 3),
-        "dropout": Choice((0.1, 0.2, 0.4)),
+        "dropout": Choice((0.0, 0.1, 0.2, 0.4)),
         "margin": Span(0.5, 8.0),
         "window": Choice((3, 5, 7)),
     }
