@@ -2,11 +2,13 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
+from functools import partial
 
 from benchmarks.harness import SHALLOWS, Bench, output, row_named
-from benchmarks.timing import median_seconds
+from benchmarks.timing import alternating_seconds, median_seconds
 
 RUNS = (
     ("ag_news", ("--models", "bow,nbsvm,fasttext", "--budget", 20), ("accuracy",)),
@@ -38,16 +40,22 @@ def start_up(bench: Bench) -> dict[str, float]:
     )
     predict = [*SHALLOWS, "predict", str(model), "-", "--quiet"]
     compare = [*SHALLOWS, "compare", str(sample), "--trials", "4", "--out-dir", str(bench.scratch("sample")), "--quiet"]
-    runs = []
-    with tempfile.TemporaryDirectory() as empty_cache:
-        for _ in range(2):
-            started = time.perf_counter()
-            subprocess.run(compare, check=True, capture_output=True, env=os.environ | {"NUMBA_CACHE_DIR": empty_cache})
-            runs.append(time.perf_counter() - started)
+    imports = [sys.executable, "-c", "import numba, pyarrow"]
+    with tempfile.TemporaryDirectory() as cache:
+        cold_predict = _seconds(predict, cache)
+        warm = alternating_seconds(partial(_seconds, imports, cache), partial(_seconds, predict, cache), rounds=7)
+    with tempfile.TemporaryDirectory() as cache:
+        compilation = _seconds(compare, cache) - _seconds(compare, cache)
     return {
         "--help": median_seconds(lambda: output([*SHALLOWS, "--help"])),
-        "predict, one line": median_seconds(
-            lambda: subprocess.run(predict, input=b"oil prices\n", check=True, capture_output=True), 5
-        ),
-        "compare: first run less second (compilation)": runs[0] - runs[1],
+        "import numba, pyarrow": warm[0],
+        "predict, one line": warm[1],
+        "the same, with an empty kernel cache": cold_predict,
+        "compare: first run less second (compilation)": compilation,
     }
+
+
+def _seconds(command: list[str], cache: str) -> float:
+    started, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+    subprocess.run(command, input=b"oil prices\n", check=True, capture_output=True, env=environment)
+    return time.perf_counter() - started
