@@ -17,6 +17,7 @@ MOST_RARE_LABELS = 4
 RARE_SHARE = 0.026
 RARE_TARGETS = (0.9, 0.97)
 SCOPE_TARGET = 0.95
+EASY_TARGET = 0.8  # Met without a threshold, so that only unfamiliar text is refused.
 SHRUNK_SIZE = "300kB"
 MOST_STRANGE_ROWS = 5000
 STRANGE = {
@@ -31,7 +32,8 @@ Predict = Callable[[list[str]], Sequence[Any]]
 
 
 def run(bench: Bench) -> None:
-    _rare_labels(bench)
+    if bench.sets(*RARE_SETS):
+        _rare_labels(bench)
     if bench.sets("banking77"):
         _other_domains(bench)
         _held_out_intents(bench)
@@ -56,7 +58,7 @@ def _rare_labels(bench: Bench) -> None:
                 measures = [partial(_measure_rare, table, label, target, seed) for seed in SEEDS]
                 runs = [bench.measured(f"rare-{name}-{label}-{target}-{n}", own) for n, own in enumerate(measures)]
                 rows.append([f"{name}, {label}", f"{100 * target:g}", *_pooled(runs)])
-    header = ["Rare label", "Target", "Precision without it", "Precision", "Lowest seed", "Recall", "Answers", "Silent"]
+    header = ["Rare label", "Target", "Without a target", "Precision", "Lowest seed", "Recall", "Answers", "Silent"]
     bench.table(f"A label on {RARE_SHARE:.1%} of the rows", header, rows)
 
 
@@ -113,7 +115,12 @@ def _other_domains(bench: Bench) -> None:
         model = shallows.load(bench.scratch("compare") / "model.safetensors")
         return {f"`compare`, which saved `{saved}`": figures(model.predict)}
 
-    results = bench.measured("domains-train", trained) | bench.measured("domains-compare", compared)
+    def easy() -> dict[str, list[float]]:
+        return {f"`train --precision {EASY_TARGET}`": figures(shallows.train(train, precision=EASY_TARGET).predict)}
+
+    results = {}
+    for key, measure in {"train": trained, "compare": compared, "easy": easy}.items():
+        results |= bench.measured(f"domains-{key}", measure)
     header = ["Model", "Own rows answered", "Precision", *(f"{name} refused" for name in STRANGE)]
     rows = [[name, *map(_percent, shares)] for name, shares in results.items()]
     bench.table(f"Banking77 at --precision {SCOPE_TARGET}, on other text", header, rows)
