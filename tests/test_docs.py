@@ -24,14 +24,13 @@ def examples(page):
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     names = dict(zip(TOPICS, ("billing", "delivery", "login"), strict=True))
-    texts, labels = topics(90)
+    texts, labels = topics(180)
     words = {"billing": "invoice charged refund", "delivery": "parcel courier late", "login": "password sign account"}
     rows = [f"{words[names[label]]} {text},{names[label]}\n" for text, label in zip(texts, labels, strict=True)]
     monkeypatch.chdir(tmp_path)
-    Path("tickets.csv").write_text("text,label\n" + "".join(rows))
-    shallows.Classifier().fit(*zip(*(row.strip().split(",") for row in rows), strict=True)).model_.save(
-        "model.safetensors"
-    )
+    Path("tickets.csv").write_text("text,label\n" + "".join(rows[:90]))
+    Path("new-tickets.csv").write_text("text,label\n" + "".join(rows[90:]))
+    shallows.train("tickets.csv", out="model.safetensors")
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     namespace = {"__name__": "example"}
     for language, code in examples(page):
