@@ -41,7 +41,7 @@ class EmbeddingRecipe(Recipe):
     """Pooled rows under a head with `hidden` ReLU units (0: linear), trained by minibatch Adam.
 
     `table` keeps the pretrained rows "fixed", has them "tuned", keeps them under a learned ReLU layer
-    ("projected"), or ignores them ("random"). docs/embedding-models.md describes every setting.
+    ("projected"), or ignores them ("random"). docs/models.md describes every setting.
     """
 
     vectors: str | None = DEFAULT_VECTORS
