@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from shallows.api.inputs import files_in, held_out, places_of, reading_from
 from shallows.api.options import CompareOptions, checking_keywords, presets_in, vectors_in
+from shallows.api.teaching import teacher_for, unlabelled_rows
 from shallows.api.train import run_from
 from shallows.base.clock import clock
 from shallows.base.errors import SettingError
@@ -20,6 +21,8 @@ from shallows.comparison.report.findings import Findings
 from shallows.comparison.report.plots import load_plotting
 from shallows.comparison.running import Plan, run_comparison
 from shallows.comparison.splits import split_off_test
+from shallows.comparison.taught_board import compare_taught, is_scarce, require_free_names
+from shallows.comparison.to_label import rows_to_label
 from shallows.data.examples import Examples
 from shallows.data.loading import Reading, load_examples
 from shallows.data.positive import settle_positive
@@ -53,13 +56,15 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     if (save := options.get("save", "recommended")) not in ("recommended", "best", "fastest"):
         raise SettingError(f"--save is {save!r}. Use recommended, best or fastest.")
     plan, reading = _plan(options, started), replace(reading_from(options), keeps_ids=True)
-    places = files_in(data, options.get("dev"), options.get("test"))
-    places += places_of(options.get("vectors"), *(predictions or {}).values())
+    places = files_in(data, options.get("dev"), options.get("test"), options.get("unlabelled"))
+    places += places_of(options.get("vectors"), options.get("teacher"), *(predictions or {}).values())
     inputs = tuple(Path(place.path) for place in places if place.is_local)
     if folder is not None:
         require_room(folder, inputs)
-    train, dev, test = _splits(data, options, reading)
-    run = run_from(options, dev)
+    whole, train, dev, test = _splits(data, options, reading)
+    run, pile = run_from(options, dev), unlabelled_rows(options, train, dev, test)
+    if teacher := teacher_for(options, pile, train, plan.vectors, run):
+        require_free_names(predictions or {})
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
     outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
     others = {"test": test} if dev is None else {"development": dev, "test": test}
@@ -71,11 +76,16 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
         load_plotting()
         text_bytes = int(test.inputs.offsets[-1] - test.inputs.offsets[0])
         plan = replace(plan, closing_seconds=_REPORT_SECONDS + text_bytes / _WRITTEN_TEXT_BYTES_A_SECOND)
-    comparison = run_comparison(train, test, plan, run)
+    if teacher:
+        comparison = compare_taught(train, test, plan, run, teacher, whole)
+    else:
+        comparison = run_comparison(train, test, plan, run)
     if outside:
         metric = over_real_labels(metric, len(test.targets.labels))
         comparison = replace(comparison, metric=metric, test=test.aligned(labels)).tested(*outside)
-    return Findings(comparison, audited, compare_command(data, options), inputs)
+    model = comparison.recommended.model
+    to_label = rows_to_label(model, pile, run.threads) if model and pile else None
+    return Findings(comparison, audited, compare_command(data, options), inputs, to_label)
 
 
 def _with_models_opened(predictions: Mapping[str, Any]) -> dict[str, Any]:
@@ -92,14 +102,17 @@ def _plan(options: CompareOptions, started: float) -> Plan:
     return replace(plan, workers=ray_workers(address))
 
 
-def _splits(data: Any, options: CompareOptions, reading: Reading) -> tuple[Examples, Examples | None, Examples]:
-    """Training, development and test rows, all numbered by the training labels."""
+def _splits(
+    data: Any, options: CompareOptions, reading: Reading
+) -> tuple[Examples | None, Examples, Examples | None, Examples]:
+    """Any scarce data that the test rows were split from; then training, development and test rows, numbered alike."""
     train = load_examples(data, reading)
     require_learnable(train)
     train = settle_positive(train, options.get("positive"))
     given = held_out(options.get("dev"), reading, train), held_out(options.get("test"), reading, train)
     dev, test = (None if rows is None else rows.aligned(train.targets.labels) for rows in given)
-    run = run_from(options)
+    run, whole = run_from(options), None
     if test is None:
+        whole = train if is_scarce(train) else None
         train, test = split_off_test(train, run.seed, run.threads)
-    return train, dev, with_units(test, run.threads)
+    return whole, train, dev, with_units(test, run.threads)

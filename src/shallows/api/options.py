@@ -46,7 +46,14 @@ class TrainingOptions(LabelOptions, total=False):
     seed: int
 
 
-class CompareOptions(TrainingOptions, total=False):
+class TeachingOptions(TrainingOptions, total=False):
+    """For whatever also learns from rows without a label."""
+
+    unlabelled: Any
+    teacher: Any
+
+
+class CompareOptions(TeachingOptions, total=False):
     test: Any
     dev: Any
     models: str | Sequence[str] | None

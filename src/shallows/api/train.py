@@ -6,12 +6,14 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from shallows.api.inputs import as_model, files_in, held_out, places_of, positive_of, reading_from, require_apart
-from shallows.api.options import TrainingOptions, checking_keywords, vectors_in
+from shallows.api.options import TeachingOptions, TrainingOptions, checking_keywords, vectors_in
+from shallows.api.teaching import asks_for_teaching, teacher_for, unlabelled_rows, wants_teaching
 from shallows.api.train_fasttext import train_fasttext
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
 from shallows.base.threads import thread_count
+from shallows.comparison.lineup import FUSED
 from shallows.comparison.tuned import train_model
 from shallows.data.examples import Examples
 from shallows.data.loading import load_examples
@@ -36,7 +38,7 @@ def train(
     like: Model | StrPath | None = None,
     settings: Mapping[str, Any] | Sequence[str] = (),
     precision: float | None = None,
-    **options: Unpack[TrainingOptions],
+    **options: Unpack[TeachingOptions],
 ) -> Model:
     """Train the preset or recipe `model`, or the settings of the saved model `like`. With `out`, save it.
 
@@ -45,7 +47,8 @@ def train(
     if model and like:
         raise SettingError("--model and --like both choose the settings. Give one of them.")
     if out is not None:
-        require_apart([*files_in(data, dev), *places_of(options.get("vectors"))], out=Place.parse(out))
+        models = places_of(options.get("vectors"), options.get("teacher"))
+        require_apart([*files_in(data, dev, options.get("unlabelled")), *models], out=Place.parse(out))
         require_model_or_nothing(out)
         if names_fasttext(out):
             return train_fasttext(data, out, settings, options, dev=dev, model=model, like=like, precision=precision)
@@ -55,7 +58,7 @@ def train(
     examples = load_examples(data, replace(reading, timed=True), old.columns if old else None, remembered_task)
     examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
     if not (old or model):
-        recipe = as_recipe(default_preset(examples.targets.task))
+        recipe = as_recipe(FUSED if asks_for_teaching(options) else default_preset(examples.targets.task))
     run, tuning = run_from(options, held_out(dev, reading, examples)), old.tuning if old else {}
     if not run.metric:
         run = replace(run, metric=_inherited_metric(tuning, examples))
@@ -66,7 +69,11 @@ def train(
     recipe = recipe.assign(settings)
     if "vectors" in options and "members" in recipe.settings():  # The settings may have named them.
         recipe = _with_vectors(recipe, vectors)
-    trained = train_model(recipe, examples, run, precision=precision, calibrate=bool(tuning), vectors=vectors)
+    pile = unlabelled_rows(options, examples, run.dev) if wants_teaching(options, examples) else None
+    teacher = teacher_for(options, pile, examples, recipe.settings().get("vectors"), run)
+    trained = train_model(
+        recipe, examples, run, precision=precision, calibrate=bool(tuning), vectors=vectors, teacher=teacher
+    )
     if out is not None:
         trained.save(out)
         log.info(f"Saved {out} ({Path(out).stat().st_size:,} bytes).")

@@ -86,6 +86,8 @@ def _compare_and_save(data: Any, folder: Path, options: CompareOptions) -> None:
         Board(findings).save(folder, model=saved.name)
         if suspects := len(findings.suspects.rows):
             blocks.append(plain(f"suspects.csv doubts {counted(suspects, 'label')} among {findings.checked}."))
+        if wanted := findings.to_label:
+            blocks.append(plain(f"to_label.csv has the {counted(len(wanted.inputs), 'row')} most worth labelling."))
         blocks.append(plain(f"Saved {saved.name}: {folder / 'model.safetensors'}", f"Report: {folder / 'report.html'}"))
     finally:
         show(blocks)  # A full disk need not cost the figures too.

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Unpack
 from typer import Argument, Option
 
 import shallows
-from shallows.api.options import LabelOptions, TrainingOptions
+from shallows.api.options import LabelOptions, TeachingOptions
 from shallows.cli.options import Data, Dev, Json, ModelPath, Precision, Settings
 
 
@@ -21,7 +21,7 @@ def train(
     like: Annotated[str | None, Option(metavar="MODEL", help="Reuse the settings of a saved model.")] = None,
     settings: Settings = None,
     precision: Precision = None,
-    **options: Unpack[TrainingOptions],
+    **options: Unpack[TeachingOptions],
 ) -> None:
     """Train one model and save it."""
     changes = settings or ()

@@ -33,6 +33,8 @@ Quiet = Annotated[bool, Option("--quiet", "-q", help="Hide progress and notices;
 _SHARED: dict[str, Any] = {
     "dev": Dev,
     "test": Test,
+    "unlabelled": option(list[str], "DATA", "Rows without a label, to learn from too."),
+    "teacher": option(str, "ENCODER", "What labels them: default, an encoder or a saved model."),
     "models": option(str, "A,B", "Presets to compare, or all."),
     "budget": option(float, "SECONDS", "Time for the whole command. Default: 60."),
     "trials": option(int, "N", "Trials for each preset; repeatable, unlike a budget."),

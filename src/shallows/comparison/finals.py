@@ -79,6 +79,7 @@ def measured_entry(
         train_seconds=sum(member.seconds for member in members),
         texts_per_second=_texts_per_second(model, test.inputs, timed_bytes),
         bytes=len(model.to_bytes()),
+        blueprint=blueprint,
     )
 
 

@@ -32,7 +32,7 @@ def choose_presets(
         or (preset.joins in unasked and preset.recipe.supports(examples.targets.task, examples.inputs.form))
     }
     if any(map(_uses_vectors, wanted.values())):
-        vectors = _available(vectors)
+        vectors = available_vectors(vectors)
     for name, preset in wanted.items():
         try:
             preset.recipe.require_installed()
@@ -58,7 +58,7 @@ def _uses_vectors(preset: Preset) -> bool:
     return preset.recipe.settings().get("vectors") == DEFAULT_VECTORS
 
 
-def _available(vectors: str | None) -> str | None:
+def available_vectors(vectors: str | None) -> str | None:
     """Vectors that the user named must load. The default table may be out of reach, and is then done without."""
     try:
         if vectors is not None:

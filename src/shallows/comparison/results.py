@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from shallows.base.ragged import Indices, take_lists
+from shallows.comparison.blending import Blueprint
 from shallows.comparison.lineup import FUSED
 from shallows.comparison.significance import Interval, includes_zero, interval, resampled_scores
 from shallows.data.examples import Examples, Outcome
@@ -20,6 +21,7 @@ class Entry:
 
     `tied` compares it with the best on the validation rows, as it may decide what is saved; `difference` is
     its test score less the best's. Where it has `rows`, both are judged on those test rows alone.
+    `model` gave these figures. A `refitted` one has since learnt the test rows too, and is saved in its place.
     """
 
     name: str
@@ -37,6 +39,8 @@ class Entry:
     difference: float = 0.0
     difference_interval: Interval = (0.0, 0.0)
     rows: Indices | None = None
+    blueprint: Blueprint | None = None
+    refitted: Model | None = None
 
     @property
     def tied_on_test(self) -> bool:

@@ -20,6 +20,7 @@ from shallows.comparison.search import Search
 from shallows.comparison.sides import sides_for, sides_in_words, validate_sides
 from shallows.comparison.significance import includes_zero, interval, resampled_scores
 from shallows.comparison.splits import Validation, plan_validation
+from shallows.comparison.teaching import taught_folds
 from shallows.comparison.thresholds import warn_if_silent
 from shallows.comparison.trials import ThreadWorkers, Trial, Workers
 from shallows.comparison.tuned import require_reachable
@@ -42,7 +43,10 @@ _OVERRUN, _UNDERRUN = 1.2, 0.8  # Shares of the budget past which the board says
 
 @dataclass(frozen=True)
 class Plan:
-    """`started` is when the budget began, on the working clock. `closing_seconds` is kept for the caller."""
+    """`started` is when the budget began, on the working clock. `closing_seconds` is kept for the caller.
+
+    `teach` adds taught rows to those that a model trains on.
+    """
 
     models: Sequence[str] | None = None
     budget: float | None = None
@@ -54,6 +58,7 @@ class Plan:
     started: float = field(default_factory=clock.now)
     closing_seconds: float = 0.0
     workers: Callable[[Validation, Run], Workers] = ThreadWorkers
+    teach: Callable[[Examples], Examples] | None = None
 
     def __post_init__(self) -> None:
         if self.budget is not None and self.trials is not None:
@@ -77,7 +82,9 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run) -> Com
     test = with_units(test, run.threads).aligned(train.targets.labels)
     searched, notes = _sample(train, run)
     validation = plan_validation(searched, run.dev, plan.folds, run.seed, run.threads, plan.precision is not None)
-    run = replace(run, dev=None)
+    run, labelled = replace(run, dev=None), train
+    if plan.teach:
+        train, validation = plan.teach(train), taught_folds(validation, plan.teach)
     recipes = [preset.recipe for preset in presets]
     wanted = sides_for(recipes, train)
     with single_threaded_blas():
@@ -107,7 +114,7 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run) -> Com
     notes += _notes_on_sides(blueprints, train) + _notes(search, plan)
     interrupted = search.interrupted or INTERRUPTED_REFIT in failures.values() or len(entries) < len(blueprints)
     return Comparison(
-        entries, metric, train, validation.held, test, validation.description, run.seed, skipped, notes, interrupted
+        entries, metric, labelled, validation.held, test, validation.description, run.seed, skipped, notes, interrupted
     ).tested()
 
 

@@ -13,7 +13,7 @@ from shallows.comparison.significance import interval, resampled_scores
 from shallows.comparison.splits import Fold, Validation
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics.metric import Metric
-from shallows.text.inputs import Inputs, Texts
+from shallows.text.inputs import Inputs
 from shallows.training.teaching.lessons import Teacher
 
 
@@ -70,8 +70,4 @@ def fresh_rows(pile: Inputs, labelled: list[Inputs]) -> Inputs:
 
 
 def _prints(inputs: Inputs) -> np.ndarray:
-    """A text that went through to_label.csv may have gained an apostrophe, which keeps it from being a formula."""
-    import pyarrow.compute as pc
-
-    blocks = (Texts(pc.utf8_ltrim(block.array, "'")) for block in inputs.joined().blocks())
-    return np.concatenate([fingerprints(block) for block in blocks])
+    return np.concatenate([fingerprints(block) for block in inputs.joined().blocks()])

@@ -8,11 +8,12 @@ import numpy as np
 from shallows.base.errors import DataError, SettingError, TrainingError
 from shallows.base.progress import log
 from shallows.base.threads import parallel_map
-from shallows.comparison.blending import Blender
+from shallows.comparison.blending import Blender, Blueprint
 from shallows.comparison.giveaways import giveaway_warnings
 from shallows.comparison.lineup import BASELINE, ENSEMBLE, choose_presets
 from shallows.comparison.sides import fit_unweighed, sides_for, sides_in_words, validate_sides
 from shallows.comparison.splits import Validation, aligned_dev, plan_validation
+from shallows.comparison.teaching import TeachingTrial, taught_folds
 from shallows.comparison.thresholds import threshold_in_words, thresholds_by_label, warn_if_silent
 from shallows.comparison.trials import Trial, attempt, validate
 from shallows.data.examples import Examples
@@ -23,6 +24,7 @@ from shallows.models.recipes.ensemble import Ensemble
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import fit_scorer, require_learnable, require_support
 from shallows.training.run import Run
+from shallows.training.teaching.lessons import Teacher
 
 _FEWEST_ROWS_TO_TUNE = 50
 _MOST_ROWS_FOR_SIDES = 50_000  # Where validation is only for their few weights.
@@ -36,8 +38,9 @@ def train_model(
     precision: float | None = None,
     calibrate: bool = False,
     vectors: str | None = DEFAULT_VECTORS,
+    teacher: Teacher | None = None,
 ) -> Model:
-    """A blend, a precision target, multi-label thresholds, several fields and `calibrate` each need validation.
+    """A blend, a precision target, multi-label thresholds, several fields, a teacher and `calibrate` need validation.
 
     It is the one round that `compare` runs, so the same settings, rows and seed give the same thresholds.
     """
@@ -52,7 +55,7 @@ def train_model(
     required = precision is not None or isinstance(recipe, Ensemble)
     if run.dev is not None:
         run = replace(run, dev=aligned_dev(run.dev, examples, run.threads))
-    if not (optional or required):
+    if not (optional or required or teacher):
         return fit_unweighed(recipe, examples, run)
     try:
         validated = examples if required or calibrate else _sample(examples, run)
@@ -60,13 +63,25 @@ def train_model(
     except DataError:  # Many rows, but too few distinct ones.
         if required:
             raise
-        return fit_unweighed(recipe, examples, run)
+        return fit_unweighed(recipe, teacher.teach(examples) if teacher and teacher.outside else examples, run)
     run = replace(run, dev=None)
-    blender = Blender(examples, validation, metric, precision, run.seed, validate_sides(sides, validation, run))
-    if isinstance(recipe, Ensemble):
-        blueprint = blender.ensemble(_member_trials(recipe, examples, validation, run, vectors))
-    else:
-        blueprint = blender.single(validate(recipe.resolved(examples.profile), validation, run))
+
+    def validated_on(train: Examples, folds: Validation) -> Blueprint:
+        blender = Blender(train, folds, metric, precision, run.seed, validate_sides(sides, folds, run))
+        if isinstance(recipe, Ensemble):
+            return blender.ensemble(_member_trials(recipe, train, folds, run, vectors))
+        return blender.single(validate(recipe.resolved(train.profile), folds, run))
+
+    blueprint = validated_on(examples, validation)
+    if teacher:
+        taught = teacher.teach(examples)
+        student = validated_on(taught, taught_folds(validation, teacher.teach))
+        trial = TeachingTrial(teacher, student.outcome, blueprint.outcome, validation.held, metric, run.seed)
+        log.info(f"{trial.summary} So the unlabelled rows are {'used' if trial.helps else 'left out'}.")
+        if teacher.caveat:
+            log.info(teacher.caveat)
+        if trial.helps:
+            blueprint, examples = student, taught
     if blueprint.sides:
         log.info(f"Beside the joined text, the model weighs {sides_in_words(blueprint.sides, examples)}.")
     warn_if_silent(blueprint.decision, precision)

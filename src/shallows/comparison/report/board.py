@@ -11,7 +11,7 @@ from shallows.comparison.report.document import board_html, report_html
 from shallows.comparison.report.findings import Findings
 from shallows.comparison.report.folder import RESULTS, require_own, write_results
 from shallows.comparison.report.provenance import data_used
-from shallows.comparison.report.spreadsheets import predictions_csv, suspects_csv
+from shallows.comparison.report.spreadsheets import predictions_csv, suspects_csv, to_label_csv
 from shallows.comparison.report.terminal import scores_in
 from shallows.comparison.report.verdict import verdict
 from shallows.comparison.report.versions import versions
@@ -28,6 +28,7 @@ FILES = (
     "board.tex",
     RESULTS,
 )
+_TO_LABEL = "to_label.csv"  # Only where some rows have no label.
 
 
 class Board:
@@ -52,7 +53,8 @@ class Board:
         return self["fastest"]
 
     def __getitem__(self, name: str) -> Model:
-        model = self._findings.chosen(name).model
+        entry = self._findings.chosen(name)
+        model = entry.refitted or entry.model
         assert model is not None
         return model
 
@@ -87,7 +89,10 @@ class Board:
             self.to_markdown(),
             self.to_latex(),
         )
-        write_results(folder, results, dict(zip(FILES[:-1], contents, strict=True)))
+        files = dict(zip(FILES[:-1], contents, strict=True))
+        if findings.to_label:
+            files[_TO_LABEL] = [to_label_csv(findings.to_label, findings.comparison.train)]
+        write_results(folder, results, files)
 
     def __repr__(self) -> str:
         return terminal.as_text(board_blocks(self._findings, self._findings.comparison.recommended))
@@ -97,7 +102,7 @@ class Board:
 
 
 def require_room(folder: StrPath, inputs: Iterable[Path]) -> None:
-    require_own(folder, FILES, inputs)
+    require_own(folder, (*FILES, _TO_LABEL), inputs)
 
 
 def _results(findings: Findings, saved: Entry) -> dict[str, Any]:

@@ -24,8 +24,10 @@ def _option(name: str, value: Any) -> list[str]:
         return [f"--{name.replace('_', '-')}"] if value else []
     if name == "predictions":
         values = [f"{model}={_path(source, model)}" for model, source in value.items()]
-    elif name in ("dev", "test"):
+    elif name in ("dev", "test", "unlabelled"):
         values = [_path(item, name) for item in items_of(value)]
+    elif name == "teacher" and not is_name(value):
+        values = ["TEACHER.safetensors"]
     elif isinstance(value, list | tuple):
         values = [",".join(value)] if name == "models" else list(value)
     else:

@@ -13,6 +13,7 @@ from shallows.comparison.audit import Audit, Suspects, find_suspects
 from shallows.comparison.lineup import BASELINE
 from shallows.comparison.outside import over_real_labels
 from shallows.comparison.results import Comparison, Entry
+from shallows.comparison.to_label import ToLabel
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.summary import summarise
 
@@ -25,6 +26,7 @@ class Findings:
     audit: Audit
     command: str
     inputs: tuple[Path, ...]
+    to_label: ToLabel | None = None
 
     def chosen(self, choice: str) -> Entry:
         """The row that "recommended", "best", "fastest" or a preset's name stands for."""

@@ -10,10 +10,11 @@ import pyarrow.csv
 from shallows.comparison.alignment import spelled
 from shallows.comparison.audit import Suspects
 from shallows.comparison.results import Comparison
+from shallows.comparison.to_label import ToLabel
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.data.formats.formulas import inert
 from shallows.data.positive import positive_place
-from shallows.text.inputs import Pairs
+from shallows.text.inputs import Fields, Pairs
 
 _BLOCK_BYTES = 8 << 20
 
@@ -40,6 +41,20 @@ def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
         "confidence": pa.nulls(len(suspects.rows)) if suspects.confidence is None else suspects.confidence.round(4),
     }
     return _csv(suspects.rows, columns)
+
+
+def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
+    """It has the training data's columns, so that it reads back as more of it."""
+    columns, inputs, sink = train.columns, wanted.inputs, pa.BufferOutputStream()
+    assert columns is not None
+    fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
+    cells = {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
+    cells |= dict.fromkeys(filter(None, (*columns.label, columns.group, columns.time)), pa.nulls(len(inputs)))
+    if columns.weight and train.weights is not None:
+        cells[columns.weight] = pa.repeat(train.weights.mean(), len(inputs))
+    hints = {"guess": wanted.guesses, "confidence": wanted.confidence.round(4)}
+    pyarrow.csv.write_csv(inert(pa.table(cells | {name: hints[name] for name in hints if name not in cells})), sink)
+    return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
 
 
 def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:

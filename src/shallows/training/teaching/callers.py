@@ -57,7 +57,7 @@ class _Fixed(Teacher):
     def lesson(self, labelled: Examples) -> Lesson:
         labels = labelled.targets.labels
         if labels not in self._answers:
-            self._answers[labels] = _ask(self._given, labels, self.pile)
+            self._answers[labels] = _ask(self._given, labels, self.pile, required=True)
         return Lesson(self._answers[labels], partial(_ask, self._given, labels))
 
 
@@ -71,11 +71,11 @@ class _Refitted(Teacher):
         labels, texts = labelled.targets.labels, labelled.inputs.joined().array.to_pylist()
         with clock.paused():
             fitted = clone(self._estimator).fit(texts, np.array(labels)[labelled.targets.values])
-        return Lesson(_ask(fitted, labels, self.pile), partial(_ask, fitted, labels))
+        return Lesson(_ask(fitted, labels, self.pile, required=True), partial(_ask, fitted, labels))
 
 
-def _ask(given: Any, labels: tuple[Label, ...], inputs: Inputs) -> Float32:
-    """A row that gets no answer, or one that is not among `labels`, gets zeros."""
+def _ask(given: Any, labels: tuple[Label, ...], inputs: Inputs, *, required: bool = False) -> Float32:
+    """A row that gets no answer, or one that is not among `labels`, gets zeros. If `required`, not all may."""
     ask: Callable[[Any], Any] = getattr(given, "predict_proba", given)
     columns = getattr(given, "classes_", given.labels if isinstance(given, Model) else labels)
     rows: list[Any] = []
@@ -95,7 +95,7 @@ def _ask(given: Any, labels: tuple[Label, ...], inputs: Inputs) -> Float32:
     except DataError as error:
         raise DataError(f"The teacher's answers: {error}") from error
     known = answers[:, : len(labels)] * (answers.argmax(axis=1) < len(labels))[:, None]
-    if not known.any():
+    if required and not known.any():
         raise DataError(f"The teacher answered {rows[0]!r:.60}, and never one of {listed(labels)}. Spell them alike.")
     return normalised(known)
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shallows.base.threads import single_threaded_blas
 from shallows.data.examples import Examples, Targets
 from shallows.models.scorer import Float32
 from shallows.text.inputs import Fields, Inputs
@@ -38,7 +39,8 @@ class Teacher(ABC):
         return None
 
     def teach(self, labelled: Examples) -> Examples:
-        return with_lesson(labelled, self.pile, self.lesson(labelled).probabilities)
+        with single_threaded_blas():
+            return with_lesson(labelled, self.pile, self.lesson(labelled).probabilities)
 
 
 def with_lesson(labelled: Examples, pile: Inputs, probabilities: Float32) -> Examples:

@@ -1,0 +1,48 @@
+"""What an encoder makes of a pile, on vectors whose truth is known; and which rows are worth a label."""
+
+import numpy as np
+import pytest
+from support import topics
+
+import shallows
+from shallows.comparison.to_label import rows_to_label
+from shallows.data.values import as_examples
+from shallows.text.conversion import as_texts
+from shallows.training.teaching.encoder import EncoderTeacher
+from shallows.training.teaching.lessons import label_matrix
+
+
+def clustered(inputs):
+    """The text "c n" lies near the c-th axis."""
+    rows = [list(map(int, text.split())) for text in inputs.array.to_pylist()]
+    vectors = np.array([np.eye(16)[row[0]] + np.random.default_rng(row).normal(0, 0.15, 16) for row in rows])
+    return (vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+
+
+def taught(*counts):
+    """Ten labels in each of three clusters, and a pile with so many rows of each cluster."""
+    clusters, labels = np.repeat(np.arange(len(counts)), counts), [0, 1, 2] * 10
+    labelled = as_examples([f"{label} {row}" for row, label in enumerate(labels)], labels, None, None, None)
+    teacher = EncoderTeacher(clustered, as_texts([f"{cluster} {100 + row}" for row, cluster in enumerate(clusters)]))
+    return clusters, teacher.lesson(labelled).probabilities, teacher.teach(labelled)
+
+
+def test_a_skewed_pile_is_labelled_rightly_and_weighed_evenly():
+    clusters, probabilities, examples = taught(400, 120, 40)
+    kept = probabilities.any(axis=1)
+    assert kept.mean() > 0.9 and (probabilities.argmax(axis=1) == clusters)[kept].mean() > 0.98
+    shares = np.average(label_matrix(examples.targets), axis=0, weights=examples.weights)
+    assert shares == pytest.approx([1 / 3] * 3, abs=0.06)
+
+
+def test_rows_of_no_class_are_left_out():
+    clusters, probabilities, _ = taught(100, 100, 100, 100)
+    kept = probabilities.any(axis=1)
+    assert kept[clusters == 3].mean() < 0.05 and kept[clusters < 3].mean() > 0.9
+
+
+def test_the_rows_to_label_are_doubtful_and_varied():
+    model = shallows.Classifier().fit(*topics(300)).model_
+    torn, alike = ["bread goal", "rain soup", "tennis fog"], [f"zebra crossing ahead{' zebra' * n}" for n in range(150)]
+    chosen = rows_to_label(model, as_texts(topics(1000, seed=1)[0] + alike + torn), 1).inputs.array.to_pylist()
+    assert len(chosen) == 100 and set(torn) <= set(chosen[:10]) and len(set(chosen) & set(alike)) == 1
