@@ -47,14 +47,16 @@ def with_boilerplate(pool: pd.DataFrame, random: np.random.Generator) -> pd.Data
 
 def with_replies(pool: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
     """Each message has up to three follow-ups that quote it. There are as many rows as in `pool`."""
-    rows = []
-    for thread, (text, label) in enumerate(zip(pool.text, pool.label, strict=True)):
-        rows.append((text, label, thread))
-        for opening in random.choice(FOLLOW_UPS, random.integers(4), replace=False):
-            rows.append((f"{opening}\n\nOn {random.integers(1, 29)} May you wrote:\n> {text}", label, thread))
-        if len(rows) >= len(pool):
-            break
-    return pd.DataFrame(rows[: len(pool)], columns=["text", "label", "thread"])
+    messages = random.integers(1, 5, len(pool))
+    threads = np.repeat(np.arange(len(pool)), messages)[: len(pool)]
+    turns = np.arange(len(pool)) - (np.cumsum(messages) - messages)[threads]
+    openings = random.choice(FOLLOW_UPS, len(pool)).tolist()
+    days = random.integers(1, 29, len(pool)).tolist()
+    texts = [
+        f"{opening}\n\nOn {day} May you wrote:\n> {text}" if turn else text
+        for text, turn, opening, day in zip(pool.text.to_numpy()[threads], turns, openings, days, strict=True)
+    ]
+    return pd.DataFrame({"text": texts, "label": pool.label.to_numpy()[threads], "thread": threads})
 
 
 def run(bench: Bench) -> None:
