@@ -30,6 +30,7 @@ def labelled(texts, **columns):
 
 def test_shingles_match_a_plain_reference():
     texts = ["", "> ...", "too short", "Where, oh where is\n> my extraordinarily late parcel?", "送餐太慢了，味道很好"]
+    texts.append("Somebody once wrote this > to > my friend")
     tokens, expected = as_texts(texts).tokens(Tokeniser()), []
     spelled = bytes(tokens.token_bytes).split()
     for start, stop in zip(tokens.offsets[:-1], tokens.offsets[1:], strict=True):
@@ -40,9 +41,14 @@ def test_shingles_match_a_plain_reference():
             for end in range(len(words) + 1)
         ]
         expected.append([int(tokens.hashes[words[run[-1] : end]].sum()) | 1 for end, run in enumerate(runs) if run])
+        mark = max((place for place in range(start, stop) if spelled[place] == b">"), default=-1)
+        if (passage := [place for place in words if place > mark]) and sum(
+            sizes[-len(passage) :]
+        ) < shingles.SHINGLE_BYTES:
+            expected[-1].append(int(tokens.hashes[passage].sum()) | 1)
     keys, offsets = shingles.shingle(*tokens)
     assert [part.tolist() for part in np.split(keys, offsets[1:-1])] == expected
-    assert list(map(len, expected)) == [0, 0, 0, 4, 5]
+    assert list(map(len, expected)) == [0, 0, 1, 4, 5, 6]
 
 
 def test_a_crowded_table_finds_just_its_own_keys():
@@ -65,11 +71,12 @@ def test_joined_sets_are_the_connected_components_up_to_a_size():
     ("words", "first", "second"),
     [
         (8, "{}", "Any news?\n> {}"),
+        (2, "{}", "Any news? On Monday you wrote:\n> {}"),
         (8, "{} " + FOOTER, "Any news? On Monday you wrote: {} " + FOOTER),
         (500, "{}", "{:.1200} " + "and so on " * 900),
         (40, "Ticket one: {}", "Ticket two: {}"),
     ],
-    ids=["quoted", "under a footer", "quoted in part", "edited"],
+    ids=["quoted", "short and quoted", "under a footer", "quoted in part", "edited"],
 )
 def test_each_message_is_joined_with_its_follow_up_alone(words, first, second):
     texts = messages(150, words)

@@ -11,6 +11,7 @@ SHINGLE_BYTES = 15
 MOST_WORD_BYTES = 6
 _IS_WORD = np.array([byte >= 0x80 or chr(byte).isalnum() for byte in range(256)])
 _EMPTY, _ONE, _HALF = np.uint64(0), np.uint64(1), np.uint64(32)
+_QUOTE = ord(">")
 _LOOKAHEAD = 16
 
 
@@ -18,24 +19,31 @@ _LOOKAHEAD = 16
 def shingle(token_bytes: Bytes, starts: Ids, hashes: Keys, offsets: Ints) -> tuple[Keys, Ints]:
     """A key for the shingle that ends at each word, and where each text's keys begin. No key is zero.
 
-    Punctuation is passed over, since a quotation gains a ">" on each line.
+    Punctuation is passed over, since a quotation gains a ">" on each line. A text that is shorter than a shingle has
+    one key for all its words, and so does such a passage between the last ">" and the end.
     """
     keys, key_offsets = np.empty(len(hashes), np.uint64), np.empty(len(offsets), np.int64)
     words, sizes = np.empty(len(hashes), np.uint64), np.empty(len(hashes), np.int64)
     count = key_offsets[0] = 0
     for text in range(len(offsets) - 1):
-        first = end = size = 0
-        key = np.uint64(0)
+        first = end = size = passage_size = 0
+        key = passage = np.uint64(0)
         for token in range(offsets[text], offsets[text + 1]):
+            if token_bytes[starts[token]] == _QUOTE:
+                passage, passage_size = np.uint64(0), 0
             if not _IS_WORD[token_bytes[starts[token]]]:
                 continue
             words[end] = hashes[token]
             sizes[end] = min(np.int64(starts[token + 1]) - starts[token] - 1, MOST_WORD_BYTES)
+            passage, passage_size = passage + words[end], passage_size + sizes[end]
             key, size, end = key + words[end], size + sizes[end], end + 1
             while size - sizes[first] >= SHINGLE_BYTES:
                 key, size, first = key - words[first], size - sizes[first], first + 1
             keys[count] = key | _ONE
             count += size >= SHINGLE_BYTES
+        if 0 < passage_size < SHINGLE_BYTES:
+            keys[count] = passage | _ONE
+            count += 1
         key_offsets[text + 1] = count
     return keys[:count], key_offsets
 
