@@ -75,3 +75,19 @@ def test_a_label_that_only_the_latest_rows_have_counts_as_an_error(tickets):
 def test_one_time_cannot_be_split(tickets):
     with pytest.raises(shallows.ShallowsError, match="too few different times"):
         shallows.compare(tickets.assign(opened="2024-01-01"), time="opened", **QUICK)
+
+
+def test_a_group_stays_on_one_side_of_a_cut_by_time(tickets):
+    reading = Reading(Columns(time="opened", group="customer_id"), timed=True)
+    threads = tickets.assign(customer_id=tickets.index // 7)  # One runs from row 399 to row 405.
+    train, test = split_off_test(load_examples(threads, reading), 0)
+    assert (len(train), len(test)) == (400, 94) and not np.isin(test.groups, train.groups).any()
+    with pytest.raises(shallows.ShallowsError, match="every group in the latest rows"):
+        split_off_test(load_examples(tickets, reading), 0)
+
+
+def test_train_suggests_the_option_only_where_it_holds_rows_out(tickets, caplog):
+    shallows.train(tickets, model="bow")
+    assert "--time" not in caplog.text
+    shallows.train(tickets, model="bow", precision=0.6)
+    assert "--time 'opened'" in caplog.text

@@ -120,7 +120,8 @@ def _masks(examples: Examples, parts: int, used: int, seed: int) -> list[tuple[n
     """Which rows train, and which are held out, for `used` of the parts. No row trains for an earlier one."""
     if examples.times is not None:
         periods = _periods(examples, parts + (used == parts))
-        return [(periods > period, periods == period) for period in range(min(used, periods.max()))]
+        cuts = [(periods > period, periods == period) for period in range(min(used, periods.max()))]
+        return [(trained, _of_new_groups(examples, trained, held)) for trained, held in cuts]
     assigned = assign_parts(examples, parts, seed)
     return [(assigned != part, assigned == part) for part in range(min(used, max(assigned.max(), 0) + 1))]
 
@@ -134,6 +135,19 @@ def _periods(examples: Examples, parts: int) -> Indices:
     later = np.cumsum(counts)[:-1]
     cuts = {int(np.abs(later - len(examples) * part / parts).argmin()) for part in range(1, parts)}
     return np.searchsorted(sorted(cuts), moments)
+
+
+def _of_new_groups(examples: Examples, trained: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """A group stays on one side of a cut by time, so its later rows go unused."""
+    if examples.groups is None:
+        return held
+    new = held & ~np.isin(examples.groups, examples.groups[trained])
+    if not new.any():
+        raise DataError(
+            f"{examples.source}: every group in the latest rows also has earlier rows, so none can be held out. "
+            "Give --time alone to score on later rows, or --group alone to score on new groups."
+        )
+    return new
 
 
 def _new(examples: Examples, trained: np.ndarray, held: np.ndarray) -> np.ndarray:

@@ -64,6 +64,8 @@ def train_model(
         if required:
             raise
         return fit_unweighed(recipe, teacher.teach(examples) if teacher and teacher.outside else examples, run)
+    for advice in examples.intake.advice if examples.intake and run.dev is None else ():
+        log.warning(advice)
     run = replace(run, dev=None)
 
     def validated_on(train: Examples, folds: Validation) -> Blueprint:
