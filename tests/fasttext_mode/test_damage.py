@@ -77,6 +77,16 @@ def test_a_missing_or_foreign_file_is_a_value_error(tmp_path, content):
         fasttext.load_model(tmp_path / "model.bin")
 
 
+@pytest.mark.parametrize("form", ["dense", "pruned"])
+def test_a_loaded_model_does_not_depend_on_its_file(lab, tmp_path, form):
+    content = Path(lab.model("hs", form)).read_bytes()
+    (path := tmp_path / "live.bin").write_bytes(content)
+    ours, mimic = shallows.load(path), fasttext.load_model(path)
+    path.write_bytes(bytes(len(content)))  # In place, as `cp` does.
+    np.testing.assert_array_equal(ours.predict_proba(TEXTS), shallows.load(content).predict_proba(TEXTS))
+    np.testing.assert_equal(mimic.predict(TEXTS), fasttext.load_model(lab.model("hs", form)).predict(TEXTS))
+
+
 def test_records_are_checked_before_they_are_pinned(lab):
     ranker = fasttext.load_model(lab.model())._ranker
     with pytest.raises(TypeError, match="Head"):

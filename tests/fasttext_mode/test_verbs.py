@@ -97,6 +97,7 @@ def test_dump(lab, run):
         ("supervised -input a", "Empty input or output"),
         ("supervised -input a -output b -dims 3", "Unknown argument: -dims"),
         ("supervised -input a -output b -dim x", "whole number"),
+        ("supervised -input a -input c -output b", "-input is given more than once"),
         ("supervised -input a -output b", "a cannot be opened"),
         ("predict m.bin", "predict MODEL DATA [K=1] [THRESHOLD=0]"),
         ("test m.bin - 1", "m.bin: cannot open"),

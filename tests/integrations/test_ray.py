@@ -10,7 +10,8 @@ import pytest
 from support import topics
 
 import shallows
-from shallows.integrations.ray_cluster import connect, private_nodes, ray_spread
+from shallows.integrations.ray_cluster import connect, private_nodes, ray_spread, ray_workers
+from shallows.training.run import Run
 
 ray = pytest.importorskip("ray")
 pytestmark = pytest.mark.xdist_group("ray")
@@ -87,6 +88,13 @@ def test_a_bad_record_on_a_worker_is_one_plain_message(address, work):
     result = work("--out-dir", "out", "--ray", address)
     assert (result.code, result.err.count("\n")) == (2, 1)
     assert "in/3.jsonl, line 1" in result.err
+
+
+def test_a_search_counts_the_cores_again_as_the_cluster_grows(address, monkeypatch):
+    workers = ray_workers(address)(None, Run())
+    assert workers.slots == 2
+    monkeypatch.setattr(ray, "cluster_resources", lambda: {"CPU": 5.0})
+    assert workers.slots == 5
 
 
 def test_compare_finds_the_same_model(address, topics_csv):

@@ -1,4 +1,5 @@
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from sklearn.linear_model import LogisticRegression
 from support import topics
@@ -42,6 +43,14 @@ def test_a_regression_does_not_diverge_on_texts_of_very_different_lengths(learni
     texts, ratings = [" ".join(f"w{word}" for word in row) for row in words], random.integers(1, 6, 2000) * 1.0
     model = Regressor(FastText(learning_rate=learning_rate, epochs=30)).fit(texts, ratings)
     assert model.score(texts, ratings) > 0.5
+
+
+@pytest.mark.parametrize("name", ["amazon_full", "yelp_full"])
+def test_nor_on_real_ratings(shared, name):
+    table = pq.read_table(shared / "data" / name / "train.parquet")
+    scale = ["very negative", "negative", "neutral", "positive", "very positive"]
+    stars = [scale.index(label) + 1.0 for label in table["label"].to_pylist()]
+    assert Regressor("fasttext").fit(table["text"], stars).score(table["text"], stars) > 0.7
 
 
 def test_initialisation_ignores_the_thread_count():

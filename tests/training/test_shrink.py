@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 import safetensors.numpy
 from support import topics
@@ -160,6 +161,11 @@ def misleading(rows, seed):
     return [f"{text} w{row % TELLING}" for row, text in enumerate(texts)], labels.astype(str)
 
 
+def precision(model, texts, labels):
+    answers = zip(model.predict(texts), labels, strict=True)
+    return np.mean([answer == label for answer, label in answers if answer is not None])
+
+
 def test_a_promise_of_precision_survives_or_shrinking_is_refused(cli, tmp_path):
     for name, rows, seed in ("train", 3000, 0), ("held", 3000, 1):
         (tmp_path / f"{name}.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, *misleading(rows, seed))))
@@ -170,16 +176,29 @@ def test_a_promise_of_precision_survives_or_shrinking_is_refused(cli, tmp_path):
         refused = cli(*shrink, *flags)
         assert refused.code == 2 and advice in refused.err and not Path("small").exists()
     assert cli(*shrink, size, "--data", "held.csv").code == 0 and Path("small").stat().st_size <= size
-
-    def precision(model):
-        return np.mean(
-            [got == label for got, label in zip(model.predict(texts), labels, strict=True) if got is not None]
-        )
-
     small = shallows.load("small")
-    assert precision(small) >= 0.97 > precision(replace(small, decision=shallows.load("model").decision))
+    stale = replace(small, decision=shallows.load("model").decision)
+    assert precision(small, texts, labels) >= 0.97 > precision(stale, texts, labels)
     strange = [f"w{word} w{word + 3} in a tongue that it was never taught to read at all" for word in range(TELLING)]
     assert set(small.predict(strange)) == {None} < set(replace(small, scope=None).predict(strange))
+
+
+def test_shrinking_is_refused_where_no_threshold_keeps_the_promise(cli, files):
+    assert cli("train", "test.csv", "--precision", 0.8, "--out", "model").code == 0
+    Path("wrong.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, TRAIN[0], TRAIN[1][::-1])))
+    refused = cli("shrink", "model", "--size", "12kB", "--data", "wrong.csv", "--out", "small")
+    assert refused.code == 2 and "no threshold shows" in refused.err and not Path("small").exists()
+
+
+def test_banking77_keeps_its_precision_or_is_refused(shared, tmp_path):
+    data, model, small = shared / "data/banking77", tmp_path / "model", tmp_path / "small"
+    shallows.train(data / "train.parquet", precision=0.95, out=model)
+    test = pq.read_table(data / "test.parquet")
+    held, fresh = (test.take(np.arange(first, len(test), 2)) for first in (0, 1))
+    with pytest.raises(SettingError, match="Raise --size"):  # Its scope alone takes 23 kB.
+        shallows.shrink(model, size="30kB", data=held, out=small)
+    assert shallows.shrink(model, size="60kB", data=held, out=small)["bytes"] <= 60_000
+    assert precision(shallows.load(small), fresh["text"], fresh["label"].to_pylist()) >= 0.95
 
 
 def test_only_a_model_is_replaced_by_one(cli, files):

@@ -71,10 +71,13 @@ def _parse(verb: str, flags: list[str]) -> dict[str, Any]:
         name = _NAMES[flag]
         kind = type(_DEFAULTS[name])
         try:
-            given[name] = True if kind is bool else kind(next(remaining))
+            value = True if kind is bool else kind(next(remaining))
         except (StopIteration, ValueError):
             wanted = {int: "a whole number", float: "a number"}.get(kind, "a value")
             raise SettingError(f"{flag} needs {wanted} after it.") from None
+        if name in given and given[name] != value:
+            raise SettingError(f"{flag} is given more than once, and it takes one value. Give it once.")
+        given[name] = value
     if not given.get("input") or not given.get("output"):
         raise _usage(verb, "Empty input or output path.\n")
     require_writable(Path(given["output"]).parent)

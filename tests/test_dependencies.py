@@ -1,0 +1,37 @@
+"""A library that only happens to be installed here would be missing, or too old, for a user."""
+
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+ROOT = Path(__file__).parents[1]
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+EXTRAS = [lines for name, lines in PROJECT["optional-dependencies"].items() if name not in ("test", "benchmark")]
+LINES = [line for lines in (PROJECT["dependencies"], *EXTRAS) for line in lines]
+DECLARED = {requirement.name: requirement.specifier for requirement in map(Requirement, LINES)}
+# Numba, Jinja and FastAPI are each built on one of the first three. Whoever runs a datatrove pipeline has the last.
+IMPLIED = {"llvmlite", "markupsafe", "starlette", "datatrove"}
+IMPORT = re.compile(r"^ *(?:from (\w+)\S* import |import (\w+))", re.MULTILINE)
+
+
+def imported_packages():
+    for path in (ROOT / "src").rglob("*.py"):
+        for names in IMPORT.findall(path.read_text("utf-8")):
+            yield "".join(names)
+
+
+def test_every_imported_library_is_declared():
+    owners, libraries = packages_distributions(), set(imported_packages()) - sys.stdlib_module_names - {"shallows"}
+    names = {canonicalize_name(owners.get(library, [library])[0]) for library in libraries}
+    assert names - DECLARED.keys() == IMPLIED
+
+
+@pytest.mark.parametrize(("name", "untested"), [("numba", "0.69"), ("ray", "2.62"), ("pydantic", "2.7")])
+def test_versions_that_may_lack_what_we_use_are_ruled_out(name, untested):
+    assert untested not in DECLARED[name]
