@@ -21,7 +21,8 @@ from benchmarks.timing import alternating_seconds, one_core
 Split = tuple[pa.Table, pa.Table]
 
 FOLDS = 5
-TIMED_ROWS, PAIR_ROWS = 50_000, 20_000
+TIMED_ROWS = 50_000
+PAIR_TRAINING = {"mrpc": "train", "sick": "train", "stsb": "train", "snli": "dev", "quora": "dev"}
 SUBJECTS = ("", "", "Help please", "Quick question", "Problem with my account", "Urgent")
 BODIES = ("", "", "See the subject.", "Sent from my phone", "Thanks in advance for your help.")
 PRODUCTS, TRUE_PRODUCT = 8, 0.7
@@ -112,9 +113,7 @@ def _time_ratios(bench: Bench, fields: list[str], split: Split) -> dict[str, lis
 
 def _pair_scores(train: Path, test: Path) -> dict[str, Any]:
     """Real pairs, on which the default must not fall behind `overlap` alone."""
-    rows = pq.read_table(train)
-    rows = rows.take(np.sort(np.random.default_rng(0).permutation(len(rows))[:PAIR_ROWS]))
-    results = [shallows.evaluate(shallows.train(rows, model=model), test) for model in ("overlap", None)]
+    results = [shallows.evaluate(shallows.train(train, model=model), test) for model in ("overlap", None)]
     metric = "accuracy" if "accuracy" in results[0] else "pearson"
     return {"metric": metric, "scores": [result[metric] for result in results]}
 
@@ -129,7 +128,8 @@ def run(bench: Bench) -> None:
     bench.table("Accuracy of `train`", ("Set", "Read as", "Rows scored", "Accuracy"), scores)
     bench.table("Prediction time over that of joined text", ("Set", "Model", "Frame", "Rows", "JSON Lines"), times)
     pairs = []
-    for name in bench.sets("mrpc", "sick", "snli", "stsb"):
-        result = bench.measured(f"{name}-pairs", partial(_pair_scores, *bench.split(name)))
+    for name in bench.sets(*PAIR_TRAINING):
+        train, test = (bench.data / name / f"{split}.parquet" for split in (PAIR_TRAINING[name], "test"))
+        result = bench.measured(f"{name}-pairs", partial(_pair_scores, train, test))
         pairs.append((name, result["metric"], *(f"{100 * score:.1f}" for score in result["scores"])))
     bench.table("Real pairs", ("Set", "Metric", "`overlap`", "Default"), pairs)
