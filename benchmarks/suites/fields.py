@@ -126,7 +126,8 @@ def run(bench: Bench) -> None:
         for way, ratios in bench.measured(f"{name}-time", partial(_time_ratios, bench, fields, splits[0])).items():
             times.append((name, way, *(f"{ratio:.2f}" for ratio in ratios)))
     bench.table("Accuracy of `train`", ("Set", "Read as", "Rows scored", "Accuracy"), scores)
-    bench.table("Prediction time over that of joined text", ("Set", "Model", "Frame", "Rows", "JSON Lines"), times)
+    header = ("Set", "Model", "Arrow table", "List of tuples", "JSON Lines")
+    bench.table("Prediction time over that of joined text", header, times)
     pairs = []
     for name in bench.sets(*PAIR_TRAINING):
         train, test = (bench.data / name / f"{split}.parquet" for split in (PAIR_TRAINING[name], "test"))
