@@ -92,7 +92,7 @@ def test_apostrophes_and_backslashes_in_ordinary_quoting_are_text(write):
     [
         ("__label__{1},{0}", "no space after the label"),
         ("__label__{1}__label__new {0}", "no space between the labels"),
-        ("__label__ {1} {0}", "a space follows the prefix"),
+        ("__label__ {1} {0}", "a space or a mark follows the prefix"),
         *((prefix + "{1} {0}", "the prefix is not __label__") for prefix in ("_label_", "__label_", "__LABEL__")),
     ],
 )

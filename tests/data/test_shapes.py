@@ -150,3 +150,9 @@ def test_a_familiar_name_on_a_mostly_empty_column_does_not_settle_the_label(name
 @pytest.mark.parametrize("name", ["column_3", "Unnamed: 2", "note"])
 def test_nearly_empty_stray_columns_are_left_out(name):
     assert read({"v1": LABELS, "v2": TEXTS, name: ["see you", "bye", *[""] * 58]}) == ROWS
+
+
+@pytest.mark.parametrize("lost", [{}, {"message": [""] * 60}])
+def test_labels_do_not_stand_in_for_a_lost_text_column(lost):
+    with pytest.raises(DataError, match="no text column"):
+        read({"annotator": [1, 2] * 30, "sentiment": LABELS, **lost})

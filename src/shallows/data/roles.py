@@ -123,7 +123,7 @@ def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -
     worded = {
         name: Prose(c.words, c.words / c.filled, c.variety)
         for name, c in contents.items()
-        if c.words and not names.is_identifier(name)
+        if c.words and not names.is_identifier(name) and not _holds_labels(name, c)
     }
     if settled and settled not in worded:
         return (settled,)
@@ -137,6 +137,11 @@ def _infer_text(table: pa.Table, source: str, count: int | None, taken: Names) -
         return tuple(prose)
     document = document_columns(worded, source, settled)
     return (max(document, key=lambda name: worded[name].weight),) if count == 1 else document
+
+
+def _holds_labels(name: str, content: _Content) -> bool:
+    """Such a column is not the text, even in a table that has lost its own."""
+    return names.folded(name) in names.LIKELY_LABEL and content.variety <= 0.5
 
 
 def _infer_label(table: pa.Table, source: str, taken: Names, in_class_folder: bool) -> Names:
