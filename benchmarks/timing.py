@@ -18,8 +18,8 @@ ROUNDS = 3  # Rivals take turns, so that a busy spell on the host does not fall 
 def median_seconds(work: Callable[[], object], repeats: int = 3) -> float:
     """At least `repeats` runs, and up to nine while they take under a second in all."""
     seconds: list[float] = []
+    gc.collect()  # Not between runs: in a process with many modules it empties the processor's caches.
     while len(seconds) < repeats or (len(seconds) < 9 and sum(seconds) < 1):
-        gc.collect()
         seconds.append(_seconds(work))
     return statistics.median(seconds)
 
