@@ -252,7 +252,7 @@ def test_a_taken_port_or_an_empty_token_is_one_clear_error(cli, client, path, mo
 
 
 def test_a_model_of_records_takes_objects_lists_and_whole_texts(tmp_path):
-    records = [{"subject": text, "body": "hello there " * 9, "tier": n % 4} for n, text in enumerate(TEXTS)]
+    records = [{"subject": text, "body": f"{text} again", "tier": n % 4} for n, text in enumerate(TEXTS)]
     labelled = [record | {"label": label} for record, label in zip(records, LABELS, strict=True)]
     model = shallows.train(labelled, feature="tier", out=tmp_path / "model")
     with serving(tmp_path / "model") as client:
