@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -94,7 +94,7 @@ class Model(Part, kind="model"):
         """The content of the model's file, which `load` also accepts."""
         return serialise(self)
 
-    def _reads_alone(self, text: Any) -> bool:
+    def _reads_alone(self, text: Any) -> TypeGuard[str]:
         """Whether one input can skip the work of a batch."""
         return isinstance(text, str) and self.scorer.form == "text" and not (self.columns and self.columns.paired)
 
