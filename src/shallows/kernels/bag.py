@@ -30,6 +30,7 @@ from shallows.kernels.tokens import tokenise
 COUNT, PRESENCE, LOG_COUNT = range(3)
 UNSCALED, MEAN, ROOT, UNIT_LENGTH, VARIETY = range(5)
 STRETCH = 1 << 14
+_BATCH_ARENA_WORDS = 1 << 19  # Room for a whole stretch. The heap would return its pages to the system after each.
 VARIETY_SLOTS = 1 << 12  # Rows whose ids agree modulo this count as one. Saved models depend on it.
 _LOG_COUNTS = (1 + np.log(np.arange(1, 257))).astype(np.float32)
 
@@ -190,7 +191,7 @@ def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, 
     """Score by a pinned `PackedBag`, a stretch at a time so that what passes between the steps stays in cache."""
     ((unicode, _, _, _, _, table, sizes, rules, head, bias, spelled),) = _unpin(address)
     first = 0
-    block = np.empty(ARENA_WORDS, np.int64)
+    block = np.empty(ARENA_WORDS if len(known) == 1 else _BATCH_ARENA_WORDS, np.int64)
     while first < len(known):
         arena, last = open_arena(block), first + 1
         while last < len(known) and offsets[last] - offsets[first] < STRETCH:
