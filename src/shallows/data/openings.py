@@ -53,9 +53,7 @@ def intake_of(opening: Opening, columns: Columns, for_report: bool) -> Intake:
     used = (*names_in(columns), verdicts.column if verdicts else None, _scores_of(opening, columns))
     parents = {name.partition(".")[0] for name in used if name}
     left_out = tuple(name for name in table.column_names if name not in (*used, *parents))
-    if not for_report:
-        return Intake(left_out)
-    id_column = find_id_column(table, (*columns.fields, *columns.label))
+    id_column = find_id_column(table, (*columns.fields, *columns.label)) if for_report else None
     return Intake(left_out, id_column, tuple(split_advice(table, left_out, columns)))
 
 
