@@ -16,7 +16,7 @@ from shallows.data.values import as_examples
 
 SOURCES = ("ag_news", "banking77", "yahoo_titles")
 CLEAN = ("banking77", "mr", "sst2", "trec", "zh_waimai")
-SEEDS, RUNS = range(5), 100
+SEEDS, CLEAN_SEEDS, RUNS = range(5), range(20), 100
 ROWS, RESAMPLED_ROWS, LATER_ROWS = 10_000, 3_000, 20_000
 BOILERPLATE_SHARE = 0.2
 # Each one's share of the boilerplate, and how often it has its usual label and not a random one.
@@ -110,9 +110,9 @@ def replies(bench: Bench, name: str) -> dict[str, list[float]]:
 
 def clean(bench: Bench, name: str) -> dict[str, list[float]]:
     data = _pool(bench, name)
-    now = [_score(_board(data, seed)) for seed in SEEDS]
-    before = [_score(_equal_texts_together(data, seed)) for seed in SEEDS]
-    error = np.sqrt((np.var(now, ddof=1) + np.var(before, ddof=1)) / len(SEEDS))
+    now = [_score(_board(data, seed)) for seed in CLEAN_SEEDS]
+    before = [_score(_equal_texts_together(data, seed)) for seed in CLEAN_SEEDS]
+    error = np.sqrt((np.var(now, ddof=1) + np.var(before, ddof=1)) / len(CLEAN_SEEDS))
     means = {"Board": np.mean(now), "Equal texts together": np.mean(before), "Standard error of the gap": error}
     return {heading: [figure] for heading, figure in means.items()}
 

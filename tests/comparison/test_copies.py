@@ -123,6 +123,14 @@ def test_overlap_is_copies_and_quotations_either_way_but_not_boilerplate():
     assert overlapping(held, train).tolist() == [True, True, True, False, False, False, False]
 
 
+def test_two_replies_overlap_through_the_message_that_both_quote():
+    old, (message,) = messages(100), messages(1, words=4, seed=1)
+    train = labelled([*old, f"{old[0]}\n> {message}"])
+    reply = f"{messages(1, seed=2)[0]}\n> {message}"
+    assert overlapping(labelled([reply, message]), train).all()
+    assert not overlapping(labelled([reply, "something else"]), train).any()
+
+
 def test_an_interval_resamples_what_was_kept_together():
     texts = messages(500)
     _, test = split_off_test(labelled([f"{'again ' * n}{text}" for n in range(4) for text in texts]), 0)

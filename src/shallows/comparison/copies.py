@@ -61,7 +61,8 @@ def overlapping(held: Examples, train: Examples, threads: int = 1) -> np.ndarray
     boilerplate[trained] = _boilerplate(train, (np.cumsum(trained) - 1)[codes[: len(train)]], firsts[trained])
     quoted, quoting = (codes[rows] for rows in _near_copies([train, held], firsts, boilerplate, threads))
     copied = trained.copy()
-    copied[quoted[trained[quoting]]] = copied[quoting[trained[quoted]]] = True
+    for _ in range(2):  # Two replies may be linked only by the message that both quote.
+        copied[np.concatenate([quoted[copied[quoting]], quoting[copied[quoted]]])] = True
     rows = (copied & ~boilerplate)[codes[len(train) :]]
     if held.targets.task == "ranking" and held.groups is not None:  # A query's candidates are judged together.
         return np.isin(held.groups, held.groups[rows])
