@@ -27,6 +27,7 @@ HOST = "127.0.0.1"
 LOADS = ((1, 64, 0, 8000), (1, 64, 1, 8000), (1, 1, 1, 1000), (1, 64, 100, 400), (2, 64, 1, 8000), (2, 64, 100, 400))
 ROUNDS = 5
 TIMEOUT = 30
+PIECE = 1 << 16  # Copying a large reply whole would hold up the client's other connections.
 MANY_LABELS = 2000
 HEALTH = f"GET /health HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode()
 
@@ -51,7 +52,8 @@ def run(bench: Bench) -> None:
         bench.table(f"Serving the default model of {name}: medians of {ROUNDS} rounds", header, rows)
     waits = bench.measured("heavy", partial(_measure_waits, bench))
     rows = [[name, w["status"], f"{1000 * w['own']:.0f}", f"{1000 * w['longest']:.0f}"] for name, w in waits.items()]
-    bench.table("One heavy request", ["Request", "Status", "Its own ms", "Longest wait of another, ms"], rows)
+    header = ["Request", "Status", "Its own ms", "Longest wait of another, ms"]
+    bench.table(f"One heavy request: the worst of {ROUNDS} rounds", header, rows)
 
 
 def _measure(bench: Bench, name: str) -> list[dict[str, float]]:
@@ -84,7 +86,11 @@ def _measure_waits(bench: Bench) -> dict[str, dict[str, float]]:
         f"1,000 texts with top_k={MANY_LABELS}": {"texts": names[:1000], "top_k": MANY_LABELS},
     }
     with _server(model) as port:
-        return {name: asyncio.run(_beside(port, _request(body))) for name, body in heavy.items()}
+        return {name: _worst_beside(port, _request(body)) for name, body in heavy.items()}
+
+
+def _worst_beside(port: int, heavy: bytes) -> dict[str, float]:
+    return max((asyncio.run(_beside(port, heavy)) for _ in range(ROUNDS)), key=lambda waits: waits["longest"])
 
 
 @contextmanager
@@ -111,7 +117,8 @@ async def _converse(port: int, requests: Iterator[bytes]) -> list[tuple[int, flo
         sent = time.perf_counter()
         writer.write(request)
         head = await reader.readuntil(b"\r\n\r\n")
-        await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+        for left in range(int(re.search(rb"content-length: (\d+)", head)[1]), 0, -PIECE):
+            await reader.readexactly(min(left, PIECE))
         replies.append((int(head[9:12]), time.perf_counter() - sent))
     writer.close()
     return replies

@@ -69,11 +69,10 @@ def build_app(service: Service, limits: Limits, token: str | None) -> FastAPI:
         inputs, choice = [asked.text] if asked.texts is None else asked.texts, (asked.top_k, asked.threshold)
         if len(inputs) > limits.max_batch:
             raise HTTPException(413, f"It has {len(inputs):,} texts, past the limit of {limits.max_batch:,}. Split it.")
+        reply = _only_answer if asked.texts is None else _results
         if len(body) <= _MOST_INLINE_BYTES and len(inputs) <= service.texts_at_once:
-            answers = await gatherer.answer(choice, inputs)
-        else:
-            answers = await run_in_threadpool(service.predict, choice, inputs)
-        return _json(answers[0] if asked.texts is None else b'{"results":[%s]}' % b",".join(answers))
+            return reply(await gatherer.answer(choice, inputs))
+        return await run_in_threadpool(lambda: reply(service.predict(choice, inputs)))
 
     @app.post("/explain", response_model=Reasons, **taking(explain_request))
     async def explain(request: Request) -> Response:
@@ -106,6 +105,15 @@ class _Bearer(HTTPBearer):
         given = await super().__call__(request)
         if given is None or not secrets.compare_digest(given.credentials.encode("latin-1"), self._token):
             raise HTTPException(401, "Send the header Authorization: Bearer TOKEN.", {"WWW-Authenticate": "Bearer"})
+
+
+def _only_answer(answers: list[bytes]) -> Response:
+    return _json(answers[0])
+
+
+def _results(answers: list[bytes]) -> Response:
+    """Unlike formatting, a large join lets go of the interpreter's lock."""
+    return _json(b"".join([b'{"results":[', b",".join(answers), b"]}"]))
 
 
 def _json(content: bytes | str) -> Response:
