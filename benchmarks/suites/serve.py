@@ -24,8 +24,9 @@ from benchmarks.harness import SHALLOWS, Bench, output
 
 HOST = "127.0.0.1"
 # Workers, connections, texts in a request, requests. With no texts, the request is for /health, which does nothing.
-LOADS = ((1, 64, 0, 8000), (1, 64, 1, 8000), (1, 1, 1, 1000), (1, 64, 100, 400), (2, 64, 1, 8000), (2, 64, 100, 400))
-ROUNDS = 5
+LOADS = ((1, 64, 0, 2000), (1, 64, 1, 2000), (1, 1, 1, 200), (1, 64, 100, 192), (2, 64, 1, 2000), (2, 64, 100, 192))
+ROUNDS = 31  # Many short ones, as a shared machine's speed changes from one second to the next.
+HEAVY_ROUNDS = 5
 TIMEOUT = 30
 PIECE = 1 << 16  # Copying a large reply whole would hold up the client's other connections.
 MANY_LABELS = 2000
@@ -35,7 +36,7 @@ HEALTH = f"GET /health HTTP/1.1\r\nHost: {HOST}\r\n\r\n".encode()
 def run(bench: Bench) -> None:
     for name in bench.sets("ag_news"):
         results = bench.measured(name, partial(_measure, bench, name))
-        header = ["Workers", "Connections", "Texts a request", "Requests/s", "Time against the empty route"]
+        header = ["Workers", "Connections", "Texts a request", "Requests/s", "Time against the empty route (quartiles)"]
         header += ["p50 ms", "p99 ms"]
         rows = [
             [
@@ -43,7 +44,7 @@ def run(bench: Bench) -> None:
                 r["connections"],
                 r["batch"] or "empty route",
                 f"{r['rate']:,.0f}",
-                f"{results[0]['rate'] / r['rate']:.2f}",
+                "{median:.2f} ({low:.2f} to {high:.2f})".format_map(r),
                 f"{r['p50']:.2f}",
                 f"{r['p99']:.2f}",
             ]
@@ -53,7 +54,7 @@ def run(bench: Bench) -> None:
     waits = bench.measured("heavy", partial(_measure_waits, bench))
     rows = [[name, w["status"], f"{1000 * w['own']:.0f}", f"{1000 * w['longest']:.0f}"] for name, w in waits.items()]
     header = ["Request", "Status", "Its own ms", "Longest wait of another, ms"]
-    bench.table(f"One heavy request: the worst of {ROUNDS} rounds", header, rows)
+    bench.table(f"One heavy request: the worst of {HEAVY_ROUNDS} rounds", header, rows)
 
 
 def _measure(bench: Bench, name: str) -> list[dict[str, float]]:
@@ -71,10 +72,12 @@ def _measure(bench: Bench, name: str) -> list[dict[str, float]]:
             (lone if workers == 1 else shared, [request(batch) for _ in range(count)], connections)
             for workers, connections, batch, count in LOADS
         ]
-        rounds = [[asyncio.run(_load(*load)) for load in loads] for _ in range(ROUNDS)]
-    names = "workers", "connections", "batch", "requests", "rate", "p50", "p99"
-    medians = zip(LOADS, np.median(rounds, axis=0).tolist(), strict=True)
-    return [dict(zip(names, (*load, *figures), strict=True)) for load, figures in medians]
+        rounds = np.array([[asyncio.run(_load(*load)) for load in loads] for _ in range(ROUNDS)])
+    rates = rounds[:, :, 0]
+    quartiles = np.percentile(rates[:, :1] / rates, [25, 50, 75], axis=0).T
+    figures = np.hstack([np.median(rounds, axis=0), quartiles]).tolist()
+    names = "workers", "connections", "batch", "requests", "rate", "p50", "p99", "low", "median", "high"
+    return [dict(zip(names, (*load, *own), strict=True)) for load, own in zip(LOADS, figures, strict=True)]
 
 
 def _measure_waits(bench: Bench) -> dict[str, dict[str, float]]:
@@ -90,7 +93,7 @@ def _measure_waits(bench: Bench) -> dict[str, dict[str, float]]:
 
 
 def _worst_beside(port: int, heavy: bytes) -> dict[str, float]:
-    return max((asyncio.run(_beside(port, heavy)) for _ in range(ROUNDS)), key=lambda waits: waits["longest"])
+    return max((asyncio.run(_beside(port, heavy)) for _ in range(HEAVY_ROUNDS)), key=lambda waits: waits["longest"])
 
 
 @contextmanager

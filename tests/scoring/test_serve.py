@@ -166,12 +166,13 @@ def test_requests_that_arrive_together_share_a_call_but_not_an_error():
     assert good == [4] and isinstance(bad, ZeroDivisionError)
 
 
-def test_a_body_of_many_parts_is_refused_unparsed_but_a_text_may_hold_anything(client):
-    keys = client.post("/explain", json={str(number): 0 for number in range(9000)})
-    assert keys.status_code == 422 and "9,000 keys" in keys.json()["detail"]
-    assert client.post("/predict", json={"text": [[]] * 30_000}).status_code == 413
-    texts = ["rain \\", json.dumps({str(number): ["rain"] for number in range(6000)}), '\\" rain']
-    assert [result["prediction"] for result in predict(client, texts=texts)["results"]] == ["weather"] * 3
+def test_a_body_of_many_parts_is_refused_unparsed_but_a_text_may_hold_anything(path):
+    with serving(path) as client:
+        keys = client.post("/explain", json={str(number): 0 for number in range(9000)})
+        assert keys.status_code == 422 and "9,000 keys" in keys.json()["detail"]
+        assert client.post("/predict", json={"text": [[]] * 30_000}).status_code == 413
+        texts = ["rain \\", json.dumps({str(number): ["rain"] for number in range(6000)}), '\\" rain']
+        assert [result["prediction"] for result in predict(client, texts=texts)["results"]] == ["weather"] * 3
 
 
 def test_a_wide_answer_is_whole_and_in_order(tmp_path):
