@@ -17,6 +17,7 @@ WORKER = Path(__file__).parents[1] / "compat_worker.py"
 OURS, REFERENCE = "shallows", "fasttext-community"
 MODULES = {OURS: "shallows.fasttext", "fasttext-new": "fasttext_new"}
 TEXT_BYTES = 500_000
+MIXTURES = (["udhr_langid", "ag_news"], ["imdb"], ["banking77"])
 LONGER = {"dim": 32, "epoch": 25, "lr": 0.5}
 # Each set's arguments, and how many seeds to average: small sets are cheap and noisy.
 TRAININGS = {
@@ -40,8 +41,9 @@ def run(bench: Bench) -> None:
 
 def _report_speed(bench: Bench) -> None:
     speeds, agreements = [], []
-    for name in bench.sets("udhr_langid", *TRAININGS):
-        results = bench.measured(f"lid-{name}", partial(_identify, bench, name))
+    for names in (names for names in MIXTURES if bench.sets(*names) == names):
+        name = " + ".join(names)
+        results = bench.measured(f"lid-{'-'.join(names)}", partial(_identify, bench, names))
         for way, title in ("batch", "batch"), ("single", "one text per call"):
             ours, *theirs = (results[build][way] * 1e6 for build in (OURS, *FASTTEXT_BUILDS))
             times = (f"{time:.1f}" for time in (*theirs, ours))
@@ -57,11 +59,16 @@ def _work(bench: Bench, build: str, *arguments: object) -> Any:
     return json.loads(output([python, WORKER, MODULES.get(build, "fasttext"), *arguments]))
 
 
-def _identify(bench: Bench, name: str) -> dict[str, Any]:
+def _texts(bench: Bench, name: str) -> list[str]:
     whole = bench.data / name / "all.parquet"
-    texts = [" ".join(text.split()) for text in read_shuffled(whole if whole.exists() else bench.split(name)[1])[0]]
+    return [" ".join(text.split()) for text in read_shuffled(whole if whole.exists() else bench.split(name)[1])[0]]
+
+
+def _identify(bench: Bench, names: list[str]) -> dict[str, Any]:
+    """On texts of each set in turn."""
+    texts = [text for turn in zip(*(_texts(bench, name) for name in names), strict=False) for text in turn]
     sizes = np.cumsum([len(text.encode()) for text in texts])
-    texts, path = texts[: np.searchsorted(sizes, TEXT_BYTES)], bench.scratch(f"{name}-texts.json")
+    texts, path = texts[: np.searchsorted(sizes, TEXT_BYTES)], bench.scratch("texts.json")
     path.write_text(json.dumps(texts))
     model = bench.data / "models" / "lid.176.ftz"
     builds, ways = (OURS, *FASTTEXT_BUILDS), ("batch", "single")

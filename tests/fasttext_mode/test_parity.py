@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 
 from shallows import fasttext
 from shallows.fasttext import reading as reading
+from shallows.fasttext.weights import Dictionary
+from shallows.kernels.machinery.pinning import sealed
 
 LOSSES, FORMS = ["softmax", "hs", "ns", "ova"], ["dense", "coded", "pruned"]
 ODD = [
@@ -30,6 +32,8 @@ ODD = [
     "\x1a",
 ]
 ODD += ["x" * 15, "x" * 16, "kato" * 40, "ka to " * 700]
+# Words and lines that end at each edge of the 64 bytes that are read together.
+ODD += [f"{'kato' * 40:.{size}}{end}" for size in (58, 59, 61, 62, 63, 64, 65, 128) for end in ("", "é", " é")]
 PIECES = st.sampled_from(["ka", "to", "Mi", "中", "😀", " ", " ", "\t", "\0", "</s>", "__label__", "1", "longish", ">"])
 GENERATED = st.lists(PIECES | st.text(st.characters(codec="utf-8", exclude_characters="\n")), max_size=25).map("".join)
 
@@ -82,6 +86,25 @@ def test_large_models_take_other_paths_to_the_same_scores(lab, form, monkeypatch
     monkeypatch.setattr(reading, "_MOST_SUMMED_FLOATS", 70)
     path = lab.model("softmax", form)
     lab.assert_same_scores(fasttext.load_model(path), both(path)[1], lab.texts[:50] + ODD)
+
+
+@pytest.mark.parametrize("length", [1, 7, 8, 9, 16, 17, 25, 70])
+def test_a_word_is_known_by_every_byte_and_not_by_its_key(lab, length):
+    word = b"w" * length
+    reader = reading.LineReader(both(lab.model())[0]._weights.header, Dictionary.of([word], np.ones(1), 1, 1))
+    assert reader.entries([word, word + b"w", word + b"\0", word[1:]]).tolist() == [0, -1, -1, -1]
+    lexicon = reader.lexicon
+    for place in range(length):
+        misspelt = lexicon.spellings.copy()
+        misspelt[place] += 1
+        vars(reader)["lexicon"] = sealed(lexicon._replace(spellings=misspelt))
+        assert reader.entries([word]).tolist() == [-1]
+
+
+def test_a_word_does_not_lend_its_stray_byte_to_the_one_before(lab):
+    ours, _ = both(lab.model())
+    vectors = [ours.get_sentence_vector(gap.join(["é", "\udca9ka"])) for gap in (" ", "   ")]
+    np.testing.assert_array_equal(*vectors)
 
 
 def test_a_quantised_output_matrix_scores_the_same(lab, small, tmp_path):

@@ -12,6 +12,7 @@ from shallows.base.threads import computed_once
 from shallows.fasttext.kernels import head as kernels
 from shallows.fasttext.reading import LineEncoder, Lists, PackedLines
 from shallows.fasttext.weights import Weights
+from shallows.kernels.machinery.arena import HEAP
 from shallows.kernels.machinery.pinning import Pinned, sealed
 
 _RULES = {"softmax": kernels.SOFTMAX, "ova": kernels.STEPPED, "ns": kernels.STEPPED, "hs": kernels.TREE}
@@ -83,5 +84,5 @@ class Ranker:
 
     def rank(self, lines: PackedLines, k: int, threshold: float) -> Ranking:
         pooled, written = self.encoder.pool(lines)
-        labels, scores, offsets = kernels.rank_labels(pooled, self.head, self.places(k), float(threshold))
+        labels, scores, offsets = kernels.rank_labels(pooled, self.head, self.places(k), float(threshold), HEAP)
         return Ranking(Ragged(labels.copy(), scores.copy(), offsets), written, pooled[:, -1] > 0)

@@ -16,9 +16,10 @@ from shallows.base.ragged import Indices, offsets_of
 from shallows.base.tasks import LABEL_PREFIX
 from shallows.base.threads import computed_once
 from shallows.fasttext.kernels.pool import PackedTable, pool_rows
-from shallows.fasttext.kernels.rows import SPACES, PackedDictionary, read_lines, read_words
-from shallows.fasttext.kernels.words import index_words
+from shallows.fasttext.kernels.rows import PackedDictionary, read_lines, read_words
+from shallows.fasttext.kernels.words import SLACK, SPACES, index_words
 from shallows.fasttext.weights import END_OF_LINE, Dictionary, Header, Quantised, Weights
+from shallows.kernels.machinery.arena import HEAP
 from shallows.kernels.machinery.pinning import sealed
 
 BLOCK_BYTES = 1 << 16  # The rows of a block with subwords take a dozen times this, and should stay in cache.
@@ -26,6 +27,7 @@ TOKEN = re.compile(b"[^%s]+" % SPACES)
 
 _MOST_DECODED_FLOATS = 1 << 24  # A larger quantised matrix stays as codes, mapped and shared.
 _MOST_SUMMED_FLOATS = 1 << 21
+_FEWEST_SLOTS = 1 << 15  # A sparse index seldom needs a second probe, which is mispredicted.
 _WORDS_AT_ONCE = 4096
 _NO_IDS, _NO_FLOATS = np.empty(0, np.uint32), np.empty(0, np.float32)
 
@@ -88,17 +90,18 @@ class LineReader:
     @computed_once
     def lexicon(self) -> PackedDictionary:
         header, dictionary = self.header, self.dictionary
-        slots = np.zeros(2 << len(dictionary.counts).bit_length(), np.uint64)
-        index_words(dictionary.spellings, dictionary.starts, slots)
+        slots = np.zeros(max(2 << len(dictionary.counts).bit_length(), _FEWEST_SLOTS), np.uint32)
+        spellings = np.concatenate([dictionary.spellings, np.zeros(SLACK, np.uint8)])
+        index_words(spellings, dictionary.starts, slots)
         prefix = np.frombuffer(self.label_prefix.encode(), np.uint8)
-        arrays = slots, dictionary.spellings, dictionary.starts, *_kept_buckets(dictionary, header.bucket), prefix
+        arrays = slots, spellings, dictionary.starts, *_kept_buckets(dictionary, header.bucket), prefix
         return sealed(
             PackedDictionary(*arrays, dictionary.words, 0, header.bucket, header.minn, header.maxn, header.wordNgrams)
         )
 
     def read(self, lines: PackedLines) -> tuple[Lists, Lists]:
         """Each text's rows, and its known labels."""
-        rows, _, labels, offsets = read_lines(*lines, self.lexicon)
+        rows, _, labels, offsets = read_lines(*lines, self.lexicon, HEAP)
         return Lists(rows.copy(), offsets[0::3].copy()), Lists(labels.copy(), offsets[2::3].copy())
 
     def word_rows(self, words: Sequence[bytes]) -> Lists:
@@ -160,9 +163,9 @@ class LineEncoder:
     def pool(self, lines: PackedLines) -> tuple[NDArray[np.float32], Lists]:
         """Each text's mean row followed by its number of rows; and its known labels."""
         lexicon, table = self.arguments
-        rows, summed, labels, offsets = read_lines(*lines, lexicon)
+        rows, summed, labels, offsets = read_lines(*lines, lexicon, HEAP)
         pooled = np.empty((len(lines.bounds) - 1, self.dim + 1), np.float32)
-        pool_rows(rows, summed, offsets, table, pooled)
+        pool_rows(rows, summed, offsets, table, pooled, HEAP)
         return pooled, Lists(labels.copy(), offsets[2::3])
 
     def word_vectors(self, words: Sequence[bytes]) -> NDArray[np.float32]:
@@ -175,5 +178,5 @@ class LineEncoder:
             rows = self.reader.word_rows(words[first : first + _WORDS_AT_ONCE])
             offsets = np.zeros(3 * len(rows.offsets), np.int64)
             offsets[0::3] = rows.offsets
-            pool_rows(rows.ids, _NO_IDS, offsets, self._plain_table, pooled[first : first + _WORDS_AT_ONCE])
+            pool_rows(rows.ids, _NO_IDS, offsets, self._plain_table, pooled[first : first + _WORDS_AT_ONCE], HEAP)
         return pooled

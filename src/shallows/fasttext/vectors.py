@@ -6,7 +6,7 @@ import numpy as np
 
 from shallows.base.errors import DataError, SettingError
 from shallows.base.threads import computed_once
-from shallows.fasttext.kernels.words import hash_subword
+from shallows.fasttext.kernels.subwords import hash_subword
 from shallows.fasttext.reading import LineEncoder, PackedLines
 from shallows.fasttext.weights import END_OF_LINE, Quantised, Weights
 from shallows.models.scorer import Float32

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows.base.memory import aligned_zeros
 from shallows.base.parts import Part, require, require_shape
 from shallows.kernels.tables import CENTROIDS
 
@@ -111,11 +112,13 @@ class Quantised(Part, kind="fasttext-quantised"):
     def __getitem__(self, rows: slice | np.ndarray) -> NDArray[np.float32]:
         """Some rows, decoded."""
         codes, dim = self.codes[rows], self.shape[1]
-        decoded = np.empty((len(codes), dim), np.float32)
+        decoded = aligned_zeros((len(codes), dim), np.float32)
         for piece, first in enumerate(range(0, dim, self.width)):
             book = self.centroids[CENTROIDS * first : CENTROIDS * (first + self.width)].reshape(CENTROIDS, -1)
             decoded[:, first : first + self.width] = book[codes[:, piece]]
-        return decoded if self.norms is None else decoded * self.norms[rows]
+        if self.norms is not None:
+            decoded *= self.norms[rows]
+        return decoded
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from shallows.kernels.losses import softmax
+from shallows.kernels.machinery.arena import allocate
 from shallows.kernels.machinery.arrays import Floats, Ids, Matrix, OutFloats, OutIds, OutInts, OutMatrix
 from shallows.kernels.machinery.compiler import helper, kernel
 from shallows.kernels.machinery.pinning import record_type
@@ -110,11 +111,11 @@ def _search_tree(
 
 
 @kernel
-def rank_labels(pooled: Matrix, head: AnyHead, k: int, threshold: float) -> tuple[Ids, Floats, OutInts]:
+def rank_labels(pooled: Matrix, head: AnyHead, k: int, threshold: float, arena: int) -> tuple[Ids, Floats, OutInts]:
     """Up to k labels for each row of `pool_rows`, best first; their scores; and where each text's begin."""
     texts, room = len(pooled), k + 1 + len(head.output)
-    labels, scores = np.empty(texts * k + room, np.uint32), np.empty(texts * k + room, np.float32)
-    offsets = np.empty(texts + 1, np.int64)
+    labels, scores = allocate(arena, texts * k + room, np.uint32), allocate(arena, texts * k + room, np.float32)
+    offsets = allocate(arena, texts + 1, np.int64)
     offsets[0] = 0
     for text in range(texts):
         # Each search works in the space after the results so far.

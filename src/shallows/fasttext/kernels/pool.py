@@ -4,6 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
+from shallows.kernels.machinery.arena import allocate
 from shallows.kernels.machinery.arrays import Bytes, Floats, Ids, Ints, Matrix, OutFloats, OutMatrix
 from shallows.kernels.machinery.compiler import helper, kernel
 from shallows.kernels.machinery.pinning import record_type
@@ -53,10 +54,10 @@ def _add_coded(table: PackedTable, rows: Ids, total: OutFloats) -> None:
 
 
 @kernel
-def pool_rows(rows: Ids, summed: Ids, offsets: Ints, table: AnyTable, pooled: OutMatrix) -> None:
+def pool_rows(rows: Ids, summed: Ids, offsets: Ints, table: AnyTable, pooled: OutMatrix, arena: int) -> None:
     """For lists as `read_lines` gives them, write each text's mean row, then how many rows it has."""
     dim = pooled.shape[1] - 1
-    part = np.empty(dim + 1, np.float32)
+    part = allocate(arena, dim + 1, np.float32)
     for text in range(len(pooled)):
         total, own = pooled[text], rows[offsets[3 * text] : offsets[3 * text + 3]]
         for column in range(dim):

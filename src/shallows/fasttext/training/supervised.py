@@ -15,7 +15,7 @@ from shallows.base.memory import require_memory
 from shallows.base.progress import log, track
 from shallows.base.ragged import Ragged, join_offsets, offsets_of
 from shallows.base.threads import ordered_map, thread_count
-from shallows.fasttext.kernels.rows import SPACES
+from shallows.fasttext.kernels.words import SPACES
 from shallows.fasttext.ranker import huffman_children, tree_paths
 from shallows.fasttext.reading import LineReader, Lists, PackedLines, file_lines
 from shallows.fasttext.training.arguments import Arguments
