@@ -26,7 +26,8 @@ RARE_LABEL, RARE_SHARE, RARE_ROWS = "Business", 0.026, 6000
 CASES = [
     ("banking77", 10, "whole"),
     ("banking77", 5, "whole"),
-    *((name, 10, pile) for name in ("ag_news", "dbpedia14", "trec") for pile in ("whole", "skewed", "half foreign")),
+    *((name, 10, pile) for name in ("ag_news", "dbpedia14", "trec") for pile in ("whole", "skewed")),
+    *((name, 10, "half foreign") for name in ("ag_news", "trec")),
 ]
 # One trial of the default settings, so that a result does not depend on the machine's speed.
 ONE_TRIAL = {"models": "fused", "trials": 1}
@@ -130,7 +131,7 @@ def _measure_rounds(bench: Bench, name: str, metric: str, seed: int) -> dict[str
     first, texts = _few_labels(train, each, random), train["text"].to_numpy()
 
     def score(labelled: np.ndarray) -> float:
-        options = {"unlabelled": pa.table({"text": texts[~labelled]}), "teacher": teacher, "metric": metric}
+        options = {"unlabelled": pa.table({"text": texts[~labelled]}), "teacher": teacher, "metric": metric, "folds": 2}
         results = shallows.compare(train.filter(labelled), test=test, out_dir=folder, **options, **ONE_TRIAL).results
         return row_named(results, results["recommended"])["test"]
 

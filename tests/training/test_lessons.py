@@ -8,8 +8,10 @@ import shallows
 from shallows.comparison.to_label import rows_to_label
 from shallows.data.values import as_examples
 from shallows.text.conversion import as_texts
+from shallows.training.run import Run
 from shallows.training.teaching.encoder import EncoderTeacher
 from shallows.training.teaching.lessons import label_matrix
+from shallows.training.teaching.second_opinion import SecondOpinion
 
 
 def clustered(inputs):
@@ -23,7 +25,8 @@ def taught(*counts):
     """Ten labels in each of three clusters, and a pile with so many rows of each cluster."""
     clusters, labels = np.repeat(np.arange(len(counts)), counts), [0, 1, 2] * 10
     labelled = as_examples([f"{label} {row}" for row, label in enumerate(labels)], labels, None, None, None)
-    teacher = EncoderTeacher(clustered, as_texts([f"{cluster} {100 + row}" for row, cluster in enumerate(clusters)]))
+    pile = as_texts([f"{cluster} {100 + row}" for row, cluster in enumerate(clusters)])
+    teacher = EncoderTeacher(clustered, pile, SecondOpinion(None, Run()))
     return clusters, teacher.lesson(labelled).probabilities, teacher.teach(labelled)
 
 
@@ -39,6 +42,21 @@ def test_rows_of_no_class_are_left_out():
     clusters, probabilities, _ = taught(100, 100, 100, 100)
     kept = probabilities.any(axis=1)
     assert kept[clusters == 3].mean() < 0.05 and kept[clusters < 3].mean() > 0.9
+
+
+@pytest.mark.parametrize("task", ["two labels", "three labels"])
+def test_a_table_supplies_the_word_that_an_encoder_misses(task):
+    """The label follows the last word, of which the vectors know nothing."""
+
+    def rows(first, count):
+        labels = np.random.default_rng(first).integers(0, 2 if task == "two labels" else 3, count)
+        return [f"{row % 3} {first + row} {9000 + 111 * label}" for row, label in enumerate(labels)], labels
+
+    (texts, labels), (pile, truth) = rows(0, 30), rows(100, 300)
+    labelled = as_examples(texts, labels.tolist(), None, None, None)
+    lesson = EncoderTeacher(clustered, as_texts(pile), SecondOpinion(None, Run())).lesson(labelled)
+    kept = lesson.probabilities.any(axis=1)
+    assert (lesson.probabilities.argmax(axis=1) == truth)[kept].mean() > 0.8
 
 
 def test_the_rows_to_label_are_doubtful_and_varied():

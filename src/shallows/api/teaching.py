@@ -22,6 +22,7 @@ from shallows.text.inputs import Inputs
 from shallows.training.run import Run
 from shallows.training.teaching.callers import callers_teacher
 from shallows.training.teaching.lessons import Teacher, concatenated
+from shallows.training.teaching.second_opinion import SecondOpinion
 from shallows.training.teaching.self_training import SelfTeacher
 
 _MOST_ROWS = 50_000  # Finding neighbours takes time by the square, and more rows add little.
@@ -67,7 +68,7 @@ def unlabelled_rows(options: TeachingOptions, train: Examples, *held: Examples |
 def teacher_for(
     options: TeachingOptions, pile: Inputs | None, train: Examples, vectors: str | None, run: Run
 ) -> Teacher | None:
-    """`vectors` are for self-training."""
+    """`vectors` are for the table that self-trains, or that gives an encoder a second opinion."""
     given, rows = options.get("teacher"), 0 if pile is None else len(pile)
     if pile is None or rows < _FEWEST_ROWS:
         if given is not None:
@@ -87,7 +88,7 @@ def teacher_for(
     from shallows.training.teaching.encoder import EncoderTeacher, SentenceVectors
 
     recipe = Transformer() if given == "default" else Transformer(encoder=os.fspath(given))
-    return EncoderTeacher(SentenceVectors(recipe, run), pile)
+    return EncoderTeacher(SentenceVectors(recipe, run), pile, SecondOpinion(available_vectors(vectors), run))
 
 
 def _read(data: Any, options: TeachingOptions, train: Examples) -> list[Inputs]:

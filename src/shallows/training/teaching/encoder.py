@@ -11,6 +11,7 @@ from scipy.special import log_softmax, softmax
 from shallows.base.clock import clock
 from shallows.base.errors import ShallowsError
 from shallows.base.pytorch import choose_device, require_extra, torch_threads
+from shallows.base.ragged import Indices
 from shallows.data.examples import Examples
 from shallows.models.recipes.neural import Transformer
 from shallows.models.scorer import Float32
@@ -19,6 +20,7 @@ from shallows.training.neural.pretrained import read_encoder, unusable
 from shallows.training.run import Run
 from shallows.training.teaching.lessons import Lesson, Teacher, label_matrix, label_shares, normalised, towards_shares
 from shallows.training.teaching.neighbourhood import Neighbourhood, unit
+from shallows.training.teaching.second_opinion import SecondOpinion
 from shallows.training.teaching.sentence_cache import SentenceCache
 
 _COST_OF_A_CLASS = 400.0
@@ -62,10 +64,10 @@ class SentenceVectors:
 
 
 class EncoderTeacher(Teacher):
-    """Only the head sees labels, and each lesson fits it anew."""
+    """The encoder sees no label. Each lesson fits the head and the second opinion anew."""
 
-    def __init__(self, vectors: SentenceVectors, pile: Inputs) -> None:
-        self.vectors, self.pile = vectors, pile
+    def __init__(self, vectors: SentenceVectors, pile: Inputs, second: SecondOpinion) -> None:
+        self.vectors, self.pile, self._second = vectors, pile, second
         with clock.paused():
             self._neighbourhood = Neighbourhood(vectors(pile))
 
@@ -77,10 +79,15 @@ class EncoderTeacher(Teacher):
         known, truth = graph.smoothed(self.vectors(labelled.inputs)), label_matrix(labelled.targets)
         head = _fit_head(known, truth, labelled.weights)
 
-        def answer(inputs: Inputs) -> Float32:
-            return softmax(graph.smoothed(self.vectors(inputs)) @ head, axis=1)  # type: ignore[no-any-return]
+        def held_out(trained: Indices, held: Indices) -> Float32:
+            own = _fit_head(known[trained], truth[trained], labelled.take(trained).weights)
+            return softmax(known[held] @ own, axis=1)  # type: ignore[no-any-return]
 
-        probabilities = graph.spread(softmax(graph.smoothed_pile @ head, axis=1), _NEIGHBOURS_SHARE)
+        def answer(inputs: Inputs) -> Float32:
+            return mixed(inputs, softmax(graph.smoothed(self.vectors(inputs)) @ head, axis=1))
+
+        mixed = self._second.mixer(labelled, held_out)
+        probabilities = mixed(self.pile, graph.spread(softmax(graph.smoothed_pile @ head, axis=1), _NEIGHBOURS_SHARE))
         probabilities[_strays(graph.smoothed_pile, known, truth)] = 0
         # Mixing with neighbours flattens the probabilities, and squaring restores them.
         return Lesson(normalised(towards_shares(probabilities, label_shares(labelled), _PULL) ** 2), answer)
