@@ -215,7 +215,7 @@ def _matrix_if_indicators(y: Any) -> Any:
 
 
 def _is_share(value: Any) -> bool:
-    return value in (0, 1) or (isinstance(value, float | np.floating) and 0 < value < 1)
+    return value in (0, 1) or (isinstance(value, float | np.floating) and 0 < float(value) < 1)
 
 
 class Embedder(TransformerMixin, RecipeEstimator):

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,8 +63,8 @@ def _split(given: str) -> tuple[str, str | None]:
 
 def answerers_for(requests: Sequence[Request]) -> list[Answerer]:
     """A model that is named twice is opened once."""
-    opened = cache(as_model)
-    answerers = [Answerer(opened(model), question) for model, question in requests]
+    opened = {model: as_model(model) for model in dict.fromkeys(model for model, _ in requests)}
+    answerers = [Answerer(opened[model], question) for model, question in requests]
     for answerer in answerers[1:]:
         if form_of(answerer.model) != form_of(answerers[0].model):
             raise SettingError(

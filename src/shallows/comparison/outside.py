@@ -38,7 +38,7 @@ def outside_entries(
 
     `origin` is the file or frame that the test rows came from, and `options` how it was read.
     """
-    entries = []
+    entries: list[Entry] = []
     for name, source in sources.items():
         _require_name(name)
         if isinstance(source, Model):

@@ -96,7 +96,9 @@ def _soft_answers(objects: Sequence[Any], source: str, task: Task | None) -> Ans
     assert soft.soft is not None
     labels = np.array(soft.labels, object)
     if soft.exclusive:
-        return Answers(np.where(soft.soft.any(axis=1), labels[soft.values], None).tolist(), soft.task, soft=soft)
+        likeliest = labels[soft.values]
+        likeliest[~soft.soft.any(axis=1)] = None
+        return Answers(likeliest.tolist(), soft.task, soft=soft)
     rows = [None if is_empty(row) else labels[own].tolist() for row, own in zip(objects, soft.values, strict=True)]
     return Answers(rows, soft.task, soft=soft)
 

@@ -48,7 +48,7 @@ def _respelt(rows: list[Any], known: Sequence[Label], source: str) -> list[Any]:
 
 def _changes(counts: Counter[Any], known: Sequence[Label]) -> dict[str, str]:
     typed, settled = _by_plain_form(counts), _by_plain_form(map(str, known))
-    changes = {}
+    changes: dict[str, str] = {}
     for form, spellings in typed.items():
         rivals = settled.get(form) or settled.get(form.replace(" ", "_"), [])  # A fastText label has no spaces.
         if len(rivals) > 1:  # The model keeps them apart, so a third spelling could mean either.

@@ -15,6 +15,6 @@ def holds(path: Path) -> bool:
 
 def read(name: str, path: Path) -> Vectors:
     with path.open("rb") as file:
-        weights = parse_fasttext(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), str(path))
+        weights = parse_fasttext(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)), str(path))
     words = weights.dictionary.entries(0, weights.dictionary.words)
     return Vectors.of(name, [word.decode(errors="replace") for word in words], LineEncoder(weights).word_vectors(words))

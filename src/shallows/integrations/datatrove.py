@@ -62,7 +62,7 @@ class DatatroveFilter(BaseFilter):
         """An executor copies its pipeline for each task. The model never changes, so the copies share it."""
         copies[id(self._model)] = self._model
         twin = copies[id(self)] = object.__new__(type(self))
-        vars(twin).update(copy.deepcopy(vars(self), copies))
+        twin.__dict__.update(copy.deepcopy(vars(self), copies))
         return twin
 
     def _thresholds(self, given: Any) -> dict[int, float]:

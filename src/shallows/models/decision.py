@@ -119,7 +119,7 @@ class OneLabel(Decision, kind="one-label"):
     def __post_init__(self) -> None:
         require(self.labels, "labels")
         require(self.positive in (None, *self.labels), "a positive label among the labels")
-        require(np.shape(self.abstain_below) in ((), (len(self.labels),)), "one threshold, or one for each label")
+        require(np.array(self.abstain_below).shape in ((), (len(self.labels),)), "one threshold, or one a label")
         require_shape("prior", self.prior, len(self.labels))
 
     def accepts(self, outputs: int) -> bool:

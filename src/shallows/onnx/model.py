@@ -53,7 +53,7 @@ def _outputs(decision: Decision, scores: Scores, strange: Value | bool) -> list[
     # Of two labels, a lone score is the second's log odds.
     odds = joined([0], values)[-len(decision.labels) :]
     probabilities = known.choose(odds.apply("Softmax"), decision.prior)
-    outputs = [("probabilities", probabilities, (len(decision.labels),))]
+    outputs: list[tuple[str, Value, tuple[int, ...]]] = [("probabilities", probabilities, (len(decision.labels),))]
     if decision.abstain_below is not None:
         least = odds.apply("ArgMax", dtype=np.int64).pick(np.full(len(decision.labels), decision.abstain_below))
         confidence = odds.astype(np.float64).apply("Softmax").max()  # A threshold can be nearer to 1 than a float32.

@@ -44,7 +44,8 @@ def tokenise(utf8: Value, tokeniser: Tokeniser) -> Tokens:
     encoded = spelling.column() // following.pick(64**_BYTES_AFTER) & payloads | following.pick(_MARKERS)
     characters = (encoded * following.pick(256**_BYTES_AFTER)).sum()
     data = encoded.flat()[(payloads > 0).flat()]
-    return Tokens(characters, *spelling.equals(SPACE).nonzero(), data, *data.equals(SPACE).nonzero())
+    (spaces,), (data_spaces,) = spelling.equals(SPACE).nonzero(), data.equals(SPACE).nonzero()
+    return Tokens(characters, spaces, data, data_spaces)
 
 
 def _decoded(data: Value) -> Value:

@@ -85,7 +85,7 @@ class JsonObjects:
         return interleaved([found, written, empty], np.where(quoted, 0, np.where(bare, 1, 2)))
 
     def any_has(self, name: str) -> bool:
-        return self.has(name).any() or any(
+        return bool(self.has(name).any()) or any(
             field_at(record, name) is not MISSING for record in self.records(~self.plain)
         )
 

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import orjson
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from shallows.base.arrow import Flags, between, floats_of, numbers, strings
 
-Piece = pa.Array | bytes  # A string for each row, or one for all.
+Piece: TypeAlias = pa.Array | bytes  # A string for each row, or one for all.
 
 
 def to_json(value: Any) -> bytes:

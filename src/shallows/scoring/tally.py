@@ -80,5 +80,6 @@ class Tally:
     def from_json(saved: dict[str, Any]) -> "Tally":
         tally = Tally()
         scores = {name: Histogram(*map(np.array, own)) for name, own in saved.get("scores", {}).items()}
-        tally.add(Tally(**saved | {"scores": scores}))
+        fields: dict[str, Any] = saved | {"scores": scores}
+        tally.add(Tally(**fields))
         return tally

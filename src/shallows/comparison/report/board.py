@@ -81,7 +81,7 @@ class Board:
         findings, saved = self._findings, self._findings.chosen(model)
         require_room(folder, findings.inputs)
         results = {"saved": saved.name} | _results(findings, saved)
-        contents = (
+        contents: tuple[str | Iterable[bytes], ...] = (
             [self[saved.name].to_bytes()],
             report_html(findings, saved),
             predictions_csv(findings.comparison),

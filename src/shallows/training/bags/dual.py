@@ -75,7 +75,7 @@ class DualSolver:
         return moved / len(batch.order)
 
     def _visit(self, batch: Batch, objective: Objective, last_scores: Float32) -> float:
-        duals = self._duals if batch.rows is None else self._duals[batch.rows]
+        duals = np.asarray(self._duals if batch.rows is None else self._duals[batch.rows])
         targets = batch.own_lists(objective.targets)
         problem = *batch.entries, batch.order, *targets, self._cost * batch.own(objective.weights), objective.loss
         moved = dual_epoch(*problem, self._feature_weights, self.table, self.bias, duals, last_scores)
