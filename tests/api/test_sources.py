@@ -99,6 +99,26 @@ def test_class_folders_may_hold_shards():
 
 
 @pytest.mark.usefixtures("cli")
+def test_nested_metadata_does_not_quietly_replace_class_folders():
+    for label in ("food", "sport"):
+        texts = [row["text"] for row in ROWS if row["label"] == label]
+        rows = [{"text": text, "meta": {"category": "ab"[place % 2]}} for place, text in enumerate(texts)]
+        write(f"corpus/{label}/1.jsonl", json_lines(rows))
+    with pytest.raises(ValueError, match=r"'meta\.category'.*'subfolder' could each be the label"):
+        shallows.train("corpus")
+    assert list(shallows.train("corpus", label="subfolder").labels) == ["food", "sport"]
+    assert list(shallows.train("corpus/food").labels) == ["a", "b"]
+
+
+@pytest.mark.usefixtures("cli")
+def test_a_stray_byte_does_not_change_a_whole_files_encoding():
+    sound = "Привет как дела,greeting\nСпасибо большое,thanks\n".encode() * 10
+    write("in.csv", b"body,topic\n" + sound + b"caf\xe9,food\n")
+    with pytest.raises(ValueError, match="line 22: the text is not valid utf-8"):
+        shallows.train("in.csv")
+
+
+@pytest.mark.usefixtures("cli")
 @pytest.mark.parametrize("out", ["out.jsonl", "out.parquet"])
 def test_dotted_paths_name_nested_fields(out):
     write("in.jsonl", json_lines({"doc": {"body": row["text"]}, "meta": {"topic": row["label"]}} for row in ROWS))

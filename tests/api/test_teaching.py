@@ -1,5 +1,6 @@
 """Learning from unlabelled rows, through `train` and `compare`."""
 
+import codecs
 import csv
 import json
 import subprocess
@@ -40,7 +41,7 @@ def write(path, header, *columns):
 
 
 def read(path):
-    with Path(path).open(newline="") as file:
+    with Path(path).open(newline="", encoding="utf-8-sig") as file:
         return list(csv.DictReader(file))
 
 
@@ -159,6 +160,7 @@ def test_to_label_reads_back_as_more_data(cli, header, expected):
     rows, (text, label) = read(path := "shallows-results/to_label.csv"), expected
     assert list(rows[0]) == [text, label, "guess", "confidence"] and len({row[text] for row in rows}) == 100
     assert all(row[text].startswith("'=") and not row[label] and row["guess"] in TOPICS for row in rows)
+    assert Path(path).read_bytes().startswith(codecs.BOM_UTF8)
 
     write(
         path, list(rows[0]), *zip(*([r[text], r["guess"] * (n < 40), "", ""] for n, r in enumerate(rows)), strict=True)

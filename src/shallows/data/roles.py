@@ -53,8 +53,10 @@ def find_label_columns(
     """One column, or one 0/1 column for each label. `suggested` are where the file's shape keeps labels."""
 
     def infer() -> Names:
-        if len(suggested) > 1:
-            raise _several_labels(source, suggested)
+        called_label = any(names.folded(path.rpartition(".")[2]) in names.LABEL for path in suggested)
+        rivals = _class_folders(table, taken) if suggested and in_class_folder and not called_label else []
+        if len(candidates := [*suggested, *rivals]) > 1:
+            raise _several_labels(source, candidates)
         return suggested or _infer_label(table, source, taken, in_class_folder)
 
     return _find(table, source, "--label", given, remembered, infer)
@@ -144,10 +146,14 @@ def _holds_labels(name: str, content: _Content) -> bool:
     return names.folded(name) in names.LIKELY_LABEL and content.variety <= 0.5
 
 
+def _class_folders(table: pa.Table, taken: Names) -> list[str]:
+    """Folders that are named for dates hold exports, not classes."""
+    return [name for name in called(table, [names.SUBFOLDER], taken) if not _YEAR.search(str(table[name][0]))]
+
+
 def _infer_label(table: pa.Table, source: str, taken: Names, in_class_folder: bool) -> Names:
     tagged = any(names.folded(name) in names.TOKENS for name in taken)
-    # Folders that are named for dates hold exports, not classes.
-    folders = [name for name in called(table, [names.SUBFOLDER], taken) if not _YEAR.search(str(table[name][0]))]
+    folders = _class_folders(table, taken)
     likely = (*names.LIKELY_LABEL, *(folders if in_class_folder else ()))
     familiar: Names = ()
     for choices in (names.TAGS if tagged else (), names.LABEL[:1], names.LABEL, likely):

@@ -16,6 +16,7 @@ from shallows.data import limits
 from shallows.data.content import HEAD_BYTES, Content
 
 BLOCK_BYTES = 1 << 20
+_SOUND_CHARACTERS_FOR_A_STRAY_BYTE = 4  # Other encodings form a UTF-8 character by chance far less often.
 # Text holds these (DOS's end-of-file mark, terminal colours), but to chardet a few of them mean a binary file.
 _HARMLESS_CONTROLS = bytes.maketrans(b"\x1a\x1b", b"  ")
 
@@ -134,8 +135,17 @@ def is_utf8(data: bytes) -> bool:
     return True
 
 
+def _is_damaged_utf8(head: bytes) -> bool:
+    """Reading it as another encoding would garble every sound character, to accept a few stray bytes."""
+    text = head.decode(errors="ignore")
+    sound, stray = len(text) - len(text.encode("ascii", "ignore")), len(head) - len(text.encode())
+    return sound > _SOUND_CHARACTERS_FOR_A_STRAY_BYTE * stray
+
+
 def detect_encoding(head: bytes, name: str) -> str:
     if b"\0" not in head and is_utf8(head[: head.rfind(b"\n") + 1 or None] if len(head) == HEAD_BYTES else head):
+        return "utf-8"
+    if b"\0" not in head and _is_damaged_utf8(head):
         return "utf-8"
     import chardet
 

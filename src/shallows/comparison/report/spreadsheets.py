@@ -1,5 +1,6 @@
 """The CSV files of a comparison. No cell can run as a formula."""
 
+import codecs
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -44,7 +45,10 @@ def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
 
 
 def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
-    """It has the training data's columns, so that it reads back as more of it."""
+    """It has the training data's columns, so that it reads back as more of it.
+
+    Without the byte-order mark, Excel would garble accents, and then save them so.
+    """
     columns, inputs, sink = train.columns, wanted.inputs, pa.BufferOutputStream()
     assert columns is not None
     fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
@@ -54,7 +58,7 @@ def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
         cells[columns.weight] = pa.repeat(train.weights.mean(), len(inputs))
     hints = {"guess": wanted.guesses, "confidence": wanted.confidence.round(4)}
     pyarrow.csv.write_csv(inert(pa.table(cells | {name: hints[name] for name in hints if name not in cells})), sink)
-    return sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
+    return codecs.BOM_UTF8 + sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
 
 
 def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
