@@ -155,6 +155,12 @@ def test_the_commands_take_the_same_records(cli):
     assert "alone" in cli("study", "word-order", "old.csv", "--feature", "plan", "--out-dir", "o").err
 
 
+def test_a_model_of_pairs_says_what_a_lone_text_lacks(cli):
+    shallows.train(tickets(40), text=FIELDS).save("pairs")
+    pq.write_table(pa.table({"text": ["hello"]}), "lone.parquet")
+    assert "two texts in each record ('subject', 'body')" in cli("predict", "pairs", "lone.parquet").err
+
+
 def test_a_model_of_records_shrinks(tmp_path):
     train, test = crossed(600), crossed(200, seed=1)
     model = shallows.train(train, model=BagOfWords(ngrams=4), text=["title", "body"], out=tmp_path / "m")

@@ -41,6 +41,18 @@ def test_evaluate_scores_the_unseen_rows_apart(cli):
     assert json.loads(cli("evaluate", "old", "old.csv", "--json").out)["share_in_training"] == 1
 
 
+def test_stock_texts_do_not_make_a_new_month_look_seen():
+    def month(number):
+        texts, labels = topics(200, seed=number)
+        rows = [{"text": f"{text} m{number}r{row}", "label": labels[row]} for row, text in enumerate(texts)]
+        return rows + [{"text": "Sent from my phone", "label": label} for label in labels[:50]]
+
+    model = shallows.train(month(0))
+    new, both, old = (shallows.evaluate(model, rows) for rows in (month(1), month(0) + month(1), month(0)))
+    assert [summary["unseen"]["rows"] for summary in (new, both, old)] == [250, 250, 0]
+    assert new["share_in_training"] == 0 and new["unseen"]["accuracy"] == new["accuracy"]
+
+
 @pytest.mark.usefixtures("months")
 def test_an_older_model_is_judged_on_the_rows_that_it_has_not_seen(cli):
     flags = "--models", "bow", "--trials", 1, "--predictions", "old=old", "--out-dir", "r"

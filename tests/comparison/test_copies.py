@@ -4,12 +4,14 @@ import pytest
 from scipy.sparse import coo_array, csgraph
 
 from shallows import BagOfWords
+from shallows.base.tasks import Columns
 from shallows.comparison import near_copies
 from shallows.comparison.copies import overlapping, units_of
 from shallows.comparison.significance import resampled_scores
 from shallows.comparison.splits import plan_validation, split_off_test
 from shallows.comparison.tuned import train_model
 from shallows.data.examples import Outcome
+from shallows.data.loading import Reading, load_examples
 from shallows.data.values import as_examples
 from shallows.kernels import shingles
 from shallows.models.metrics import metric_for
@@ -114,6 +116,23 @@ def test_an_oversampled_label_is_not_boilerplate():
 def test_pairs_that_share_one_text_are_not_copies():
     pairs = [(premise, f"guess {number}") for premise in messages(30, 30) for number in range(3)]
     assert len(set(units_of(labelled(pairs + pairs[:5])))) == 90
+
+
+@pytest.mark.parametrize(
+    ("names", "task", "units"),
+    [
+        (("Subject", "Description"), "single-label", 30),
+        (("body", "title"), "single-label", 30),
+        (("query", "title"), "ranking", 60),
+        (("title", "answer_text"), "ranking", 60),
+    ],
+)
+def test_a_subject_and_body_named_as_a_pair_are_still_one_message(names, task, units):
+    bodies = messages(30, 30)
+    bodies += [f"Any news? You wrote: {body}" for body in bodies]
+    table = {names[0]: ["Help"] * 60, names[1]: bodies, "label": ["yes", "no"] * 30, "customer": list(range(60))}
+    examples = load_examples(table, Reading(Columns(names, group="customer")))
+    assert examples.targets.task == task and len(set(units_of(examples))) == units
 
 
 def test_overlap_is_copies_and_quotations_either_way_but_not_boilerplate():

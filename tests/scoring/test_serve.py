@@ -265,3 +265,4 @@ def test_a_model_of_records_takes_objects_lists_and_whole_texts(tmp_path):
         assert client.post("/explain", json={"text": {"subject": "rain"}}).json()["parts"][0][0] == "subject: rain"
         refused = client.post("/predict", json={"text": {"title": "rain"}})
         assert refused.status_code == 422 and "'subject', 'body'" in refused.json()["detail"]
+        assert "an object with 'subject', 'body', 'tier'" in client.post("/predict", json={"text": 3}).json()["detail"]

@@ -8,8 +8,9 @@ from shallows.base.ragged import Indices
 from shallows.base.threads import parallel_map
 from shallows.comparison.near_copies import longest_thread, near_copies
 from shallows.data.examples import Examples
+from shallows.data.prose import is_heading_and_body
 from shallows.kernels.shingles import join_sets
-from shallows.text.inputs import Texts
+from shallows.text.inputs import Pairs, Texts
 from shallows.text.tokeniser import Tokeniser
 
 _BOILERPLATE = 6  # Times as many copies as the usual text has.
@@ -69,6 +70,11 @@ def overlapping(held: Examples, train: Examples, threads: int = 1) -> np.ndarray
     return rows
 
 
+def boilerplate_rows(examples: Examples) -> np.ndarray:
+    _, firsts, codes = np.unique(text_prints(examples), return_index=True, return_inverse=True)
+    return _boilerplate(examples, codes, firsts)[codes]
+
+
 def _boilerplate(examples: Examples, codes: Indices, firsts: Indices) -> np.ndarray:
     """Whether each distinct text has far more copies than is usual. Oversampling a label repeats all of its texts."""
     copies = np.bincount(codes)
@@ -81,11 +87,19 @@ def _boilerplate(examples: Examples, codes: Indices, firsts: Indices) -> np.ndar
     return copies >= _BOILERPLATE * usual
 
 
+def _shares_texts_by_design(examples: Examples) -> bool:
+    """Pairs repeat a question or a premise, but a subject and a body repeat only where one message quotes another."""
+    inputs = examples.inputs
+    return isinstance(inputs, Pairs) and (
+        examples.targets.task == "ranking" or not is_heading_and_body(inputs.names[:2])
+    )
+
+
 def _near_copies(
     parts: list[Examples], firsts: Indices, boilerplate: np.ndarray, threads: int
 ) -> tuple[Indices, Indices]:
-    """Among the first rows of the distinct texts. Pairs have none: they share a question or a premise by design."""
-    if parts[0].inputs.form == "pair":
+    """Among the first rows of the distinct texts."""
+    if _shares_texts_by_design(parts[0]):
         return np.zeros(0, np.int64), np.zeros(0, np.int64)
     counts = np.zeros(sum(map(len, parts)), np.int64)
     counts[firsts] = np.where(boilerplate, longest_thread(len(firsts)) + 1, 1)

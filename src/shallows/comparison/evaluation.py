@@ -6,6 +6,7 @@ import numpy as np
 
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
+from shallows.comparison.copies import boilerplate_rows
 from shallows.comparison.thresholds import refused_shares, thresholds_by_label
 from shallows.data.examples import Examples
 from shallows.models.metrics.answers import clearly_short
@@ -44,7 +45,17 @@ def unseen_rows(model: Model, examples: Examples) -> Indices:
     if model.training_rows is None:
         return np.arange(len(examples))
     seen = seen_rows(model.training_rows, examples.inputs)
+    if seen.any() and not seen.all():
+        seen = _with_boilerplate_in_proportion(seen, boilerplate_rows(examples))
     for sets in examples.units, examples.groups if examples.targets.task == "ranking" else None:
         if sets is not None:
             seen = np.isin(sets, sets[seen])
     return np.flatnonzero(~seen)
+
+
+def _with_boilerplate_in_proportion(seen: np.ndarray, boilerplate: np.ndarray) -> np.ndarray:
+    """New rows repeat a stock text too, so its rows count as seen only as often as the others are."""
+    rows, fair = np.flatnonzero(seen & boilerplate), seen.copy()
+    share = seen[~boilerplate].mean()
+    fair[rows] = np.diff(np.round(share * np.arange(len(rows) + 1))) > 0
+    return fair

@@ -21,6 +21,7 @@ from shallows.data.examples import Examples
 from shallows.data.fields import find_fields
 from shallows.data.labels import Answers, read_answers, read_indicators
 from shallows.data.openings import Opening, intake_of, names_in, open_each, renamed
+from shallows.data.prose import is_heading_and_body
 from shallows.data.records import ReadOptions
 from shallows.data.roles import called, find_column, find_label_columns
 from shallows.data.rows import collect_rows, complete_examples, group_names, naming
@@ -95,7 +96,8 @@ def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | Non
     if task is None and answers.task == "single-label":
         distinct = len(set(answers.rows) - {None})
         _refuse_identifiers(name, columns, distinct, len(answers.rows) - answers.rows.count(None))
-        if reading.task is None and columns.group and columns.paired and distinct == 2:
+        compared = columns.paired and not is_heading_and_body(columns.text)
+        if reading.task is None and columns.group and compared and distinct == 2:
             answers = answers._replace(task="ranking")
     columns = replace(columns, label_separator=answers.separator)
     # A handful of values is a department or a category, which splits must not keep apart.

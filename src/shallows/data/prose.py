@@ -1,7 +1,7 @@
 """Of a table's columns of prose, which are the document: judged by their names, and by their order and length."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from shallows.base.errors import DataError
@@ -41,6 +41,13 @@ class Prose(NamedTuple):
 def _is_heading(name: str, content: Prose) -> bool:
     """A `subject` with few values is a category, and a `title` of one word is Mr or Ms."""
     return _says(name, _HEADING) and not _says(name, _OF_THE_LABEL) and content.filled >= 1.5 and content.variety > 0.1
+
+
+def is_heading_and_body(columns: Sequence[str]) -> bool:
+    """Whether two columns, though named as a pair, are the parts of one document. A query is matched with a title."""
+    if len(columns) != 2 or any(_says(name, _OF_THE_LABEL | {"query", "question"}) for name in columns):
+        return False
+    return any(_says(heading, _HEADING) and _says(body, _BODY) for heading, body in (columns, columns[::-1]))
 
 
 def prose_among(columns: Mapping[str, Prose]) -> list[str]:

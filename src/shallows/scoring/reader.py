@@ -139,6 +139,11 @@ class ChunkReader:
         count = min(self.added) if len(self.added) == 1 and not self._reads_document else None
         if not self._reads_document and (self.given or not (count or set(known.text) <= set(table.column_names))):
             known = Columns(features=known.features)
+        if count == 2 and table.num_columns == 1 and not self.given:
+            raise DataError(
+                f"{source}: the model reads two texts in each record ({listed(known.text) or 'a pair'}), but there is "
+                "one. Give both, as the columns of a CSV file or the keys of JSON Lines."
+            )
         columns = find_fields(table, source, Columns(self.given), known, count=count)
         if count not in (None, len(columns.text)):
             wanted = "two text columns" if count == 2 else "one text column"

@@ -1,9 +1,10 @@
 """What a request may give as one input to a model of several fields."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
-from pydantic import AfterValidator
+from pydantic import ValidationError, WrapValidator
 
 from shallows.base.phrases import listed
 from shallows.base.tasks import Columns
@@ -13,7 +14,15 @@ from shallows.text.fields import cell_of
 def record_type(columns: Columns) -> Any:
     """An object, a list in the order of the fields, or a whole document as a string. Each becomes a full row."""
     whole: Any = dict[str, Any] | list[Any]
-    return Annotated[whole if columns.paired else whole | str, AfterValidator(partial(_as_row, columns))]
+    return Annotated[whole if columns.paired else whole | str, WrapValidator(partial(_checked, columns))]
+
+
+def _checked(columns: Columns, record: Any, validate: Callable[[Any], Any]) -> tuple[str, ...]:
+    try:
+        record = validate(record)
+    except ValidationError:
+        raise ValueError(f"give an object with {listed(columns.fields)}") from None
+    return _as_row(columns, record)
 
 
 def _as_row(columns: Columns, record: dict[str, Any] | list[Any] | str) -> tuple[str, ...]:
