@@ -35,12 +35,15 @@ def board(topics_csv):
     return shallows.compare(topics_csv, models="bow", trials=1, folds=2, vectors=None)
 
 
+@pytest.fixture(scope="module")
+def earlier_board(topics_csv):
+    return shallows.compare(topics_csv, models="nbsvm", trials=1, folds=2, vectors=None, seed=1)
+
+
 @pytest.fixture
-def results(board, tmp_path):
-    """A folder of earlier results, each unlike any that a save would write."""
-    board.save(folder := tmp_path / "results")
-    for path in folder.iterdir():
-        path.write_bytes(path.read_bytes() + b"earlier")
+def results(earlier_board, tmp_path):
+    """A folder of results unlike any that these tests save."""
+    earlier_board.save(folder := tmp_path / "results")
     return folder
 
 
@@ -54,8 +57,9 @@ def test_a_full_disk_keeps_the_model(cli, saved, topics_csv):
 
 
 def test_a_disk_that_fills_at_the_largest_result_keeps_them_all(board, results):
-    before = contents(results)
-    with disk_full_after(max(map(len, before.values())) - 1000), pytest.raises(OutputError, match="cannot write"):
+    board.save(measured := results.with_name("measured"))
+    before, largest = contents(results), max(map(len, contents(measured).values()))
+    with disk_full_after(largest - 1000), pytest.raises(OutputError, match="cannot write"):
         board.save(results)
     assert contents(results) == before
 
@@ -127,7 +131,7 @@ def test_a_closed_pipe_ends_quietly(command, saved, tmp_path):
 def test_a_closed_pipe_does_not_lose_a_comparison(results, topics_csv):
     flags = ["--models", "bow", "--trials", "1", "--folds", "2", "--vectors", "none", "--out-dir", results]
     assert "Error" not in run_into_closed_pipe("compare", topics_csv, *flags).stderr
-    assert not any(content.endswith(b"earlier") for content in contents(results).values())
+    assert shallows.load(results / "model.safetensors").settings["recipe"] == "BagOfWords"
     assert shallows.load(results / "model.safetensors").predict("rain and snow") == "weather"
 
 

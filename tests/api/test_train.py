@@ -11,7 +11,7 @@ from shallows.models.recipes import as_recipe
 
 
 def test_train_is_the_default_classifier_and_replaces_its_output(cli, topics_csv):
-    Path("model").write_text("an older file")
+    assert cli("train", topics_csv, "--model", "nbsvm", "--out", "model").code == 0
     assert cli("train", topics_csv, "--out", "model").code == 0
     texts, labels = zip(*(line.split(",") for line in topics_csv.read_text().splitlines()[1:]), strict=True)
     expected = shallows.Classifier().fit(texts, labels).predict_proba(texts)
@@ -72,7 +72,8 @@ def test_evaluate_gives_exactly_the_boards_figure(cli, shared):
     ],
 )
 def test_bad_arguments_exit_2_and_leave_nothing(cli, topics_csv, flags, message):
-    code, out, err = cli("train", topics_csv, "--out", "model", "--quiet", *flags)
+    target = [] if "--out" in flags else ["--out", "model"]
+    code, out, err = cli("train", topics_csv, *target, "--quiet", *flags)
     assert (code, out, err.count("\n")) == (2, "", 1) and message in err
     assert not list(Path().iterdir())
 
