@@ -130,6 +130,18 @@ def test_dotted_paths_name_nested_fields(out):
     assert found == [(row["label"], row["label"] == "food") for row in ROWS]
 
 
+@pytest.mark.usefixtures("cli")
+def test_only_a_command_that_has_rejects_advises_it():
+    write("in.jsonl", json_lines({"text": row["text"]} for row in ROWS) + b"not json\n")
+    model = shallows.train(ROWS)
+    with pytest.raises(ValueError, match=r"line 121.*--rejects"):
+        shallows.predict(model, "in.jsonl")
+    with pytest.raises(ValueError, match=r"line 121.*Correct or remove"):
+        shallows.embed(model, "in.jsonl")
+    with pytest.raises(ValueError, match=r"line 121.*Correct or remove"):
+        shallows.train(ROWS, unlabelled="in.jsonl")
+
+
 def test_a_column_with_a_dot_in_its_name_wins():
     rows = [{"a.b": row["text"], "a": {"b": "nothing useful"}, "label": row["label"]} for row in ROWS]
     assert shallows.train(rows, text="a.b").predict("snow and fog") == "weather"

@@ -175,6 +175,11 @@ def test_other_models_are_refused_with_the_preset_to_use(tmp_path, quick):
     assert not list(tmp_path.iterdir())
 
 
+def test_a_fasttext_file_is_told_from_the_fasttext_preset(tmp_path, shared):
+    with pytest.raises(SettingError, match=r"is a \.bin or \.ftz file"):
+        shallows.export(shared / "data" / "models" / "lid.176.ftz", out=tmp_path / "model.onnx")
+
+
 def test_a_file_that_answers_otherwise_is_not_kept(tmp_path, quick, monkeypatch):
     monkeypatch.setattr("shallows.onnx.scores.ngram_keys", lambda words, longest: [words])
     (tmp_path / "model.onnx").write_text("earlier")

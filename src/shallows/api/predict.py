@@ -109,7 +109,8 @@ def _reader(answerers: Sequence[Answerer], sieve: Sieve, options: TextOptions, s
     for fields in (reader.remembered.fields for reader in readers[1:]):
         if len(fields) > 1 and fields != readers[0].remembered.fields:
             raise SettingError(f"A model of --also reads {listed(fields)}, unlike the first model. Put it first.")
-    return replace(readers[0], most_records=min(own.most_records for own in readers), others=sieve.own_columns)
+    most_records, advice = min(own.most_records for own in readers), "To skip such records, add --rejects FILE."
+    return replace(readers[0], most_records=most_records, others=sieve.own_columns, bad_record_advice=advice)
 
 
 def reader_for(model: Model, options: TextOptions, added: tuple[str, ...] = (), skips_bad: bool = False) -> ChunkReader:

@@ -55,7 +55,10 @@ def shrink(
     print(json.dumps(report, indent=2) if as_json else _in_words(report))
 
 
-def export(model: ModelPath, out: Annotated[Path, Option(metavar="FILE", help="Where to save it: NAME.onnx.")]) -> None:
+def export(
+    model: Annotated[str, Argument(metavar="MODEL", help="A saved model, but not fastText's .bin or .ftz.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where to save it: NAME.onnx.")],
+) -> None:
     """Write a word-level model, with its tokeniser, as one file for ONNX Runtime."""
     shallows.export(model, out=out)
 

@@ -50,6 +50,8 @@ class Scoring:
             doubtful = _margin(table.values, scorer.outputs) < scorer.least_margin
             values = doubtful.choose(table.values * scorer.table_weight + others.values, table.values)
             return Scores(values, table.known | doubtful & others.known)
+        if scorer.kind == "fasttext":
+            raise refusal("is a .bin or .ftz file, and not from one of our presets")
         raise refusal(f"has a scorer of the kind {scorer.kind!r}")
 
     def _bag(self, bag: Bag) -> Scores:

@@ -33,8 +33,8 @@ class Reject(NamedTuple):
     error: str
     record: str
 
-    def as_error(self) -> DataError:
-        return DataError(f"{self.file}, line {self.line}: {self.error} To skip such records, add --rejects FILE.")
+    def as_error(self, advice: str) -> DataError:
+        return DataError(f"{self.file}, line {self.line}: {self.error} {advice}")
 
     def as_json(self) -> bytes:
         fields = self._replace(file=self.file.encode(errors="replace").decode())._asdict()

@@ -46,6 +46,7 @@ class ChunkReader:
     tokenised: bool = False
     skips_bad: bool = False
     others: Names = ()
+    bad_record_advice: str = "Correct or remove the line."
 
     def chunks(self, source: Source) -> Generator[Chunk, None, None]:
         rejects: list[Reject] = []
@@ -78,7 +79,7 @@ class ChunkReader:
     def _records(self, lines: Lines, fields: Columns) -> RecordBatch:
         batch = read_records(lines, fields, self.added[_sides(fields)], tokenised=self.tokenised, others=self.others)
         if batch.rejects and not self.skips_bad:
-            raise batch.rejects[0].as_error()
+            raise batch.rejects[0].as_error(self.bad_record_advice)
         return batch
 
     def _find_fields(self, lines: Lines) -> Columns | None:
