@@ -3,11 +3,13 @@
 import json
 import os
 import secrets
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
+from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 from starlette.requests import HTTPConnection
@@ -47,6 +49,7 @@ def build_app(service: Service, limits: Limits, token: str | None) -> FastAPI:
     explain_request: Any = ExplainRequest.__class_getitem__(service.input_type)
     guard = [] if token is None else [Depends(_Bearer(token))]
     app = FastAPI(title="shallows", version=__version__, redoc_url=None)
+    app.router.route_class = _DirectRoute
     gatherer = Gatherer(service.predict)
     in_a_text = _MOST_FIELDS + len(service.fields) if service.fields else _VALUES_IN_A_TEXT.get(form, _MOST_ITEMS)
     most_values = limits.max_batch * in_a_text + _MOST_KEYS
@@ -81,19 +84,33 @@ def build_app(service: Service, limits: Limits, token: str | None) -> FastAPI:
         return _json(await run_in_threadpool(lambda: json.dumps(service.explain(asked))))
 
     @app.get("/model", response_model=Description, dependencies=guard)
-    async def describe() -> Response:
+    async def describe(_: Request) -> Response:
         """What the model reads and answers, and the server's limits."""
         facts = {"task": model.task, "input": form, "fields": service.fields, "labels": model.labels}
         return _json(json.dumps(facts | {"settings": model.settings, "limits": limits.model_dump()}))
 
     @app.get("/health", response_model=Health)
-    async def health() -> Response:
+    async def health(_: Request) -> Response:
         """Needs no token."""
         return _json(b'{"status":"ok"}')
 
     for unsuitable in (DataError, SettingError):
         app.add_exception_handler(unsuitable, _unprocessable)
     return app
+
+
+class _DirectRoute(APIRoute):
+    """Hands the request to its guards and its endpoint. Solving their parameters costs more than scoring a text."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        guards: list[Any] = [depends.dependency for depends in self.dependencies]
+
+        async def handle(request: Request) -> Any:
+            for guard in guards:
+                await guard(request)
+            return await self.endpoint(request)
+
+        return handle
 
 
 class _Bearer(HTTPBearer):

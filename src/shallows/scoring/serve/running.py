@@ -65,14 +65,18 @@ def _supervise(work: Callable[[], None], count: int) -> None:
 
 
 def _work(server: uvicorn.Server, listener: socket.socket) -> None:
+    def stop(*_: object) -> None:
+        server.should_exit = True
+
     def stop_with_parent() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
-        server.should_exit = True
+        stop()
 
-    with suppress(KeyboardInterrupt):
-        threading.Thread(target=stop_with_parent, daemon=True).start()
-        server.run([listener])
+    for request in (signal.SIGINT, signal.SIGTERM):  # Uvicorn handles them only once its loop has started.
+        signal.signal(request, stop)
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    server.run([listener])
 
 
 def _listener(host: str, port: int) -> socket.socket:
