@@ -87,6 +87,8 @@ def test_two_first_runs_compile_at_once(tmp_path):
 
 
 def test_a_first_run_on_a_full_disk_spoils_no_later_one(tmp_path):
-    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))"
+    full = (
+        "import resource, sys; sys.dont_write_bytecode = True; resource.setrlimit(resource.RLIMIT_FSIZE, (3000,) * 2)"
+    )
     assert start_compiling(tmp_path, full).communicate()[0] == "[1, 2] compiled\n"
     assert start_compiling(tmp_path).communicate()[0] == "[1, 2] compiled\n"

@@ -8,7 +8,14 @@ import numpy as np
 from shallows.base.ragged import Indices, take_lists
 from shallows.comparison.blending import Blueprint
 from shallows.comparison.lineup import FUSED
-from shallows.comparison.significance import Interval, includes_zero, interval, resampled_scores
+from shallows.comparison.significance import (
+    Interval,
+    includes_zero,
+    interval,
+    resampled_scores,
+    resampled_units,
+    score_interval,
+)
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
@@ -113,11 +120,12 @@ class Comparison:
         tests, outcomes = zip(*(self.on_rows(entry.outcome, rows) for entry in entries), strict=True)
         scores = [self.metric(tests[0], outcome) for outcome in outcomes]
         resampled = resampled_scores(self.metric, tests[0], outcomes, self.seed)
+        units = resampled_units(self.metric, tests[0], outcomes[0])
         return [
             replace(
                 entry,
                 test=score,
-                interval=interval(own),
+                interval=score_interval(self.metric, own, units),
                 difference=score - scores[0],
                 difference_interval=interval(own - resampled[0]),
             )

@@ -57,5 +57,12 @@ def interval(scores: np.ndarray) -> Interval:
     return float(low), float(high)
 
 
+def score_interval(metric: Metric, scores: np.ndarray, units: int) -> Interval:
+    """With no error to resample, a perfect score takes the exact bound for so many right out of so many."""
+    if metric.higher_is_better and scores.min() == 1:
+        return 0.025 ** (1 / units), 1.0
+    return interval(scores)
+
+
 def includes_zero(bounds: Interval) -> bool:
     return bounds[0] <= 0 <= bounds[1]

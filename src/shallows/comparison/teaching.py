@@ -9,7 +9,7 @@ import numpy as np
 from shallows.base.phrases import counted
 from shallows.comparison.copies import fingerprints
 from shallows.comparison.report import wording
-from shallows.comparison.significance import interval, resampled_scores
+from shallows.comparison.significance import interval, resampled_scores, resampled_units, score_interval
 from shallows.comparison.splits import Fold, Validation
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics.metric import Metric
@@ -43,10 +43,11 @@ class TeachingTrial:
     @property
     def summary(self) -> str:
         """Few labels measure loosely, so it gives the intervals."""
-        name = self.metric.name
+        name, units = self.metric.name, resampled_units(self.metric, self.held, self.taught)
+        spans = [wording.span(name, score_interval(self.metric, own, units)) for own in self._resampled]
         taught, untaught = (
-            f"{wording.score_with_unit(name, score)} (95% interval {wording.span(name, interval(resampled))})"
-            for score, resampled in zip(self._scores, self._resampled, strict=True)
+            f"{wording.score_with_unit(name, score)} (95% interval {span})"
+            for score, span in zip(self._scores, spans, strict=True)
         )
         return (
             f"On {counted(len(self.held), 'validation row')}, {wording.metric_name(name)} is {taught} with "

@@ -53,7 +53,7 @@ def test_failing_to_beat_the_baseline_is_said(words):
     assert "does not clearly beat" not in words(name="majority", tied=False, **CLEARLY_BEHIND)
 
 
-@pytest.mark.parametrize(("rows", "doubt"), [(60, "so few rows"), (300, "100.0–100.0, which understates the doubt")])
+@pytest.mark.parametrize(("rows", "doubt"), [(60, "so few rows"), (300, "94.0–100.0")])
 def test_an_interval_that_resampling_cannot_give_is_doubted(compare, words, rows, doubt):
     board = compare(pa.table(dict(zip(("text", "label"), topics(rows), strict=True))), models="bow")
     assert doubt in board.results["verdict"][1] and doubt not in words()

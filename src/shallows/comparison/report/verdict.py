@@ -43,7 +43,7 @@ def _without_copies(findings: Findings) -> str:
 
 
 def _caveat(best: Entry, units: int, unit: str) -> str:
-    """Resampling shows only the outcomes that the rows hold: with no error among them, it shows none."""
+    """Resampling shows only the outcomes that the rows hold."""
     low, high = best.interval
     if units < _FEWEST_TO_RESAMPLE:
         return f", but so few {unit}s make any interval unreliable"
