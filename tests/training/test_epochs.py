@@ -36,7 +36,7 @@ def test_a_wild_learning_rate_recovers_or_is_named(loss):
         assert np.isfinite(model.predict_proba(texts)).all() and model.to_bytes()
 
 
-@pytest.mark.parametrize("learning_rate", [None, 5])
+@pytest.mark.parametrize("learning_rate", [0.5, 5])
 def test_a_regression_does_not_diverge_on_texts_of_very_different_lengths(learning_rate):
     random = np.random.default_rng(0)
     words = [random.zipf(1.2, 2 if row % 20 == 0 else 60) for row in range(2000)]

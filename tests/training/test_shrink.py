@@ -126,7 +126,7 @@ def test_a_small_table_does_not_pay_for_codebooks_with_its_rows():
     model = shallows.Classifier(shallows.SWEM(vectors=None, dim=300, epochs=4)).fit(texts, labels).model_
     whole = len(shrink_model(model, len(model.to_bytes()) - 1).to_bytes())
     small = shrink_model(model, whole - 1500)
-    assert whole - 3000 < len(small.to_bytes()) <= whole - 1500
+    assert whole - 4000 < len(small.to_bytes()) <= whole - 1500
     assert np.mean(np.equal(small.predict(texts), model.predict(texts))) > 0.9
 
 

@@ -5,10 +5,8 @@ import multiprocessing
 import signal
 import socket
 import threading
-import time
-from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 import uvicorn
@@ -17,6 +15,7 @@ from fastapi import FastAPI
 from shallows.base.errors import SettingError
 from shallows.base.progress import log
 
+_STOP_REQUESTS = signal.SIGINT, signal.SIGTERM
 _GRACE_SECONDS = 10
 _RESTART_SECONDS = 1  # So that a worker that cannot start does not spin.
 
@@ -35,45 +34,50 @@ def run_server(app: FastAPI, host: str, port: int, *, workers: int, guarded: boo
             if workers == 1:
                 uvicorn.Server(config).run([listener])
             else:
-                _supervise(lambda: _work(uvicorn.Server(config), listener), workers)
+                _supervise(config, listener, workers)
 
 
-def _supervise(work: Callable[[], None], count: int) -> None:
-    """Forked workers share the loaded model and its kernels, where uvicorn's own would each load them again."""
+def _supervise(config: uvicorn.Config, listener: socket.socket, count: int) -> None:
+    """Forked workers share the loaded model and its kernels, where uvicorn's own would each load them again.
+
+    A signal can be lost during a fork, so the word to stop goes in a pipe, which all watch and none reads.
+    """
+    stopping, order = multiprocessing.Pipe(duplex=False)
 
     def start() -> BaseProcess:
-        worker = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+        worker = multiprocessing.get_context("fork").Process(target=_work, args=(config, listener, stopping))
         worker.start()
         return worker
 
     workers: list[BaseProcess] = []
-    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    before = {request: signal.signal(request, lambda *_: order.send(None)) for request in _STOP_REQUESTS}
     try:
         workers.extend(start() for _ in range(count))
-        while wait([worker.sentinel for worker in workers]):
-            time.sleep(_RESTART_SECONDS)
+        while wait([stopping, *(worker.sentinel for worker in workers)]) and not stopping.poll(_RESTART_SECONDS):
             for place, worker in enumerate(workers):
                 if not worker.is_alive():
                     log.warning(f"A worker stopped with status {worker.exitcode}. Starting another.")
                     workers[place] = start()
     finally:
-        signal.signal(signal.SIGTERM, before)
-        for worker in workers:
-            worker.terminate()
+        order.send(None)
         for worker in workers:
             worker.join()
+        for request, handler in before.items():
+            signal.signal(request, handler)
 
 
-def _work(server: uvicorn.Server, listener: socket.socket) -> None:
+def _work(config: uvicorn.Config, listener: socket.socket, stopping: Connection) -> None:
+    server, parent = uvicorn.Server(config), multiprocessing.parent_process()
+    assert parent is not None
+
     def stop(*_: object) -> None:
         server.should_exit = True
 
     def stop_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
+        wait([stopping, parent.sentinel])
         stop()
 
-    for request in (signal.SIGINT, signal.SIGTERM):  # Uvicorn handles them only once its loop has started.
+    for request in _STOP_REQUESTS:  # Uvicorn handles them only once its loop has started.
         signal.signal(request, stop)
     threading.Thread(target=stop_with_parent, daemon=True).start()
     server.run([listener])
