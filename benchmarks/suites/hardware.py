@@ -87,7 +87,7 @@ def _first_steps(
                 ids, counts, bounds, _ = index.find_rows(buckets, keys, counts, bounds, table, HEAP)
                 if steps > 3:
                     pooled = np.empty((last - first, table.shape[1]), np.float32)
-                    bag.pool_bags(ids, counts, bounds, table, sizes, rules, pooled)
+                    bag.pool_bags(ids, counts, bounds, table, sizes, rules, pooled, HEAP)
         first = last
 
 

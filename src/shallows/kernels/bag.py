@@ -109,7 +109,7 @@ def weigh_entries(
 
 @kernel
 def pool_bags(
-    ids: Ids, counts: Floats, offsets: Ints, table: Matrix, sizes: Matrix, rules: Ints, pooled: OutMatrix
+    ids: Ids, counts: Floats, offsets: Ints, table: Matrix, sizes: Matrix, rules: Ints, pooled: OutMatrix, arena: int
 ) -> None:
     """Write each text's scaled sums, added together, to `pooled`.
 
@@ -118,8 +118,8 @@ def pool_bags(
     longest, width = 0, pooled.shape[1]
     for text in range(len(pooled)):
         longest = max(longest, offsets[text + 1] - offsets[text])
-    scratch = np.empty(longest + width + VARIETY_SLOTS // 4, np.float32)
-    total, seen = scratch[longest : longest + width], scratch[longest + width :].view(np.uint8)
+    scratch, total = allocate(arena, longest, np.float32), allocate(arena, width, np.float32)
+    seen = allocate(arena, VARIETY_SLOTS, np.uint8)
     for text in range(len(pooled)):
         start, stop = offsets[text], offsets[text + 1]
         rows = ids[start:stop]
@@ -187,40 +187,60 @@ def token_rows(
 
 
 @kernel
-def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, address: int) -> None:
-    """Score by a pinned `PackedBag`, a stretch at a time so that what passes between the steps stays in cache."""
+def score_stretch(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, address: int, arena: int) -> None:
+    """From the bytes of a few texts to their scores, by a pinned `PackedBag`."""
     ((unicode, _, _, _, _, table, sizes, rules, head, bias, spelled),) = _unpin(address)
+    token_bytes, starts, hashes, bounds = tokenise(data, offsets, unicode, spelled > 0, arena)
+    ids, counts, bounds = token_rows(token_bytes, starts, hashes, bounds, address, arena)
+    pooled = np.empty((len(known), len(head)), np.float32) if len(head) else scores
+    pool_bags(ids, counts, bounds, table, sizes, rules, pooled, arena)
+    _finish(pooled, bounds, allocate(arena, len(head), np.uint32), head, bias, scores, known)
+
+
+@kernel
+def score_texts(data: Bytes, offsets: Ints, scores: OutMatrix, known: OutFlags, address: int) -> None:
+    """A stretch at a time, so that what passes between the steps stays in cache."""
     first = 0
     block = np.empty(ARENA_WORDS if len(known) == 1 else _BATCH_ARENA_WORDS, np.int64)
     while first < len(known):
-        arena, last = open_arena(block), first + 1
+        last = first + 1
         while last < len(known) and offsets[last] - offsets[first] < STRETCH:
             last += 1
-        token_bytes, starts, hashes, bounds = tokenise(data, offsets[first : last + 1], unicode, spelled > 0, arena)
-        ids, counts, bounds = token_rows(token_bytes, starts, hashes, bounds, address, arena)
-        pooled = np.empty((last - first, len(head)), np.float32) if len(head) else scores[first:last]
-        pool_bags(ids, counts, bounds, table, sizes, rules, pooled)
-        _finish(
-            pooled, bounds, allocate(arena, len(head), np.uint32), head, bias, scores[first:last], known[first:last]
-        )
+        arena = open_arena(block)
+        score_stretch(data, offsets[first : last + 1], scores[first:last], known[first:last], address, arena)
         first = last
 
 
 @kernel
-def score_text(text: RawBytes, scores: OutFloats, address: int) -> bool:
-    """`score_texts` for one text, without the arrays that a batch needs. Returns whether anything is known."""
-    offsets, known = np.empty(2, np.int64), np.empty(1, np.bool_)
+def score_lone(text: RawBytes, scores: OutFloats, address: int, arena: int) -> bool:
+    """`score_stretch` for one text. Returns whether anything in it is known."""
+    offsets, known = allocate(arena, 2, np.int64), allocate(arena, 1, np.bool_)
     offsets[0], offsets[1] = 0, len(text)
-    score_texts(np.frombuffer(text, np.uint8), offsets, scores.reshape((1, len(scores))), known, address)
+    score_stretch(np.frombuffer(text, np.uint8), offsets, np.expand_dims(scores, 0), known, address, arena)
     return known[0]
+
+
+@kernel
+def score_text(text: RawBytes, scores: OutFloats, address: int) -> bool:
+    block = np.empty(ARENA_WORDS, np.int64)
+    is_known = score_lone(text, scores, address, open_arena(block))
+    open_arena(block)  # Numba frees the block after its last use.
+    return is_known
 
 
 @kernel
 def best_label(text: RawBytes, address: int, least_margin: float) -> int:
     """`Scorer.best_label`, which saves Python an array and its search. A lead under `least_margin` gives -1 too."""
-    scores = np.empty(len(_unpin(address)[0].bias), np.float32)
-    if not score_text(text, scores, address):
-        return -1
+    block = np.empty(ARENA_WORDS, np.int64)
+    arena = open_arena(block)
+    scores = allocate(arena, len(_unpin(address)[0].bias), np.float32)
+    best = _clear_leader(scores, least_margin) if score_lone(text, scores, address, arena) else -1
+    open_arena(block)  # Numba frees the block after its last use.
+    return best
+
+
+@helper
+def _clear_leader(scores: Floats, least_margin: float) -> int:
     if len(scores) == 1:
         return np.int64(scores[0] > 0) if abs(scores[0]) >= least_margin else -1
     top = scores[0]

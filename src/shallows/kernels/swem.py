@@ -49,7 +49,7 @@ def pool_side_by_side(vectors: Matrix, windows: Ints, arena: int) -> OutFloats:
     for part in range(len(windows)):
         own = pooled[part * dim : (part + 1) * dim].reshape((1, dim))
         if windows[part] == WHOLE_TEXT:
-            pool_bags(places, ones, offsets, vectors, np.empty((1, 0), np.float32), plain_sum, own)
+            pool_bags(places, ones, offsets, vectors, np.empty((1, 0), np.float32), plain_sum, own, arena)
             for column in range(dim):
                 own[0, column] /= np.float32(count)
         else:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, TypeGuard
+from typing import Any
 
 import numpy as np
 
 from shallows.base.files import StrPath, write_file
 from shallows.base.parts import Part, require
 from shallows.base.tasks import Columns, Form, Label, Task
-from shallows.base.threads import thread_count
+from shallows.base.threads import computed_once, thread_count
 from shallows.models.container import names_fasttext, serialise
 from shallows.models.decision import Decision
 from shallows.models.explanation import Explanation, explain
@@ -50,18 +50,18 @@ class Model(Part, kind="model"):
 
     def predict(self, texts: Any, *, threads: int | None = None) -> Any:
         """A list of labels, label lists or numbers, with None where the model abstains."""
-        if not isinstance(texts, str | dict):
-            return self.decision.answers(scores_of(self, texts, thread_count(threads)))
-        if self.scope or not self._reads_alone(texts):
+        if isinstance(texts, str) and self._reads_one_text and self.scope is None:
+            return self.decision.answer(self.scorer, texts)
+        if isinstance(texts, str | dict):
             return self.predict([texts])[0]
-        return self.decision.answer(self.scorer, texts)
+        return self.decision.answers(scores_of(self, texts, thread_count(threads)))
 
     def predict_proba(self, texts: Any, *, threads: int | None = None) -> Any:
         """An (n, labels) array; for tagging, a (tokens, labels) array for each sentence."""
-        if isinstance(texts, str | dict):
-            if not self._reads_alone(texts):
-                return self.predict_proba([texts])[0]
+        if isinstance(texts, str) and self._reads_one_text:
             return self.decision.probabilities(self.decision.lone(self.scorer.score_text(texts)))[0]
+        if isinstance(texts, str | dict):
+            return self.predict_proba([texts])[0]
         scores = self.scorer.score(inputs_for(texts, self.columns), thread_count(threads))
         probabilities = self.decision.probabilities(scores)
         if scores.offsets is None:
@@ -94,9 +94,10 @@ class Model(Part, kind="model"):
         """The content of the model's file, which `load` also accepts."""
         return serialise(self)
 
-    def _reads_alone(self, text: Any) -> TypeGuard[str]:
-        """Whether one input can skip the work of a batch."""
-        return isinstance(text, str) and self.scorer.form == "text" and not (self.columns and self.columns.paired)
+    @computed_once
+    def _reads_one_text(self) -> bool:
+        """Whether a lone `str` can skip the work of a batch."""
+        return self.scorer.form == "text" and not (self.columns and self.columns.paired)
 
     def __repr__(self) -> str:
         labels = f", {len(self.labels)} labels" if self.labels else ""

@@ -24,7 +24,7 @@ def _pool_text(text: RawBytes, address: int, arena: int) -> Matrix:
     bounds, width = allocate(arena, 2, np.int64), table.sums.shape[1]
     bounds[0], bounds[1] = 0, len(text)
     rows, summed, _, offsets = read_lines(np.frombuffer(text, np.uint8), bounds, True, lexicon, arena)
-    pooled = allocate(arena, width, np.float32).reshape((1, width))
+    pooled = np.expand_dims(allocate(arena, width, np.float32), 0)
     pool_rows(rows, summed, offsets, table, pooled, arena)
     return pooled
 

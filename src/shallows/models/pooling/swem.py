@@ -7,6 +7,7 @@ import numpy as np
 from shallows.base.parts import require
 from shallows.base.ragged import Ragged
 from shallows.kernels.bag import COUNT, UNSCALED, pool_bags
+from shallows.kernels.machinery.arena import HEAP
 from shallows.kernels.pooling import pool_windows, spread_sums, spread_windows
 from shallows.kernels.swem import WHOLE_TEXT
 from shallows.models.pooling.base import Backward, Pooling
@@ -17,7 +18,7 @@ _PLAIN_SUM = np.empty((1, 0), np.float32), np.array([COUNT, UNSCALED], np.int64)
 
 def weighted_sums(table: Float32, entries: Ragged) -> Float32:
     sums = np.empty((len(entries.offsets) - 1, table.shape[1]), np.float32)
-    pool_bags(*entries, table, *_PLAIN_SUM, sums)
+    pool_bags(*entries, table, *_PLAIN_SUM, sums, HEAP)
     return sums
 
 

@@ -155,7 +155,7 @@ class Bag(Scorer, kind="bag"):
 
     def _pooled(self, entries: Ragged) -> Float32:
         pooled = np.empty((len(entries.offsets) - 1, self.width), np.float32)
-        kernels.pool_bags(*entries, self.table, self.sizes, self._rules, pooled)
+        kernels.pool_bags(*entries, self.table, self.sizes, self._rules, pooled, HEAP)
         return pooled
 
     def row_effects(self, rows: Any, direction: Float32) -> Float32:
