@@ -12,9 +12,10 @@ from benchmarks.own_worker import TFIDF
 from benchmarks.peer_data import read_shuffled, write_fasttext
 from benchmarks.suites.accuracy import AUTOTUNED, OURS, SETS, TUNED_TFIDF, accuracies_at_best, default_boards
 from benchmarks.suites.speed import WORKER
-from benchmarks.timing import ROUNDS, median_seconds
+from benchmarks.timing import median_seconds
 
 RUST = "fasttext-new"
+ROUNDS = 7  # Most test sets take under a millisecond to predict, so one busy spell on the host spoils a whole round.
 _TUNED = {OURS: OURS, RUST: AUTOTUNED, TFIDF: TUNED_TFIDF}
 _LABELS = {OURS: "shallows: the model that compare saves", RUST: "fastText", TFIDF: "TF-IDF + SVM"}
 
