@@ -112,7 +112,7 @@ def test_unseen_labels_count_as_errors_and_unlabelled_rows_are_reported(cli, top
     cli("train", topics_csv, "--out", "model")
     result = cli("evaluate", "model", "new.csv", "--json")
     summary, truth, answers = json.loads(result.out), labels[1:], shallows.load("model").predict(texts[1:])
-    assert "skipped 1 row without a label" in result.err
+    assert "set aside 1 row without a label" in result.err
     assert (summary["rows"], summary["unseen_labels"]) == (59, {"music": 2})
     assert summary["accuracy"] == pytest.approx(accuracy_score(truth, answers))
     assert summary["macro_f1"] == pytest.approx(f1_score(truth, answers, average="macro"))

@@ -64,10 +64,11 @@ def _complete_rows(rows: GatheredRows, name: str, columns: Columns, answers: Ans
     if (textless | unlabelled).all():
         lacking, column = ("text", columns.text) if textless.all() else ("label", columns.label)
         raise DataError(f"{name}: no row has a {lacking} in {listed(column)}. Check --{lacking}.")
-    for skipped, lacking in ((textless, "text"), (unlabelled, "a label")):
-        if count := int(skipped.sum()):
-            places = listed(rows.lines[skipped].tolist(), 5)
-            log.warning(f"{name}: skipped {counted(count, 'row')} without {lacking} (at {places}).")
+    # Teaching may yet learn from a row without a label.
+    for left_out, fate, lacking in ((textless, "skipped", "text"), (unlabelled, "set aside", "a label")):
+        if count := int(left_out.sum()):
+            places = listed(rows.lines[left_out].tolist(), 5)
+            log.warning(f"{name}: {fate} {counted(count, 'row')} without {lacking} (at {places}).")
     if answers.task == "multi-label" and (count := answers.rows.count([])):
         log.warning(f"{name}: {counted(count, 'row')} without a label, kept as examples of none.")
     return np.flatnonzero(~(textless | unlabelled))
