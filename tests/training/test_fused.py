@@ -180,15 +180,17 @@ def test_compare_saves_the_table_where_it_is_tied(cli, topics_csv, tmp_path):
     assert shallows.load(tmp_path / "shallows-results/model.safetensors").settings["recipe"] == "Fused"
 
 
-def test_a_slow_member_that_earns_its_place_sees_few_texts():
-    """In a twentieth of the texts, the label turns on two words too far apart to be a pair."""
+@pytest.mark.parametrize(("step", "most_deferred"), [(20, 0.06), (6, 0.25)])
+def test_a_slow_member_that_earns_its_place_sees_the_texts_that_need_it(step, most_deferred):
+    """In some of the texts, the label turns on two words too far apart to be a pair."""
     texts, labels = topics(1500, labels=2)
-    for row in range(0, len(texts), 20):
-        first, second = row // 20 % 2, row // 40 % 2
+    for row in range(0, len(texts), step):
+        second, first = divmod(row // step % 4, 2)
         texts[row] = f"{'north' if first else 'south'} of the {'east' if second else 'west'} {row}"
         labels[row] = labels[1] if first == second else labels[2]
     members = Fused(vectors=None), BagOfWords(ngrams=4)
     model = Classifier(shallows.Ensemble(members=members)).fit(texts, labels).model_
     assert isinstance(model.scorer, Cascade)
-    assert np.mean(margins(model.scorer.table.score(texts).values) < model.scorer.least_margin) < 0.06
+    assert np.mean(margins(model.scorer.table.score(texts).values) < model.scorer.least_margin) < most_deferred
+    assert np.mean(np.array(model.predict(texts[::step])) == labels[::step]) > 0.9
     assert model.predict(["north of the east", "north of the west"]) == [labels[1], labels[2]]

@@ -10,6 +10,7 @@ import numpy as np
 from shallows.base.ragged import Indices
 from shallows.comparison.abstention import fit_abstention, held_out_shares, learn_entries
 from shallows.comparison.sides import Sides, weigh_sides
+from shallows.comparison.significance import interval, resampled_scores
 from shallows.comparison.splits import Validation, assign_parts
 from shallows.comparison.thresholds import tune_thresholds
 from shallows.comparison.trials import Trial
@@ -33,7 +34,8 @@ from shallows.training.decisions import plain_decision
 _CROSS_FIT_PARTS = 3
 # The share of the loss that a member must remove to earn its prediction time: among its like, and beside a fused table.
 _WORTHWHILE_GAIN, _WORTHWHILE_GAIN_OVER_TABLE = 0.002, 0.02
-_DEFERRED_SHARE = 0.05  # A partner is up to 20 times as slow as the table, so this at most doubles its time.
+# A partner is up to 20 times as slow as the table, so the first share at most doubles its time.
+_DEFERRED_SHARES = (0.05, 0.1, 0.2, 0.4)
 
 
 class Deferral(NamedTuple):
@@ -111,7 +113,7 @@ class Blender:
         members, mixture = self._partnered(table, trials, rows) if table else self._worthwhile(trials, rows)
         scores, deferral = self._cross_fitted_scores(trials, table), None
         if table and len(members) > 1 and self.held.targets.exclusive and self.held.inputs.form == "text":
-            scores, deferral = self._deferring(table, scores)
+            scores, deferral = self._least_deferring(table, scores, max(trials, key=lambda trial: trial.merit))
         recipe = Ensemble(members=tuple(trial.recipe for trial in members))
         return replace(self._finish(tuple(members), mixture, scores, recipe), deferral=deferral)
 
@@ -136,11 +138,25 @@ class Blender:
             return [table], alone
         return [table, partner], mixtures[partner]
 
-    def _deferring(self, table: Trial, blended: Scores) -> tuple[Scores, Deferral]:
+    def _least_deferring(self, table: Trial, blended: Scores, rival: Trial) -> tuple[Scores, Deferral]:
+        """Defer more only while the `rival` is clearly ahead, as that slower model would be saved instead."""
+        for share in _DEFERRED_SHARES:
+            scores, deferral = self._deferring(table, blended, share)
+            if not self._trails(scores, rival):
+                break
+        return scores, deferral
+
+    def _trails(self, scores: Scores, rival: Trial) -> bool:
+        calibrated = _blended([rival], self._mix([rival], np.arange(len(self.held))))
+        outcomes = [plain_decision(self.train).outcome(each) for each in (scores, calibrated)]
+        own, rivals = resampled_scores(self.metric, self.held, outcomes, self.seed)
+        return all(self.metric.merit(bound) < 0 for bound in interval(own - rivals))
+
+    def _deferring(self, table: Trial, blended: Scores, share: float) -> tuple[Scores, Deferral]:
         calibration = self._mix([table], np.arange(len(self.held)))
         alone = _blended([table], calibration)
         leads = margins(alone.values)
-        least_margin = float(np.quantile(leads, _DEFERRED_SHARE))
+        least_margin = float(np.quantile(leads, share))
         deferred = leads < least_margin
         values = np.where(deferred[:, None], blended.values, alone.values)
         known = np.where(deferred, blended.known, alone.known)
