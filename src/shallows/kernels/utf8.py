@@ -5,6 +5,8 @@ import numpy as np
 from shallows.kernels.machinery.arrays import Bytes, OutBytes
 from shallows.kernels.machinery.compiler import helper
 
+_LONGEST = 4  # Bytes in a character. A loop to this fixed bound is unrolled, where any other is set up for vectors.
+
 
 @helper
 def decode(data: Bytes, position: int, stop: int) -> tuple[int, int]:
@@ -14,8 +16,9 @@ def decode(data: Bytes, position: int, stop: int) -> tuple[int, int]:
     if following:
         code &= 0x3F >> following
     end = min(position + 1 + following, stop)
-    for index in range(position + 1, end):
-        code = code << 6 | data[index] & 0x3F
+    for index in range(1, _LONGEST):
+        if position + index < end:
+            code = code << 6 | data[np.uint64(position + index)] & 0x3F
     return min(code, 0x10FFFF), end
 
 
@@ -26,6 +29,7 @@ def encode(code: int, out: OutBytes, size: int) -> int:
         return size + 1
     following = 1 + (code >= 0x800) + (code >= 0x10000)
     out[size] = 0xFF80 >> following & 0xFF | code >> 6 * following
-    for index in range(1, following + 1):
-        out[size + index] = 0x80 | code >> 6 * (following - index) & 0x3F
+    for index in range(1, _LONGEST):
+        if index <= following:
+            out[np.uint64(size + index)] = 0x80 | code >> 6 * (following - index) & 0x3F
     return size + following + 1
