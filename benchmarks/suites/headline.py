@@ -85,6 +85,7 @@ def training_cost(bench: Bench) -> dict[str, float]:
 def draw(results: dict[str, Any], accuracies: dict[str, list[float]], path: Path) -> None:
     """Each peer gets the best of both: its accuracy once tuned, and its speed at the lean settings."""
     from matplotlib.figure import Figure
+    from matplotlib.ticker import LogLocator, NullFormatter
 
     figure = Figure(figsize=(7, 3.4), dpi=130, layout="constrained")
     axes = figure.subplots()
@@ -95,6 +96,9 @@ def draw(results: dict[str, Any], accuracies: dict[str, list[float]], path: Path
         side = "right" if model == OURS else "left"
         axes.annotate(label, point, (-10 if model == OURS else 10, -4), textcoords="offset points", ha=side)
     axes.set(xscale="log", xlabel="Texts a second on one core (geometric mean)", ylabel="Mean test accuracy, %")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
+    axes.xaxis.set_minor_formatter(NullFormatter())
     axes.set_title("Ten data sets: up and to the right is better", loc="left")
     axes.margins(0.15)
     axes.grid(alpha=0.25)
