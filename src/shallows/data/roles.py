@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from shallows.base.arrow import numbers
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.data import names
@@ -205,7 +206,8 @@ def _content(table: pa.Table, name: str) -> _Content:
     """Judged on rows from all over the table, since many files are sorted by label."""
     column = decoded(table[name])
     if len(column) > _SAMPLE_ROWS:
-        column = column.take(np.sort(np.random.default_rng(0).choice(len(column), _SAMPLE_ROWS, replace=False)))
+        sampled = np.random.default_rng(0).choice(len(column), _SAMPLE_ROWS, replace=False)
+        column = column.take(numbers(np.sort(sampled)))
     cells = [" ".join(map(str, v)) if isinstance(v, list) else str(v) for v in column.to_pylist() if v is not None]
     cells = [cell[:1000].strip() for cell in cells if cell and not cell.isspace()]
     words = sum(len(_WORD.findall(cell)) for cell in cells[:: 1 + len(cells) // 200]) * (1 + len(cells) // 200)
