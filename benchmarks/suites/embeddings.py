@@ -49,7 +49,7 @@ def run(bench: Bench) -> None:
             rows.append([name, threads, *times, f"{100 * ours[1]:.1f}", f"{100 * theirs[1]:.1f}"])
     header = ["Set", "Threads", "Ours, s", "PyTorch, s", "Ratio", "Our accuracy", "PyTorch's accuracy"]
     if rows:
-        bench.table("The quickest epoch of swem-concat with a tuned table (target ratio: 3)", header, rows)
+        bench.table("The quickest epoch of swem-concat with a tuned table (target ratio: 5)", header, rows)
 
 
 def _searched(bench: Bench, name: str, preset: str) -> tuple[str, str]:
