@@ -307,5 +307,5 @@ def test_reading_text_files_imports_nothing_slow(write):
         "print({'pandas', 'clevercsv', 'fastexcel'} & set(sys.modules))"
     )
     paths = [write(name, SAME[name]) for name in ("plain.csv", "lines.json", "fasttext.train")]
-    paths.append(write("sampled.csv", "a,b\n" + "".join(f"a late parcel {n},k{n % 2}\n" for n in range(3000))))
+    paths.append(write("long.csv", "gist,label\n" + "".join(f"a late parcel {n},k{n % 2}\n" for n in range(3000))))
     assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True) == "set()\n"
