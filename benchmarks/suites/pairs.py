@@ -32,8 +32,8 @@ def run(bench: Bench) -> None:
             f"{pq.read_metadata(train).num_rows:,} ({train_split})",
             f"{results['evaluate']['rows']:,} ({test_split})",
         )
-        rows.append((name, *sizes, " / ".join(metrics), results["best"], scores, alone, published, f"{budget} s"))
-    header = ("Set", "Trained on", "Tested on", "Metric", "Best", "Score", "`overlap` alone", "Published", "Budget")
+        rows.append((name, *sizes, " / ".join(metrics), results["saved"], scores, alone, published, f"{budget} s"))
+    header = ("Set", "Trained on", "Tested on", "Metric", "Saved", "Score", "`overlap` alone", "Published", "Budget")
     bench.table("Pairs and ranking", header, rows)
 
 

@@ -26,7 +26,7 @@ def run(bench: Bench) -> None:
 def _measure(bench: Bench, name: str, preset: str) -> dict[str, Any]:
     train, test = bench.split(name)
     if preset == "compare":
-        described = f"{bench.compare(name, train, test)['best']} (from compare)"
+        described = f"{bench.compare(name, train, test)['saved']} (from compare)"
         model = bench.scratch(name) / "model.safetensors"
     else:
         described, model = preset, bench.scratch(f"{name}-{preset}.safetensors")

@@ -41,11 +41,11 @@ def run(bench: Bench) -> None:
         results = bench.compare(name, train, test, "--budget", budget, *vectors)
         scores = ", ".join(f"{row['name']} {100 * row['test']:.2f}" for row in results["models"])
         boards.append(
-            (name, metric, results["best"], f"{100 * results['evaluate'][metric]:.2f}", scores, f"{budget} s")
+            (name, metric, results["saved"], f"{100 * results['evaluate'][metric]:.2f}", scores, f"{budget} s")
         )
     alone = "Train s, features ready", "Tokens/s, features ready"
     bench.table("Tagging against CRFsuite", ("Set", "Tool", "Score", "Train s", "Tokens/s", *alone), speeds)
-    bench.table("Tagging under compare", ("Set", "Metric", "Best", "Score", "Board", "Budget"), boards)
+    bench.table("Tagging under compare", ("Set", "Metric", "Saved", "Score", "Board", "Budget"), boards)
 
 
 def _race(train: Path, test: Path, metric: str, scratch: Path) -> dict[str, Any]:
