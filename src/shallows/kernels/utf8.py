@@ -15,7 +15,7 @@ def decode(data: Bytes, position: int, stop: int) -> tuple[int, int]:
     following = np.int64(code >= 0xC0) + np.int64(code >= 0xE0) + np.int64(code >= 0xF0)
     if following:
         code &= 0x3F >> following
-    end = min(position + 1 + following, stop)
+    end: int = min(position + 1 + following, stop)
     for index in range(1, _LONGEST):
         if position + index < end:
             code = code << 6 | data[np.uint64(position + index)] & 0x3F
