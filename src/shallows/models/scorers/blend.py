@@ -153,7 +153,7 @@ class Cascade(Scorer, kind="cascade"):
     def score_block(self, block: Texts) -> Scores:
         scores = self.table.score_block(block)
         doubtful = np.flatnonzero(margins(scores.values) < self.least_margin)
-        if len(doubtful):
+        if len(doubtful):  # Splitting these few again costs about what keeping every text's tokens would.
             others = self.others.score_block(Texts(block.array.take(numbers(doubtful))))
             scores.values[doubtful] = np.float32(self.table_weight) * scores.values[doubtful] + others.values
             scores.known[doubtful] |= others.known
