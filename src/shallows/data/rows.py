@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from shallows.base.arrow import numbers
 from shallows.base.errors import DataError
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
@@ -76,18 +77,22 @@ def _complete_rows(rows: GatheredRows, name: str, columns: Columns, answers: Ans
 
 def complete_examples(rows: GatheredRows, name: str, columns: Columns, answers: Answers) -> Examples:
     kept, inputs, labels = _complete_rows(rows, name, columns, answers), rows.inputs, answers.rows
+
+    def kept_cells(column: str) -> pa.ChunkedArray:
+        return decoded(rows.table[column]).take(numbers(kept))
+
     if len(kept) < len(inputs):
         inputs, labels = inputs.take(kept), [labels[row] for row in kept.tolist()]
     targets = labels if answers.soft is None else answers.soft.take(kept)
-    weights = decoded(rows.table[columns.weight]).take(kept).to_pylist() if columns.weight else None
+    weights = kept_cells(columns.weight).to_pylist() if columns.weight else None
     groups = None
     if columns.group:  # A row without a group is one of its own.
-        named = group_names(decoded(rows.table[columns.group]).take(kept))
+        named = group_names(kept_cells(columns.group))
         groups = [f"={group}" if group else str(row) for row, group in enumerate(named)]
     with naming(name):
         examples = as_examples(inputs, targets, answers.task, weights, groups)
     if columns.time:
-        times = read_times(decoded(rows.table[columns.time]).take(kept), rows.lines[kept], f"{name}: {columns.time!r}")
+        times = read_times(kept_cells(columns.time), rows.lines[kept], f"{name}: {columns.time!r}")
         examples = replace(examples, times=times)
     blank = np.setdiff1d(np.flatnonzero(~rows.textless), kept, assume_unique=True)
     unlabelled = rows.inputs.take(blank) if len(blank) else None

@@ -118,12 +118,12 @@ class SpilledTexts(Texts):
         """Rows in file order are read in one pass. Others are sorted for it, and must then fit in memory."""
         if (np.diff(rows) < 0).any():
             order = np.argsort(rows, kind="stable")
-            return Texts(self.take(rows[order]).array.take(np.argsort(order)))
+            return Texts.take(self.take(rows[order]), np.argsort(order))
         cuts = np.flatnonzero(np.diff(self.offsets[rows] // _RESIDENT_BYTES)) + 1
         return collect_texts(map(self._copy, np.split(rows, cuts)))
 
     def _copy(self, rows: Indices) -> Texts:
-        texts = Texts(self.array.take(rows))
+        texts = super().take(rows)
         release(self.mapped)
         return texts
 

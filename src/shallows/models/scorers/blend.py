@@ -7,7 +7,6 @@ from typing import get_args
 
 import numpy as np
 
-from shallows.base.arrow import numbers
 from shallows.base.parts import require, require_shape
 from shallows.base.tasks import Form
 from shallows.kernels.network import measure_leads
@@ -154,7 +153,7 @@ class Cascade(Scorer, kind="cascade"):
         scores = self.table.score_block(block)
         doubtful = np.flatnonzero(margins(scores.values) < self.least_margin)
         if len(doubtful):  # Splitting these few again costs about what keeping every text's tokens would.
-            others = self.others.score_block(Texts(block.array.take(numbers(doubtful))))
+            others = self.others.score_block(block.take(doubtful))
             scores.values[doubtful] = np.float32(self.table_weight) * scores.values[doubtful] + others.values
             scores.known[doubtful] |= others.known
         return scores
