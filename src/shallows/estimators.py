@@ -11,7 +11,8 @@ from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 
 from shallows.base.errors import DataError, SettingError, ShallowsError
-from shallows.base.tasks import Columns, Form, Task
+from shallows.base.schema import Schema
+from shallows.base.tasks import Form, Task
 from shallows.base.threads import thread_count
 from shallows.comparison.tuned import train_model
 from shallows.data.examples import Examples, Targets
@@ -97,7 +98,7 @@ class RecipeEstimator(BaseEstimator):
         self.model_ = train_model(recipe, examples, run, precision=precision)
         return self
 
-    def _learn_columns(self, texts: Any) -> Columns | None:
+    def _learn_columns(self, texts: Any) -> Schema | None:
         features = (self.feature,) if isinstance(self.feature, str) else tuple(self.feature or ())
         columns = columns_of(texts, features)
         self.__dict__.pop("feature_names_in_", None)
@@ -114,7 +115,7 @@ class RecipeEstimator(BaseEstimator):
         return self._model().scorer.score(inputs_for(texts, self.model_.columns), thread_count(self.n_jobs))
 
 
-def _read_from(columns: Columns | None, examples: Examples) -> Examples:
+def _read_from(columns: Schema | None, examples: Examples) -> Examples:
     return replace(examples, columns=columns or unnamed_columns(examples.inputs))
 
 

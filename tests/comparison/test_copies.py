@@ -4,7 +4,7 @@ import pytest
 from scipy.sparse import coo_array, csgraph
 
 from shallows import BagOfWords
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.comparison import near_copies
 from shallows.comparison.copies import overlapping, units_of
 from shallows.comparison.significance import resampled_scores
@@ -131,7 +131,7 @@ def test_a_subject_and_body_named_as_a_pair_are_still_one_message(names, task, u
     bodies = messages(30, 30)
     bodies += [f"Any news? You wrote: {body}" for body in bodies]
     table = {names[0]: ["Help"] * 60, names[1]: bodies, "label": ["yes", "no"] * 30, "customer": list(range(60))}
-    examples = load_examples(table, Reading(Columns(names, group="customer")))
+    examples = load_examples(table, Reading(Schema(names, group="customer")))
     assert examples.targets.task == task and len(set(units_of(examples))) == units
 
 

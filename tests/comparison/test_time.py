@@ -8,7 +8,7 @@ import pytest
 from support import topics
 
 import shallows
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.comparison.splits import cross_validation, plan_validation, split_off_test
 from shallows.data.loading import Reading, load_examples
 
@@ -26,7 +26,7 @@ def tickets():
 
 
 def timed(frame):
-    return load_examples(frame, Reading(Columns(time="opened"), timed=True))
+    return load_examples(frame, Reading(Schema(time="opened"), timed=True))
 
 
 def test_the_latest_rows_are_tested_on_and_those_before_them_validate(tickets):
@@ -78,7 +78,7 @@ def test_one_time_cannot_be_split(tickets):
 
 
 def test_a_group_stays_on_one_side_of_a_cut_by_time(tickets):
-    reading = Reading(Columns(time="opened", group="customer_id"), timed=True)
+    reading = Reading(Schema(time="opened", group="customer_id"), timed=True)
     threads = tickets.assign(customer_id=tickets.index // 7)  # One runs from row 399 to row 405.
     train, test = split_off_test(load_examples(threads, reading), 0)
     assert (len(train), len(test)) == (400, 94) and not np.isin(test.groups, train.groups).any()

@@ -29,7 +29,7 @@ from shallows import (
     Tagger,
     fasttext,
 )
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.comparison.tuned import train_model
 from shallows.data.loading import Reading, load_examples
 from shallows.data.values import as_examples
@@ -91,7 +91,7 @@ def cascade():
 def of_records():
     """With the features and the first field's words as sides, whatever validation would say."""
     rows = [(*pair, label[0], len(pair[0])) for pair, label in zip(PAIRS[::-1], LABELS[::-1], strict=True)]
-    columns = Columns(("title", "body"), features=("kind", "size"))
+    columns = Schema(("title", "body"), features=("kind", "size"))
     examples = replace(as_examples(inputs_for(rows, columns), LABELS[::-1]), columns=columns)
     model = fit_model(BagOfWords(ngrams=1), examples, Run())
     sides = [fit_scorer(side, examples, Run()).scorer for side in (FeatureValues(), FieldWords())]

@@ -8,7 +8,7 @@ import pytest
 from support import topics
 
 from shallows.base.errors import DataError
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data.loading import Reading, load_examples
 
 TEXTS, LABELS = topics(60)
@@ -21,7 +21,7 @@ GROUPS = [number // 4 for number in range(60)]
 
 
 def load(columns, task=None, remembered=None, **named):
-    return load_examples(columns, Reading(Columns(**named), task), remembered)
+    return load_examples(columns, Reading(Schema(**named), task), remembered)
 
 
 def label_lists(examples):
@@ -65,7 +65,7 @@ def label_lists(examples):
 )
 def test_columns_and_task_are_inferred_and_printed(columns, text, label, group, task, notices):
     examples = load(columns)
-    assert examples.columns == Columns(tuple(text.split()), tuple(label.split()), group)
+    assert examples.columns == Schema(tuple(text.split()), tuple(label.split()), group)
     assert task in (None, examples.targets.task)
     assert all(repr(name) in notices.text for name in (*text.split(), *label.split()))
 
@@ -81,7 +81,7 @@ def test_a_heading_and_its_body_are_one_document_even_where_one_is_blank(names):
 
 
 def test_a_remembered_field_that_a_file_lacks_is_empty(notices):
-    remembered = Columns(("subject", "body"), ("label",), features=("plan",), one_document=True)
+    remembered = Schema(("subject", "body"), ("label",), features=("plan",), one_document=True)
     for name in ("Body", "text"):
         inputs = load({name: TEXTS, "label": LABELS}, remembered=remembered).inputs
         assert [column.array[0].as_py() for column in inputs.texts + inputs.features] == ["", TEXTS[0], ""]
@@ -120,16 +120,16 @@ def test_columns_are_named_in_any_case_or_by_place():
 
 
 def test_remembered_columns_win_and_are_inferred_again_where_missing():
-    remembered = Columns(("body",), ("team",), weight="w")
+    remembered = Schema(("body",), ("team",), weight="w")
     both = {"text": OTHERS, "label": FLAGS, "body": TEXTS, "team": LABELS}
-    assert load(both, remembered=remembered).columns == Columns(("body",), ("team",))
+    assert load(both, remembered=remembered).columns == Schema(("body",), ("team",))
     renamed = load({"text": TEXTS, "label": LABELS}, remembered=remembered, text=("body",), weight="w")
-    assert renamed.columns == Columns(("text",), ("label",))
+    assert renamed.columns == Schema(("text",), ("label",))
 
 
 def test_remembered_places_yield_to_content():
-    examples = load({"column_1": LABELS, "column_2": TEXTS}, remembered=Columns(("column_1",), ("column_2",)))
-    assert examples.columns == Columns(("column_2",), ("column_1",))
+    examples = load({"column_1": LABELS, "column_2": TEXTS}, remembered=Schema(("column_1",), ("column_2",)))
+    assert examples.columns == Schema(("column_2",), ("column_1",))
 
 
 def test_labels_stay_as_typed(write):

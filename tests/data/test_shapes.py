@@ -8,7 +8,7 @@ from support import topics
 
 import shallows
 from shallows.base.errors import DataError
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data.loading import Reading, load_examples
 
 TEXTS, LABELS = topics(60)
@@ -16,7 +16,7 @@ ROWS = list(zip(TEXTS, LABELS, strict=True))
 
 
 def read(data, **named):
-    examples = load_examples(data, Reading(Columns(**named)))
+    examples = load_examples(data, Reading(Schema(**named)))
     labels = [examples.targets.labels[place] for place in examples.targets.values]
     return list(zip(examples.inputs.array.to_pylist(), labels, strict=True))
 

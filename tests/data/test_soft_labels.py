@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 
 import shallows
 from shallows.base.errors import DataError
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data.loading import Reading, load_examples
 from shallows.kernels import losses
 from shallows.kernels.dual import dual_epoch
@@ -25,7 +25,7 @@ EXPECTED_LOSSES = {
 
 
 def read(data, *label, task=None):
-    return load_examples(data, Reading(Columns(label=label), task)).targets
+    return load_examples(data, Reading(Schema(label=label), task)).targets
 
 
 def test_every_shape_of_file_gives_the_same_probabilities(tmp_path):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from shallows.base.arrow import lists, numbers, strings
 from shallows.base.errors import DataError
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data import streams
 from shallows.data.content import open_content
 from shallows.data.nesting import MISSING, field_at, set_field
@@ -47,7 +47,7 @@ def extract(line):
 
 def read(content, fields=("text",), tokenised=False):
     lines = streams.Lines("in.jsonl", 1, content.removesuffix(b"\n") + b"\n")
-    return read_records(lines, Columns(fields), ("new",), tokenised=tokenised)
+    return read_records(lines, Schema(fields), ("new",), tokenised=tokenised)
 
 
 @given(json_lines())
@@ -91,7 +91,7 @@ paths = st.lists(st.sampled_from(["a", "b", "c"]), min_size=1, max_size=3).map("
 @given(st.lists(nests.filter(lambda value: isinstance(value, dict)), min_size=1, max_size=4), paths, st.booleans())
 def test_nested_fields_are_found_and_chosen_as_by_the_full_parser(records, path, spaced):
     content = "".join(json.dumps(record).replace("{}", "{ }" if spaced else "{}") + "\n" for record in records)
-    batch = read_records(streams.Lines("in", 1, content.encode()), Columns(("text",)), (), others=(path,))
+    batch = read_records(streams.Lines("in", 1, content.encode()), Schema(("text",)), (), others=(path,))
     values = [None if (value := field_at(record, path)) is MISSING else value for record in records]
     expected = [{} for _ in records]
     for record, value in zip(expected, values, strict=True):
@@ -114,7 +114,7 @@ def test_nested_answers_go_where_the_full_parser_would_put_them(parts, parents):
     records = json.loads(json.dumps(records).replace('"a.b"', '"x"').replace('"b.c"', '"y"'))
     names = tuple(f"{parent}.new".lstrip(".") for parent in parents)
     content = "".join(json.dumps(record).replace("{}", "{ }") + "\n" for record in records)
-    batch = read_records(streams.Lines("in", 1, content.encode()), Columns(("text",)), names)
+    batch = read_records(streams.Lines("in", 1, content.encode()), Schema(("text",)), names)
     written = bytes(batch.json_lines(Changes({name: strings([name] * len(records)) for name in names})))
     for record, line in zip(records, written.splitlines(), strict=True):
         for name in names:
@@ -124,7 +124,7 @@ def test_nested_answers_go_where_the_full_parser_would_put_them(parts, parents):
 
 def test_nested_texts_and_answers_stay_with_the_kernel():
     lines = streams.Lines("in", 1, b'{"m": { }, "doc": {"body": "a\\n", "n": 1.50}}\n{"doc.body": "b"}\n')
-    batch = read_records(lines, Columns(("doc.body",)), ("m.q", "doc.q"))
+    batch = read_records(lines, Schema(("doc.body",)), ("m.q", "doc.q"))
     assert (batch.objects.plain.tolist(), batch.inputs.array.to_pylist()) == ([True, True], ["a\n", "b"])
     assert bytes(batch.json_lines(Changes(dict.fromkeys(("m.q", "doc.q"), numbers(np.ones(2)))))).splitlines() == [
         b'{"m": { "q":1.0}, "doc": {"body": "a\\n", "n": 1.50,"q":1.0}}',

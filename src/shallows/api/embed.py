@@ -17,7 +17,7 @@ from shallows.base.arrow import lists, numbers
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.base.threads import thread_count
 from shallows.data.content import rereadable
 from shallows.data.sources import find_sources
@@ -67,15 +67,13 @@ def embed(
             if fit is None:
                 sources = [stack.enter_context(rereadable(source)) for source in sources]
             fitted_on = sources if fit is None else find_sources(fit, read_options(options))
-            encoder = TextVectors(
-                fit_encoder(recipe, reader_with(Columns(), {1: (), 2: ()}).inputs(fitted_on), threads)
-            )
-            remembered = Columns()
+            encoder = TextVectors(fit_encoder(recipe, reader_with(Schema(), {1: (), 2: ()}).inputs(fitted_on), threads))
+            remembered = Schema()
         elif fit is not None or settings or vectors:
             raise SettingError("--fit, --set and --vectors apply to a preset such as ttbb, and not to a saved model.")
         else:
             loaded = as_model(model)
-            encoder, remembered = TextVectors.of(loaded.scorer), replace(loaded.columns or Columns(), features=())
+            encoder, remembered = TextVectors.of(loaded.scorer), replace(loaded.columns or Schema(), features=())
             if len(remembered.text) > 1 and not encoder.of_pairs:
                 remembered = replace(remembered, one_document=True)
         reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added)

@@ -7,7 +7,8 @@ from typing import Any, cast
 from shallows.api.options import LabelOptions, TextOptions, TrainingOptions, names_in
 from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath, reporting_failure
-from shallows.base.tasks import Columns, Label
+from shallows.base.schema import Schema
+from shallows.base.tasks import Label
 from shallows.data.examples import Examples
 from shallows.data.loading import Reading, load_examples
 from shallows.data.places import Place
@@ -32,7 +33,7 @@ def reading_from(given: LabelOptions) -> Reading:
     options = cast(TrainingOptions, given)  # The keys that it lacks read as None.
     text, label = names_in(options.get("text")), names_in(options.get("label"))
     group, weight, time = options.get("group"), options.get("weight"), options.get("time")
-    columns = Columns(text, label, group, weight, exact_labels=bool(options.get("exact_labels")), time=time)
+    columns = Schema(text, label, group, weight, exact_labels=bool(options.get("exact_labels")), time=time)
     columns = replace(columns, features=names_in(options.get("feature")))
     return Reading(columns, options.get("task"), read_options(options), timed=bool(time))
 

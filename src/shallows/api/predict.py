@@ -16,7 +16,7 @@ from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.base.threads import thread_count
 from shallows.data.places import Place
 from shallows.data.records import Source
@@ -114,7 +114,7 @@ def _reader(answerers: Sequence[Answerer], sieve: Sieve, options: TextOptions, s
 
 
 def reader_for(model: Model, options: TextOptions, added: tuple[str, ...] = (), skips_bad: bool = False) -> ChunkReader:
-    given, remembered = names_in(options.get("text")), model.columns or Columns()
+    given, remembered = names_in(options.get("text")), model.columns or Schema()
     form, most_records = form_of(model), max(_MOST_SCORES // model.scorer.outputs, 1)
     sides = 2 if form == "pair" else 1
     return ChunkReader(given, remembered, {sides: added}, most_records, form == "tokens", skips_bad)

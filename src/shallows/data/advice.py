@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data import names
 from shallows.data.cells import decoded, is_text
 from shallows.data.dates import holds_dates
@@ -20,7 +20,7 @@ _FEWEST_GROUPS = 10
 _REPEATED_SHARE = 0.05
 
 
-def split_advice(table: pa.Table, left_out: tuple[str, ...], columns: Columns) -> Iterator[str]:
+def split_advice(table: pa.Table, left_out: tuple[str, ...], columns: Schema) -> Iterator[str]:
     """At most one sentence for each option that was not given."""
     dated = (name for name in left_out if _is_time(name, decoded(table[name])))
     if not columns.time and (name := next(dated, None)):

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallows.base.ragged import Indices, Ragged, take_lists
-from shallows.base.tasks import Columns, Label, Profile, Task
+from shallows.base.schema import Schema
+from shallows.base.tasks import Label, Profile, Task
 from shallows.data.intake import Intake
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
@@ -117,7 +118,7 @@ class Examples:
     weights: NDArray[np.float32] | None = None
     groups: Indices | None = None
     source_rows: Indices | None = None
-    columns: Columns | None = None
+    columns: Schema | None = None
     source: str = "the data"
     times: NDArray[np.float64] | None = None
     units: Indices | None = None

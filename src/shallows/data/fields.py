@@ -5,14 +5,14 @@ import pyarrow as pa
 from shallows.base.errors import DataError
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data import names
 from shallows.data.roles import Names, find_column, find_text_columns
 
 
 def find_fields(
-    table: pa.Table, source: str, given: Columns, known: Columns, *, count: int | None = None, taken: Names = ()
-) -> Columns:
+    table: pa.Table, source: str, given: Schema, known: Schema, *, count: int | None = None, taken: Names = ()
+) -> Schema:
     """The texts and features. `known` are a model's, and `count` says that the task reads one text, or a pair.
 
     A known field that the table lacks keeps its name, and reads as empty.
@@ -28,10 +28,10 @@ def find_fields(
         log.warning(f"{source}: there is no column {listed(absent)}, which the model reads. It counts as empty.")
     paired = count == 2 or bool(given.text) or tuple(map(names.folded, text)) in names.PAIRS
     one_document = known.one_document if len(known.text) == 2 else len(text) == 2 and not paired
-    return Columns(text, features=features, one_document=one_document)
+    return Schema(text, features=features, one_document=one_document)
 
 
-def _features(table: pa.Table, source: str, given: Columns, known: Columns) -> Names:
+def _features(table: pa.Table, source: str, given: Schema, known: Schema) -> Names:
     if known.features and given.features in ((), known.features):
         return tuple(find_column(table, source, "--feature", None, name) or name for name in known.features)
     return tuple(dict.fromkeys(str(find_column(table, source, "--feature", name, None)) for name in given.features))

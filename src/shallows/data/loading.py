@@ -13,7 +13,8 @@ from shallows.base.errors import DataError, SettingError
 from shallows.base.memory import release_free_memory
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
-from shallows.base.tasks import TASKS, Columns, Label, Task
+from shallows.base.schema import Schema
+from shallows.base.tasks import TASKS, Label, Task
 from shallows.data import names
 from shallows.data.cells import is_list
 from shallows.data.class_names import find_classes
@@ -44,7 +45,7 @@ class Reading:
     rows that may be split need.
     """
 
-    columns: Columns = field(default_factory=Columns)
+    columns: Schema = field(default_factory=Schema)
     task: str | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     keeps_ids: bool = False
@@ -58,7 +59,7 @@ class Reading:
 def load_examples(
     data: Any,
     reading: Reading,
-    remembered: Columns | None = None,
+    remembered: Schema | None = None,
     task: Task | None = None,
     labels: Sequence[Label] = (),
 ) -> Examples:
@@ -66,12 +67,12 @@ def load_examples(
 
     Columns that the user named win; then remembered ones that the table has; the rest are inferred.
     """
-    examples = _read_examples(data, reading, remembered or Columns(), task, labels)
+    examples = _read_examples(data, reading, remembered or Schema(), task, labels)
     release_free_memory()
     return examples
 
 
-def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | None, labels: Sequence[Label]) -> Examples:
+def _read_examples(data: Any, reading: Reading, known: Schema, task: Task | None, labels: Sequence[Label]) -> Examples:
     name, given = source_name(data), reading.columns
     expected = (*given.fields, *given.label, *known.fields, *known.label)
     sources = find_sources(data, replace(reading.options, expected=expected, labelled=True))
@@ -112,8 +113,8 @@ def _read_examples(data: Any, reading: Reading, known: Columns, task: Task | Non
 
 
 def _find_columns(
-    opening: Opening, reading: Reading, known: Columns, task: Task | None, labels: Sequence[Label]
-) -> Columns:
+    opening: Opening, reading: Reading, known: Schema, task: Task | None, labels: Sequence[Label]
+) -> Schema:
     table, name, given = opening.records.table, opening.source.name, reading.columns
     weight = find_column(table, name, "--weight", given.weight, known.weight)
     group = find_column(table, name, "--group", given.group, known.group)
@@ -145,7 +146,7 @@ def _find_columns(
     return replace(answers, group=group, weight=weight, time=time)
 
 
-def _holds_tags(table: pa.Table, name: str, columns: Columns) -> bool:
+def _holds_tags(table: pa.Table, name: str, columns: Schema) -> bool:
     """Whether most rows have as many labels as tokens, in columns that suggest tagging."""
     if len(columns.fields + columns.label) > 2:
         return False
@@ -160,7 +161,7 @@ def _holds_tags(table: pa.Table, name: str, columns: Columns) -> bool:
     return bool(2 * sum(matched) > len(matched))
 
 
-def _read_answers(table: pa.Table, name: str, columns: Columns, task: Task | None) -> Answers:
+def _read_answers(table: pa.Table, name: str, columns: Schema, task: Task | None) -> Answers:
     try:
         if len(columns.label) > 1:
             return read_indicators(table, columns.label, name, task)
@@ -179,7 +180,7 @@ def _single_if_all_are(answers: Answers) -> Answers:
     return Answers([row and row[0] for row in answers.rows], "single-label")
 
 
-def _refuse_identifiers(name: str, columns: Columns, labels: int, rows: int) -> None:
+def _refuse_identifiers(name: str, columns: Schema, labels: int, rows: int) -> None:
     if rows >= _FEWEST_ROWS_OF_IDS and labels > 0.8 * rows:
         raise DataError(
             f"{name}: {columns.label[0]!r} has {labels:,} different values in {rows:,} rows, so it looks like an id, "
@@ -187,7 +188,7 @@ def _refuse_identifiers(name: str, columns: Columns, labels: int, rows: int) -> 
         )
 
 
-def _summary(examples: Examples, columns: Columns) -> str:
+def _summary(examples: Examples, columns: Schema) -> str:
     targets = examples.targets
     task = targets.task + (" on pairs" if columns.paired else "")
     task += f" with {counted(len(targets.labels), 'label')}" if targets.labels else ""

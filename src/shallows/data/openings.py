@@ -10,7 +10,7 @@ from shallows.base.arrow import strings
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data import names
 from shallows.data.advice import split_advice
 from shallows.data.cells import table_of
@@ -48,7 +48,7 @@ def _opened(source: Source, records: Records, rest: Iterator[Records]) -> Openin
     return Opening(source, next(widened), widened, layout)
 
 
-def intake_of(opening: Opening, columns: Columns, for_report: bool) -> Intake:
+def intake_of(opening: Opening, columns: Schema, for_report: bool) -> Intake:
     table, verdicts = opening.records.table, _verdicts_on(opening, columns)
     used = (*names_in(columns), verdicts.column if verdicts else None, _scores_of(opening, columns))
     parents = {name.partition(".")[0] for name in used if name}
@@ -57,12 +57,12 @@ def intake_of(opening: Opening, columns: Columns, for_report: bool) -> Intake:
     return Intake(left_out, id_column, tuple(split_advice(table, left_out, columns)))
 
 
-def _verdicts_on(opening: Opening, columns: Columns) -> Verdicts | None:
+def _verdicts_on(opening: Opening, columns: Schema) -> Verdicts | None:
     verdicts = opening.layout.verdicts
     return verdicts if verdicts and verdicts.bear_on(columns.label) and verdicts.column not in columns.fields else None
 
 
-def _scores_of(opening: Opening, columns: Columns) -> str | None:
+def _scores_of(opening: Opening, columns: Schema) -> str | None:
     return opening.layout.scores if names.folded(columns.label[0]) in names.LABEL else None
 
 
@@ -74,7 +74,7 @@ def _completed(table: pa.Table, source: Source, paths: tuple[str | None, ...]) -
     return with_paths(table, paths)
 
 
-def renamed(opening: Opening, own: Columns, wanted: Columns, id_column: str | None) -> Iterator[Records]:
+def renamed(opening: Opening, own: Schema, wanted: Schema, id_column: str | None) -> Iterator[Records]:
     """The columns that have a role, under the names that they have in the first source."""
     ours, theirs = (*own.text, *own.label), (*wanted.text, *wanted.label)
     if len(own.text) != len(wanted.text) or len(ours) != len(theirs):
@@ -100,5 +100,5 @@ def renamed(opening: Opening, own: Columns, wanted: Columns, id_column: str | No
         yield Records(table_of(chosen), lines)
 
 
-def names_in(columns: Columns) -> tuple[str | None, ...]:
+def names_in(columns: Schema) -> tuple[str | None, ...]:
     return *columns.fields, *columns.label, columns.group, columns.weight, columns.time

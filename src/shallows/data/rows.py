@@ -13,7 +13,7 @@ from shallows.base.errors import DataError
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data.cells import decoded
 from shallows.data.dates import read_times
 from shallows.data.examples import Examples
@@ -36,7 +36,7 @@ class GatheredRows(NamedTuple):
     lines: Indices
 
 
-def collect_rows(batches: Iterable[Records], name: str, columns: Columns, tagging: bool) -> GatheredRows:
+def collect_rows(batches: Iterable[Records], name: str, columns: Schema, tagging: bool) -> GatheredRows:
     """Text passes to collectors, which move it to disk if it is large; only the small columns stay in a table."""
     blanks = []
     collectors = {} if tagging else {column: TextCollector() for column in columns.fields}
@@ -59,7 +59,7 @@ def collect_rows(batches: Iterable[Records], name: str, columns: Columns, taggin
     return GatheredRows(inputs, np.concatenate(blanks), table, lines)
 
 
-def _complete_rows(rows: GatheredRows, name: str, columns: Columns, answers: Answers) -> Indices:
+def _complete_rows(rows: GatheredRows, name: str, columns: Schema, answers: Answers) -> Indices:
     textless = rows.textless
     unlabelled = np.fromiter((row is None for row in answers.rows), np.bool_, len(textless)) & ~textless
     if (textless | unlabelled).all():
@@ -75,7 +75,7 @@ def _complete_rows(rows: GatheredRows, name: str, columns: Columns, answers: Ans
     return np.flatnonzero(~(textless | unlabelled))
 
 
-def complete_examples(rows: GatheredRows, name: str, columns: Columns, answers: Answers) -> Examples:
+def complete_examples(rows: GatheredRows, name: str, columns: Schema, answers: Answers) -> Examples:
     kept, inputs, labels = _complete_rows(rows, name, columns, answers), rows.inputs, answers.rows
 
     def kept_cells(column: str) -> pa.ChunkedArray:

@@ -10,7 +10,8 @@ import numpy as np
 
 from shallows.base.errors import MissingExtraError, SettingError
 from shallows.base.files import StrPath
-from shallows.base.tasks import LABEL_PREFIX, Columns, Label
+from shallows.base.schema import Schema
+from shallows.base.tasks import LABEL_PREFIX, Label
 from shallows.loading import load
 from shallows.models.model import Model, form_of
 from shallows.text.fields import inputs_for
@@ -91,7 +92,7 @@ class DatatroveFilter(BaseFilter):
         return list(((reached(self._keep) | (not self._keep)) & ~reached(self._remove)).tolist())
 
 
-def _inputs(documents: list[Any], columns: Columns | None) -> Any:
+def _inputs(documents: list[Any], columns: Schema | None) -> Any:
     """A document's text is a record's last text field. Any others are in its metadata."""
     if columns is None or len(columns.fields) < 2:
         return [document.text for document in documents]

@@ -8,7 +8,8 @@ import numpy as np
 
 from shallows.base.files import StrPath, write_file
 from shallows.base.parts import Part, require
-from shallows.base.tasks import Columns, Form, Label, Task
+from shallows.base.schema import Schema
+from shallows.base.tasks import Form, Label, Task
 from shallows.base.threads import computed_once, thread_count
 from shallows.models.container import names_fasttext, serialise
 from shallows.models.decision import Decision
@@ -34,7 +35,7 @@ class Model(Part, kind="model"):
     decision: Decision
     task: Task
     settings: dict[str, Any] = field(default_factory=dict)
-    columns: Columns | None = None
+    columns: Schema | None = None
     tuning: dict[str, Any] = field(default_factory=dict)
     scope: Scope | None = None
     training_rows: KeyFilter | None = None

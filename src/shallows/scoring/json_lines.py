@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from shallows.base.errors import DataError
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data.cells import column_of
 from shallows.data.formats.json_files import table_from
 from shallows.data.nesting import MISSING, field_at
@@ -48,7 +48,7 @@ class JsonRecords(RecordBatch):
 
 
 def read_records(
-    lines: Lines, columns: Columns, added: Names, *, tokenised: bool = False, others: Names = ()
+    lines: Lines, columns: Schema, added: Names, *, tokenised: bool = False, others: Names = ()
 ) -> JsonRecords:
     """The kernel reads the plain lines, and a full parser has the last word on the rest.
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.data.cells import decoded, table_of
 from shallows.data.fields import find_fields
 from shallows.data.formats.json_files import table_from
@@ -40,7 +40,7 @@ class ChunkReader:
     """
 
     given: Names
-    remembered: Columns
+    remembered: Schema
     added: Mapping[int, Names]
     most_records: int = 1 << 20
     tokenised: bool = False
@@ -76,13 +76,13 @@ class ChunkReader:
             for lines in block.in_runs_of(self.most_records):
                 yield partial(self._records, lines, fields or self._placeholders)
 
-    def _records(self, lines: Lines, fields: Columns) -> RecordBatch:
+    def _records(self, lines: Lines, fields: Schema) -> RecordBatch:
         batch = read_records(lines, fields, self.added[_sides(fields)], tokenised=self.tokenised, others=self.others)
         if batch.rejects and not self.skips_bad:
             raise batch.rejects[0].as_error(self.bad_record_advice)
         return batch
 
-    def _find_fields(self, lines: Lines) -> Columns | None:
+    def _find_fields(self, lines: Lines) -> Schema | None:
         """None if there is no record to tell by."""
         known, records = self.remembered, []
         expected = replace(known, text=self.given or known.text or ("text",))
@@ -108,7 +108,7 @@ class ChunkReader:
         if rejects:
             yield partial(self._rows, table.slice(0, 0), columns, rejects, source)
 
-    def _rows(self, table: pa.Table, columns: Columns | None, rejects: list[Reject], source: str) -> RecordBatch:
+    def _rows(self, table: pa.Table, columns: Schema | None, rejects: list[Reject], source: str) -> RecordBatch:
         columns = columns or self._placeholders
         added = self.added[_sides(columns)]
         flat = with_paths(table, (*columns.fields, *added))
@@ -126,26 +126,26 @@ class ChunkReader:
             raise DataError(f"{source}, column {listed(columns.text)}: {error}") from error
 
     @property
-    def _placeholders(self) -> Columns:
+    def _placeholders(self) -> Schema:
         """The text columns of a chunk that has no record."""
-        return Columns(("text",) * min(self.added))
+        return Schema(("text",) * min(self.added))
 
     @property
     def _reads_document(self) -> bool:
         return len(self.remembered.text) > 1 and not self.remembered.paired
 
-    def _find_columns(self, table: pa.Table, source: str) -> Columns:
+    def _find_columns(self, table: pa.Table, source: str) -> Schema:
         known = self.remembered
         table = with_paths(table, (*self.given, *known.fields))
         count = min(self.added) if len(self.added) == 1 and not self._reads_document else None
         if not self._reads_document and (self.given or not (count or set(known.text) <= set(table.column_names))):
-            known = Columns(features=known.features)
+            known = Schema(features=known.features)
         if count == 2 and table.num_columns == 1 and not self.given:
             raise DataError(
                 f"{source}: the model reads two texts in each record ({listed(known.text) or 'a pair'}), but there is "
                 "one. Give both, as the columns of a CSV file or the keys of JSON Lines."
             )
-        columns = find_fields(table, source, Columns(self.given), known, count=count)
+        columns = find_fields(table, source, Schema(self.given), known, count=count)
         if count not in (None, len(columns.text)):
             wanted = "two text columns" if count == 2 else "one text column"
             raise DataError(f"{source}: the model reads {wanted}, not {listed(columns.text)}. Name each with --text.")
@@ -154,5 +154,5 @@ class ChunkReader:
         return columns
 
 
-def _sides(columns: Columns) -> int:
+def _sides(columns: Schema) -> int:
     return 2 if columns.paired else 1

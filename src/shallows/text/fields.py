@@ -9,14 +9,14 @@ from shallows.base.arrow import strings
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.text.conversion import as_texts, columns_in
 from shallows.text.inputs import Fields, Inputs, Pairs, Texts
 
 _LISTS = (list, tuple, set, frozenset)
 
 
-def assemble(columns: Columns, cells: Sequence[Texts]) -> Inputs:
+def assemble(columns: Schema, cells: Sequence[Texts]) -> Inputs:
     """`cells` has one column for each of `columns.fields`."""
     if len(cells) == 1:
         return cells[0]
@@ -24,7 +24,7 @@ def assemble(columns: Columns, cells: Sequence[Texts]) -> Inputs:
     return (Pairs if columns.paired else Fields)(*cells[:count], features=cells[count:], names=columns.fields)
 
 
-def inputs_for(values: Any, columns: Columns | None) -> Any:
+def inputs_for(values: Any, columns: Schema | None) -> Any:
     """A frame, a list of dicts or a list of rows, as a scorer takes it. Plain texts pass through unconverted."""
     if columns is None or not columns.text or isinstance(values, Inputs):
         return values
@@ -35,7 +35,7 @@ def inputs_for(values: Any, columns: Columns | None) -> Any:
     return _by_place(columns_in(values, len(columns.fields)), columns)
 
 
-def columns_of(values: Any, features: Sequence[str] = ()) -> Columns | None:
+def columns_of(values: Any, features: Sequence[str] = ()) -> Schema | None:
     """The columns that a model trained on `values` remembers: all are text, except for the `features`."""
     names = column_names(values)
     if missing := [name for name in features if name not in (names or ())]:
@@ -44,12 +44,12 @@ def columns_of(values: Any, features: Sequence[str] = ()) -> Columns | None:
         return None
     if not (text := tuple(name for name in names if name not in features)):
         raise DataError("Every column is a feature. Add at least one of text.")
-    return Columns(text, features=tuple(features))
+    return Schema(text, features=tuple(features))
 
 
-def unnamed_columns(inputs: Inputs) -> Columns | None:
+def unnamed_columns(inputs: Inputs) -> Schema | None:
     """For rows of several texts that came without names."""
-    return Columns(_placeholders(len(inputs.sides))) if isinstance(inputs, Fields) else None
+    return Schema(_placeholders(len(inputs.sides))) if isinstance(inputs, Fields) else None
 
 
 def _placeholders(count: int) -> tuple[str, ...]:
@@ -106,7 +106,7 @@ def _named_columns(values: Any, wanted: Sequence[str]) -> dict[str, Any] | None:
     return {name: [row.get(name) for row in values] for name in wanted}  # A dict may leave out what is empty.
 
 
-def _by_name(named: dict[str, Any], columns: Columns) -> Any:
+def _by_name(named: dict[str, Any], columns: Schema) -> Any:
     missing = [name for name in columns.fields if name not in named]
     if len(columns.fields) == 1 and (not missing or len(named) == 1):
         return named.get(columns.text[0], next(iter(named.values())))
@@ -121,7 +121,7 @@ def _by_name(named: dict[str, Any], columns: Columns) -> Any:
     raise DataError(f"The model reads {listed(missing)}, but the frame has {listed(named)}. Add or rename a column.")
 
 
-def _lone_texts(values: Any, columns: Columns, place: int) -> Inputs:
+def _lone_texts(values: Any, columns: Schema, place: int) -> Inputs:
     """A model of documents also takes a whole one, as the field at `place`."""
     if columns.paired:
         raise DataError(f"This model reads two texts in each row ({listed(columns.text)}), but got one text.")
@@ -131,7 +131,7 @@ def _lone_texts(values: Any, columns: Columns, place: int) -> Inputs:
     return _by_place(cells, columns)
 
 
-def _by_place(cells: list[Any], columns: Columns) -> Inputs:
+def _by_place(cells: list[Any], columns: Schema) -> Inputs:
     """Features may be left off."""
     count = len(columns.text)
     if len(cells) == 1 < count:

@@ -7,17 +7,17 @@ from typing import Annotated, Any
 from pydantic import ValidationError, WrapValidator
 
 from shallows.base.phrases import listed
-from shallows.base.tasks import Columns
+from shallows.base.schema import Schema
 from shallows.text.fields import cell_of
 
 
-def record_type(columns: Columns) -> Any:
+def record_type(columns: Schema) -> Any:
     """An object, a list in the order of the fields, or a whole document as a string. Each becomes a full row."""
     whole: Any = dict[str, Any] | list[Any]
     return Annotated[whole if columns.paired else whole | str, WrapValidator(partial(_checked, columns))]
 
 
-def _checked(columns: Columns, record: Any, validate: Callable[[Any], Any]) -> tuple[str, ...]:
+def _checked(columns: Schema, record: Any, validate: Callable[[Any], Any]) -> tuple[str, ...]:
     try:
         record = validate(record)
     except ValidationError:
@@ -25,7 +25,7 @@ def _checked(columns: Columns, record: Any, validate: Callable[[Any], Any]) -> t
     return _as_row(columns, record)
 
 
-def _as_row(columns: Columns, record: dict[str, Any] | list[Any] | str) -> tuple[str, ...]:
+def _as_row(columns: Schema, record: dict[str, Any] | list[Any] | str) -> tuple[str, ...]:
     if isinstance(record, str):
         record = {columns.text[-1]: record}
     elif isinstance(record, list):
