@@ -7,7 +7,7 @@ from pathlib import Path
 
 KERNEL_TESTS = (
     "kernels",
-    "comparison/test_copies.py",
+    "selection/test_copies.py",
     "text/test_conversion.py",
     "text/test_tokeniser.py",
     "text/test_vocabulary.py",

@@ -14,12 +14,12 @@ from support import topics, write_vectors
 import shallows
 import shallows.fasttext
 from shallows.base import memory
-from shallows.comparison import trials
-from shallows.comparison.running import Plan, run_comparison
-from shallows.comparison.splits import split_off_test
 from shallows.data.values import as_examples
 from shallows.models.recipes import preset_named
 from shallows.models.recipes.base import Choice
+from shallows.selection import trials
+from shallows.selection.running import Plan, run_comparison
+from shallows.selection.splits import split_off_test
 from shallows.training.run import Run
 
 HASHING = """

@@ -17,13 +17,13 @@ from benchmarks.harness import Bench
 from benchmarks.reproduction import controls, data
 from benchmarks.reproduction.effort import Effort
 from benchmarks.reproduction.experiments import EXPERIMENTS, SUBSPACES, Experiment, is_deep
-from shallows.comparison.studies import run_study
-from shallows.comparison.studies.word_order import shuffled
 from shallows.data.examples import Examples
 from shallows.models.metrics import metric_for
 from shallows.models.model import Model
 from shallows.models.recipes import recipe_from_json
 from shallows.models.scorers.encoder import first_tokens
+from shallows.studies import run_study
+from shallows.studies.word_order import shuffled
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import fit_model
 from shallows.training.run import Run

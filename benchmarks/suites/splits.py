@@ -10,9 +10,9 @@ import pandas as pd
 
 import shallows
 from benchmarks.harness import Bench
-from shallows.comparison.copies import text_prints, units_of
-from shallows.comparison.splits import split_off_test
 from shallows.data.values import as_examples
+from shallows.selection.copies import text_prints, units_of
+from shallows.selection.splits import split_off_test
 
 SOURCES = ("ag_news", "banking77", "yahoo_titles")
 CLEAN = ("banking77", "mr", "sst2", "trec", "zh_waimai")

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from benchmarks.harness import SHALLOWS, Bench, output
-from shallows.comparison.studies import NAMES
+from shallows.studies import NAMES
 
 
 def run(bench: Bench) -> None:

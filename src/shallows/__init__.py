@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from shallows.api.study import study as study
     from shallows.api.train import train as train
     from shallows.base.errors import ShallowsError as ShallowsError
-    from shallows.comparison.report.board import Board as Board
     from shallows.estimators import Classifier as Classifier
     from shallows.estimators import Embedder as Embedder
     from shallows.estimators import Regressor as Regressor
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from shallows.models.recipes.neural import Transformer as Transformer
     from shallows.models.recipes.overlap import Overlap as Overlap
     from shallows.models.recipes.tagging import CRF as CRF
+    from shallows.report.board import Board as Board
 
 __version__ = "0.1.0"
 
@@ -56,6 +56,6 @@ _HOMES = {
     "models.recipes.neural": ["CNN", "LSTM", "Transformer"],
     "models.recipes.overlap": ["Overlap"],
     "models.recipes.tagging": ["CRF"],
-    "comparison.report.board": ["Board"],
+    "report.board": ["Board"],
 }
 __getattr__, __dir__, __all__ = lazy_names(__name__, _HOMES)

@@ -14,7 +14,6 @@ from shallows.base.errors import DataError, SettingError, ShallowsError
 from shallows.base.schema import Schema
 from shallows.base.tasks import Form, Task
 from shallows.base.threads import thread_count
-from shallows.comparison.tuned import train_model
 from shallows.data.examples import Examples, Targets
 from shallows.data.rows import naming
 from shallows.data.values import as_examples, as_targets
@@ -24,6 +23,7 @@ from shallows.models.recipes import as_recipe, default_preset
 from shallows.models.recipes.base import Recipe
 from shallows.models.scorer import Scores
 from shallows.models.text_vectors import TextVectors
+from shallows.selection.tuned import train_model
 from shallows.text.conversion import as_inputs
 from shallows.text.fields import column_names, columns_of, inputs_for, unnamed_columns
 from shallows.training.embeddings.unlabelled import fit_encoder

@@ -5,8 +5,8 @@ import pytest
 from support import topics
 
 import shallows
-from shallows.comparison.to_label import rows_to_label
 from shallows.data.values import as_examples
+from shallows.selection.to_label import rows_to_label
 from shallows.text.conversion import as_texts
 from shallows.training.run import Run
 from shallows.training.teaching.encoder import EncoderTeacher

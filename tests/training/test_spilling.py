@@ -10,9 +10,9 @@ import pytest
 from support import topics
 
 from shallows.base.errors import OutputError
-from shallows.comparison import running as comparison
 from shallows.data.values import as_examples
 from shallows.models.recipes import as_recipe
+from shallows.selection import running as comparison
 from shallows.text import spilled, spilled_corpus
 from shallows.text.conversion import as_texts
 from shallows.text.corpus import learn_corpus

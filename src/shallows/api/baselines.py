@@ -14,16 +14,16 @@ from shallows.api.train import run_from
 from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath, reporting_failure
 from shallows.base.progress import log
-from shallows.comparison.report.folder import require_own
-from shallows.comparison.report.tables import markdown
-from shallows.comparison.report.versions import versions
-from shallows.comparison.studies import BASELINES, RESULTS_VERSION
-from shallows.comparison.studies.baselines import Baselines, DataSet
-from shallows.comparison.studies.baselines_table import FILES, baselines_table, save_baselines
 from shallows.data.loading import load_examples
 from shallows.data.positive import settle_positive
 from shallows.data.sources import is_name, items_of
 from shallows.models.recipes import preset_named
+from shallows.report.folder import require_own
+from shallows.report.tables import markdown
+from shallows.report.versions import versions
+from shallows.studies import BASELINES, RESULTS_VERSION
+from shallows.studies.baselines import Baselines, DataSet
+from shallows.studies.baselines_table import FILES, baselines_table, save_baselines
 
 _MODELS = ("majority", "bow", "nbsvm", "fasttext", "fused")
 _SEEDS, _TRIALS = 5, 5

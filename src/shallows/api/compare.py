@@ -12,23 +12,23 @@ from shallows.api.train import run_from
 from shallows.base.clock import clock
 from shallows.base.errors import SettingError
 from shallows.base.progress import log
-from shallows.comparison.audit import audit
-from shallows.comparison.copies import with_units
-from shallows.comparison.outside import outside_entries, over_real_labels
-from shallows.comparison.report.board import Board, require_room
-from shallows.comparison.report.command import compare_command
-from shallows.comparison.report.findings import Findings
-from shallows.comparison.report.plots import load_plotting
-from shallows.comparison.running import Plan, run_comparison
-from shallows.comparison.splits import split_off_test
-from shallows.comparison.taught_board import compare_taught, is_scarce, require_free_names
-from shallows.comparison.to_label import rows_to_label
 from shallows.data.examples import Examples
 from shallows.data.loading import Reading, load_examples
 from shallows.data.positive import settle_positive
 from shallows.data.sources import is_name
 from shallows.loading import is_model_file, load
 from shallows.models.metrics import metric_for
+from shallows.report.board import Board, require_room
+from shallows.report.command import compare_command
+from shallows.report.findings import Findings
+from shallows.report.plots import load_plotting
+from shallows.selection.audit import audit
+from shallows.selection.copies import with_units
+from shallows.selection.outside import outside_entries, over_real_labels
+from shallows.selection.running import Plan, run_comparison
+from shallows.selection.splits import split_off_test
+from shallows.selection.taught_board import compare_taught, is_scarce, require_free_names
+from shallows.selection.to_label import rows_to_label
 from shallows.training import require_learnable
 
 _REPORT_SECONDS = 1.2

@@ -12,9 +12,6 @@ from shallows.base.files import StrPath, write_file
 from shallows.base.phrases import parse_size
 from shallows.base.progress import log, track
 from shallows.base.threads import thread_count
-from shallows.comparison.abstention import refit_abstention
-from shallows.comparison.evaluation import evaluate_model, unseen_rows
-from shallows.comparison.thresholds import thresholds_by_label, warn_if_silent
 from shallows.data.examples import Examples
 from shallows.data.places import Place
 from shallows.loading import require_model_or_nothing
@@ -22,6 +19,9 @@ from shallows.models.container import names_fasttext
 from shallows.models.metrics import metrics_for
 from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model, scores_of
+from shallows.selection.abstention import refit_abstention
+from shallows.selection.evaluation import evaluate_model, unseen_rows
+from shallows.selection.thresholds import thresholds_by_label, warn_if_silent
 from shallows.training.shrinking import shrink_model
 
 

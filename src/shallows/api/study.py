@@ -10,9 +10,9 @@ from shallows.api.train import run_from
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
-from shallows.comparison.studies import BASELINES, require_room, run_study, save_study, study_named
 from shallows.data.loading import load_examples
 from shallows.data.positive import settle_positive
+from shallows.studies import BASELINES, require_room, run_study, save_study, study_named
 
 
 @checking_keywords

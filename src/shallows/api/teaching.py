@@ -11,13 +11,13 @@ from shallows.api.options import TeachingOptions
 from shallows.base.errors import DataError, SettingError
 from shallows.base.phrases import counted
 from shallows.base.progress import log
-from shallows.comparison.lineup import available_vectors
-from shallows.comparison.teaching import fresh_rows
 from shallows.data.examples import Examples
 from shallows.data.sources import find_sources
 from shallows.loading import load
 from shallows.models.recipes.neural import Transformer
 from shallows.scoring.reader import ChunkReader
+from shallows.selection.lineup import available_vectors
+from shallows.selection.teaching import fresh_rows
 from shallows.text.inputs import Inputs
 from shallows.training.run import Run
 from shallows.training.teaching.callers import callers_teacher

@@ -13,8 +13,6 @@ from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
 from shallows.base.threads import thread_count
-from shallows.comparison.lineup import FUSED
-from shallows.comparison.tuned import train_model
 from shallows.data.examples import Examples
 from shallows.data.loading import load_examples
 from shallows.data.places import Place
@@ -25,6 +23,8 @@ from shallows.models.metrics import metrics_for
 from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
 from shallows.models.recipes.base import Recipe
+from shallows.selection.lineup import FUSED
+from shallows.selection.tuned import train_model
 from shallows.training.run import Run
 
 

@@ -37,7 +37,7 @@ def demo(
     from shallows.base.files import write_file
     from shallows.base.progress import log
     from shallows.cli.demo_data import docstrings_csv
-    from shallows.comparison.report.board import require_room
+    from shallows.report.board import require_room
 
     require_room(out_dir, ())
     data, content = out_dir / "docstrings.csv", docstrings_csv()
@@ -73,10 +73,10 @@ def _compare_and_save(data: Any, folder: Path, options: CompareOptions) -> None:
 
     from shallows.api.compare import investigate
     from shallows.base.phrases import counted
-    from shallows.comparison.report.board import Board
-    from shallows.comparison.report.board_view import board_blocks
-    from shallows.comparison.report.terminal import plain, show
     from shallows.kernels.ahead import compile_ahead_if_needed
+    from shallows.report.board import Board
+    from shallows.report.board_view import board_blocks
+    from shallows.report.terminal import plain, show
 
     compile_ahead_if_needed(options.get("threads"))
     findings = investigate(data, {**options, "out_dir": folder}, started)

@@ -30,7 +30,7 @@ def train(
 
 def evaluate(model: ModelPath, data: Data, as_json: Json = False, **options: Unpack[LabelOptions]) -> None:
     """Score a saved model on labelled data."""
-    from shallows.comparison.report.terminal import show, summary_blocks
+    from shallows.report.terminal import show, summary_blocks
 
     summary = shallows.evaluate(model, data, **options)
     if as_json:
@@ -64,7 +64,7 @@ def export(
 
 
 def _in_words(report: dict[str, Any]) -> str:
-    from shallows.comparison.report.wording import size
+    from shallows.report.wording import size
 
     sizes = f"Wrote {report['out']}: {size(report['bytes'])}, from {size(report['bytes_before'])}."
     if "rows" not in report:

@@ -120,8 +120,8 @@ def explain(
 ) -> None:
     """Show which words and n-grams moved a model's score."""
     from shallows.api.predict import texts_for
-    from shallows.comparison.report.terminal import explanation_blocks, show
     from shallows.models.model import form_of
+    from shallows.report.terminal import explanation_blocks, show
 
     if texts and data:
         raise SettingError("TEXT and --data both say what to explain. Give one of them.")

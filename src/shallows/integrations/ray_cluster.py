@@ -13,11 +13,11 @@ from unittest import mock
 from shallows.base.clock import clock
 from shallows.base.errors import MissingExtraError, OutputError, SettingError, ShallowsError
 from shallows.base.threads import single_threaded_blas, thread_count
-from shallows.comparison.splits import Validation
-from shallows.comparison.trials import Trial, Workers, attempt
 from shallows.models.recipes.base import Recipe
 from shallows.scoring.job import Job
 from shallows.scoring.shards import ShardTask, TaskRunner
+from shallows.selection.splits import Validation
+from shallows.selection.trials import Trial, Workers, attempt
 from shallows.training.run import Run
 
 # Despite its name, the second decides on every system whether Ray binds to loopback. Otherwise it picks the

@@ -10,11 +10,11 @@ from support import TOPICS, topics
 import shallows
 from shallows import SWEM, TTBB, Classifier, Regressor
 from shallows.base.errors import SettingError, TrainingError
-from shallows.comparison.tuner import Tuner
 from shallows.data.values import as_examples
 from shallows.models.recipes import embeddings, recipe_from_json
 from shallows.models.scorers.head import Dense, Head
 from shallows.models.scorers.pooled import Pooled
+from shallows.selection.tuner import Tuner
 from shallows.training import fit_model
 from shallows.training.embeddings import readers
 from shallows.training.run import Run

@@ -11,11 +11,11 @@ from support import topics
 
 import shallows
 from shallows.base.errors import DataError, ModelFileError
-from shallows.comparison.splits import plan_validation
-from shallows.comparison.trials import validate
 from shallows.data.values import as_examples
 from shallows.models.recipes.neural import Transformer
 from shallows.models.scorers.transformer import ARCHITECTURES, SentenceEncoder
+from shallows.selection.splits import plan_validation
+from shallows.selection.trials import validate
 from shallows.text.inputs import Texts
 from shallows.training import fit_model, fit_scorer
 from shallows.training.neural.pretrained import read_encoder

@@ -12,8 +12,6 @@ from shallows.base.errors import DataError, SettingError, TrainingError
 from shallows.base.phrases import parse_size
 from shallows.base.progress import log, track
 from shallows.base.tasks import Profile
-from shallows.comparison.trials import Trial
-from shallows.comparison.tuner import Tuner
 from shallows.fasttext.file_format import fasttext_size
 from shallows.fasttext.meter import Meter
 from shallows.fasttext.ranker import Ranker
@@ -25,6 +23,8 @@ from shallows.fasttext.weights import Weights
 from shallows.kernels.tables import CENTROIDS
 from shallows.models.recipes.base import Choice, Preset, Space, Span
 from shallows.models.scorer import Scores
+from shallows.selection.trials import Trial
+from shallows.selection.tuner import Tuner
 from shallows.training.run import Abandoned, Run
 
 _SPACE: Space = {

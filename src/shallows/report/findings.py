@@ -1,0 +1,84 @@
+"""All that one run of `compare` has to tell."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shallows.base.errors import SettingError
+from shallows.base.phrases import counted
+from shallows.models.metrics import metric_for
+from shallows.models.metrics.summary import summarise
+from shallows.selection.audit import Audit, Suspects, find_suspects
+from shallows.selection.lineup import BASELINE
+from shallows.selection.outside import over_real_labels
+from shallows.selection.results import Comparison, Entry
+from shallows.selection.to_label import ToLabel
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`command` repeats the run. `inputs` are the files that it read, which nothing may overwrite."""
+
+    comparison: Comparison
+    audit: Audit
+    command: str
+    inputs: tuple[Path, ...]
+    to_label: ToLabel | None = None
+
+    def chosen(self, choice: str) -> Entry:
+        """The row that "recommended", "best", "fastest" or a preset's name stands for."""
+        comparison = self.comparison
+        named = {entry.name: entry for entry in comparison.entries if entry.model}
+        roles = {"recommended": comparison.recommended, "best": comparison.best, "fastest": comparison.fastest_tied}
+        entry = (roles | named).get(choice)
+        if entry is None:
+            raise SettingError(f"The board has no model {choice!r}. It has: {', '.join(named)}.")
+        return entry
+
+    @cached_property
+    def summaries(self) -> dict[str, dict[str, Any]]:
+        """What `evaluate` would say of each row, on the test rows."""
+        return {entry.name: _summary(entry, self.comparison) for entry in self.comparison.entries}
+
+    @cached_property
+    def new_scores(self) -> dict[str, float | None]:
+        """Each row's score on the test rows that copy no training row, where some do."""
+        comparison, copied = self.comparison, self.audit.copied["test"]
+        return {entry.name: comparison.score_without(entry, copied) for entry in comparison.entries}
+
+    @cached_property
+    def suspects(self) -> Suspects:
+        best, held = self.comparison.best, self.comparison.held
+        assert best.dev_outcome is not None
+        # A model that ignores the text doubts every row of the rarer labels, for no reason.
+        return find_suspects(held, best.dev_outcome, 0 if best.name == BASELINE else len(held))
+
+    @property
+    def checked(self) -> str:
+        """Which rows had a score from a model that never trained on them, and so could become suspects."""
+        held, train = len(self.comparison.held), len(self.comparison.train)
+        if "development" in self.audit.overlap:
+            return f"{counted(held, 'development row')}; no training row had an out-of-fold score"
+        if held == train:
+            return f"all {train:,} training rows, each of which had an out-of-fold score"
+        more = " (--folds 5 scores more)" if held < 0.9 * train else ""
+        return f"the {held:,} of {train:,} training rows that had an out-of-fold score{more}"
+
+
+def _summary(entry: Entry, comparison: Comparison) -> dict[str, Any]:
+    """Labels that only some outside model gave must not dilute any average over labels."""
+    test, outcome = comparison.on_rows(entry.outcome, entry.rows)
+    trained, targets = comparison.train.targets, test.targets
+    if not trained.labels:
+        return summarise(test, outcome, 0)
+    real = max(len(trained.labels), int(np.flatnonzero(targets.counts()).max(initial=0)) + 1)
+    if targets.task == "multi-label":
+        kept = max(outcome.values.shape[1], real)
+        test = replace(test, targets=replace(targets, labels=targets.labels[:kept], values=targets.values[:, :kept]))
+    summary = summarise(test, outcome, len(trained.labels))
+    if entry.model is None:
+        summary["macro_f1"] = over_real_labels(metric_for(trained, "macro_f1"), real)(test, outcome)
+    return summary

@@ -1,0 +1,79 @@
+"""The CSV files of a comparison. No cell can run as a formula."""
+
+import codecs
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.csv
+
+from shallows.data.examples import Examples, Outcome, Targets
+from shallows.data.formats.formulas import inert
+from shallows.data.positive import positive_place
+from shallows.selection.alignment import spelled
+from shallows.selection.audit import Suspects
+from shallows.selection.results import Comparison
+from shallows.selection.to_label import ToLabel
+from shallows.text.inputs import Fields, Pairs
+
+_BLOCK_BYTES = 8 << 20
+
+
+def predictions_csv(comparison: Comparison) -> Iterator[bytes]:
+    """Each test row, and every model's answer to it."""
+    test = comparison.test
+    groups = {"group": test.groups} if test.targets.task == "ranking" and test.groups is not None else {}
+    answers = {entry.name: _answers(test.targets, entry.outcome) for entry in comparison.entries}
+    return _csv(test, {**groups, "label": spelled(test.targets), **answers})
+
+
+def _answers(truth: Targets, outcome: Outcome) -> Any:
+    """A ranking's scores come from the order of its candidates, which their labels would not give."""
+    if truth.task == "ranking" and outcome.probabilities is not None:
+        return outcome.probabilities[:, positive_place(truth)]
+    return spelled(replace(truth, values=outcome.values))
+
+
+def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
+    columns = {
+        "given_label": spelled(suspects.rows.targets),
+        "suggested_label": spelled(suspects.suggested),
+        "confidence": pa.nulls(len(suspects.rows)) if suspects.confidence is None else suspects.confidence.round(4),
+    }
+    return _csv(suspects.rows, columns)
+
+
+def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
+    """It has the training data's columns, so that it reads back as more of it.
+
+    Without the byte-order mark, Excel would garble accents, and then save them so.
+    """
+    columns, inputs, sink = train.columns, wanted.inputs, pa.BufferOutputStream()
+    assert columns is not None
+    fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
+    cells = {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
+    cells |= dict.fromkeys(filter(None, (*columns.label, columns.group, columns.time)), pa.nulls(len(inputs)))
+    if columns.weight and train.weights is not None:
+        cells[columns.weight] = pa.repeat(train.weights.mean(), len(inputs))
+    hints = {"guess": wanted.guesses, "confidence": wanted.confidence.round(4)}
+    pyarrow.csv.write_csv(inert(pa.table(cells | {name: hints[name] for name in hints if name not in cells})), sink)
+    return codecs.BOM_UTF8 + sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
+
+
+def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
+    """A block at a time, as the texts need not fit in memory."""
+    assert examples.source_rows is not None
+    ids = examples.intake.ids_at(examples.source_rows) if examples.intake else {}
+    keys = {"source_row": examples.source_rows} | {name: ids[name] for name in ids if name not in columns}
+    rest, start = pa.table({**keys, **columns}), 0
+    for block in examples.inputs.blocks(_BLOCK_BYTES):
+        texts = (
+            {"text_a": block.first, "text_b": block.second} if isinstance(block, Pairs) else {"text": block.joined()}
+        )
+        table, sink = rest.slice(start, len(block)), pa.BufferOutputStream()
+        for place, (name, side) in enumerate(texts.items(), len(keys)):
+            table = table.add_column(place, name, side.array)
+        pyarrow.csv.write_csv(inert(table), sink, pyarrow.csv.WriteOptions(include_header=start == 0))
+        start += len(block)
+        yield sink.getvalue().to_pybytes()

@@ -1,0 +1,163 @@
+"""What is wrong with the data: shared texts, contradictory labels, imbalance, and labels that look mistaken."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shallows.data.examples import Examples, Outcome, Targets
+from shallows.models.metrics.labels import padded
+from shallows.models.metrics.metric import ratio
+from shallows.selection.alignment import spelled
+from shallows.selection.copies import overlapping, text_prints
+from shallows.selection.giveaways import giveaway_warnings
+
+_IMBALANCE = 3  # The commonest label's rows for each row of the rarest.
+_MOST_LISTED = 30
+_NOTABLE_OVERLAP = 0.01
+_SURE = 0.9  # Of one label among several that a row may have.
+_OUTLYING = 3  # Root mean square errors.
+
+
+class Repeat(NamedTuple):
+    """Inputs that tokenise alike. `places` has their source rows, by split and label."""
+
+    text: str
+    places: dict[tuple[str, str], list[int]]
+
+
+@dataclass(frozen=True)
+class Audit:
+    """`copied` marks the rows of each other split that copy or nearly copy a training row. `conflicting` counts the
+    texts with several labels. `shared` and `conflicts` list the most repeated of each.
+    """
+
+    copied: dict[str, np.ndarray]
+    conflicting: int
+    shared: list[Repeat]
+    conflicts: list[Repeat]
+    warnings: tuple[str, ...]
+
+    @property
+    def overlap(self) -> dict[str, int]:
+        return {name: int(rows.sum()) for name, rows in self.copied.items()}
+
+
+@dataclass(frozen=True, eq=False)
+class Suspects:
+    """Rows whose label a model that never saw them contradicts, surest first. Numbers have no `confidence`."""
+
+    rows: Examples
+    suggested: Targets
+    confidence: np.ndarray | None
+
+
+def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1, apart: Collection[str] = ()) -> Audit:
+    """`others` are the held-out splits by name, aligned to the training labels.
+
+    Those `apart` were split off with their copies, so they need no search.
+    """
+    splits = {"training": train, **others}
+    prints = {name: text_prints(split, threads) for name, split in splits.items()}
+    distinct, counts = np.unique(np.concatenate(list(prints.values())), return_counts=True)
+    repeated = distinct[counts > 1][np.argsort(-counts[counts > 1], kind="stable")]
+    labelled: set[tuple[int, str]] = set()
+    for name, split in splits.items():
+        rows = np.flatnonzero(np.isin(prints[name], repeated))
+        labelled.update(zip(prints[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
+    label_counts = Counter(text for text, _ in labelled)
+    conflicts = repeated[[label_counts[text] > 1 for text in repeated.tolist()]]
+    copied = {
+        name: np.zeros(len(split), np.bool_) if name in apart else overlapping(split, train, threads)
+        for name, split in others.items()
+    }
+    leaked = np.concatenate([prints[name][rows] for name, rows in copied.items()])
+    shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
+    warnings = [_imbalance(train.targets), *(train.intake.advice if train.intake else ())]
+    warnings += giveaway_warnings(train)
+    for name, split in others.items():
+        warnings += [_leak(name, copied[name]), _unseen(name, split.targets, len(train.targets.labels))]
+    if "development" in others:
+        warnings.append(_leak("test", overlapping(others["test"], others["development"], threads), "development"))
+    listed = (_repeats(texts[:_MOST_LISTED], splits, prints) for texts in (shared, conflicts))
+    return Audit(copied, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
+
+
+def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], prints: Mapping[str, np.ndarray]) -> list[Repeat]:
+    found: dict[int, Repeat] = {}
+    for name, split in splits.items():
+        rows = np.flatnonzero(np.isin(prints[name], wanted))
+        for key, text, row, label in zip(prints[name][rows].tolist(), *described(split.take(rows)), strict=True):
+            found.setdefault(key, Repeat(text, {})).places.setdefault((name, label), []).append(row)
+    return [found[key] for key in wanted.tolist()]
+
+
+def described(examples: Examples) -> tuple[list[str], list[int], list[str]]:
+    """The text, source row and label of each row of a file's examples."""
+    assert examples.source_rows is not None
+    return examples.inputs.shown().array.to_pylist(), examples.source_rows.tolist(), spelled(examples.targets)
+
+
+def find_suspects(held: Examples, outcome: Outcome, most: int) -> Suspects:
+    """`outcome` is out of fold. Each label, tag or number that it doubts is replaced in `suggested`."""
+    targets = held.targets
+    doubt, suggested = _doubts(targets, outcome)
+    if targets.offsets is not None:
+        by_token, doubt = doubt, np.zeros(len(held))
+        np.maximum.at(doubt, np.repeat(np.arange(len(held)), np.diff(targets.offsets)), by_token)
+    rows = np.argsort(-doubt, kind="stable")[: min(int(np.count_nonzero(doubt)), most)]
+    confidence = None if outcome.probabilities is None else doubt[rows]
+    return Suspects(held.take(rows), replace(targets, values=suggested).take(rows), confidence)
+
+
+def _doubts(targets: Targets, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
+    """How much each value is doubted, zero for not at all, and the values with those corrected."""
+    given, answers = targets.values, outcome.values
+    if outcome.probabilities is None:
+        errors = np.abs(given - answers)
+        return errors * (errors > _OUTLYING * np.sqrt(np.mean(errors**2))), answers
+    probabilities = padded(outcome.probabilities, len(targets.labels))
+    if given.ndim == 2:
+        against = np.where(given, 1 - probabilities, probabilities)
+        # Most labels are improbable for most rows, so a given label needs a better one in its place to be doubted.
+        added = ~given & (against >= _SURE)
+        doubted = added | (given & (against >= _SURE) & added.any(axis=1, keepdims=True))
+        return (against * added).max(axis=1), given ^ doubted
+    # The model must be as sure as it usually is of rows that do have that label (Northcutt et al. 2021).
+    places = np.arange(len(given))
+    usual = ratio(np.bincount(given, probabilities[places, given], len(targets.labels)), targets.counts())
+    confidence = probabilities[places, answers]
+    doubted = (answers != given) & (confidence >= np.maximum(usual[answers], 0.5))
+    return confidence * doubted, np.where(doubted, answers, given)
+
+
+def _imbalance(targets: Targets) -> str | None:
+    if targets.task not in ("single-label", "multi-label"):
+        return None
+    counts = targets.counts()
+    most, least = int(counts.argmax()), int(np.where(counts > 0, counts, np.inf).argmin())
+    if counts[most] < _IMBALANCE * counts[least]:
+        return None
+    return (
+        f"The labels are imbalanced: {targets.labels[most]!r} has {counts[most]:,.0f} training rows and "
+        f"{targets.labels[least]!r} has {counts[least]:,.0f}. Read macro F1, in which every label counts alike; "
+        "--metric macro_f1 tunes for it."
+    )
+
+
+def _leak(name: str, copied: np.ndarray, other: str = "training") -> str | None:
+    if copied.mean() <= _NOTABLE_OVERLAP:
+        return None
+    count = f"{copied.sum():,} of {len(copied):,} {name} rows"
+    return f"{count} copy or nearly copy a {other} row, which can flatter any score that counts them."
+
+
+def _unseen(name: str, targets: Targets, known: int) -> str | None:
+    if len(targets.labels) == known:
+        return None
+    counts = zip(targets.labels[known:], targets.counts()[known:], strict=True)
+    listed = [f"{label!r} ({count:,.0f})" for label, count in counts]
+    more = f" and {len(listed) - 10:,} more" if len(listed) > 10 else ""
+    return f"These {name} labels are not in training, so they count as errors: {', '.join(listed[:10])}{more}."

@@ -1,0 +1,61 @@
+"""A saved model on labelled rows, some of which it may have been trained on."""
+
+from typing import Any
+
+import numpy as np
+
+from shallows.base.progress import log
+from shallows.base.ragged import Indices
+from shallows.data.examples import Examples
+from shallows.models.metrics.answers import clearly_short
+from shallows.models.metrics.summary import summarise
+from shallows.models.model import Model, scores_of
+from shallows.models.seen import seen_rows, share_seen
+from shallows.selection.copies import boilerplate_rows
+from shallows.selection.thresholds import refused_shares, thresholds_by_label
+
+_HARMLESS_SHARE = 0.01
+
+
+def evaluate_model(model: Model, truth: Examples, threads: int) -> dict[str, Any]:
+    """`summarise`, with what only the model can add. `unseen` has the scores of the rows that it never trained on."""
+    scores, decision = scores_of(model, truth.inputs, threads), model.decision
+    summary = summarise(truth, decision.outcome(scores), len(model.labels))
+    if (target := model.tuning.get("precision")) is not None:
+        summary["unfamiliar"] = refused_shares(decision, scores)["unfamiliar"]
+        summary |= {"target_precision": target, "thresholds": thresholds_by_label(decision)}
+        summary["short_of_target"] = clearly_short(summary["per_answer"], target)
+    if model.training_rows is None:
+        return summary
+    rows = unseen_rows(model, truth)
+    share = share_seen(model.training_rows, len(rows) / len(truth))
+    if share > _HARMLESS_SHARE:
+        advice = "Go by the unseen rows." if len(rows) else "Evaluate it on other rows."
+        log.warning(f"{truth.source}: the model was trained on {share:.1%} of these rows, which flatters it. {advice}")
+    unseen = summary if len(rows) else {"rows": 0}
+    if 0 < len(rows) < len(truth):
+        unseen = summarise(truth.take(rows), decision.outcome(scores.take(rows)), len(model.labels))
+    figures = {name: value for name, value in unseen.items() if name == "rows" or isinstance(value, float | None)}
+    figures.pop("positive_label", None)
+    return summary | {"share_in_training": share, "unseen": figures}
+
+
+def unseen_rows(model: Model, examples: Examples) -> Indices:
+    """All of them, for a model that keeps no sketch. Rows that a split or a ranking keeps together go together."""
+    if model.training_rows is None:
+        return np.arange(len(examples))
+    seen = seen_rows(model.training_rows, examples.inputs)
+    if seen.any() and not seen.all():
+        seen = _with_boilerplate_in_proportion(seen, boilerplate_rows(examples))
+    for sets in examples.units, examples.groups if examples.targets.task == "ranking" else None:
+        if sets is not None:
+            seen = np.isin(sets, sets[seen])
+    return np.flatnonzero(~seen)
+
+
+def _with_boilerplate_in_proportion(seen: np.ndarray, boilerplate: np.ndarray) -> np.ndarray:
+    """New rows repeat a stock text too, so its rows count as seen only as often as the others are."""
+    rows, fair = np.flatnonzero(seen & boilerplate), seen.copy()
+    share = seen[~boilerplate].mean()
+    fair[rows] = np.diff(np.round(share * np.arange(len(rows) + 1))) > 0
+    return fair

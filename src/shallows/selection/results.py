@@ -1,0 +1,133 @@
+"""What a comparison found."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from shallows.base.ragged import Indices, take_lists
+from shallows.data.examples import Examples, Outcome
+from shallows.models.metrics.metric import Metric
+from shallows.models.model import Model
+from shallows.models.scorers.blend import Cascade
+from shallows.selection.blending import Blueprint
+from shallows.selection.lineup import FUSED
+from shallows.selection.significance import (
+    Interval,
+    includes_zero,
+    interval,
+    resampled_scores,
+    resampled_units,
+    score_interval,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """One row of the board. An outside model has only `name`, `outcome` and the figures from the test rows.
+
+    `tied` compares it with the best on the validation rows, as it may decide what is saved; `difference` is
+    its test score less the best's. Where it has `rows`, both are judged on those test rows alone.
+    `model` gave these figures. A `refitted` one has since learnt the test rows too, and is saved in its place.
+    """
+
+    name: str
+    outcome: Outcome
+    model: Model | None = None
+    dev: float | None = None
+    dev_outcome: Outcome | None = None
+    tied: bool = False
+    trials: int = 0
+    train_seconds: float | None = None
+    texts_per_second: float | None = None
+    bytes: int | None = None
+    test: float = 0.0
+    interval: Interval = (0.0, 0.0)
+    difference: float = 0.0
+    difference_interval: Interval = (0.0, 0.0)
+    rows: Indices | None = None
+    blueprint: Blueprint | None = None
+    refitted: Model | None = None
+
+    @property
+    def tied_on_test(self) -> bool:
+        return includes_zero(self.difference_interval)
+
+    @property
+    def settings(self) -> dict[str, Any] | None:
+        return self.model.settings if self.model else None
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """`entries` are in order of validation score, so the first is the best; outside models come last.
+
+    `held` and `test` are aligned to the training labels. `skipped` says why a preset has no row.
+    """
+
+    entries: tuple[Entry, ...]
+    metric: Metric
+    train: Examples
+    held: Examples
+    test: Examples
+    validation: str
+    seed: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    interrupted: bool = False
+
+    @property
+    def best(self) -> Entry:
+        return self.entries[0]
+
+    @property
+    def fastest_tied(self) -> Entry:
+        return max((entry for entry in self.entries if entry.tied), key=lambda entry: entry.texts_per_second or 0)
+
+    @property
+    def recommended(self) -> Entry:
+        """The fused table, if it is tied with the best. Or else a tied cascade, which is mostly that table."""
+        tied = [entry for entry in self.entries if entry.tied and entry.model]
+        tables = [entry for entry in tied if entry.name == FUSED]
+        cascades = [entry for entry in tied if entry.model and isinstance(entry.model.scorer, Cascade)]
+        return (*tables, *cascades, self.best)[0]
+
+    def tested(self, *outside: Entry) -> "Comparison":
+        """With every row's test figures filled in, and `outside` models added."""
+        entries = [*self.entries, *outside]
+        judged = self._judged(entries, None)
+        for place, entry in enumerate(entries):
+            if entry.rows is not None:
+                judged[place] = self._judged([entries[0], entry], entry.rows)[1]
+        return replace(self, entries=tuple(judged))
+
+    def on_rows(self, outcome: Outcome, rows: Indices | None) -> tuple[Examples, Outcome]:
+        """Some of the test rows, or all, and an outcome's part for them."""
+        if rows is None:
+            return self.test, outcome
+        offsets = self.test.targets.offsets
+        places = rows if offsets is None else take_lists(offsets, rows)[0]
+        return self.test.take(rows), Outcome._make(None if part is None else part[places] for part in outcome)
+
+    def score_without(self, entry: Entry, left_out: np.ndarray) -> float | None:
+        """Its test score without the marked rows. None where no row is marked, or every one."""
+        rows = np.flatnonzero(~left_out)
+        rows = rows if entry.rows is None else np.intersect1d(rows, entry.rows)
+        return self.metric(*self.on_rows(entry.outcome, rows)) if left_out.any() and len(rows) else None
+
+    def _judged(self, entries: list[Entry], rows: Indices | None) -> list[Entry]:
+        """Against the first."""
+        tests, outcomes = zip(*(self.on_rows(entry.outcome, rows) for entry in entries), strict=True)
+        scores = [self.metric(tests[0], outcome) for outcome in outcomes]
+        resampled = resampled_scores(self.metric, tests[0], outcomes, self.seed)
+        units = resampled_units(self.metric, tests[0], outcomes[0])
+        return [
+            replace(
+                entry,
+                test=score,
+                interval=score_interval(self.metric, own, units),
+                difference=score - scores[0],
+                difference_interval=interval(own - resampled[0]),
+            )
+            for entry, score, own in zip(entries, scores, resampled, strict=True)
+        ]

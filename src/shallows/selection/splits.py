@@ -1,0 +1,198 @@
+"""Seeded, stratified splits in which copies and groups stay together; or, for rows with times, splits by time."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shallows.base.errors import DataError, SettingError
+from shallows.base.progress import log
+from shallows.base.ragged import Indices
+from shallows.data.examples import Examples, Targets
+from shallows.selection.copies import overlapping, units_of, with_units
+
+_PARTS = 5
+_ENOUGH_HELD_OUT = 5000  # Rows; accuracy on them is good to about half a point.
+_ENOUGH_OF_THE_RARER = 1000
+_MOST_HELD_OUT = 20_000
+_MOST_TEST_ROWS = 100_000
+_FEWEST_LEFT = 30  # Rows to validate on, once most have gone as copies.
+_NEVER_HELD_OUT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    train: Examples
+    held: Examples
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """`held` is every fold's held-out rows, in the folds' order."""
+
+    folds: tuple[Fold, ...]
+    held: Examples
+    description: str
+
+
+def assign_parts(examples: Examples, parts: int, seed: int) -> Indices:
+    """A part for each row. The only rows of their label get none, so that every model can learn it."""
+    units, by_row = np.unique(units_of(examples), return_inverse=True)[1], _strata(examples.targets)
+    strata, width = by_row[np.unique(units, return_index=True)[1]], by_row.max(initial=0) + 1
+    holders = np.bincount(np.unique(units * width + by_row) % width)  # A group can hold rows of many strata.
+    random = np.random.default_rng(seed % (1 << 64))
+    order = np.lexsort((random.random(len(strata)), strata))
+    order = order[holders[strata[order]] > 1]
+    assigned = np.full(len(strata), _NEVER_HELD_OUT, np.int64)
+    assigned[order] = np.arange(len(order)) % parts
+    return assigned[units]
+
+
+def split_off_test(examples: Examples, seed: int, threads: int = 1) -> tuple[Examples, Examples]:
+    examples, parts = with_units(examples, threads), max(_PARTS, len(examples) // _MOST_TEST_ROWS)
+    ((trained, held),) = _masks(examples, parts, 1, seed)
+    fold = _fold(examples, held, trained)
+    if examples.times is None:
+        return fold.train, fold.held
+    train = replace(fold.train, targets=_without_absent_labels(fold.train.targets))
+    return train, fold.held.aligned(train.targets.labels)
+
+
+def cross_validation(examples: Examples, parts: int, seed: int) -> Iterator[tuple[Examples, Examples]]:
+    """Training and test rows, with each part held out in turn."""
+    examples = with_units(examples)
+    for trained, held in _masks(examples, parts, parts, seed):
+        fold = _fold(examples, held, trained)
+        yield fold.train, fold.held
+
+
+def plan_validation(
+    examples: Examples, dev: Examples | None, folds: int | None, seed: int, threads: int = 1, precise: bool = False
+) -> Validation:
+    """The development rows; or all of `folds` folds; or else as many fifths as give a steady score, or the latest.
+
+    A `precise` model sets a threshold for each of two labels, which takes enough rows of the rarer.
+    """
+    if dev is not None and folds is not None:
+        raise SettingError("--dev and --folds are two ways to validate. Give one of them.")
+    if dev is not None and (dev := aligned_dev(dev, examples, threads)) is not None:
+        dev = with_units(dev, threads)
+        return Validation((Fold(examples, dev),), dev, f"{len(dev):,} development rows")
+    if folds is not None and folds < 2:
+        raise SettingError(f"--folds is {folds}. Use two or more.")
+    examples, timed = with_units(examples, threads), examples.times is not None
+    parts = folds or max(_PARTS, len(examples) // _MOST_HELD_OUT)
+    used = folds or (1 if timed else min(math.ceil(_rows_wanted(examples, precise) * parts / len(examples)), parts))
+    masks = [(trained, _new(examples, trained, held)) for trained, held in _masks(examples, parts, used, seed + 1)]
+    made = tuple(_fold(examples, held, trained) for trained, held in masks)
+    held = examples.take(np.concatenate([np.flatnonzero(held) for _, held in masks]))
+    return Validation(made, held, f"{_kind(len(made), parts, timed)}, {len(held):,} rows")
+
+
+def _rows_wanted(examples: Examples, precise: bool) -> float:
+    if not precise or len(examples.targets.labels) != 2:
+        return _ENOUGH_HELD_OUT
+    rarer_share = max(int(examples.targets.counts().min()), 1) / len(examples)
+    return min(max(_ENOUGH_OF_THE_RARER / rarer_share, _ENOUGH_HELD_OUT), _PARTS * _MOST_HELD_OUT)
+
+
+def aligned_dev(dev: Examples, examples: Examples, threads: int = 1) -> Examples | None:
+    """The development rows that copy no training row, unless too few are left to choose anything on."""
+    labels = examples.targets.labels
+    dev = dev.aligned(labels)
+    if labels and not dev.targets.counts()[: len(labels)].any():
+        raise DataError(
+            f"{dev.source}: no development row has a training label, such as {labels[0]!r}. Spell the labels alike."
+        )
+    copied = overlapping(dev, examples, threads)
+    if not copied.any():
+        return dev
+    count = f"{dev.source}: {copied.sum():,} of {len(dev):,} development rows copy or nearly copy a training row"
+    if not _enough(~copied, len(dev)):
+        log.warning(f"{count}, so it is not used. Whatever needs validation will hold out training rows.")
+        return None
+    log.info(f"{count}, and are left out.")
+    return dev.take(np.flatnonzero(~copied))
+
+
+def _masks(examples: Examples, parts: int, used: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Which rows train, and which are held out, for `used` of the parts. No row trains for an earlier one."""
+    if examples.times is not None:
+        periods = _periods(examples, parts + (used == parts))
+        cuts = [(periods > period, periods == period) for period in range(min(used, periods.max()))]
+        return [(trained, _of_new_groups(examples, trained, held)) for trained, held in cuts]
+    assigned = assign_parts(examples, parts, seed)
+    return [(assigned != part, assigned == part) for part in range(min(used, max(assigned.max(), 0) + 1))]
+
+
+def _periods(examples: Examples, parts: int) -> Indices:
+    """Up to `parts` periods, numbered from the latest, as equal as they can be without dividing one time."""
+    assert examples.times is not None
+    _, moments, counts = np.unique(-examples.times, return_inverse=True, return_counts=True)
+    if len(counts) < 2:
+        raise DataError(f"{examples.source}: too few different times to hold out the latest rows. Check --time.")
+    later = np.cumsum(counts)[:-1]
+    cuts = {int(np.abs(later - len(examples) * part / parts).argmin()) for part in range(1, parts)}
+    return np.searchsorted(sorted(cuts), moments)
+
+
+def _of_new_groups(examples: Examples, trained: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """A group stays on one side of a cut by time, so its later rows go unused."""
+    if examples.groups is None:
+        return held
+    new = held & ~np.isin(examples.groups, examples.groups[trained])
+    if not new.any():
+        raise DataError(
+            f"{examples.source}: every group in the latest rows also has earlier rows, so none can be held out. "
+            "Give --time alone to score on later rows, or --group alone to score on new groups."
+        )
+    return new
+
+
+def _new(examples: Examples, trained: np.ndarray, held: np.ndarray) -> np.ndarray:
+    """The held rows whose unit has no training row, if enough are left. Only a cut by time divides a unit."""
+    units = units_of(examples)
+    new = held & ~np.isin(units, units[trained])
+    return new if _enough(new, int(held.sum())) else held
+
+
+def _enough(left: np.ndarray, rows: int) -> bool:
+    return bool(left.sum() >= min(_FEWEST_LEFT, rows / 2))
+
+
+def _kind(made: int, parts: int, timed: bool) -> str:
+    if timed:
+        return "the latest training period" if made == 1 else f"the {made} latest training periods"
+    return "a holdout" if made == 1 else f"{parts} folds" if made == parts else f"{made} of {parts} folds"
+
+
+def _without_absent_labels(targets: Targets) -> Targets:
+    """A label that only the latest rows have is new to the model, as it would be in production."""
+    if not targets.labels:
+        return targets
+    labels = tuple(label for label, count in zip(targets.labels, targets.counts(), strict=True) if count)
+    values = targets.aligned(labels).values
+    return replace(targets, labels=labels, values=values[:, : len(labels)].copy() if values.ndim == 2 else values)
+
+
+def _fold(examples: Examples, held: np.ndarray, trained: np.ndarray) -> Fold:
+    if not trained.any() or not held.any():
+        raise DataError(
+            f"{examples.source}: too few distinct texts or groups to hold any out ({len(examples):,} rows). "
+            "Give each label several examples, or use `shallows train` without an ensemble or --precision."
+        )
+    if examples.weights is not None and not examples.weights[trained].any():
+        raise DataError(f"{examples.source}: too few rows weigh more than zero to hold any out. Check the weights.")
+    return Fold(examples.take(np.flatnonzero(trained)), examples.take(np.flatnonzero(held)))
+
+
+def _strata(targets: Targets) -> Indices:
+    if targets.task == "single-label":
+        return targets.values
+    if targets.task == "multi-label":  # By each row's rarest label.
+        return targets.values[:, np.argsort(targets.counts(), kind="stable")].argmax(axis=1)
+    if targets.task == "regression":
+        bands = min(10, len(targets.values) // 20 + 1)
+        return np.argsort(np.argsort(targets.values, kind="stable")) * bands // len(targets.values)
+    return np.zeros(len(targets.values) if targets.offsets is None else len(targets.offsets) - 1, np.int64)

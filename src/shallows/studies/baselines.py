@@ -1,0 +1,127 @@
+"""A paper's table of baselines: each model on each data set, as the mean and deviation over several seeds."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shallows.base.errors import SettingError
+from shallows.base.files import write_file
+from shallows.base.progress import log
+from shallows.data.examples import Examples
+from shallows.models.metrics import metric_for
+from shallows.models.recipes import preset_named
+from shallows.report.versions import versions
+from shallows.selection.copies import overlapping, with_units
+from shallows.selection.lineup import choose_presets
+from shallows.selection.running import Plan, run_comparison
+from shallows.selection.splits import aligned_dev, cross_validation
+from shallows.training import require_learnable, require_support
+from shallows.training.run import Run
+
+FOLDS = 10
+
+
+class DataSet(NamedTuple):
+    """Without `test`, it is cross-validated."""
+
+    train: Examples
+    dev: Examples | None
+    test: Examples | None
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """With a `folder`, each finished run is kept there, under a digest of all that it depends on."""
+
+    models: Sequence[str]
+    seeds: Sequence[int]
+    trials: int
+    vectors: str | None
+    run: Run
+    folder: Path | None = None
+
+    def measure(self, name: str, data: DataSet, digest: str) -> dict[str, Any]:
+        """`digest` stands for the data, and for how it was read."""
+        require_learnable(data.train)
+        train, dev, test = data
+        metric, threads = metric_for(train.targets, self.run.metric), self.run.threads
+        copied = np.zeros(0, np.bool_) if test is None else overlapping(test, train, threads)
+        dev = None if dev is None else aligned_dev(dev, train, threads)
+        data = DataSet(with_units(train, threads) if dev is None else train, dev, test)
+        rows, skipped = {}, {}
+        for model in self.models:
+            try:
+                require_support(preset_named(model).recipe, train)
+            except SettingError as error:
+                log.warning(f"{name}: {error}")
+                skipped[model] = str(error)
+                continue
+            rows[model] = _summary([list(self._runs(name, data, digest, copied, model, seed)) for seed in self.seeds])
+        return {
+            "name": name,
+            "metric": metric.name,
+            "higher_is_better": metric.higher_is_better,
+            "rows": {split: len(examples) for split, examples in data._asdict().items() if examples is not None},
+            "folds": FOLDS if test is None else None,
+            "test_rows_in_train": int(copied.sum()),
+            "models": rows,
+            "skipped": skipped,
+        }
+
+    def _runs(
+        self, name: str, data: DataSet, digest: str, copied: np.ndarray, model: str, seed: int
+    ) -> Iterator[dict[str, Any]]:
+        """One for each fold, or one for the test rows."""
+        run = replace(self.run, seed=seed, dev=data.dev, memo={})
+        # The recipes say whether the vectors were within reach.
+        recipes = [preset.recipe.to_json() for preset in choose_presets([model], data.train, self.vectors)[0]]
+        splits = cross_validation(data.train, FOLDS, seed) if data.test is None else [(data.train, data.test)]
+        for fold, (train, test) in enumerate(splits, 1):
+            key = digest, model, recipes, seed, fold, self.trials, versions()
+            title = f"{name}: {model}, seed {seed}" + f", fold {fold}" * (data.test is None)
+            yield self._kept(key, title, partial(self._tune_and_test, model, train, test, copied, run))
+
+    def _tune_and_test(
+        self, model: str, train: Examples, test: Examples, copied: np.ndarray, run: Run
+    ) -> dict[str, Any]:
+        comparison = run_comparison(train, test, Plan([model], trials=self.trials, vectors=self.vectors), run)
+        if comparison.interrupted:  # A search that was cut short must not pass for a whole one.
+            raise KeyboardInterrupt
+        entry = next((entry for entry in comparison.entries if entry.name == model), None)
+        if entry is None:
+            raise SettingError(f"{train.source}: {model} could not be trained. {comparison.skipped[model]}")
+        new = comparison.score_without(entry, copied)
+        return {"dev": entry.dev, "test": entry.test, "test_new": new, "settings": entry.settings}
+
+    def _kept(self, key: Any, title: str, measure: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+        name = hashlib.sha256(json.dumps(key).encode()).hexdigest()[:20]
+        path = self.folder and self.folder / "runs" / f"{name}.json"
+        if path:
+            with suppress(OSError, ValueError):
+                return dict(json.loads(path.read_bytes()))
+        log.info(f"{title}.")
+        content = json.dumps(measure())
+        if path:
+            write_file(path, content)
+        return dict(json.loads(content))
+
+
+def _summary(runs: list[list[dict[str, Any]]]) -> dict[str, Any]:
+    """`runs` has a list of folds for each seed. A seed's score is the mean of its folds."""
+
+    def spread(key: str) -> dict[str, Any] | None:
+        if runs[0][0][key] is None:
+            return None
+        scores = [float(np.mean([fold[key] for fold in folds])) for folds in runs]
+        deviation = float(np.std(scores, ddof=1)) if len(scores) > 1 else None
+        return {"mean": float(np.mean(scores)), "deviation": deviation, "scores": scores}
+
+    settings = [[fold["settings"] for fold in folds] for folds in runs]
+    return {key: spread(key) for key in ("dev", "test", "test_new")} | {"settings": settings}

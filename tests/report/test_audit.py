@@ -1,0 +1,97 @@
+import numpy as np
+import pyarrow as pa
+from support import TOPICS, topics
+
+from shallows.data.loading import Reading, load_examples
+from shallows.selection.audit import audit
+
+
+def examples(*rows):
+    return load_examples(pa.table({"text": [r[0] for r in rows], "label": [r[1] for r in rows]}), Reading())
+
+
+def test_duplicates_and_conflicts_are_found_whatever_their_case_and_spacing():
+    train = examples(("Lost card", "a"), ("late parcel", "b"), ("LATE  parcel", "a"), ("refund", "b"), ("refund", "b"))
+    test = examples(("new", "a"), ("lost card ", "a"), ("other", "c")).aligned(train.targets.labels)
+    found = audit(train, {"test": test})
+    assert (found.overlap, found.conflicting) == ({"test": 1}, 1)
+    assert found.shared == [("Lost card", {("training", "a"): [1], ("test", "a"): [2]})]
+    assert found.conflicts == [("late parcel", {("training", "b"): [2], ("training", "a"): [3]})]
+    assert [warning.split(":")[-1] for warning in found.warnings][1] == " 'c' (1)."
+    assert found.warnings[0].startswith("1 of 3 test rows")
+
+
+def test_only_imbalanced_labels_get_a_warning():
+    def warnings(common):
+        train = examples(*[(f"text {row}", "a" if row < common else "b") for row in range(100)])
+        return audit(train, {"test": examples(("new", "a")).aligned(("a", "b"))}).warnings
+
+    assert warnings(55) == ()
+    assert "'a' has 90 training rows and 'b' has 10" in warnings(90)[0]
+
+
+def flipped(rows):
+    texts, labels = topics(rows)
+    given, changed = list(labels), np.random.default_rng(0).choice(rows, rows // 30, replace=False)
+    for row in changed:
+        given[row] = next(name for name in TOPICS if name != labels[row])
+    return texts, labels, given, set(changed.tolist())
+
+
+def test_suspects_are_the_flipped_labels_at_their_source_rows(compare, files, write_csv, read_csv, tmp_path):
+    texts, labels, given, changed = flipped(600)
+    board = compare(write_csv(tmp_path / "data.csv", text=texts, label=given), test=files / "test.csv")
+    board.save(tmp_path / "out")
+    suspects = read_csv(tmp_path / "out/suspects.csv")
+    rows = [int(suspect["source_row"]) - 2 for suspect in suspects]
+    assert set(rows) <= changed
+    assert len(rows) >= 0.7 * len(changed)
+    found = [(s["text"], s["given_label"], s["suggested_label"]) for s in suspects]
+    assert found == [(texts[row], given[row], labels[row]) for row in rows]
+    confidences = [float(suspect["confidence"]) for suspect in suspects]
+    assert confidences == sorted(confidences, reverse=True)
+    assert "all 600 training rows" in (tmp_path / "out/report.html").read_text()
+
+
+def test_with_development_rows_the_report_says_that_no_training_row_was_checked(compare, files, tmp_path):
+    compare(files / "train.csv", dev=files / "test.csv").save(tmp_path)
+    assert "120 development rows; no training row" in (tmp_path / "report.html").read_text()
+
+
+def test_a_model_that_ignores_the_text_suspects_nothing(compare, tmp_path):
+    data = pa.table({"text": [f"text {row}" for row in range(100)], "label": ["a"] * 90 + ["b"] * 10})
+    board = compare(data, models="majority")
+    board.save(tmp_path)
+    assert board.results["audit"]["suspects"] == 0
+    assert "no model beat it" in repr(board).replace("\n", " ")
+
+
+def test_test_rows_that_are_also_development_rows_get_a_warning():
+    train, held = examples(("lost card", "a"), ("late parcel", "b")), examples(("refund", "a"), ("courier", "b"))
+    (warning,) = audit(train, {"development": held, "test": held}).warnings
+    assert warning.startswith("2 of 2 test rows copy or nearly copy a development row")
+
+
+def test_the_score_without_quotations_of_training_stands_beside_the_headline(compare, tmp_path):
+    random = np.random.default_rng(0)
+    texts = [" ".join(f"w{n}" for n in row) for row in random.integers(0, 5000, (300, 12))]
+    labels = random.choice(["a", "b"], 300).tolist()  # They can be remembered, but not learnt.
+    train = pa.table({"text": texts[:200], "label": labels[:200]})
+    fresh = pa.table({"text": texts[200:], "label": labels[200:]})
+    quoting = pa.table({"text": [f"Any news? > {text}" for text in texts[:200]], "label": labels[:200]})
+    clean, board = (compare(train, test=test, models="bow") for test in (fresh, [fresh, quoting]))
+    (row,), (truth,) = board.results["models"], clean.results["models"]
+    assert row["test_new"] == truth["test"] < 0.65 < row["test"] and truth["test_new"] is None
+    assert board.results["audit"]["test_rows_in_train"] == 200 and "| new |" not in clean.to_markdown()
+    for shown in (board.results["verdict"][0], repr(board), board.to_markdown(), board.to_latex()):
+        assert f"{100 * truth['test']:.1f}" in shown
+    board.save(tmp_path)
+    assert "Any news? &gt; " + texts[0] in (tmp_path / "report.html").read_text()
+    assert "Every test row copies" in compare(train, test=quoting, models="bow").to_latex()
+
+
+def test_boilerplate_in_the_test_rows_is_no_leak():
+    stock = [("Out of the office until Monday", "a")] * 20
+    train = examples(*[(f"text {row}", "ab"[row % 2]) for row in range(60)], *stock)
+    found = audit(train, {"test": examples(*stock, ("new", "b"))})
+    assert (found.overlap, found.warnings, found.shared) == ({"test": 0}, (), [])
