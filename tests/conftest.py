@@ -24,6 +24,7 @@ def pytest_configure(config):
     caches = tempfile.TemporaryDirectory()
     config.add_cleanup(caches.cleanup)
     os.environ.update(SHALLOWS_CACHE=f"{caches.name}/shallows", HF_HOME=f"{caches.name}/hub", HF_HUB_OFFLINE="1")
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(scope="session")

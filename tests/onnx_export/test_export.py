@@ -1,6 +1,7 @@
 """The reference is the model itself, whose kernels share no code with the graph."""
 
 import json
+import subprocess
 import sys
 from dataclasses import replace
 
@@ -129,7 +130,25 @@ def test_the_thresholds_of_many_labels_give_the_models_answers(tmp_path):
     )
     file, facts = exported(model, tmp_path), metadata(tmp_path)
     chosen = [np.array(facts["labels"])[file.outputs(text)[0] >= facts["thresholds"]].tolist() for text in UNSEEN]
-    assert chosen == model.predict(UNSEEN)
+    assert chosen == model.predict(UNSEEN) == [file.named_outputs(text)["prediction"].tolist() for text in UNSEEN]
+
+
+@pytest.mark.parametrize("least", [None, (0.8, 0.2), (0.5, 0.9), (0.1, 2.0), (0.9, 0.0, 2.0)], ids=str)
+def test_the_outputs_name_the_labels_and_obey_each_threshold(tmp_path, least):
+    model = fitted("quick", LABELS if least is None or len(least) == 3 else [label == "food" for label in LABELS])
+    model = replace(model, decision=replace(model.decision, abstain_below=least))
+    file = exported(model, tmp_path)
+    for text, answer in zip(UNSEEN, model.predict(UNSEEN), strict=True):
+        outputs = file.named_outputs(text)
+        assert outputs["prediction"].tolist() == ([] if answer is None else [str(answer)])
+        assert outputs["labels"].tolist() == list(map(str, model.labels))
+        assert least is None or outputs["unfamiliar"].tolist() == [not model.scorer.score([text]).known[0]]
+
+
+def test_telemetry_is_off_before_the_runtime_is_imported(monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    code = "import os, sys, shallows.onnx; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1", "False"]
 
 
 @pytest.mark.parametrize("labels", [2, 3])

@@ -4,11 +4,12 @@ import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows.base.outcome import Outcome as Outcome
 from shallows.base.ragged import Indices, Ragged, take_lists
 from shallows.base.schema import Schema
 from shallows.base.tasks import Label, Profile, Task
@@ -96,14 +97,6 @@ class Targets:
         values = moved(self.values) if self.task == "multi-label" else np.array(moves, np.int64)[self.values]
         soft = None if self.soft is None else moved(self.soft)
         return replace(self, labels=tuple(extended), values=values, soft=soft)
-
-
-class Outcome(NamedTuple):
-    """A model's answers, shaped like `Targets.values`; its probabilities; and where it would abstain."""
-
-    values: np.ndarray
-    probabilities: NDArray[np.float64] | None = None
-    abstained: NDArray[np.bool_] | None = None
 
 
 @dataclass(frozen=True, eq=False)

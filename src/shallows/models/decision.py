@@ -1,7 +1,7 @@
 """The half of a model that turns scores into probabilities and answers, one kind for each task."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,15 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallows.base.errors import SettingError
+from shallows.base.outcome import Outcome
 from shallows.base.parts import Part, require, require_shape
 from shallows.base.phrases import listed
 from shallows.base.ragged import Indices, offsets_of
 from shallows.base.tasks import LABEL_PREFIX, Label
-from shallows.data.examples import Outcome
 from shallows.models.scorer import Float32, Scorer, Scores
 
 Float64 = NDArray[np.float64]
 
+NEVER = 2.0  # The threshold of a label that is not to be given.
 _LEAST_SHARE = 1e-12
 
 
@@ -62,6 +63,10 @@ class Decision(Part, ABC):
     def abstains(self, scores: Scores) -> NDArray[np.bool_] | None:
         """Where it declines to answer; None if it never does."""
         return None
+
+    @property
+    def may_abstain(self) -> bool:
+        return False
 
     def refusals(self, scores: Scores) -> Refusals:
         abstained = self.abstains(scores)
@@ -108,7 +113,8 @@ def exclusive_probabilities(values: np.ndarray) -> Float64:
 class OneLabel(Decision, kind="one-label"):
     """The likeliest label, or None below `abstain_below`. A text with nothing known gets the `prior`.
 
-    A tuple gives each label a threshold of its own. Of two labels, `positive` is the one that metrics look for.
+    A tuple gives each label a threshold of its own. Of two labels, the less likely is given where it alone reaches its
+    threshold, and `positive` is the one that metrics look for.
     """
 
     labels: tuple[Label, ...]
@@ -125,6 +131,25 @@ class OneLabel(Decision, kind="one-label"):
     def accepts(self, outputs: int) -> bool:
         return len(self.labels) == max(outputs, 2)
 
+    @property
+    def may_abstain(self) -> bool:
+        return self.abstain_below is not None
+
+    @cached_property
+    def thresholds(self) -> Float64:
+        """The least probability at which each label is given."""
+        unset = 0.5 if len(self.labels) == 2 else 0.0
+        return np.full(len(self.labels), unset if self.abstain_below is None else self.abstain_below, np.float64)
+
+    @cached_property
+    def favours_one(self) -> bool:
+        """Whether one of two labels can be given though it is the less likely."""
+        return len(self.labels) == 2 and bool(self.thresholds.min() < 0.5 < self.thresholds.max())
+
+    def with_thresholds(self, thresholds: Float64) -> "OneLabel":
+        each = tuple(thresholds.tolist())
+        return replace(self, abstain_below=each[0] if len(set(each)) == 1 else each)
+
     def probabilities(self, scores: Scores) -> Float64:
         probabilities = exclusive_probabilities(scores.values)
         probabilities[~scores.known] = self.prior
@@ -137,14 +162,17 @@ class OneLabel(Decision, kind="one-label"):
     def choose(self, scores: Scores) -> Indices:
         values = scores.values
         best = values[:, 0] > 0 if values.shape[1] == 1 else values.argmax(axis=1)
+        if self.favours_one:
+            first, second = (self.probabilities(scores) >= self.thresholds).T
+            best = np.where(first == second, best, second)
         return np.where(scores.known, best, self.prior.argmax())
 
     def abstains(self, scores: Scores) -> NDArray[np.bool_] | None:
         if self.abstain_below is None:
             return None
-        least = np.array(self.abstain_below)
-        doubtful = self.probabilities(scores).max(axis=1) < (least[self.choose(scores)] if least.ndim else least)
-        return doubtful | ~scores.answerable
+        chosen = self.choose(scores)
+        confidence = self.probabilities(scores)[np.arange(len(chosen)), chosen]
+        return (confidence < self.thresholds[chosen]) | ~scores.answerable  # type: ignore[no-any-return]
 
     def answers(self, scores: Scores) -> list[Any]:
         answers = self.label_array[self.choose(scores)]
@@ -173,6 +201,9 @@ class ManyLabels(Decision, kind="many-labels"):
 
     def accepts(self, outputs: int) -> bool:
         return len(self.labels) == outputs
+
+    def with_thresholds(self, thresholds: Float64) -> "ManyLabels":
+        return replace(self, thresholds=thresholds)
 
     def probabilities(self, scores: Scores) -> Float64:
         return np.where(scores.known[:, None], sigmoid(scores.values), self.prior)

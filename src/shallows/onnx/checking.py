@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Sequence
 from itertools import chain, product
 from string import ascii_lowercase
+from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from shallows.base.errors import ModelFileError
+from shallows.models.decision import Decision, ManyLabels, OneLabel
 from shallows.models.model import Model, scores_of
 
 TOLERANCE = 1e-3
+_ROUNDING = 1e-5
 
 _AWKWARD = (
     *("", " \t\r\n", "?", "a", "\0\x7f\x1b[0m", "\ufeff\u200b\u00ad", "\u0301\u0316", "\U0010ffff"),
@@ -35,17 +38,42 @@ class Exported:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        self._names = [output.name for output in self._session.get_outputs()]
 
     def outputs(self, text: str) -> list[np.ndarray]:
         return list(self._session.run(None, {"utf8": np.frombuffer(text.encode(), np.uint8)}))
 
+    def named_outputs(self, text: str) -> dict[str, np.ndarray]:
+        return dict(zip(self._names, self.outputs(text), strict=True))
+
     def differences(self, model: Model, texts: Sequence[str]) -> np.ndarray:
-        """For each text, the largest gap in a probability, or the relative gap in a number; 1 if only one abstains."""
-        outcome = model.decision.outcome(scores_of(model, texts))
-        values, *abstained = map(np.stack, zip(*map(self.outputs, texts), strict=True))
-        expected = outcome.values[:, None] if outcome.probabilities is None else outcome.probabilities
-        gaps = np.abs(values - expected).max(axis=1) / max(np.abs(expected).max(), 1)
-        return gaps if outcome.abstained is None else np.maximum(gaps, abstained[0][:, 0] != outcome.abstained)
+        """For each text, the largest gap in a probability, or the relative gap in a number; 1 if the answers differ."""
+        decision, scores = model.decision, scores_of(model, texts)
+        found = [self.named_outputs(text) for text in texts]
+        if not decision.labels:
+            numbers = decision.choose(scores)
+            gaps = np.abs(np.concatenate([own["prediction"] for own in found]) - numbers)
+            return gaps / max(np.abs(numbers).max(), 1)  # type: ignore[no-any-return]
+        probabilities = decision.probabilities(scores)
+        gaps = np.abs(np.stack([own["probabilities"] for own in found]) - probabilities).max(axis=1)
+        differs = [not _gives(own, answer) for own, answer in zip(found, decision.answers(scores), strict=True)]
+        return np.maximum(gaps, differs & ~_close_calls(decision, probabilities))  # type: ignore[no-any-return]
+
+
+def _gives(outputs: dict[str, np.ndarray], answer: Any) -> bool:
+    labels = [] if answer is None else answer if isinstance(answer, list) else [answer]
+    if "abstains" in outputs and outputs["abstains"].tolist() != [answer is None]:
+        return False
+    return bool(outputs["prediction"].tolist() == [str(label).encode(errors="replace").decode() for label in labels])
+
+
+def _close_calls(decision: Decision, probabilities: np.ndarray) -> np.ndarray:
+    """Where rounding may tip an answer: at a threshold, or between the two likeliest labels."""
+    assert isinstance(decision, OneLabel | ManyLabels)
+    close = (np.abs(probabilities - decision.thresholds) < _ROUNDING * decision.thresholds).any(axis=1)
+    if isinstance(decision, OneLabel):
+        close |= (probabilities > probabilities.max(axis=1, keepdims=True) - _ROUNDING).sum(axis=1) > 1
+    return close  # type: ignore[no-any-return]
 
 
 def require_faithful(content: bytes, model: Model) -> int:

@@ -111,9 +111,9 @@ class Value:
     def size(self) -> "Value":
         return self.apply("Size", dtype=np.int64)
 
-    def sum(self) -> "Value":
-        """Along the last axis."""
-        return self.apply("ReduceSum", [-1], keepdims=0)
+    def sum(self, axis: int = 0) -> "Value":
+        """The axis is never negative: before 1.32, ONNX Runtime then leaves an empty tensor unsummed."""
+        return self.apply("ReduceSum", [axis], keepdims=0)
 
     def max(self) -> "Value":
         return self.apply("ReduceMax", keepdims=0)

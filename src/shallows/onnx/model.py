@@ -1,7 +1,7 @@
 """A whole model as an ONNX file's bytes: its scorer, its decision and its metadata."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import helper
@@ -20,6 +20,14 @@ _OTHER_FORMS = {"fields": "reads several fields apart", "pair": "reads pairs", "
 _MOST_BYTES = 2_000_000_000  # Protocol Buffers stop at 2 GiB.
 
 
+class Output(NamedTuple):
+    """A vector. Its length is None where that depends on the text."""
+
+    name: str
+    value: Value
+    length: int | None
+
+
 def to_onnx(model: Model) -> bytes:
     if model.scorer.form != "text":
         raise refusal(_OTHER_FORMS[model.scorer.form])
@@ -28,7 +36,7 @@ def to_onnx(model: Model) -> bytes:
     scoring = Scoring(tokenise(utf8, Tokeniser()))
     scores = scoring.scores(model.scorer)
     strange = unfamiliar(model.scope, scoring.words, scores.values, len(model.labels)) if model.scope else False
-    outputs = [value.named(name).declared(*shape) for name, value, shape in _outputs(model.decision, scores, strange)]
+    outputs = [value.named(name).declared(length) for name, value, length in _outputs(model.decision, scores, strange)]
     if (size := sum(constant.ByteSize() for constant in graph.constants)) > _MOST_BYTES:
         raise SettingError(f"The model takes {size:,} bytes, past what one ONNX file holds. Lower its max_rows.")
     body = helper.make_graph(graph.nodes, "shallows", [utf8.declared("bytes")], outputs, graph.constants)
@@ -40,25 +48,44 @@ def to_onnx(model: Model) -> bytes:
     return proto.SerializeToString()
 
 
-def _outputs(decision: Decision, scores: Scores, strange: Value | bool) -> list[tuple[str, Value, tuple[int, ...]]]:
-    """Each output's name, value and shape."""
+def _outputs(decision: Decision, scores: Scores, strange: Value | bool) -> list[Output]:
     values, known = scores
     if type(decision) is Number:
         held = values.at_least(decision.limits[0]).at_most(decision.limits[1]) if decision.limits else values
-        return [("prediction", known.choose(held, decision.mean), (1,))]
+        return [Output("prediction", known.choose(held, decision.mean), 1)]
+    # In double precision, since a threshold can be nearer to 1 than a float32.
+    odds, refusals = values.astype(np.float64), []
     if type(decision) is ManyLabels:
-        return [("probabilities", known.choose(values.apply("Sigmoid"), decision.prior), (len(decision.labels),))]
-    if type(decision) is not OneLabel:
+        probabilities = known.choose(odds.apply("Sigmoid"), decision.prior)
+        given = ~(probabilities < decision.thresholds)
+    elif type(decision) is OneLabel:
+        # Of two labels, a lone score is the second's log odds.
+        odds = joined([0], odds)[-len(decision.labels) :]
+        probabilities = known.choose(odds.apply("Softmax"), decision.prior)
+        given = _one_label(decision, probabilities)
+        if decision.may_abstain:
+            unfamiliar = (~known | strange).flat()
+            given &= ~unfamiliar
+            abstains = given.astype(np.int64).sum().equals(0).flat()
+            refusals = [Output("abstains", abstains, 1), Output("unfamiliar", unfamiliar, 1)]
+    else:
         raise refusal(f"has a decision of the kind {decision.kind!r}")
-    # Of two labels, a lone score is the second's log odds.
-    odds = joined([0], values)[-len(decision.labels) :]
-    probabilities = known.choose(odds.apply("Softmax"), decision.prior)
-    outputs: list[tuple[str, Value, tuple[int, ...]]] = [("probabilities", probabilities, (len(decision.labels),))]
-    if decision.abstain_below is not None:
-        least = odds.apply("ArgMax", dtype=np.int64).pick(np.full(len(decision.labels), decision.abstain_below))
-        confidence = odds.astype(np.float64).apply("Softmax").max()  # A threshold can be nearer to 1 than a float32.
-        outputs.append(("abstains", (confidence < least) | ~known | strange, (1,)))
-    return outputs
+    # An output, because a session in JavaScript hides the metadata.
+    labels = values.graph.constant([str(label).encode(errors="replace") for label in decision.labels], object)
+    return [
+        Output("probabilities", probabilities.astype(np.float32), len(decision.labels)),
+        *refusals,
+        Output("prediction", labels[given], None),
+        Output("labels", labels, len(decision.labels)),
+    ]
+
+
+def _one_label(decision: OneLabel, probabilities: Value) -> Value:
+    """A mask of the labels, in which at most one is set."""
+    reached = ~(probabilities < decision.thresholds)
+    candidates = reached.choose(probabilities, 0) if decision.favours_one else probabilities
+    likeliest = candidates.apply("ArgMax", dtype=np.int64).equals(np.arange(len(decision.labels)))
+    return likeliest & reached
 
 
 def _metadata(model: Model) -> dict[str, Any]:

@@ -70,7 +70,7 @@ class Scoring:
                 sizes = weights * places.pick(bag.sizes[panel, index.order]) if bag.sizes.size else weights
                 scale = _scale(weighting.scaling, sizes)
             rows = places.pick(bag.table[index.order, panel * bag.width : (panel + 1) * bag.width])
-            sums.append((rows * (weights * scale).column()).apply("ReduceSum", [0], keepdims=0))
+            sums.append((rows * (weights * scale).column()).sum())
         pooled = reduce(add, sums)
         return Scores((pooled @ bag.head if len(bag.head) else pooled) + bag.bias, places.size() > 0)
 

@@ -39,10 +39,10 @@ def tokenise(utf8: Value, tokeniser: Tokeniser) -> Tokens:
     # With a space at each end, no step meets an empty array, and every mark follows a character that is not one.
     codes = _decoded(joined([SPACE], utf8.astype(np.int64), [SPACE]))
     spelling = _spelling(_marks_in_order(_folded(codes, tokeniser.table)))
-    following = (spelling.column() > [0x7F, 0x7FF, 0xFFFF]).astype(np.int64).sum()
+    following = (spelling.column() > [0x7F, 0x7FF, 0xFFFF]).astype(np.int64).sum(axis=1)
     payloads = following.pick(_PAYLOADS)
     encoded = spelling.column() // following.pick(64**_BYTES_AFTER) & payloads | following.pick(_MARKERS)
-    characters = (encoded * following.pick(256**_BYTES_AFTER)).sum()
+    characters = (encoded * following.pick(256**_BYTES_AFTER)).sum(axis=1)
     data = encoded.flat()[(payloads > 0).flat()]
     (spaces,), (data_spaces,) = spelling.equals(SPACE).nonzero(), data.equals(SPACE).nonzero()
     return Tokens(characters, spaces, data, data_spaces)
@@ -53,7 +53,7 @@ def _decoded(data: Value) -> Value:
     (firsts,) = (~(data & 0xC0).equals(0x80)).nonzero()
     following = data[firsts].pick(_FOLLOWING)
     windows = joined(data, [0, 0, 0])[firsts.column() + np.arange(4)]
-    return ((windows & following.pick(_PAYLOADS)) * following.pick(64**_BYTES_AFTER)).sum().at_most(_LAST_CODE)
+    return ((windows & following.pick(_PAYLOADS)) * following.pick(64**_BYTES_AFTER)).sum(axis=1).at_most(_LAST_CODE)
 
 
 def _folded(codes: Value, unicode: np.ndarray) -> Value:
