@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from shallows.models.recipes.ensemble import Ensemble as Ensemble
     from shallows.models.recipes.neural import CNN as CNN
     from shallows.models.recipes.neural import LSTM as LSTM
+    from shallows.models.recipes.neural import FineTuned as FineTuned
     from shallows.models.recipes.neural import Transformer as Transformer
     from shallows.models.recipes.overlap import Overlap as Overlap
     from shallows.models.recipes.tagging import CRF as CRF
@@ -53,7 +54,7 @@ _HOMES = {
     "models.recipes.bags": ["BagOfWords", "FastText", "Fused", "Majority", "NBSVM"],
     "models.recipes.embeddings": ["SWEM", "TTBB"],
     "models.recipes.ensemble": ["Ensemble"],
-    "models.recipes.neural": ["CNN", "LSTM", "Transformer"],
+    "models.recipes.neural": ["CNN", "FineTuned", "LSTM", "Transformer"],
     "models.recipes.overlap": ["Overlap"],
     "models.recipes.tagging": ["CRF"],
     "report.board": ["Board"],

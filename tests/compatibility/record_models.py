@@ -82,6 +82,11 @@ def tiny_transformer():
     return fitted(shallows.Transformer(encoder="encoder"))
 
 
+def fine_tuned_on_pairs():
+    write_encoder(Path("modern"), "modernbert")
+    return fitted(shallows.FineTuned(encoder="modern", epochs=3), PAIRS, SAME)
+
+
 def cascade():
     table, other = fitted(Fused(**SMALL)), fitted(SWEM(hidden=4, **SMALL))
     margin = float(np.median(margins(table.scorer.score(PROBES).values))) + 0.05
@@ -128,6 +133,7 @@ MAKERS = {
     "cnn": lambda: fitted(CNN(filters=4, hidden=4, **SMALL)),
     "lstm-tagger": lambda: fitted(LSTM(units=4, hidden=4, **SMALL), TEXTS, TAGS, Tagger),
     "transformer": tiny_transformer,
+    "fine-tuned-pairs": fine_tuned_on_pairs,
     "imported-hs": lambda: from_fasttext("hs", quantised=True),
     "imported-ns": lambda: from_fasttext("ns"),
     "imported-ova": lambda: from_fasttext("ova"),

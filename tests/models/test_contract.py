@@ -12,10 +12,11 @@ from shallows.models.recipes import presets, recipe_from_json
 TEXTS, LABELS = topics(300)
 NEW_TEXTS, NEW_LABELS = topics(90, seed=1)
 ODD = ["", "   ", "qqq", "rain\ngoal", "é 中 😀", "</s>", "\ud800 soup", "snow " * 5000]
+DEEP = "cnn", "lstm", "transformer", "finetuned"
 OWN_KERNELS = [
     name
     for name, preset in presets().items()
-    if preset.recipe.supports("single-label", "text") and name not in ("majority", "cnn", "lstm", "transformer")
+    if preset.recipe.supports("single-label", "text") and name not in ("majority", *DEEP)
 ]
 
 

@@ -1,14 +1,21 @@
 """The optional PyTorch: whether it is there, its threads and its device. Importing this does not import it."""
 
+import copy
 import importlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, Self, TypeVar
 
 from shallows.base.clock import clock
 from shallows.base.errors import MissingExtraError, SettingError
+from shallows.base.parts import Part, map_parts
+from shallows.base.progress import log
+from shallows.base.threads import computed_once
+
+Whole = TypeVar("Whole", bound=Part)
 
 
 def require_extra(feature: str, package: str = "torch") -> None:
@@ -40,12 +47,52 @@ def torch_threads(count: int) -> Iterator[None]:
 
 
 def choose_device(name: str | None) -> Any:
-    """The named device, or CUDA where there is one."""
+    """The named device. Without a name, CUDA where it works, and otherwise the CPU."""
     torch = import_extra()
     try:
         device = torch.device(name or ("cuda" if torch.cuda.is_available() else "cpu"))
-        torch.zeros(1, device=device).cpu()
+        (torch.ones(1, device=device) + 1).cpu()  # A card too old for this build still allocates, but cannot add.
     except (RuntimeError, AssertionError, ImportError) as error:  # Which one depends on the device and the build.
         reason = str(error).partition("\n")[0][:120]
-        raise SettingError(f"--device {name}: PyTorch cannot use it ({reason}). Try --device cpu.") from error
+        if name:
+            raise SettingError(f"--device {name}: PyTorch cannot use it ({reason}). Try --device cpu.") from error
+        _warn_once(f"PyTorch cannot use the GPU ({reason}), so this runs on the CPU.")
+        return torch.device("cpu")
     return device
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
+
+
+class TorchPart(Part):
+    """A part that PyTorch runs. Its device is a circumstance, so it is neither a field nor saved."""
+
+    @computed_once
+    def device(self) -> Any:
+        return choose_device(None)
+
+    def on(self, device: Any) -> Self:
+        """A copy that runs on `device`, and shares this one's arrays."""
+        placed = copy.copy(self)
+        vars(placed)["device"] = device
+        return placed
+
+
+def on_device(part: Whole, name: str | None) -> Whole:
+    """`part` with whatever PyTorch runs of it on the named device. A shallow model is returned as it is."""
+    if name is None:
+        return part
+    return map_parts(part, lambda own: own.on(choose_device(name)) if isinstance(own, TorchPart) else own)  # type: ignore[no-any-return]
+
+
+def needs_pytorch(part: Part) -> bool:
+    found: list[Part] = []
+
+    def note(own: Part) -> Part:
+        found.append(own)
+        return own
+
+    map_parts(part, note)
+    return any(isinstance(own, TorchPart) for own in found)

@@ -31,6 +31,7 @@ _TRAINERS = {
     "CNN": "training.neural.fitting:fit",
     "LSTM": "training.neural.fitting:fit",
     "Transformer": "training.neural.transformer:fit",
+    "FineTuned": "training.neural.finetuning:fit",
 }
 
 

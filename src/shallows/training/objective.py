@@ -35,6 +35,14 @@ class Objective:
         code = {"log": log, "hinge": losses.HINGE, "squared-hinge": losses.SQUARED_HINGE}[loss]
         return cls(code, targets.sparse(), weights, targets.outputs)
 
+    def prior_scores(self) -> np.ndarray:
+        """Where a bias starts, since Adam would take many steps to learn a rare label's odds."""
+        if self.loss not in (losses.SOFTMAX, losses.LOGISTIC):
+            return np.zeros(self.outputs)
+        carried = self.targets.values * np.repeat(self.weights, self.targets.lengths)
+        shares = (np.bincount(self.targets.ids, carried, self.outputs) + 0.5) / (self.weights.sum() + 1)
+        return np.log(shares if self.loss == losses.SOFTMAX else shares / np.maximum(1 - shares, 1e-9))  # type: ignore[no-any-return]
+
 
 def example_weights(examples: Examples, class_weight: ClassWeight) -> Float32:
     """Each example's own weight times its class's; a multi-label row takes the mean over its labels."""

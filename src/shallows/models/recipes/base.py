@@ -47,6 +47,8 @@ class Recipe:
     forms: ClassVar[frozenset[Form]] = frozenset({"text", "pair"})
     # True where stopping after n epochs equals training for n, so that validation can choose `epochs`.
     epochs_from_validation: ClassVar[bool] = False
+    # True where one training takes minutes, so that it is validated on one holdout and never repeated.
+    costly: ClassVar[bool] = False
     # True where it is much the same model without pretrained vectors.
     vectors_optional: ClassVar[bool] = False
 

@@ -16,6 +16,7 @@ from shallows.models.recipes.base import (
     NonNegative,
     Preset,
     Recipe,
+    Share,
     Space,
     Span,
 )
@@ -79,17 +80,31 @@ class LSTM(DeepRecipe):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Transformer(Recipe):
-    """A frozen sentence encoder, from the Hugging Face hub or a folder, under a head (linear unless `hidden`).
+class EncoderRecipe(Recipe):
+    """A model on a pretrained `encoder`, from the Hugging Face hub or a folder.
 
-    A text's vector pools the first `max_tokens` pieces of `prompt` and the text, passes through any dense layers of
-    the encoder, and gets unit length. Those three settings, left as None, are the encoder's own.
+    A text's vector pools the first `max_tokens` pieces of `prompt` and the text. Those three settings, left as None,
+    are the encoder's own.
     """
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     pooling: Literal["mean", "first", "max"] | None = None
     max_tokens: Annotated[int, Between(4, 100_000)] | None = None
     prompt: str | None = None
+
+    tasks = TEXT_TASKS | {"ranking"}
+
+    def require_installed(self) -> None:
+        require_extra("A transformer", "transformers")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transformer(EncoderRecipe):
+    """A frozen sentence encoder under a head, which is linear unless `hidden`.
+
+    The pooled vector passes through any dense layers of the encoder, and gets unit length.
+    """
+
     pairing: Pairing | None = None
     hidden: Hidden = 0
     dropout: Rate = 0.0
@@ -100,11 +115,7 @@ class Transformer(Recipe):
     epochs: Count | None = None
     patience: Natural = 4
 
-    tasks = TEXT_TASKS | {"ranking"}
     epochs_from_validation = True
-
-    def require_installed(self) -> None:
-        require_extra("The transformer", "transformers")
 
     @property
     def head(self) -> EmbeddingRecipe:
@@ -117,6 +128,32 @@ class Transformer(Recipe):
         # A linear head cannot see how far apart two vectors are from their signed difference.
         pairing = "absolute" if chosen["pairing"] == "signed" else chosen["pairing"]
         return {name: chosen[name] for name in ("learning_rate", "batch_size", "epochs")} | {"pairing": pairing}
+
+
+@dataclass(frozen=True, kw_only=True)
+class FineTuned(EncoderRecipe):
+    """The whole encoder, trained by AdamW under a linear head. It reads a pair as one input.
+
+    The rates rise for the first `warmup` share of the steps, and then fall to zero. The encoder's `learning_rate`, left
+    as None, is 0.0001 for one 384 wide and less for wider ones. `max_tokens` is at most 512 unless it is given.
+    `label_smoothing` applies where a row has exactly one label.
+    """
+
+    learning_rate: NonNegative | None = None
+    head_learning_rate: NonNegative = 0.003
+    weight_decay: NonNegative = 0.01
+    warmup: Share = 0.1
+    label_smoothing: Rate = 0.05
+    batch_size: Count | None = None
+    epochs: Count | None = None
+
+    costly = True
+
+    def automatic(self, profile: Profile) -> dict[str, Any]:
+        batch_size = self.batch_size or (16 if profile.rows < 2000 else 32)
+        steps = 1000 if profile.outputs > 16 else 500
+        fewest = 3 if profile.rows < 30_000 else 2
+        return {"batch_size": batch_size, "epochs": min(max(round(steps * batch_size / profile.rows), fewest), 20)}
 
 
 def _deep_space(profile: Profile) -> Space:
@@ -142,4 +179,5 @@ PRESETS = (
     Preset("cnn", CNN(), "A convolution over word vectors", _cnn_space, 200, "named"),
     Preset("lstm", LSTM(), "An LSTM over word vectors", _lstm_space, 250, "named"),
     Preset("transformer", Transformer(), "A frozen sentence encoder, linear head", _transformer_space, 300, "named"),
+    Preset("finetuned", FineTuned(), "A sentence encoder, trained whole", cost=3000, joins="named"),
 )

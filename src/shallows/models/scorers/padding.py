@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from shallows.base.ragged import Indices
 
 _SHORTEST_SHARE = 0.6
+_SORTED_BATCHES = 50  # Sorting all rows at once would give every epoch nearly the same batches.
 _CHEAP_PADDING = 128  # Places that cost less to pad than another batch would to start.
 
 
@@ -20,6 +21,15 @@ def similar_lengths(lengths: Indices, most_places: int) -> Iterator[Indices]:
         count = np.count_nonzero((rest >= _SHORTEST_SHARE * longest) | (np.cumsum(longest - rest) <= _CHEAP_PADDING))
         yield order[:count]
         order = order[count:]
+
+
+def shuffled_batches(lengths: Indices, size: int, random: np.random.Generator) -> list[Indices]:
+    """An epoch's batches of the lists that are not empty. Each holds similar lengths, and they come in random order."""
+    order, batches = random.permutation(np.flatnonzero(lengths)), []
+    for start in range(0, len(order), _SORTED_BATCHES * size):
+        some = order[start : start + _SORTED_BATCHES * size]
+        batches += np.split(some[np.argsort(lengths[some], kind="stable")], range(size, len(some), size))
+    return [batches[place] for place in random.permutation(len(batches))]
 
 
 def padded_positions(offsets: Indices, lists: Indices) -> tuple[Indices, NDArray[np.bool_]]:

@@ -5,9 +5,10 @@ The file can run no code: it names one of `ARCHITECTURES`, and only `SETTINGS` r
 """
 
 import threading
+from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,8 +16,8 @@ from numpy.typing import NDArray
 from shallows.base.clock import clock
 from shallows.base.errors import ModelFileError, ShallowsError
 from shallows.base.parts import UnknownPartError, require, require_shape
-from shallows.base.pytorch import import_extra, torch_threads
-from shallows.base.ragged import offsets_of
+from shallows.base.pytorch import TorchPart, import_extra, torch_threads
+from shallows.base.ragged import Indices, offsets_of
 from shallows.base.threads import computed_once
 from shallows.models.scorer import Float32
 from shallows.models.scorers.encoder import TextEncoder
@@ -27,6 +28,7 @@ from shallows.text.inputs import Texts
 ARCHITECTURES = {
     "bert": "Bert",
     "distilbert": "DistilBert",
+    "modernbert": "ModernBert",
     "mpnet": "MPNet",
     "roberta": "Roberta",
     "xlm-roberta": "XLMRoberta",
@@ -35,17 +37,38 @@ SETTINGS = frozenset(
     {"vocab_size", "type_vocab_size", "max_position_embeddings", "pad_token_id", "layer_norm_eps"}
     | {"hidden_size", "num_hidden_layers", "num_attention_heads", "intermediate_size", "hidden_act"}
     | {"relative_attention_num_buckets", "dim", "n_layers", "n_heads", "hidden_dim", "activation"}
+    | {"hidden_activation", "norm_eps", "norm_bias", "attention_bias", "mlp_bias", "local_attention"}
+    | {"global_attn_every_n_layers", "global_rope_theta", "local_rope_theta"}
 )
 _ACTIVATIONS = ("gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu")
-_WORD_TABLE = "embeddings.word_embeddings.weight"
+# An encoder never uses these, but transformers warns where its defaults lie past the vocabulary.
+_NO_SPECIAL_PIECES = dict.fromkeys(("bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"))
 _CPU_PLACES, _GPU_PLACES = 1024, 16_384  # In a batch, which on a CPU should stay in cache.
 _building = threading.RLock()  # transformers imports its modules lazily, which two threads cannot do at once.
 
 Config = dict[str, int | float | str]
 
 
+class Pieces(NamedTuple):
+    """Some inputs as the tokeniser cuts them, end to end. `sides` is 1 in the second text of a pair."""
+
+    ids: NDArray[np.int32]
+    sides: NDArray[np.int8]
+    offsets: Indices
+
+    @property
+    def lengths(self) -> Indices:
+        return np.diff(self.offsets)
+
+    def padded(self, rows: Indices, padding: int, device: Any) -> list[Any]:
+        """Three tensors with a row for each of `rows`: the ids, the sides, and 1 where a piece is real."""
+        torch, (positions, real) = import_extra(), padded_positions(self.offsets, rows)
+        arrays = np.where(real, self.ids[positions], padding), self.sides[positions], real
+        return [torch.tensor(own, dtype=torch.int64, device=device) for own in arrays]
+
+
 @dataclass(frozen=True, eq=False)
-class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
+class SentenceEncoder(TextEncoder, TorchPart, kind="sentence-encoder"):
     """`tokeniser` is the UTF-8 of a Hugging Face tokenizer.json, and `weights` the network's state by name.
 
     The pooled vector passes through `layers`, each followed by tanh where `tanh_after` says so.
@@ -69,14 +92,19 @@ class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
         require(all(v in _ACTIVATIONS for v in self.config.values() if isinstance(v, str)), "a common activation")
         layers = self.config.get("num_hidden_layers", self.config.get("n_layers"))
         require(isinstance(layers, int) and layers < len(self.weights), "weights for each layer")
-        require_shape("the word table", self.weights[_WORD_TABLE], None, None)
+        require_shape("the word table", self.weights[self.word_table], None, None)
         require(0 < self.max_tokens <= int(self.config["max_position_embeddings"]), "a position for each token")
         require(self._widths[:-1] == [len(layer.weights) for layer in self.layers], "layers that fit each other")
         require(len(self.tanh_after) == len(self.layers), "an activation for each layer")
 
     @property
+    def word_table(self) -> str:
+        """The name of the weights that have a row for each piece."""
+        return f"embeddings.{'tok' if self.architecture == 'modernbert' else 'word'}_embeddings.weight"
+
+    @property
     def _widths(self) -> list[int]:
-        return [self.weights[_WORD_TABLE].shape[1], *(len(layer.bias) for layer in self.layers)]
+        return [self.weights[self.word_table].shape[1], *(len(layer.bias) for layer in self.layers)]
 
     @property
     def width(self) -> int:
@@ -85,17 +113,17 @@ class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
     @property
     def parameters(self) -> int:
         dense = sum(layer.weights.size + layer.bias.size for layer in self.layers)
-        return dense + sum(array.size for array in self.weights.values())
+        return dense + sum(own.size for own in self.weights.values())
 
     def encode(self, block: Texts) -> tuple[Float32, NDArray[np.bool_]]:
         with torch_threads(1):
-            vectors = self.embed(block.array.to_pylist(), self._on_cpu)
+            vectors = self.embed(block.array.to_pylist(), self.built)
         return vectors, np.count_nonzero(vectors, axis=1) > 0
 
     @computed_once
-    def _on_cpu(self) -> tuple[Any, Any]:
+    def built(self) -> tuple[Any, Any]:
         try:
-            return self.build("cpu")
+            return self.build(self.device)
         except ShallowsError:
             raise
         except Exception as error:  # tokenizers raises a bare one.
@@ -109,40 +137,50 @@ class SentenceEncoder(TextEncoder, kind="sentence-encoder"):
 
         with clock.paused():
             torch, network = import_extra(), empty_network(self.architecture, self.config)
-            network.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()}, assign=True)
-            # These two are constants, which a state leaves out.
-            positions = torch.arange(int(self.config["max_position_embeddings"]))[None]
-            for name, values in (("position_ids", positions), ("token_type_ids", torch.zeros_like(positions))):
-                network.embeddings.register_buffer(name, values, persistent=False)
+            network.load_state_dict({name: torch.tensor(own) for name, own in self.weights.items()}, assign=True)
+            _restore_constants(network)
             tokeniser = Tokenizer.from_str(self.tokeniser.tobytes().decode())
-            require(tokeniser.get_vocab_size() <= len(self.weights[_WORD_TABLE]), "a vector for each piece")
+            require(tokeniser.get_vocab_size() <= len(self.weights[self.word_table]), "a vector for each piece")
             tokeniser.no_padding()
             tokeniser.enable_truncation(self.max_tokens)
             return tokeniser, network.to(device).eval()
 
     def embed(self, texts: Sequence[str], built: tuple[Any, Any], check: Callable[[], None] = lambda: None) -> Float32:
         """Unit vectors, or zeros for a text with no piece of its own. `check` is called between batches."""
-        torch, (tokeniser, network) = import_extra(), built
-        blank, *pieces = (tokeniser.encode(self._prompted(text)).ids for text in ["", *texts])
-        pieces = [[] if own == blank else own for own in pieces]
-        lengths = np.array([len(own) for own in pieces], np.int64)
-        ids, offsets = np.array([piece for own in pieces for piece in own], np.int64), offsets_of(lengths)
-        vectors = np.zeros((len(texts), self.width), np.float32)
-        places = _CPU_PLACES if network.device.type == "cpu" else _GPU_PLACES
-        for batch in similar_lengths(lengths, places):
+        tokeniser, network = built
+        pieces = self.split(tokeniser, texts)
+        return self._projected(self.pooled(network, pieces, check)) * (pieces.lengths > 0)[:, None]
+
+    def split(self, tokeniser: Any, *sides: Sequence[str]) -> Pieces:
+        """One list of texts, or two whose pairs are read as one input. An input with no piece of its own gets none."""
+        ids, second, lengths = array("i"), array("b"), []
+        blank = tokeniser.encode(*self._prompted(*[""] * len(sides))).ids
+        for texts in zip(*sides, strict=True):
+            encoding = tokeniser.encode(*self._prompted(*texts))
+            length = 0 if encoding.ids == blank else len(encoding)
+            ids.extend(encoding.ids[:length])
+            second.extend(encoding.type_ids[:length])
+            lengths.append(length)
+        return Pieces(np.array(ids, np.int32), np.array(second, np.int8), offsets_of(lengths))
+
+    def _prompted(self, first: str, *others: str) -> list[str]:
+        return [text.lower() if self.lower_case else text for text in (self.prompt + first, *others)]
+
+    def pooled(self, network: Any, pieces: Pieces, check: Callable[[], None] = lambda: None) -> Float32:
+        """The network's pooled states for each input, before any dense layer."""
+        vectors = np.zeros((len(pieces.lengths), self._widths[0]), np.float32)
+        for batch in similar_lengths(pieces.lengths, _CPU_PLACES if network.device.type == "cpu" else _GPU_PLACES):
             check()
-            positions, mask = padded_positions(offsets, batch)
-            padded = np.where(mask, ids[positions], network.config.pad_token_id or 0)
-            inputs, real = (torch.tensor(array, dtype=torch.int64, device=network.device) for array in (padded, mask))
-            with torch.no_grad():
-                states = network(input_ids=inputs, attention_mask=real).last_hidden_state
-                vectors[batch] = self._projected(self._pooled(states, real[:, :, None]).cpu().numpy())
+            ids, sides, real = pieces.padded(batch, network.config.pad_token_id or 0, network.device)
+            with import_extra().no_grad():
+                vectors[batch] = self.forward(network, sides, real, input_ids=ids).cpu().numpy()
         return vectors
 
-    def _prompted(self, text: str) -> str:
-        return (self.prompt + text).lower() if self.lower_case else self.prompt + text
-
-    def _pooled(self, states: Any, real: Any) -> Any:
+    def forward(self, network: Any, sides: Any, real: Any, **words: Any) -> Any:
+        """One padded batch, pooled. `words` gives the network its `input_ids` or its `inputs_embeds`."""
+        if getattr(network.config, "type_vocab_size", 1) > 1:
+            words["token_type_ids"] = sides
+        states, real = network(attention_mask=real, **words).last_hidden_state, real[:, :, None]
         if self.pooling == "first":
             return states[:, 0]
         if self.pooling == "max":
@@ -162,6 +200,17 @@ def empty_network(architecture: str, config: Config) -> Any:
         torch, transformers, stem = import_extra(), import_extra("transformers"), ARCHITECTURES[architecture]
         network_type, config_type = getattr(transformers, f"{stem}Model"), getattr(transformers, f"{stem}Config")
         with torch.device("meta"):
-            network = network_type(config_type(**config))
+            network = network_type(config_type(**config, **_NO_SPECIAL_PIECES))
     network.pooler = None
     return network
+
+
+def _restore_constants(network: Any) -> None:
+    """A state leaves out what follows from the configuration."""
+    if hasattr(network, "rotary_emb"):
+        network.rotary_emb = type(network.rotary_emb)(network.config)
+        return
+    torch = import_extra()
+    positions = torch.arange(network.config.max_position_embeddings)[None]
+    for name, values in (("position_ids", positions), ("token_type_ids", torch.zeros_like(positions))):
+        network.embeddings.register_buffer(name, values, persistent=False)

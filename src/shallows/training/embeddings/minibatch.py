@@ -113,8 +113,6 @@ def _starting_layers(
     last = layers.layers[-1]
     if standardised:  # Inputs of unit variance would turn random weights into loud scores.
         last.weights[:] *= 0.1 if recipe.hidden else 0
-    if objective.loss in (losses.SOFTMAX, losses.LOGISTIC):  # Adam would take many steps to learn a rare label's odds.
-        carried = objective.targets.values * np.repeat(objective.weights, objective.targets.lengths)
-        shares = (np.bincount(objective.targets.ids, carried, objective.outputs) + 0.5) / (objective.weights.sum() + 1)
-        last.bias[:] = np.log(shares if objective.loss == losses.SOFTMAX else shares / np.maximum(1 - shares, 1e-9))
+    if objective.loss in (losses.SOFTMAX, losses.LOGISTIC):
+        last.bias[:] = objective.prior_scores()
     return layers

@@ -11,7 +11,7 @@ import numpy as np
 
 from shallows.base.errors import DataError, ShallowsError
 from shallows.base.progress import log
-from shallows.models.recipes.neural import Transformer
+from shallows.models.recipes.neural import EncoderRecipe
 from shallows.models.scorer import Float32
 from shallows.models.scorers.head import Dense
 from shallows.models.scorers.transformer import ARCHITECTURES, SETTINGS, Config, SentenceEncoder, empty_network
@@ -56,7 +56,7 @@ class _Files:
         return DataError(f"{self.source}: cannot run this encoder as it was trained, as {reason}. Choose another.")
 
 
-def read_encoder(recipe: Transformer) -> SentenceEncoder:
+def read_encoder(recipe: EncoderRecipe) -> SentenceEncoder:
     """The recipe's pooling, length and prompt, where it has them, replace the encoder's own."""
     try:
         return _parse(recipe, _Files(recipe.encoder))
@@ -66,6 +66,16 @@ def read_encoder(recipe: Transformer) -> SentenceEncoder:
         raise unusable(recipe.encoder, error) from error
 
 
+def build_encoder(encoder: SentenceEncoder, source: str, device: Any) -> tuple[Any, Any]:
+    """Its tokeniser and network, or an error that names where it came from."""
+    try:
+        return encoder.build(device)
+    except ShallowsError:
+        raise
+    except Exception as error:  # tokenizers raises a bare one.
+        raise unusable(source, error) from error
+
+
 def unusable(source: str, error: Exception) -> DataError:
     return DataError(
         f"{source}: cannot read the encoder ({type(error).__name__}: {error!s:.200}). "
@@ -73,7 +83,7 @@ def unusable(source: str, error: Exception) -> DataError:
     )
 
 
-def _parse(recipe: Transformer, files: _Files) -> SentenceEncoder:
+def _parse(recipe: EncoderRecipe, files: _Files) -> SentenceEncoder:
     home, pooling_home, layer_homes = _modules(files)
     architecture, config = _configuration(files, home)
     reading = files.json(home, "sentence_bert_config.json", optional=True)
@@ -115,12 +125,33 @@ def _modules(files: _Files) -> tuple[str, str | None, list[str]]:
 def _configuration(files: _Files, home: str) -> tuple[str, Config]:
     given = files.json(home, "config.json")
     architecture = given.get("model_type")
-    if architecture not in ARCHITECTURES or given.get("position_embedding_type", "absolute") != "absolute":
+    if architecture not in ARCHITECTURES:
         raise DataError(
-            f"{files.source}: its type is {architecture!r}. "
-            f"Choose an encoder with absolute positions, of one of these types: {', '.join(ARCHITECTURES)}."
+            f"{files.source}: its type is {architecture!r}. Choose one of these types: {', '.join(ARCHITECTURES)}."
         )
+    if given.get("position_embedding_type", "").startswith("relative"):
+        raise files.refusal("its positions are relative")
+    if architecture == "modernbert":
+        given |= _attention_pattern(files, given)
     return architecture, {name: value for name, value in given.items() if name in SETTINGS and value is not None}
+
+
+def _attention_pattern(files: _Files, given: dict[str, Any]) -> Config:
+    """ModernBERT's newer files nest what older ones give as three numbers, which is how a model file holds it."""
+    pattern: Config = {}
+    if kinds := given.get("layer_types"):
+        seeing_all = [depth for depth, kind in enumerate(kinds) if kind == "full_attention"]
+        period = seeing_all[1] if len(seeing_all) > 1 else len(kinds)
+        if seeing_all != list(range(0, len(kinds), period)):
+            raise files.refusal("its layers of full attention are unevenly spaced")
+        pattern["global_attn_every_n_layers"] = period
+    for reach, kind in (("global", "full_attention"), ("local", "sliding_attention")):
+        rotation = (given.get("rope_parameters") or {}).get(kind) or {}
+        if given.get("rope_scaling") or rotation.get("rope_type", "default") != "default":
+            raise files.refusal("it rescales its rotary positions")
+        if "rope_theta" in rotation:
+            pattern[f"{reach}_rope_theta"] = rotation["rope_theta"]
+    return pattern
 
 
 def _weights(architecture: str, config: Config, path: Path) -> dict[str, Float32]:

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallows.base.clock import clock
-from shallows.base.errors import ShallowsError
 from shallows.base.memory import require_memory
 from shallows.base.pytorch import choose_device, torch_threads
 from shallows.base.threads import single_threaded_blas
@@ -21,7 +20,7 @@ from shallows.models.scorers.transformer import SentenceEncoder
 from shallows.text.inputs import Inputs, Pairs, Texts
 from shallows.training.embeddings.minibatch import train_head
 from shallows.training.embeddings.readers import FixedInputs
-from shallows.training.neural.pretrained import read_encoder, unusable
+from shallows.training.neural.pretrained import build_encoder, read_encoder
 from shallows.training.run import Fitted, Run
 
 
@@ -62,13 +61,8 @@ class _Store:
         return self.encoder
 
     def _build(self, recipe: Transformer, device: Any) -> Any:
-        self.encoder = read_encoder(recipe)
-        try:
-            return self.encoder.build(device)
-        except ShallowsError:
-            raise
-        except Exception as error:  # tokenizers raises a bare one.
-            raise unusable(recipe.encoder, error) from error
+        self.encoder = read_encoder(recipe).on(device)
+        return build_encoder(self.encoder, recipe.encoder, device)
 
     def vectors_of(self, texts: list[str], run: Run) -> Float32:
         with self._lock, torch_threads(run.threads):
