@@ -40,11 +40,12 @@ def test_one_label():
 
 
 def test_a_threshold_replaces_the_rule_for_abstaining():
-    assert (
-        one(threshold=0.5)
-        == one(abstain_below=0.5)
-        == {"prediction": ["b", None, None], "probability": [0.7, None, None]}
-    )
+    assert one(threshold=0.5) == {"prediction": ["b", None, None], "probability": [0.7, None, None]}
+    assert one(abstain_below=0.5) == one(threshold=0.5) | {
+        "abstention": [None, "doubtful", "unfamiliar"],
+        "guess": [None, "a", None],
+        "guess_probability": [None, 0.4, None],
+    }
     assert one(abstain_below=0.5, threshold=0) == one()
 
 

@@ -56,7 +56,7 @@ def test_a_rare_label_meets_the_target_by_itself():
 def test_too_few_rows_of_a_label_silence_that_label_alone(caplog):
     model = trained(*rare(600, 0), 0.95)
     assert set(model.predict(rare(600, 1)[0])) == {"ok", None}
-    assert "abstains instead of answering 'fraud'" in caplog.text
+    assert "'fraud'" in caplog.text and "never given" in caplog.text
 
 
 def test_a_sample_of_the_words_keeps_those_of_a_rare_label(monkeypatch):

@@ -13,7 +13,7 @@ from shallows.base.arrow import numbers
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.phrases import listed
-from shallows.models.decision import Refusals
+from shallows.models.decision import REASONS, Refusals
 from shallows.models.model import Model, form_of, scores_of
 from shallows.scoring.answers import Answerer, Question
 from shallows.scoring.batches import Added
@@ -92,8 +92,7 @@ def sieve_for(answerers: Sequence[Answerer], keeping: Keeping) -> Sieve:
 def _annotator(answerers: Sequence[Answerer], prefix: str) -> Annotator:
     """Of one model. How often it refuses, beside how often it did in validation, shows drift without any label."""
     model, names = answerers[0].model, sum((answerer.names for answerer in answerers), ())
-    questions = [answerer.question for answerer in answerers]
-    if "precision" not in model.tuning or not any(own.score is None and own.threshold is None for own in questions):
+    if not any(answerer.may_abstain for answerer in answerers):
         return Annotator(partial(_answers, answerers, ()), names)
     watched = {prefix + flag: model.tuning.get(flag) for flag in Refusals._fields}
     return Annotator(partial(_answers, answerers, tuple(watched)), names, watched)
@@ -141,8 +140,11 @@ def _ranked_by(answerers: Sequence[Answerer], by: str | None) -> str:
 
 def _checked(condition: Condition, answerer: Answerer) -> Condition:
     """A misspelt label or a percentage would drop every record, and only the end of the run would show it."""
-    model = answerer.model
-    if model.labels and condition.column == answerer.names[-1]:
+    model, holds = answerer.model, answerer.contents[condition.column]
+    if holds == "reason":
+        if condition.bound is not None or set(condition.values) - set(REASONS):
+            raise SettingError(f"{condition} compares the reason for abstaining. Give one of {listed(REASONS)}.")
+    elif holds == "probability":
         if condition.bound is not None and not 0 <= condition.bound <= 1:
             raise SettingError(f"{condition} compares a probability. Give a number from 0 to 1.")
     elif model.labels and condition.bound is None:

@@ -10,6 +10,8 @@ from shallows.base.files import StrPath
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+# A number for every label, "LABEL=NUMBER" for one, a list of those, or a mapping from label to number.
+Shares = float | str | Sequence[float | str] | Mapping[Any, float]
 
 
 class TextOptions(TypedDict, total=False):

@@ -22,6 +22,9 @@ ModelPath = Annotated[str, Argument(metavar="MODEL", help="A saved model: ours, 
 Dev = Annotated[list[str] | None, Option(metavar="DATA", help="Development data, to validate and stop early on.")]
 Test = Annotated[list[str] | None, Option(metavar="DATA", help="Test data. Default: a stratified 20% of DATA.")]
 Precision = Annotated[float | None, Option(metavar="P", help="Abstain so that this share of answers is right.")]
+Precisions = Annotated[
+    list[str] | None, Option(metavar="[LABEL=]P", help="Answer only where this share is right; repeatable.")
+]
 Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting.")]
 NewColumn = Annotated[str | None, Option("--as", metavar="COLUMN", help="The new column; a.b puts it inside a.")]
 Vectors = Annotated[str | None, Option(metavar="SOURCE", help="Pretrained vectors: a file, folder or name; or none.")]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ from shallows.models.scorer import Float32, Scorer, Scores
 
 Float64 = NDArray[np.float64]
 
+Reason = Literal["doubtful", "unfamiliar"]
+REASONS: tuple[Reason, ...] = get_args(Reason)
+
 NEVER = 2.0  # The threshold of a label that is not to be given.
 _LEAST_SHARE = 1e-12
 
@@ -28,6 +31,11 @@ class Refusals(NamedTuple):
 
     abstained: NDArray[np.bool_]
     unfamiliar: NDArray[np.bool_]
+
+    @property
+    def reasons(self) -> Indices:
+        """A place in `REASONS` for each row, which means nothing where the model answered."""
+        return self.unfamiliar.astype(np.int64)
 
 
 class Decision(Part, ABC):

@@ -11,8 +11,9 @@ import numpy as np
 
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Label
-from shallows.models.decision import Decision
-from shallows.models.scorer import Float32, Scorer
+from shallows.models.decision import REASONS, Decision, Reason
+from shallows.models.scope import Scope
+from shallows.models.scorer import Float32, Scorer, Scores
 from shallows.text.conversion import as_inputs, as_texts
 from shallows.text.inputs import Fields, Inputs, Texts
 
@@ -29,6 +30,7 @@ class Explanation:
     sum to the score; `base` includes any cut that keeps a number in range. With "omission", a part is how far the
     score falls when that word is left out, and `base` is what the parts leave unexplained.
     Where a record has several fields, each entry names its own, as in "subject: refund".
+    Where the model gives no answer, `abstention` says why, and the `label` by default is its guess.
     """
 
     label: Label | None
@@ -36,10 +38,17 @@ class Explanation:
     base: float
     parts: tuple[tuple[str, float], ...]
     method: Literal["exact", "omission"]
+    abstention: Reason | None = None
 
 
 def explain(
-    scorer: Scorer, decision: Decision, exclusive: bool, item: Any, label: Label | None, rival: Label | None = None
+    scorer: Scorer,
+    decision: Decision,
+    exclusive: bool,
+    item: Any,
+    label: Label | None,
+    rival: Label | None = None,
+    scope: Scope | None = None,
 ) -> Explanation:
     """`item` is one input, or `Inputs` of one. With a `rival`, the score is the log odds against that one label."""
     if scorer.form == "tokens":
@@ -48,8 +57,10 @@ def explain(
     block = record.read_as(scorer.form)
     scores = scorer.score_block(block)
     place = 0
-    if decision.labels or label is not None:
-        place = int(decision.probabilities(scores)[0].argmax()) if label is None else decision.place(label)
+    if label is not None:
+        place = decision.place(label)
+    elif decision.labels:
+        place = int(decision.choose(scores)[0] if exclusive else decision.probabilities(scores)[0].argmax())
     direction = label_direction(place, scorer.outputs, exclusive)
     if rival is not None and scorer.outputs > 1:
         direction = np.zeros_like(direction)
@@ -67,7 +78,15 @@ def explain(
         exact[1] + clipped if exact else score - sum(effects.values()),
         tuple(sorted(merged.items(), key=lambda part: -abs(part[1]))),
         "exact" if exact else "omission",
+        _reason(decision, scores._replace(unfamiliar=scope.unfamiliar(block, scores.values) if scope else None)),
     )
+
+
+def _reason(decision: Decision, scores: Scores) -> Reason | None:
+    if not decision.may_abstain:
+        return None
+    refusals = decision.refusals(scores)
+    return REASONS[refusals.reasons[0]] if refusals.abstained[0] else None
 
 
 def in_field(place: int, entry: str) -> str:

@@ -79,7 +79,8 @@ class Model(Part, kind="model"):
     def explain(self, text: Any, *, label: Label | None = None) -> Explanation:
         """What moved the score of `label` (by default the likeliest) for one text, pair or record."""
         record = as_inputs(inputs_for([text], self.columns), self.scorer.form)
-        return explain(self.scorer, self.decision, self.task in ("single-label", "ranking"), record, label)
+        exclusive = self.task in ("single-label", "ranking")
+        return explain(self.scorer, self.decision, exclusive, record, label, scope=self.scope)
 
     def save(self, path: StrPath) -> None:
         """Write the model, replacing any file at `path` only once the new one is whole.

@@ -1,18 +1,20 @@
 """The plots of a comparison."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from markupsafe import Markup
 
 from shallows.data.examples import Examples, Outcome
+from shallows.models.metrics.answers import count_answers
 from shallows.models.metrics.labels import correct
 from shallows.models.metrics.summary import reliability
 from shallows.report import wording
 from shallows.report.plots import INK, MUTED, PALETTE, log_axis, plot
 from shallows.selection.lineup import BASELINE
 from shallows.selection.results import Comparison, Entry
+from shallows.selection.thresholds import Sweep
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,6 +23,7 @@ _BLUE, _ORANGE = PALETTE[:2]
 _MOST_POINTS = 600
 _NARROWEST_RANGE = 15  # A factor; it gives a logarithmic axis at least three ticks.
 _FEWEST_IN_A_BIN = 5
+_MOST_CURVES, _POINTS_IN_A_CURVE = 100, 50
 
 
 def score_against(comparison: Comparison, cost: Callable[[Entry], float | None], title: str, unit: str = "") -> Markup:
@@ -106,6 +109,30 @@ def precision_against_coverage(truth: Examples, outcome: Outcome) -> Markup:
         axes.set(xlabel="coverage: rows answered, surest first (%)", ylabel="precision (%)", xlim=(0, 102))
 
     return plot("Precision against coverage", draw)
+
+
+class Curve(NamedTuple):
+    """One label's precision against its recall. `points` and `chosen` are percentages, with recall first."""
+
+    label: str
+    points: list[tuple[float, float]]
+    chosen: tuple[float, float] | None
+    support: int
+
+
+def precision_against_recall(truth: Examples, outcome: Outcome) -> list[Curve]:
+    """For each of the commonest labels of a multi-label model, with the point at which its threshold stands."""
+    assert outcome.probabilities is not None
+    counts, curves = count_answers(truth, outcome, outcome.probabilities.shape[1]), []
+    commonest = np.argsort(-counts.rows, kind="stable")[:_MOST_CURVES]
+    for place in commonest[counts.rows[commonest] > 0]:
+        answers, right, rows = (int(column[place]) for column in counts)
+        sweep = Sweep.of(outcome.probabilities[:, place], truth.targets.values[:, place])
+        steps = np.unique(np.searchsorted(sweep.right, np.linspace(1, rows, _POINTS_IN_A_CURVE)))
+        points = 100 * sweep.right[steps, None] / np.column_stack([np.full(len(steps), rows), sweep.answers[steps]])
+        chosen = (100 * right / rows, 100 * right / answers) if answers else None
+        curves.append(Curve(str(truth.targets.labels[place]), list(map(tuple, points.round(1).tolist())), chosen, rows))
+    return curves
 
 
 def predicted_against_true(truth: Examples, outcome: Outcome) -> Markup:

@@ -31,7 +31,7 @@ def report_html(findings: Findings, saved: Entry) -> str:
     """Everything after the board and its two plots describes `saved`."""
     comparison, summary = findings.comparison, findings.summaries[saved.name]
     assert saved.model is not None
-    source = Path(comparison.train.source)
+    source, is_multi_label = Path(comparison.train.source), saved.model.task == "multi-label"
     return render(
         "report/templates/report.html",
         **_summary(findings, saved),
@@ -44,6 +44,7 @@ def report_html(findings: Findings, saved: Entry) -> str:
         size_plot=charts.score_against(comparison, lambda entry: entry.bytes, "file size", "B"),
         labels=weakest_first(summary),
         answer_plots=_answer_plots(findings, saved),
+        curves=charts.precision_against_recall(comparison.test, saved.outcome) if is_multi_label else [],
         telling=telling_features(comparison, saved),
         mistakes=worst_mistakes(comparison.test, saved.model, saved.outcome),
         suspects=_first_suspects(findings),

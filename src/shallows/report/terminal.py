@@ -20,6 +20,10 @@ NARROWEST, _WIDEST = 80, 100
 _MOST_LABELS = 30
 _MOST_CONFUSIONS = 10
 _BAR = 20
+_WHY = {
+    "doubtful": "it is doubtful: the likeliest label is below its threshold",
+    "unfamiliar": "the text is unfamiliar: it is unlike the training rows",
+}
 
 
 def show(blocks: Iterable[Block]) -> None:
@@ -128,4 +132,6 @@ def explanation_blocks(text: str, explanation: Explanation, probability: float |
     heading = Text("\n").join(
         [plain(wording.clipped(text, 300), style="bold"), plain(f"{subject}score {explanation.score:+.3f}, {method}:")]
     )
-    return [heading, table]
+    if explanation.abstention is None:
+        return [heading, table]
+    return [heading, table, plain(f"The model abstains, since {_WHY[explanation.abstention]}.")]

@@ -9,9 +9,12 @@ import pyarrow as pa
 from shallows.base.arrow import Flags, lists, numbers, strings
 from shallows.base.errors import SettingError
 from shallows.base.ragged import Indices, offsets_of
-from shallows.models.decision import Float64
+from shallows.models.decision import REASONS, Float64, Refusals
 from shallows.models.model import Model
 from shallows.models.scorer import Scores
+
+# The columns for whoever takes over a record on which the model abstains.
+_HANDOVER = {"abstention": "reason", "guess": "answer", "guess_probability": "probability"}
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Answerer:
     """Turns scores into `prediction` and `probability`, null where the model abstains or knew nothing.
 
     Both are lists for multi-label models, taggers and `top_k`. A regression has only the first, and `score`
-    only the second.
+    only the second. A model that may abstain adds why it did, and its guess with that guess's probability.
     """
 
     model: Model
@@ -60,32 +63,54 @@ class Answerer:
         if scored:
             _ = self._scored_label
 
-    @property
-    def names(self) -> tuple[str, ...]:
+    @cached_property
+    def contents(self) -> dict[str, str]:
+        """What each new column holds, by its name: an "answer", a "probability" or a "reason"."""
         name = self.question.name
         if self.question.score is not None:
-            return (name or "probability",)
-        if self.model.task == "regression":
-            return (name or "prediction",)
-        return (name, f"{name}_probability") if name else ("prediction", "probability")
+            return {name or "probability": "probability"}
+        further = {} if self.model.task == "regression" else {"probability": "probability"}
+        further |= _HANDOVER if self.may_abstain else {}
+        prefix = f"{name}_" if name else ""
+        return {name or "prediction": "answer"} | {prefix + column: holds for column, holds in further.items()}
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(self.contents)
+
+    @property
+    def may_abstain(self) -> bool:
+        """Whether the model's own rule for that applies to this question."""
+        return self.model.decision.may_abstain and self.question.score is None and self.question.threshold is None
 
     def __call__(self, scores: Scores) -> dict[str, pa.Array]:
-        return dict(zip(self.names, self._columns(scores), strict=True))
+        if not self.may_abstain:
+            return dict(zip(self.names, self._columns(scores, scores.known), strict=True))
+        refusals = self.model.decision.refusals(scores)
+        columns = *self._columns(scores, ~refusals.abstained), *self._handover(scores, refusals)
+        return dict(zip(self.names, columns, strict=True))
 
-    def _columns(self, scores: Scores) -> tuple[pa.Array, ...]:
-        decision, question, answered = self.model.decision, self.question, scores.known
+    def _handover(self, scores: Scores, refusals: Refusals) -> tuple[pa.Array, ...]:
+        """Null where the model answered. It has no guess at a text in which it knows nothing."""
+        decision, has_guess = self.model.decision, refusals.abstained & scores.known
+        guesses = decision.choose(scores).astype(np.int64)
+        confidence = decision.probabilities(scores)[np.arange(len(guesses)), guesses]
+        reasons = strings(REASONS).cast(pa.string()).take(numbers(refusals.reasons, refusals.abstained))
+        return reasons, self._labels.take(numbers(guesses, has_guess)), numbers(confidence, has_guess)
+
+    def _columns(self, scores: Scores, answered: Flags) -> tuple[pa.Array, ...]:
+        decision, question = self.model.decision, self.question
         if self.model.task == "regression":
             return (numbers(decision.choose(scores), answered),)
         probabilities = decision.probabilities(scores).astype(np.float64, copy=False)
         if question.score is not None:
             return (numbers(probabilities[:, self._scored_label], answered),)
-        if question.threshold is None and (declined := decision.abstains(scores)) is not None:
-            answered = answered & ~declined
         if question.top_k is not None or self.model.task == "multi-label":
             rows, labels = self._several(scores, probabilities, answered)
             offsets = offsets_of(np.bincount(rows, minlength=len(answered)))
         else:
-            labels = decision.choose(scores).astype(np.int64)
+            chosen = decision.choose(scores) if question.threshold is None else probabilities.argmax(axis=1)
+            labels = chosen.astype(np.int64)
             rows = np.arange(len(labels))
             if scores.offsets is None:
                 best = probabilities[rows, labels]

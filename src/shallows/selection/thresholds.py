@@ -1,19 +1,48 @@
 """Thresholds on probabilities, chosen on held-out rows."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
 from shallows.data.examples import Examples
-from shallows.models.decision import Decision, ManyLabels, OneLabel
-from shallows.models.metrics.answers import precision_bounds
+from shallows.models.decision import NEVER, Decision, Float64, ManyLabels, OneLabel
+from shallows.models.metrics.answers import count_answers, share_bounds, tries_to_show
 from shallows.models.metrics.metric import Metric
 from shallows.models.scorer import Scores
+from shallows.selection.goals import Goal, Goals
+
+Thresholded = OneLabel | ManyLabels
 
 _FEWEST_POSITIVES = 5  # Below this, a label's own threshold is noise, and it takes the global one.
-NEVER = 2.0
+_MOST_NAMED = 20
+
+
+class Sweep(NamedTuple):
+    """Thresholds from high to low, each midway between two values; how many answers pass each; how many are right."""
+
+    cuts: Float64
+    answers: np.ndarray
+    right: np.ndarray
+
+    @staticmethod
+    def of(confidence: np.ndarray, is_right: np.ndarray) -> "Sweep":
+        order = np.argsort(-confidence)
+        ordered = confidence[order]
+        below = np.append(ordered[1:], -np.finfo(float).tiny)[: len(ordered)]
+        ends = np.flatnonzero(ordered > below)
+        return Sweep((ordered[ends] + below[ends]) / 2, ends + 1, np.cumsum(is_right[order])[ends])
+
+
+class Fitted(NamedTuple):
+    """`unmet` has, for each goal that the rows cannot show, its `labels` and the `more_rows` that would (or None)."""
+
+    decision: Thresholded
+    unmet: tuple[dict[str, Any], ...]
 
 
 def tune_thresholds(decision: Decision, scores: Scores, held: Examples, metric: Metric) -> Decision:
@@ -28,68 +57,143 @@ def tune_thresholds(decision: Decision, scores: Scores, held: Examples, metric: 
     return replace(decision, thresholds=thresholds)
 
 
-def abstaining(decision: OneLabel, scores: Scores, held: Examples, precision: float) -> OneLabel:
-    """With two labels each has its own threshold, or the common one's answers would hide the rare one's errors."""
-    confidence, answers = decision.probabilities(scores).max(axis=1), decision.choose(scores)
-    right = answers == held.targets.values
+def _best_f1_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    if not truth.any():
+        return 0.5
+    cuts, answers, right = Sweep.of(probabilities, truth)
+    return float(cuts[(right / (answers + truth.sum())).argmax()])
 
-    def threshold(rows: np.ndarray) -> float:
-        """The lowest at which the lower bound on the answers' precision reaches the target."""
-        cuts, answered, correct = _sweep(confidence[rows], right[rows])
-        reached = np.flatnonzero(precision_bounds(correct, answered)[0] >= precision)
-        return max(float(cuts[reached[-1]]), 1 / len(decision.labels)) if len(reached) else NEVER
 
-    if len(decision.labels) != 2:
-        return replace(decision, abstain_below=threshold(scores.answerable))
-    each = tuple(threshold(scores.answerable & (answers == label)) for label in range(2))
-    return replace(decision, abstain_below=NEVER if min(each) == NEVER else each)
+def fit_thresholds(decision: Thresholded, scores: Scores, held: Examples, goals: Goals) -> Fitted:
+    """The thresholds that meet the goals with 95% confidence. A label without a goal keeps its threshold."""
+    probabilities, label_rows = decision.probabilities(scores), held.targets.counts()
+    thresholds: dict[int, float] = {}
+    sweeps = []
+    for goal, places in goals.by_threshold(decision):
+        if goal.measure == "threshold":
+            thresholds |= dict.fromkeys(places, goal.value)
+            continue
+        sweep = _sweep_of(decision, probabilities, scores.answerable, held, goal, places)
+        rows = int(label_rows[places].sum())
+        threshold = _for_precision(sweep, goal.value) if goal.measure == "precision" else _for_recall(sweep, goal, rows)
+        if goal.measure == "precision" and isinstance(decision, OneLabel):
+            threshold = max(threshold, 1 / len(decision.labels))
+        if not math.isnan(threshold):
+            thresholds |= dict.fromkeys(places, threshold)
+        sweeps.append((goal, places, sweep, rows))
+    decision = set_thresholds(decision, thresholds)
+
+    # Of two labels one threshold can move the other, so the goals are checked on the decision as it ends up.
+    counts, unmet = count_answers(held, decision.outcome(scores), len(decision.labels)), []
+    for goal, places, sweep, rows in sweeps:
+        tries = counts.answers[places].sum() if goal.measure == "precision" else rows
+        if not tries or share_bounds(counts.right[places].sum(), tries)[0] < goal.value:
+            labels = tuple(str(decision.labels[place]) for place in places)
+            unmet.append({"labels": labels, "more_rows": _more_rows(sweep, goal, rows)})
+    return Fitted(decision, tuple(unmet))
+
+
+def set_thresholds(decision: Thresholded, by_place: Mapping[int, float]) -> Thresholded:
+    """Of two exclusive labels, one that is given from under a half takes those rows from the other."""
+    thresholds = decision.thresholds.copy()
+    thresholds[list(by_place)] = list(by_place.values())
+    if isinstance(decision, OneLabel) and len(thresholds) == 2 and thresholds.max() >= 0.5:
+        other = thresholds.argmax()
+        thresholds[other] = max(thresholds[other], 1 - thresholds.min())
+    return decision.with_thresholds(thresholds)
+
+
+def _sweep_of(
+    decision: Thresholded, probabilities: Float64, answerable: np.ndarray, held: Examples, goal: Goal, places: list[int]
+) -> Sweep:
+    """Over the answers that these labels would give if they had no threshold."""
+    truth = held.targets.values
+    if isinstance(decision, ManyLabels):
+        return Sweep.of(probabilities[:, places[0]], truth[:, places[0]])
+    if len(decision.labels) == 2 and goal.measure == "recall":
+        return Sweep.of(probabilities[answerable, places[0]], truth[answerable] == places[0])
+    likeliest = probabilities.argmax(axis=1)
+    rows = np.flatnonzero(answerable & np.isin(likeliest, places))
+    return Sweep.of(probabilities[rows, likeliest[rows]], truth[rows] == likeliest[rows])
+
+
+def _for_precision(sweep: Sweep, precision: float) -> float:
+    """The lowest threshold that shows it."""
+    shown = np.flatnonzero(share_bounds(sweep.right, sweep.answers)[0] >= precision)
+    return float(sweep.cuts[shown[-1]]) if len(shown) else NEVER
+
+
+def _for_recall(sweep: Sweep, goal: Goal, rows: int) -> float:
+    """The highest threshold that shows it, or else that finds all that can be found; NaN if that is nothing."""
+    if not sweep.right.any():
+        return math.nan
+    shown = np.flatnonzero(share_bounds(sweep.right, rows)[0] >= goal.value)
+    return float(sweep.cuts[shown[0] if len(shown) else sweep.right.argmax()])
+
+
+def _more_rows(sweep: Sweep, goal: Goal, rows: int) -> int | None:
+    """How many more rows of these labels would show the goal, if the new ones scored like the old."""
+    tries = sweep.answers if goal.measure == "precision" else np.full(len(sweep.right), max(rows, 1))
+    promising = sweep.right > goal.value * tries
+    if not promising.any():
+        return None
+    growth = tries_to_show(sweep.right[promising] / tries[promising], goal.value) / tries[promising]
+    return math.ceil((growth.min() - 1) * rows) if growth.min() > 1 else None
 
 
 def refused_shares(decision: Decision, scores: Scores) -> dict[str, float]:
     """A model keeps those of its held-out rows, as what to expect while its inputs stay the same."""
+    if not decision.may_abstain:
+        return {}
     return {name: float(flags.mean()) for name, flags in decision.refusals(scores)._asdict().items()}
 
 
 def thresholds_by_label(decision: Decision) -> dict[str, float | None]:
-    """The least probability at which it gives each label; None for never. Empty if it does not abstain."""
-    if not isinstance(decision, OneLabel) or decision.abstain_below is None:
+    """The least probability at which it gives each label; None for never. Empty if it chooses no labels."""
+    if not isinstance(decision, Thresholded):
         return {}
-    each = np.broadcast_to(decision.abstain_below, len(decision.labels)).tolist()
-    return {str(label): None if least == NEVER else least for label, least in zip(decision.labels, each, strict=True)}
+    each = zip(decision.labels, decision.thresholds.tolist(), strict=True)
+    return {str(label): None if least > 1 else least for label, least in each}
+
+
+def never_answers(decision: Decision) -> bool:
+    return isinstance(decision, Thresholded) and bool(decision.thresholds.min() > 1)
 
 
 def threshold_in_words(by_label: Mapping[str, float | None]) -> str:
-    reached = {label: f"{least:.4g}" for label, least in by_label.items() if least is not None}
+    reached = {label: least for label, least in by_label.items() if least is not None}
     if not reached:
         return "It never answers."
-    if len(by_label) > 2:
-        return f"It answers from a probability of {next(iter(reached.values()))}."
-    parts = [f"{label!r} from a probability of {least}" for label, least in reached.items()]
-    parts += [f"never {label!r}" for label in by_label if label not in reached]
-    return f"It answers {', and '.join(parts)}."
+    if len(by_label) <= 2:
+        parts = [f"{label!r} from a probability of {least:.4g}" for label, least in reached.items()]
+        parts += [f"never {label!r}" for label in by_label if label not in reached]
+        return f"It answers {', and '.join(parts)}."
+    if len(set(by_label.values())) == 1:
+        return f"It answers from a probability of {min(reached.values()):.4g}."
+    return f"It gives {len(reached):,} of its {len(by_label):,} labels; `shallows thresholds` lists their thresholds."
 
 
-def warn_if_silent(decision: Decision, precision: float | None) -> None:
-    by_label = thresholds_by_label(decision)
-    if silent := [label for label, least in by_label.items() if least is None]:
-        effect = "always abstains" if len(silent) == len(by_label) else f"abstains instead of answering {silent[0]!r}"
-        log.warning(
-            f"No threshold shows a precision of {precision} on the held-out rows, so the model {effect}. "
-            "Lower --precision, or add data."
-        )
+def unmet_in_words(tuning: Mapping[str, Any]) -> list[str]:
+    """A sentence for each goal that the held-out rows could not show."""
+    goals, short = Goals.saved_in(tuning), {}  # type: ignore[var-annotated]
+    for item in tuning.get("unmet", ()):
+        labels, more = item["labels"], item["more_rows"]
+        who = listed(labels) if len(labels) == 1 else f"{len(labels):,} labels together"
+        need = "out of this model's reach" if more is None else f"about {counted(more, 'more row')}"
+        short.setdefault(goals.of(labels[0]), []).append(f"{who} ({need})")
+    sentences = []
+    for goal, named in short.items():
+        rest = f" and {len(named) - _MOST_NAMED:,} more" * (len(named) > _MOST_NAMED)
+        effect = "Those are never given" if goal.measure == "precision" else "Those are given as freely as helps"
+        sentences.append(f"The held-out rows cannot show {goal} for {', '.join(named[:_MOST_NAMED])}{rest}. {effect}.")
+    return sentences
 
 
-def _best_f1_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
-    if not truth.any():
-        return 0.5
-    cuts, answered, right = _sweep(probabilities, truth)
-    return float(cuts[(right / (answered + truth.sum())).argmax()])
+def warn_of_unmet(tuning: Mapping[str, Any]) -> None:
+    for sentence in unmet_in_words(tuning):
+        log.warning(sentence)
 
 
-def _sweep(confidence: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Thresholds from high to low, each midway between two values; how many pass each; how many are right."""
-    order = np.argsort(-confidence)
-    ordered = confidence[order]
-    below = np.append(ordered[1:], -np.finfo(float).tiny)[: len(ordered)]
-    ends = np.flatnonzero(ordered > below)
-    return (ordered[ends] + below[ends]) / 2, ends + 1, np.cumsum(right[order])[ends]
+def warn_if_silent(decision: Decision, precision: Any) -> None:
+    if precision is not None and (silent := [k for k, least in thresholds_by_label(decision).items() if least is None]):
+        log.warning(f"No threshold shows the precision on the held-out rows, so {listed(silent)} is never given.")

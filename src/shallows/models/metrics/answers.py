@@ -1,47 +1,77 @@
 """How right a model's answers are, once it has abstained on the rest."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shallows.data.examples import Examples, Outcome
 from shallows.data.positive import positive_place
-from shallows.models.metrics.metric import ratio
 
 _CONFIDENCE_Z = 1.645  # One-sided, 95%.
 
 
-def precision_bounds(right: Any, answered: Any) -> tuple[Any, Any]:
-    """Wilson's lower and upper bounds on the share of answers that is right."""
-    share, spread = right / answered, _CONFIDENCE_Z**2 / answered
+class AnswerCounts(NamedTuple):
+    """For each label: how often it was given, how often rightly, and how many rows have it."""
+
+    answers: np.ndarray
+    right: np.ndarray
+    rows: np.ndarray
+
+
+def share_bounds(right: Any, tries: Any) -> tuple[Any, Any]:
+    """Wilson's lower and upper bounds on the share of tries that is right."""
+    share, spread = right / tries, _CONFIDENCE_Z**2 / tries
     centre, reach = share + spread / 2, np.sqrt(spread * share * (1 - share) + spread**2 / 4)
     return (centre - reach) / (1 + spread), (centre + reach) / (1 + spread)
 
 
-def summarise_answers(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, Any]:
+def tries_to_show(share: Any, target: float) -> Any:
+    """At how many tries the lower bound on `share` reaches a lesser `target`."""
+    return _CONFIDENCE_Z**2 * target * (1 - target) / (share - target) ** 2
+
+
+def count_answers(truth: Examples, outcome: Outcome, label_count: int) -> AnswerCounts:
+    values, rows = truth.targets.values, truth.targets.counts()[:label_count].astype(np.int64)
+    if values.ndim == 2:
+        given = outcome.values[:, :label_count]
+        return AnswerCounts(given.sum(axis=0), (given & values[:, :label_count]).sum(axis=0), rows)
+    answered = slice(None) if outcome.abstained is None else ~outcome.abstained
+    answers = outcome.values[answered].astype(np.int64)
+    right = answers[answers == values[answered]]
+    return AnswerCounts(np.bincount(answers, minlength=label_count), np.bincount(right, minlength=label_count), rows)
+
+
+def per_answer(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, dict[str, Any]]:
     """A label's recall is the share of all its rows that got it as their answer."""
-    assert outcome.abstained is not None
-    targets, answers = truth.targets, outcome.values[~outcome.abstained]
-    is_right = answers == targets.values[~outcome.abstained]
-    counts, right = (np.bincount(answers, weights, label_count) for weights in (None, is_right))
-    recalls = ratio(right, targets.counts()[:label_count])
-    by_label = [
-        {"answers": count, "precision": hits / count if count else None, "recall": recall}
-        for count, hits, recall in zip(counts.tolist(), right.tolist(), recalls.tolist(), strict=True)
-    ]
-    summary = {"coverage": len(answers) / len(truth), "precision": float(is_right.mean()) if len(answers) else None}
+    counts = (column.tolist() for column in count_answers(truth, outcome, label_count))
+    return {
+        str(label): {
+            "answers": answers,
+            "precision": right / answers if answers else None,
+            "recall": right / rows if rows else 0.0,
+            "rows": rows,
+        }
+        for label, answers, right, rows in zip(truth.targets.labels, *counts, strict=False)
+    }
+
+
+def summarise_answers(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, Any]:
+    counts, by_label = count_answers(truth, outcome, label_count), per_answer(truth, outcome, label_count)
+    answers = int(counts.answers.sum())
+    summary = {"coverage": answers / len(truth), "precision": int(counts.right.sum()) / answers if answers else None}
     if label_count == 2:
-        positive = by_label[positive_place(targets)]
+        positive = list(by_label.values())[positive_place(truth.targets)]
         summary |= {"positive_precision": positive["precision"], "recall_at_precision": positive["recall"]}
-    return summary | {"per_answer": dict(zip(map(str, targets.labels), by_label, strict=False))}
+    return summary | {"per_answer": by_label}
 
 
-def clearly_short(per_answer: Mapping[str, Mapping[str, Any]], target: float) -> list[str]:
-    """The labels whose answers miss the target by more than chance, worst first."""
-    short = [
-        label
-        for label, own in per_answer.items()
-        if own["answers"] and precision_bounds(own["precision"] * own["answers"], own["answers"])[1] < target
-    ]
-    return sorted(short, key=lambda label: per_answer[label]["precision"])
+def clearly_short(by_label: Mapping[str, Mapping[str, Any]], target: float) -> list[str]:
+    short = [label for label, own in by_label.items() if clearly_misses(own, "precision", target)]
+    return sorted(short, key=lambda label: by_label[label]["precision"])
+
+
+def clearly_misses(figures: Mapping[str, Any], measure: str, target: float) -> bool:
+    """Whether a label's precision or recall, as in `per_answer`, misses the target by more than chance."""
+    tries = figures["answers" if measure == "precision" else "rows"]
+    return bool(tries and share_bounds(figures[measure] * tries, tries)[1] < target)

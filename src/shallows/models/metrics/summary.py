@@ -11,7 +11,7 @@ from shallows.data.positive import positive_place
 from shallows.models.metrics import metrics_for
 from shallows.models.metrics.answers import summarise_answers
 from shallows.models.metrics.curves import CURVES
-from shallows.models.metrics.labels import correct, label_tally, padded
+from shallows.models.metrics.labels import correct, label_tally
 from shallows.models.metrics.metric import ratio
 from shallows.models.metrics.ranking import RANKED
 from shallows.models.metrics.tagging import span_tally, span_types
@@ -37,7 +37,8 @@ def summarise(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, 
         summary["positive_label"] = targets.labels[positive_place(targets)]
     if outcome.probabilities is not None:
         counts, confidence, accuracy = reliability(truth, outcome)
-        summary["calibration_error"] = float(ratio((counts * abs(confidence - accuracy)).sum(), counts.sum()))
+        if counts.any():
+            summary["calibration_error"] = float((counts * abs(confidence - accuracy)).sum() / counts.sum())
     if outcome.abstained is not None:
         summary |= summarise_answers(truth, outcome, label_count)
     summary["per_label"] = _per_label(targets.labels, label_tally(truth, outcome))
@@ -53,8 +54,9 @@ def reliability(truth: Examples, outcome: Outcome) -> tuple[np.ndarray, np.ndarr
     """In equal bins of confidence: how many claims, their mean confidence, and the share that were right."""
     assert outcome.probabilities is not None
     if truth.targets.values.ndim == 2:
-        right = truth.targets.values.ravel()
-        confidence = padded(outcome.probabilities, len(truth.targets.labels)).ravel()
+        # Only a label that is given makes a claim. The many easy negatives would swamp those.
+        rows, labels = np.nonzero(outcome.values[:, : outcome.probabilities.shape[1]])
+        right, confidence = truth.targets.values[rows, labels], outcome.probabilities[rows, labels]
     else:
         right = correct(truth, outcome)
         confidence = np.take_along_axis(outcome.probabilities, outcome.values[:, None], axis=1)[:, 0]

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Form, Task
+from shallows.models.decision import Reason
 from shallows.models.model import Model, scores_of
 from shallows.scoring.answers import Answerer, Question
 from shallows.scoring.serve.records import record_type
@@ -57,6 +58,9 @@ class Answer(BaseModel):
 
     prediction: Label | list[Label] | None
     probability: float | list[float] | None = None
+    abstention: Reason | None = Field(default=None, description="Why there is no answer, from a model that abstains.")
+    guess: Label | None = Field(default=None, description="The label that it held back.")
+    guess_probability: float | None = None
 
 
 class BatchReply(BaseModel):
@@ -71,6 +75,7 @@ class Reasons(BaseModel):
     base: float
     parts: list[tuple[str, float]]
     method: Literal["exact", "omission"]
+    abstention: Reason | None
 
 
 class Limits(BaseModel):

@@ -1,0 +1,38 @@
+"""The commands that look after a saved model: thresholds."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Unpack
+
+from typer import Option
+
+from shallows.api.options import LabelOptions
+from shallows.cli.options import Json, ModelPath, Precisions
+
+
+def thresholds(
+    model: ModelPath,
+    data: Annotated[
+        list[str] | None, Option("--data", metavar="DATA", help="New labelled rows, to fit and measure on.")
+    ] = None,
+    precision: Precisions = None,
+    recall: Annotated[
+        list[str] | None, Option(metavar="[LABEL=]R", help="Find this share of a label's rows; repeatable.")
+    ] = None,
+    settings: Annotated[
+        list[str] | None, Option("--set", metavar="[LABEL=]P", help="Give a label from this probability, or never.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Save the changed model; it may be MODEL itself.")] = None,
+    as_json: Json = False,
+    **options: Unpack[LabelOptions],
+) -> None:
+    """List the probability at which a model gives each label, or change it without training again."""
+    from shallows.api.thresholds import thresholds as change
+    from shallows.report.terminal import show
+    from shallows.report.upkeep import threshold_blocks
+
+    report = change(model, data=data, precision=precision, recall=recall, settings=settings, out=out, **options)
+    if as_json:
+        print(json.dumps(report, indent=2))
+    else:
+        show(threshold_blocks(report))
