@@ -1,5 +1,8 @@
 """Every error that shallows raises on purpose. A message says where, what was found and what to do."""
 
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
 from shallows.base.addresses import redacted
 
 
@@ -12,6 +15,35 @@ class ShallowsError(Exception):
 
 class DataError(ShallowsError, ValueError):
     """Texts, labels or a data file cannot be used as given."""
+
+
+class Choice(NamedTuple):
+    """One way to read the data: the keywords that select it, and what the user would get by it."""
+
+    keywords: Mapping[str, Any]
+    outcome: str = ""
+
+
+class AmbiguityError(DataError):
+    """The data can be read in several ways. The message shows keywords; the command line shows whole commands."""
+
+    def __init__(self, problem: str, choices: Sequence[Choice]) -> None:
+        self.problem, self.choices = problem, tuple(choices)
+        super().__init__(self.told_with(_as_keywords))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.problem, self.choices)
+
+    def told_with(self, spell: Callable[[Mapping[str, Any]], str]) -> str:
+        lines = [f"{self.problem} Choose one:"]
+        for keywords, outcome in self.choices:
+            lines += [f"  # {outcome}"] if outcome else []
+            lines.append(f"  {spell(keywords)}")
+        return redacted("\n".join(lines))
+
+
+def _as_keywords(keywords: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in keywords.items())
 
 
 class SettingError(ShallowsError, ValueError):

@@ -1,7 +1,8 @@
-"""Counts, lists and sizes, as people write them."""
+"""Counts, lists, options and sizes, as people write them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from shallows.base.errors import SettingError
 
@@ -15,6 +16,21 @@ def counted(count: int, noun: str) -> str:
 def listed(names: Iterable[object], most: int = 12) -> str:
     shown = [f"{name!r:.60}" for name in names]
     return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+
+
+def as_options(keywords: Mapping[str, Any]) -> list[str]:
+    """The command line's words for some of a function's keywords."""
+    words = []
+    for name, value in keywords.items():
+        option = name.replace("_", "-")
+        if isinstance(value, bool):
+            words.append(f"--{option}" if value else f"--no-{option}")
+            continue
+        if isinstance(value, Mapping):
+            value = [f"{key}={item}" for key, item in value.items()]
+        for item in value if isinstance(value, list | tuple) else [value]:
+            words += [f"--{option}", str(item)]
+    return words
 
 
 def parse_size(text: str, option: str) -> int:

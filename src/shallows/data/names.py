@@ -1,10 +1,12 @@
 """What people call their columns, and which names are the same."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
-from shallows.base.tasks import LABEL_PREFIX
+from shallows.base.spelling import folded as folded
+from shallows.base.spelling import is_positional as is_positional
+from shallows.base.spelling import plain as plain
+from shallows.base.spelling import positional as positional
 
 TEXT = ("text",)
 PAIRS = (
@@ -34,21 +36,7 @@ GROUP = ("group", "qid", "queryid", "questionid")
 _IDENTIFIER = re.compile(
     r"(?i:^(id|idx|index|no|key|uuid|guid|row|#)$|[ _.-]id$|^unnamed: \d+$|^__index_level)|[a-z]I[dD]$"
 )
-_TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---", "\u200b\u200e\u200f\ufeff\u00ad")
-_POSITIONAL = re.compile(r"column_\d+")
 _KNOWN = frozenset((*TEXT, *sum(PAIRS, ()), *TOKENS, *LIKELY_TEXT, *LABEL, *TAGS, *LIKELY_LABEL, "id")) - {"y"}
-
-
-def folded(name: str) -> str:
-    """A name without case, spaces or punctuation, and without the number that `distinct` gives a repeat."""
-    return re.sub(r" \(\d+\)$|[\s_.\ufeff-]", "", name).casefold()
-
-
-def plain(label: object) -> str:
-    """A label without case, width, typography, spare spaces, fastText's prefix or a final . , ; or :"""
-    text = unicodedata.normalize("NFKC", str(label)).casefold().translate(_TYPOGRAPHY)
-    words = " ".join(text.split()).removeprefix(LABEL_PREFIX)
-    return words[:-1] if words[-2:-1].isalnum() and words[-1] in ".,;:" else words
 
 
 def known_places(row: Sequence[str], expected: Iterable[str]) -> list[int]:
@@ -60,14 +48,6 @@ def known_places(row: Sequence[str], expected: Iterable[str]) -> list[int]:
 
 def count_known(row: Sequence[str], expected: Iterable[str]) -> int:
     return len(known_places(row, expected))
-
-
-def positional(place: int) -> str:
-    return f"column_{place + 1}"
-
-
-def is_positional(name: str) -> bool:
-    return _POSITIONAL.fullmatch(name) is not None
 
 
 def is_identifier(name: str) -> bool:

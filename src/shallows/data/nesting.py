@@ -1,30 +1,14 @@
 """Fields inside objects, named by dotted paths. A real name with a dot in it always wins."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import pyarrow as pa
 
 from shallows.data.cells import column_of, is_list, is_text
-from shallows.data.objects import fields_of
-
-MISSING: Any = object()
-
-
-def _splits(path: str) -> Iterator[tuple[str, str]]:
-    """Each way to read `path` as a name and what lies below it, the longest name first."""
-    dots = [place for place, character in enumerate(path) if character == "."]
-    return ((path[:dot], path[dot + 1 :]) for dot in reversed(dots))
-
-
-def field_at(record: Any, path: str) -> Any:
-    """The value, or MISSING."""
-    if (record := fields_of(record)) is None:
-        return MISSING
-    if path in record:
-        return record[path]
-    found = (field_at(record[name], rest) for name, rest in _splits(path) if name in record)
-    return next((value for value in found if value is not MISSING), MISSING)
+from shallows.text.records import MISSING as MISSING
+from shallows.text.records import field_at as field_at
+from shallows.text.records import splits_of
 
 
 def set_field(record: dict[str, Any], path: str, value: Any) -> None:
@@ -49,7 +33,7 @@ def with_paths(table: pa.Table, paths: Iterable[str | None]) -> pa.Table:
 def _column_at(table: pa.Table, path: str) -> pa.ChunkedArray | None:
     if path in table.column_names:
         return table[path]
-    for name, rest in _splits(path):
+    for name, rest in splits_of(path):
         kind = table[name].type if name in table.column_names else pa.null()
         if pa.types.is_struct(kind) and (column := _column_at(_fields_of(table[name]), rest)) is not None:
             return column

@@ -1,42 +1,49 @@
-"""Records to the inputs of a model that remembers its columns. Whatever has names is matched by name."""
+"""Records in memory to the inputs of a model, by its schema. Only what has no names goes by place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import pyarrow as pa
-
-from shallows.base.arrow import strings
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
-from shallows.base.progress import log
-from shallows.base.schema import Schema
+from shallows.base.schema import MissingColumnsError, Names, Schema
+from shallows.base.spelling import positional
 from shallows.text.conversion import as_texts, columns_in
 from shallows.text.inputs import Fields, Inputs, Pairs, Texts
+from shallows.text.records import MISSING, field_at
 
 _LISTS = (list, tuple, set, frozenset)
 
 
-def assemble(columns: Schema, cells: Sequence[Texts]) -> Inputs:
-    """`cells` has one column for each of `columns.fields`."""
+def assemble(schema: Schema, cells: Sequence[Texts]) -> Inputs:
+    """`cells` has one column for each of `schema.fields`."""
     if len(cells) == 1:
         return cells[0]
-    count = len(columns.text)
-    return (Pairs if columns.paired else Fields)(*cells[:count], features=cells[count:], names=columns.fields)
+    count = len(schema.text)
+    return (Pairs if schema.paired else Fields)(*cells[:count], features=cells[count:], names=schema.fields)
 
 
-def inputs_for(values: Any, columns: Schema | None) -> Any:
+def inputs_for(values: Any, schema: Schema | None) -> Any:
     """A frame, a list of dicts or a list of rows, as a scorer takes it. Plain texts pass through unconverted."""
-    if columns is None or not columns.text or isinstance(values, Inputs):
+    if schema is None or not schema.text or isinstance(values, Inputs):
         return values
-    if (named := _named_columns(values, columns.fields)) is not None:
-        return _by_name(named, columns)
-    if len(columns.fields) < 2:
+    if _are_records(values):
+        cells = _cells_of_records(values, schema)
+    elif (names := column_names(values)) is not None:
+        cells = _cells_of_frame(values, names, schema)
+    elif len(schema.fields) == 1:
         return values
-    return _by_place(columns_in(values, len(columns.fields)), columns)
+    else:
+        cells = columns_in(values, len(schema.fields))
+    return cells[0] if len(schema.fields) == 1 else _by_place(cells, schema)
+
+
+def row_of(record: Mapping[str, Any], schema: Schema) -> list[Any]:
+    """One record's value for each field, with None where it lacks one."""
+    return [column[0] for column in _cells_of_records([record], schema)]
 
 
 def columns_of(values: Any, features: Sequence[str] = ()) -> Schema | None:
-    """The columns that a model trained on `values` remembers: all are text, except for the `features`."""
+    """The schema of a model that is trained on `values`: all columns are text, except for the `features`."""
     names = column_names(values)
     if missing := [name for name in features if name not in (names or ())]:
         raise DataError(f"There is no column {listed(missing)} for feature. Pass a data frame that has it.")
@@ -49,95 +56,98 @@ def columns_of(values: Any, features: Sequence[str] = ()) -> Schema | None:
 
 def unnamed_columns(inputs: Inputs) -> Schema | None:
     """For rows of several texts that came without names."""
-    return Schema(_placeholders(len(inputs.sides))) if isinstance(inputs, Fields) else None
+    return Schema(tuple(map(positional, range(len(inputs.sides))))) if isinstance(inputs, Fields) else None
 
 
-def _placeholders(count: int) -> tuple[str, ...]:
-    return tuple(f"column_{place}" for place in range(1, count + 1))
-
-
-def column_names(values: Any) -> tuple[str, ...] | None:
-    """Of a pandas, Polars or Arrow frame whose columns all have names, or of a list of dicts."""
-    if isinstance(values, list | tuple) and values and isinstance(values[0], Mapping):
-        if not all(isinstance(row, Mapping) for row in values):
-            raise DataError("Some records are dicts and some are not. Pass every record in the same way.")
-        names = tuple(dict.fromkeys(name for row in values for name in row))
-    elif isinstance(values, pa.Table | pa.RecordBatch):
-        names = tuple(values.column_names)
-    elif len(getattr(values, "shape", ())) == 2 and hasattr(values, "columns"):
-        names = tuple(values.columns)
+def column_names(values: Any) -> Names | None:
+    """Of a pandas, Polars or Arrow frame whose columns are named, or of a list of dicts."""
+    if _are_records(values):
+        names = tuple(dict.fromkeys(name for record in values for name in record))
+    elif len(getattr(values, "shape", ())) == 2:
+        names = tuple(getattr(values, "column_names" if hasattr(type(values), "column_names") else "columns", ()))
     else:
         return None
-    return names if all(isinstance(name, str) for name in names) and len(set(names)) == len(names) else None
+    named = tuple(name for name in names if isinstance(name, str))
+    if len(set(named)) < len(named):
+        raise DataError(f"Two of the columns {listed(named)} have the same name. Rename or drop one.")
+    return named or None
 
 
 def as_cells(values: Any) -> Texts:
     """A feature's values as a CSV file would hold them: lists between commas, and nothing where one is missing."""
-    import pyarrow.compute as pc
-
-    try:
-        column = values if isinstance(values, pa.Array | pa.ChunkedArray) else pa.array(values, from_pandas=True)
-        if pa.types.is_floating(column.type):
-            column = pc.if_else(pc.is_nan(column), pa.nulls(len(column), column.type), column)
-        if pa.types.is_nested(column.type):
-            column = pc.binary_join(column.cast(pa.large_list(pa.large_string())), strings([", "])[0])
-        return as_texts(column.cast(pa.large_string()))
-    except (pa.ArrowException, OverflowError, UnicodeError):  # Values of several types.
-        return as_texts(list(map(cell_of, values.to_pylist() if hasattr(values, "to_pylist") else values)))
+    if hasattr(values, "to_pylist"):  # Arrow's, which turns strings and integers into text at once.
+        if str(values.type).startswith(("large_string", "string", "int", "uint")):
+            return as_texts(values)
+        values = values.to_pylist()
+    return as_texts(list(map(cell_of, values)))
 
 
 def cell_of(value: Any) -> str:
+    """A whole number is the same cell whether or not pandas has made it a float."""
+    if isinstance(value, str):
+        return value
+    value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, _LISTS):
         return ", ".join(map(cell_of, value))
-    return "" if value is None or (isinstance(value, float) and value != value) else str(value)
+    if value is None or type(value).__name__ in ("NAType", "NaTType") or value != value:
+        return ""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value).removesuffix(".0")
 
 
 def blank(rows: int) -> Texts:
-    return as_texts(pa.nulls(rows, pa.large_string()))
+    return as_texts([""] * rows)
 
 
-def _named_columns(values: Any, wanted: Sequence[str]) -> dict[str, Any] | None:
-    if (names := column_names(values)) is None:
-        return None
-    if not isinstance(values, list | tuple):
-        return {name: values[name] for name in names}
-    if set(names).isdisjoint(wanted):
-        raise DataError(f"The model reads {listed(wanted)}, but no record has any of them. Check the names.")
-    return {name: [row.get(name) for row in values] for name in wanted}  # A dict may leave out what is empty.
+def _are_records(values: Any) -> bool:
+    if not (isinstance(values, list | tuple) and values and isinstance(values[0], Mapping)):
+        return False
+    if not all(isinstance(record, Mapping) for record in values):
+        raise DataError("Some records are dicts and some are not. Pass every record in the same way.")
+    return True
 
 
-def _by_name(named: dict[str, Any], columns: Schema) -> Any:
-    missing = [name for name in columns.fields if name not in named]
-    if len(columns.fields) == 1 and (not missing or len(named) == 1):
-        return named.get(columns.text[0], next(iter(named.values())))
-    if not missing:
-        return _by_place([named[name] for name in columns.fields], columns)
-    if len(named) == 1 and (name := next(iter(named))) not in columns.features:
-        return _lone_texts(named[name], columns, columns.text.index(name) if name in columns.text else -1)
-    if len(missing) == len(columns.fields) == len(named):
-        if columns.fields != _placeholders(len(named)):
-            log.warning(f"Reading {listed(named)} as the model's {listed(columns.fields)}, in that order.")
-        return _by_place(list(named.values()), columns)
-    raise DataError(f"The model reads {listed(missing)}, but the frame has {listed(named)}. Add or rename a column.")
+def _cells_of_records(records: Sequence[Mapping[str, Any]], schema: Schema) -> list[Any]:
+    def column(name: str) -> list[Any]:
+        return [record.get(name) for record in records]
+
+    try:
+        return _bound(column, column_names(records) or (), schema, len(records))
+    except MissingColumnsError:
+        raise DataError(f"The model reads {listed(schema.text)}, but no record has any. Check the names.") from None
 
 
-def _lone_texts(values: Any, columns: Schema, place: int) -> Inputs:
-    """A model of documents also takes a whole one, as the field at `place`."""
-    if columns.paired:
-        raise DataError(f"This model reads two texts in each row ({listed(columns.text)}), but got one text.")
-    texts = as_texts(values)
-    cells = [blank(len(texts))] * len(columns.text)
-    cells[place] = texts
-    return _by_place(cells, columns)
+def _cells_of_frame(frame: Any, names: Names, schema: Schema) -> list[Any]:
+    if schema.nameless and len(names) == len(schema.fields) and set(names).isdisjoint(schema.fields):
+        return [frame[name] for name in names]
+    return _bound(frame.__getitem__, names, schema)
 
 
-def _by_place(cells: list[Any], columns: Schema) -> Inputs:
-    """Features may be left off."""
-    count = len(columns.text)
+def _bound(column: Callable[[str], Any], names: Names, schema: Schema, lone_records: int = 0) -> list[Any]:
+    """The cells of each field. One such as `doc.text` may lie inside the column `doc`."""
+    nested = {}
+    for path in set(schema.fields) - set(names):
+        if (outer := path.partition(".")[0]) in names:
+            objects = column(outer)
+            objects = objects.to_pylist() if hasattr(objects, "to_pylist") else objects
+            values = [field_at({outer: item}, path) for item in objects]
+            if any(value is not MISSING for value in values):
+                nested[path] = [None if value is MISSING else value for value in values]
+    binding = schema.bind([*names, *nested], lone=lone_records > 0)
+    return [[None] * lone_records if name is None else nested.get(name) or column(name) for name in binding.values()]
+
+
+def _by_place(cells: list[Any], schema: Schema) -> Inputs:
+    """Features may be left off. A model of documents also takes a whole one, as its last text."""
+    count = len(schema.text)
     if len(cells) == 1 < count:
-        return _lone_texts(cells[0], columns, -1)
-    if len(cells) not in (count, len(columns.fields)):
-        raise DataError(f"This model reads {listed(columns.fields)}, but each row has {len(cells)} values.")
+        if schema.paired:
+            raise DataError(f"This model reads two texts in each row ({listed(schema.text)}), but got one text.")
+        whole = as_texts(cells[0])
+        cells = [blank(len(whole))] * (count - 1) + [whole]
+    if len(cells) not in (count, len(schema.fields)):
+        raise DataError(f"This model reads {listed(schema.fields)}, but each row has {len(cells)} values.")
     texts = [as_texts(column) for column in cells[:count]]
-    features = [as_cells(column) for column in cells[count:]] or [blank(len(texts[0])) for _ in columns.features]
-    return assemble(columns, texts + features)
+    features = [as_cells(column) for column in cells[count:]] or [blank(len(texts[0])) for _ in schema.features]
+    return assemble(schema, texts + features)

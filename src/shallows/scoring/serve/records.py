@@ -8,7 +8,7 @@ from pydantic import ValidationError, WrapValidator
 
 from shallows.base.phrases import listed
 from shallows.base.schema import Schema
-from shallows.text.fields import cell_of
+from shallows.text.fields import cell_of, row_of
 
 
 def record_type(columns: Schema) -> Any:
@@ -32,7 +32,7 @@ def _as_row(columns: Schema, record: dict[str, Any] | list[Any] | str) -> tuple[
         if len(record) not in (len(columns.text), len(columns.fields)):
             raise ValueError(f"give one value for each of {listed(columns.fields)}")
         record = dict(zip(columns.fields, record, strict=False))
-    texts = [record[name] for name in columns.text if name in record]
-    if not texts or not all(isinstance(text, str | None) for text in texts):
+    row = row_of(record, columns)
+    if not all(isinstance(text, str | None) for text in row[: len(columns.text)]):
         raise ValueError(f"give a string for any of {listed(columns.text)}")
-    return tuple(cell_of(record.get(name)) for name in columns.fields)
+    return tuple(map(cell_of, row))
