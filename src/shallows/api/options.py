@@ -18,6 +18,7 @@ class TextOptions(TypedDict, total=False):
     """For whatever reads texts."""
 
     text: str | Sequence[str]
+    column: Mapping[str, str] | str | Sequence[str]
     format: Any
     encoding: str | None
     delimiter: str | None
@@ -31,14 +32,20 @@ class LabelOptions(TextOptions, total=False):
 
     label: str | Sequence[str]
     group: str | None
+    label_cells: Literal["names", "scores"] | None
+    label_separator: str | None
     exact_labels: bool | None
+    merge_labels: bool | None
+    verdict: str | None
     positive: str | float | None
 
 
 class TrainingOptions(LabelOptions, total=False):
     """For whatever learns from them."""
 
+    one_document: bool | None
     time: str | None
+    time_format: str | None
     feature: str | Sequence[str]
     weight: str | None
     task: str | None

@@ -10,6 +10,7 @@ import typer
 
 from shallows import __version__
 from shallows.base.errors import ShallowsError
+from shallows.cli.advice import message_of
 from shallows.cli.comparing import compare, demo, study
 from shallows.cli.help import GroupedCommand
 from shallows.cli.models import evaluate, export, shrink, train
@@ -50,7 +51,7 @@ def main() -> None:
     try:
         build_app()(prog_name="shallows")
     except ShallowsError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {message_of(error, sys.argv[1:])}", file=sys.stderr)
         sys.exit(2)
     except BrokenPipeError:
         # The reader has gone; without this, Python complains again as it flushes on exit.

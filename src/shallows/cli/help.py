@@ -6,7 +6,8 @@ from shallows.cli.parsing import StrictCommand
 
 # By keyword. An option in none of these is a common one, and comes first.
 _GROUPS = {
-    "Columns": ("text", "label", "feature", "group", "time", "weight", "task", "positive", "exact_labels"),
+    "Columns": ("text", "one_document", "column", "label", "feature", "group", "time", "time_format", "weight", "task"),
+    "Labels": ("label_cells", "label_separator", "exact_labels", "merge_labels", "verdict", "positive"),
     "Few labels": ("unlabelled", "teacher"),
     "Tuning": ("dev", "folds", "trials", "search", "seed"),
     "Filtering": ("also", "keep", "keep_above", "keep_top", "by", "per", "only"),
