@@ -11,7 +11,7 @@ import shallows
 from shallows.base.parts import Part
 from shallows.loading import register_kinds
 from shallows.models.model import scores_of
-from shallows.models.seen import seen_rows
+from shallows.models.seen import recognised
 from shallows.text.conversion import as_texts
 
 MODELS = sorted(Path(__file__).with_name("models").glob("*.safetensors"))
@@ -33,8 +33,8 @@ def test_its_filters_know_what_they_did():
     path = Path(__file__).with_name("models") / "scoped-three-labels.safetensors"
     model, then = shallows.load(path), json.loads(path.with_suffix(".json").read_text())
     assert scores_of(model, list(then["unfamiliar"])).unfamiliar.tolist() == list(then["unfamiliar"].values())
-    assert seen_rows(model.training_rows, as_texts(then["training_texts"])).all()
-    assert not seen_rows(model.training_rows, as_texts(then["inputs"])).any()
+    assert recognised(model.training_rows, as_texts(then["training_texts"])).all()
+    assert not recognised(model.training_rows, as_texts(then["inputs"])).any()
 
 
 def test_every_kind_of_part_has_a_saved_example():

@@ -1,5 +1,6 @@
 import numpy as np
 import pyarrow as pa
+import pytest
 from support import TOPICS, topics
 
 from shallows.data.loading import Reading, load_examples
@@ -68,8 +69,8 @@ def test_a_model_that_ignores_the_text_suspects_nothing(compare, tmp_path):
 
 def test_test_rows_that_are_also_development_rows_get_a_warning():
     train, held = examples(("lost card", "a"), ("late parcel", "b")), examples(("refund", "a"), ("courier", "b"))
-    (warning,) = audit(train, {"development": held, "test": held}).warnings
-    assert warning.startswith("2 of 2 test rows copy or nearly copy a development row")
+    found = audit(train, {"development": held, "test": held})
+    assert found.overlap == {"development": 0, "test": 2} and found.warnings[0].startswith("2 of 2 test rows")
 
 
 def test_the_score_without_quotations_of_training_stands_beside_the_headline(compare, tmp_path):
@@ -87,11 +88,15 @@ def test_the_score_without_quotations_of_training_stands_beside_the_headline(com
         assert f"{100 * truth['test']:.1f}" in shown
     board.save(tmp_path)
     assert "Any news? &gt; " + texts[0] in (tmp_path / "report.html").read_text()
-    assert "Every test row copies" in compare(train, test=quoting, models="bow").to_latex()
+    assert "No test row is new" in compare(train, test=quoting, models="bow").to_latex()
 
 
-def test_boilerplate_in_the_test_rows_is_no_leak():
-    stock = [("Out of the office until Monday", "a")] * 20
-    train = examples(*[(f"text {row}", "ab"[row % 2]) for row in range(60)], *stock)
-    found = audit(train, {"test": examples(*stock, ("new", "b"))})
-    assert (found.overlap, found.warnings, found.shared) == ({"test": 0}, (), [])
+def test_boilerplate_is_split_by_row_and_then_scored_apart(compare):
+    random = np.random.default_rng(0)
+    texts = [" ".join(f"w{n}" for n in row) for row in random.integers(0, 5000, (600, 12))]
+    labels = random.choice(["a", "b"], 600).tolist()
+    data = pa.table({"text": texts + ["Out of the office until Monday"] * 400, "label": labels + ["a"] * 400})
+    board = compare(data, models="bow")
+    (row,) = board.results["models"]
+    assert row["test"] == pytest.approx(0.7, abs=0.07) and row["test_new"] == pytest.approx(0.5, abs=0.1)
+    assert f"{100 * row['test_new']:.1f}% on the" in board.results["verdict"][0]

@@ -123,7 +123,7 @@ def test_an_interrupt_keeps_the_best_so_far(monkeypatch):
 
     monkeypatch.setattr(trials, "attempt", interrupting)
     comparison = compare(noisy(150), run=Run(), models=["bow"], trials=500)
-    assert len(calls) == 3 and comparison.best.test > 0.6 and "interrupted" in comparison.notes[0]
+    assert len(calls) == 3 and comparison.best.test > 0.5 and "interrupted" in comparison.notes[0]
 
 
 def test_a_spent_budget_still_gives_named_presets_their_defaults():

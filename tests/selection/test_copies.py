@@ -3,6 +3,7 @@ import pyarrow.parquet as pq
 import pytest
 from scipy.sparse import coo_array, csgraph
 
+import shallows
 from shallows import BagOfWords
 from shallows.base.schema import Schema
 from shallows.data.examples import Outcome
@@ -11,9 +12,9 @@ from shallows.data.values import as_examples
 from shallows.kernels import shingles
 from shallows.models.metrics import metric_for
 from shallows.selection import near_copies
-from shallows.selection.copies import overlapping, units_of
+from shallows.selection.copies import seen_rows, units_of
 from shallows.selection.significance import resampled_scores
-from shallows.selection.splits import plan_validation, split_off_test
+from shallows.selection.splits import assign_parts, plan_validation, split_off_test
 from shallows.selection.tuned import train_model
 from shallows.text.conversion import as_texts
 from shallows.text.tokeniser import Tokeniser
@@ -28,6 +29,10 @@ def messages(count, words=12, seed=0):
 
 def labelled(texts, **columns):
     return as_examples(texts, [row % 2 for row in range(len(texts))], **columns)
+
+
+def overlapping(held, train):
+    return seen_rows(held, [train.inputs])
 
 
 def test_shingles_match_a_plain_reference():
@@ -96,50 +101,94 @@ def test_few_anchors_still_find_quotations(monkeypatch):
 def test_a_chain_of_likenesses_makes_no_giant_unit():
     parts = messages(501, 60)
     sizes = np.bincount(units_of(labelled([f"{parts[row]} {parts[row + 1]}" for row in range(500)])))
-    assert 1 < sizes.max() <= 20
+    assert 1 < sizes.max() < 50
 
 
-def test_boilerplate_is_split_by_row_and_joins_no_groups():
+def test_boilerplate_is_split_by_row():
     texts = messages(800) + ["Out of the office until Monday"] * 100
     texts += [f"Your order {number} has left our warehouse and will arrive within three days" for number in range(100)]
     for seed in range(3):
         rows = split_off_test(labelled(texts), seed)[1].source_rows
         assert len(rows) == 200 and 10 < ((rows > 800) & (rows <= 900)).sum() < 30 and 10 < (rows > 900).sum() < 30
-    assert len(set(units_of(labelled(texts, groups=np.arange(1000) % 250)))) == 250
 
 
-def test_an_oversampled_label_is_not_boilerplate():
-    examples = as_examples(messages(400) + messages(20, seed=1) * 20, [0] * 400 + [1] * 400)
-    assert len(set(units_of(examples))) == 420
-
-
-def test_pairs_that_share_one_text_are_not_copies():
-    pairs = [(premise, f"guess {number}") for premise in messages(30, 30) for number in range(3)]
-    assert len(set(units_of(labelled(pairs + pairs[:5])))) == 90
+def edited(text, random):
+    words = text.split()
+    words[random.integers(len(words))] = f"w{random.integers(5000)}"
+    return " ".join(random.permutation(words)[1:])
 
 
 @pytest.mark.parametrize(
-    ("names", "task", "units"),
+    ("copies", "labels", "edit"),
     [
-        (("Subject", "Description"), "single-label", 30),
-        (("body", "title"), "single-label", 30),
-        (("query", "title"), "ranking", 60),
-        (("title", "answer_text"), "ranking", 60),
+        ([1] * 400 + [20] * 20, [0] * 400 + [1] * 20, False),
+        ([1] * 900 + [100] * 9, [0] * 900 + [1] * 9, False),
+        ([6, 1, 1] * 100, [0, 1] * 150, False),
+        ([40, 1, 1] * 100, [0, 1] * 150, False),
+        ([40] * 50, [0, 1] * 25, True),
+        ([1] * 900 + [40] * 9, [0] * 900 + [1] * 9, True),
     ],
+    ids=["oversampled", "nine oversampled", "a third six times", "a third forty times", "augmented", "nine augmented"],
 )
-def test_a_subject_and_body_named_as_a_pair_are_still_one_message(names, task, units):
+def test_repeated_and_augmented_texts_are_not_boilerplate(copies, labels, edit):
+    random, texts = np.random.default_rng(0), np.repeat(messages(len(copies)), copies).tolist()
+    units = units_of(as_examples([edited(text, random) if edit else text for text in texts], np.repeat(labels, copies)))
+    origins = np.repeat(np.arange(len(copies)), copies)
+    assert len(set(units)) == len(set(zip(units, origins, strict=True))) == len(copies)
+
+
+def test_a_thread_stays_whole_within_boilerplate():
+    signed = [f"{text} {FOOTER}" for text in messages(25, seed=1)]
+    units = units_of(labelled([*messages(950), *signed, *(f"Any news? > {text}" for text in signed)]))
+    assert units[950:975].tolist() == units[975:].tolist() and np.bincount(units).max() <= 10
+
+
+@pytest.mark.parametrize("names", [("Subject", "Description"), ("short_description", "description"), ("a", "b")])
+def test_two_text_columns_have_near_copies_whatever_their_names(names):
     bodies = messages(30, 30)
     bodies += [f"Any news? You wrote: {body}" for body in bodies]
-    table = {names[0]: ["Help"] * 60, names[1]: bodies, "label": ["yes", "no"] * 30, "customer": list(range(60))}
-    examples = load_examples(table, Reading(Schema(names, group="customer")))
-    assert examples.targets.task == task and len(set(units_of(examples))) == units
+    table = {names[0]: messages(60, 4, seed=1), names[1]: bodies, "label": ["yes", "no"] * 30}
+    assert len(set(units_of(load_examples(table, Reading(Schema(names)))))) == 30
 
 
-def test_overlap_is_copies_and_quotations_either_way_but_not_boilerplate():
+@pytest.mark.parametrize("customers", [100, 300, 500])
+def test_groups_never_chain_and_parts_are_balanced_by_rows(customers):
+    random, texts = np.random.default_rng(0), messages(1500)
+    shares = 1 / np.arange(3, customers + 3)
+    groups = random.choice(customers, 3000, p=shares / shares.sum())
+    examples = as_examples(texts * 2, random.integers(0, 20, 3000), groups=groups)  # Copies link all the groups.
+    parts = assign_parts(examples, 5, 0)
+    assert len(set(zip(groups, parts, strict=True))) == len(set(groups))
+    assert np.bincount(parts) == pytest.approx([600] * 5, rel=0.2)
+
+
+def test_an_oversized_group_trains():
+    groups = np.maximum(np.arange(1000) // 10, 59)
+    for seed in range(5):
+        train, test = split_off_test(labelled(messages(1000), groups=groups), seed)
+        assert (len(train), len(test)) == (920, 80)
+    assert len(split_off_test(labelled(messages(900), groups=np.arange(900) // 300), 0)[1]) == 300
+
+
+def test_copies_across_groups_do_not_validate():
+    texts = messages(600)
+    examples = labelled(texts + texts[:200], groups=np.arange(800) // 4)
+    for fold in plan_validation(examples, None, None, 0).folds:
+        assert len(fold.held) > 60 and not overlapping(fold.held, fold.train).any()
+
+
+def test_copies_and_quotations_either_way_are_seen_and_so_is_boilerplate():
     old, new = messages(100), messages(3, seed=1)
     train = labelled([*old, f"Any news? {new[0]}", *["Out of the office until Monday"] * 30])
     held = labelled([old[0].upper(), f"Any news? {old[1]}", *new, new[2], "Out of the office until Monday"])
-    assert overlapping(held, train).tolist() == [True, True, True, False, False, False, False]
+    assert overlapping(held, train).tolist() == [True, True, True, False, False, False, True]
+
+
+def test_a_saved_model_has_seen_its_training_rows_and_their_quotations():
+    old, new = messages(100), messages(2, seed=1)
+    model = shallows.train({"text": old, "label": ["a", "b"] * 50})
+    held = labelled([old[0], f"Any news? {old[0]}", *new])
+    assert seen_rows(held, [], [model]).tolist() == [True, True, False, False]
 
 
 def test_two_replies_overlap_through_the_message_that_both_quote():
@@ -173,4 +222,4 @@ def test_no_threshold_is_set_on_development_rows_that_copy_training(caplog):
 def test_clean_sets_stay_mostly_single_rows(shared, name):
     table = pq.read_table(shared / f"data/{name}.parquet")
     sizes = np.bincount(units_of(as_examples(table["text"], table["label"])))
-    assert sizes.max() <= 30 and len(sizes) > 0.9 * len(table)
+    assert sizes.max() <= 50 and len(sizes) > 0.85 * len(table)

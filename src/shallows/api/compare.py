@@ -68,8 +68,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
     outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
     others = {"test": test} if dev is None else {"development": dev, "test": test}
-    drawn_at_random = options.get("test") is None and train.times is None
-    audited = audit(train, others, run.threads, apart=["test"] if drawn_at_random else [])
+    audited = audit(train, others, run.threads, pile)
     for warning in audited.warnings:
         log.warning(warning)
     if folder is not None:

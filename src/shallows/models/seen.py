@@ -18,7 +18,7 @@ def sketch_rows(inputs: Inputs, threads: int = 1) -> KeyFilter:
     return KeyFilter.of(_row_keys(inputs, threads), bits_per_row)
 
 
-def seen_rows(sketch: KeyFilter, inputs: Inputs) -> NDArray[np.bool_]:
+def recognised(sketch: KeyFilter, inputs: Inputs) -> NDArray[np.bool_]:
     """Every training row, and a few others. Chance picks those, so the rest are a fair sample of the unseen."""
     return sketch.has(_row_keys(inputs, 1))
 

@@ -1,7 +1,7 @@
 """All that one run of `compare` has to tell."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from shallows.base.errors import SettingError
 from shallows.base.phrases import counted
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.summary import summarise
+from shallows.report import wording
 from shallows.selection.audit import Audit, Suspects, find_suspects
 from shallows.selection.lineup import BASELINE
 from shallows.selection.outside import over_real_labels
@@ -45,9 +46,16 @@ class Findings:
 
     @cached_property
     def new_scores(self) -> dict[str, float | None]:
-        """Each row's score on the test rows that copy no training row, where some do."""
+        """Each row's score on the test rows that resemble nothing that the models saw, where some do."""
         comparison, copied = self.comparison, self.audit.copied["test"]
         return {entry.name: comparison.score_without(entry, copied) for entry in comparison.entries}
+
+    @property
+    def new_rows_differ(self) -> bool:
+        """Whether leaving out the seen rows changes any score, as it is printed."""
+        shown = partial(wording.score, self.comparison.metric.name)
+        pairs = ((entry.test, self.new_scores[entry.name]) for entry in self.comparison.entries)
+        return any(new is not None and shown(new) != shown(test) for test, new in pairs)
 
     @cached_property
     def suspects(self) -> Suspects:

@@ -51,11 +51,11 @@ def board_sheet(findings: Findings) -> Sheet:
         f"{counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
         "difference on test, in brackets where it could be chance. Times are for one thread."
     )
-    if (copied := findings.audit.copied["test"]).all():
-        caption += " Every test row copies or nearly copies a training row."
-    elif copied.any():
-        rows = counted(int(copied.sum()), "row")
-        caption += f" New is the test score without the {rows} that training has a copy or near copy of."
+    if (seen := findings.audit.copied["test"]).all():
+        caption += " No test row is new: each resembles a text that the models or their teacher saw."
+    elif findings.new_rows_differ:
+        rows = counted(int(seen.sum()), "row")
+        caption += f" New is the test score without the {rows} like a text that the models or their teacher saw."
     if metric.name in (*RANKED, *CURVES, "f1"):
         targets = comparison.test.targets
         caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."
@@ -84,7 +84,7 @@ def _row(entry: Entry, findings: Findings) -> Row:
     new = {"new": figure(findings.new_scores[entry.name], partial(wording.score, metric))}
     cells = {
         "dev": figure(entry.dev, lambda dev: wording.score(metric, dev)),
-        **({} if findings.new_scores[comparison.best.name] is None else new),
+        **(new if findings.new_rows_differ else {}),
         "test": wording.score(metric, entry.test),
         "95% interval": wording.span(metric, entry.interval),
         "vs best": "" if best else f"({difference})" if entry.tied_on_test else difference,

@@ -23,7 +23,7 @@ def verdict(findings: Findings, saved: Entry) -> list[str]:
     units = resampled_units(comparison.metric, comparison.test, best.outcome)
     unit = "row" if units == len(comparison.test) else "group"
     return [
-        f"{best.name} is the best on validation, with a test {name} of {score}{_without_copies(findings)}.",
+        f"{best.name} is the best on validation, with a test {name} of {score}{_on_new_rows(findings)}.",
         f"The 95% interval, from {counted(units, f'test {unit}')}, is "
         f"{wording.span(metric, best.interval)}{_caveat(best, units, unit)}. {_baseline(comparison)}".rstrip(),
         _why_saved(saved, comparison),
@@ -34,12 +34,14 @@ def verdict(findings: Findings, saved: Entry) -> list[str]:
     ]
 
 
-def _without_copies(findings: Findings) -> str:
-    comparison, copied = findings.comparison, findings.audit.copied["test"]
-    if (score := findings.new_scores[comparison.best.name]) is None:
-        return ", but every test row copies a training row" if copied.any() else ""
-    figure, rows = wording.score_with_unit(comparison.metric.name, score), counted(int(copied.sum()), "test row")
-    return f", or {figure} without the {rows} that training has a copy or near copy of"
+def _on_new_rows(findings: Findings) -> str:
+    comparison, seen = findings.comparison, findings.audit.copied["test"]
+    if seen.all():
+        return ", but no test row is new: each resembles a text that the models or their teacher saw"
+    if not findings.new_rows_differ or (score := findings.new_scores[comparison.best.name]) is None:
+        return ""
+    figure, rows = wording.score_with_unit(comparison.metric.name, score), counted(int((~seen).sum()), "new row")
+    return f", or {figure} on the {rows}, unlike any text that the models saw"
 
 
 def _caveat(best: Entry, units: int, unit: str) -> str:

@@ -1,7 +1,7 @@
 """What is wrong with the data: shared texts, contradictory labels, imbalance, and labels that look mistaken."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,9 +10,11 @@ import numpy as np
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.models.metrics.labels import padded
 from shallows.models.metrics.metric import ratio
+from shallows.models.model import Model
 from shallows.selection.alignment import spelled
-from shallows.selection.copies import overlapping, text_prints
+from shallows.selection.copies import seen_rows, text_prints
 from shallows.selection.giveaways import giveaway_warnings
+from shallows.text.inputs import Inputs
 
 _IMBALANCE = 3  # The commonest label's rows for each row of the rarest.
 _MOST_LISTED = 30
@@ -30,8 +32,9 @@ class Repeat(NamedTuple):
 
 @dataclass(frozen=True)
 class Audit:
-    """`copied` marks the rows of each other split that copy or nearly copy a training row. `conflicting` counts the
-    texts with several labels. `shared` and `conflicts` list the most repeated of each.
+    """`copied` marks the rows of each other split that resemble what the models saw before they were scored on it.
+
+    `conflicting` counts the texts with several labels. `shared` and `conflicts` list the most repeated of each.
     """
 
     copied: dict[str, np.ndarray]
@@ -54,13 +57,16 @@ class Suspects:
     confidence: np.ndarray | None
 
 
-def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1, apart: Collection[str] = ()) -> Audit:
-    """`others` are the held-out splits by name, aligned to the training labels.
-
-    Those `apart` were split off with their copies, so they need no search.
-    """
+def audit(
+    train: Examples,
+    others: Mapping[str, Examples],
+    threads: int = 1,
+    unlabelled: Inputs | None = None,
+    teachers: Sequence[Model] = (),
+) -> Audit:
+    """`others` are the held-out splits by name, in the order of their use, and aligned to the training labels."""
     splits = {"training": train, **others}
-    prints = {name: text_prints(split, threads) for name, split in splits.items()}
+    prints = {name: text_prints(split.inputs, threads) for name, split in splits.items()}
     distinct, counts = np.unique(np.concatenate(list(prints.values())), return_counts=True)
     repeated = distinct[counts > 1][np.argsort(-counts[counts > 1], kind="stable")]
     labelled: set[tuple[int, str]] = set()
@@ -69,18 +75,16 @@ def audit(train: Examples, others: Mapping[str, Examples], threads: int = 1, apa
         labelled.update(zip(prints[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
     label_counts = Counter(text for text, _ in labelled)
     conflicts = repeated[[label_counts[text] > 1 for text in repeated.tolist()]]
-    copied = {
-        name: np.zeros(len(split), np.bool_) if name in apart else overlapping(split, train, threads)
-        for name, split in others.items()
-    }
+    seen, copied = [train.inputs] if unlabelled is None else [train.inputs, unlabelled], {}
+    for name, split in others.items():
+        copied[name] = seen_rows(split, seen, teachers, threads)
+        seen.append(split.inputs)
     leaked = np.concatenate([prints[name][rows] for name, rows in copied.items()])
     shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
     warnings = [_imbalance(train.targets), *(train.intake.advice if train.intake else ())]
     warnings += giveaway_warnings(train)
     for name, split in others.items():
         warnings += [_leak(name, copied[name]), _unseen(name, split.targets, len(train.targets.labels))]
-    if "development" in others:
-        warnings.append(_leak("test", overlapping(others["test"], others["development"], threads), "development"))
     listed = (_repeats(texts[:_MOST_LISTED], splits, prints) for texts in (shared, conflicts))
     return Audit(copied, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
 
@@ -147,11 +151,13 @@ def _imbalance(targets: Targets) -> str | None:
     )
 
 
-def _leak(name: str, copied: np.ndarray, other: str = "training") -> str | None:
+def _leak(name: str, copied: np.ndarray) -> str | None:
     if copied.mean() <= _NOTABLE_OVERLAP:
         return None
-    count = f"{copied.sum():,} of {len(copied):,} {name} rows"
-    return f"{count} copy or nearly copy a {other} row, which can flatter any score that counts them."
+    return (
+        f"{copied.sum():,} of {len(copied):,} {name} rows copy or nearly copy a text that the models or their teacher "
+        "saw. A score that counts them is no guide to new texts."
+    )
 
 
 def _unseen(name: str, targets: Targets, known: int) -> str | None:

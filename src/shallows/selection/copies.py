@@ -1,20 +1,86 @@
-"""Which rows belong together: copies, near copies and groups. Boilerplate recurs in new data, so it links nothing."""
+"""Which rows resemble each other. A split keeps them together where it can, and `seen_rows` checks what is left."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from shallows.base.ragged import Indices
 from shallows.base.threads import parallel_map
-from shallows.data.examples import Examples
-from shallows.data.prose import is_heading_and_body
+from shallows.data.examples import Examples, Targets
 from shallows.kernels.shingles import join_sets
-from shallows.selection.near_copies import longest_thread, near_copies
-from shallows.text.inputs import Pairs, Texts
+from shallows.models.model import Model
+from shallows.models.seen import recognised
+from shallows.selection.near_copies import LONG_THREAD, largest_family, near_copies
+from shallows.text.inputs import Inputs, Texts
 from shallows.text.tokeniser import Tokeniser
 
-_BOILERPLATE = 6  # Times as many copies as the usual text has.
-_FEWEST_TEXTS_OF_LABEL = 10
+_USUAL_QUANTILE = 0.9
+
+
+def seen_rows(held: Examples, texts: Sequence[Inputs], models: Sequence[Model] = (), threads: int = 1) -> np.ndarray:
+    """Whether each held-out row resembles any of `texts`, or a row that one of the saved `models` trained on."""
+    known = np.zeros(len(held), np.bool_)
+    for model in models:
+        if model.training_rows is not None:
+            known |= recognised(model.training_rows, held.inputs)
+    if known.all() or not (texts or known.any()):
+        return known
+    return with_whole_queries(resembling(held.inputs, [*texts, held.inputs.take(np.flatnonzero(known))], threads), held)
+
+
+def with_whole_queries(marked: np.ndarray, examples: Examples) -> np.ndarray:
+    """In a ranking, a query's candidates are judged together, so one marked row marks them all."""
+    if examples.targets.task != "ranking" or examples.groups is None:
+        return marked
+    return np.isin(examples.groups, examples.groups[marked])
+
+
+def resembling(rows: Inputs, others: Sequence[Inputs], threads: int = 1) -> np.ndarray:
+    """Whether each row is a copy or near copy of any of the `others`."""
+    firsts, codes, (quoted, quoting) = _likenesses([*others, rows], threads)
+    start = len(codes) - len(rows)
+    marked = firsts < start
+    for _ in range(2):  # Two replies may be linked only by the message that both quote.
+        marked[np.concatenate([quoted[marked[quoting]], quoting[marked[quoted]]])] = True
+    return marked[codes[start:]]
+
+
+def with_units(examples: Examples, threads: int = 1) -> Examples:
+    return replace(examples, units=units_of(examples, threads)) if examples.units is None else examples
+
+
+def units_of(examples: Examples, threads: int = 1) -> Indices:
+    """A number for each family of copies and near copies. Boilerplate recurs in new data, so it is broken up."""
+    if examples.units is not None:
+        return examples.units
+    firsts, codes, links = _likenesses([examples.inputs], threads)
+    texts = len(firsts)
+    # The bound keeps a chain of slight likenesses from joining most of the rows.
+    families = join_sets(*links, texts, largest_family(texts))[codes]
+    threads_within = texts + join_sets(*links, texts, LONG_THREAD)[codes].astype(np.int64)
+    own = 2 * texts + np.arange(len(codes))
+    pieces = np.where(np.bincount(codes)[codes] > LONG_THREAD, own, threads_within)
+    units = np.where(_is_boilerplate(families, strata(examples.targets)), pieces, families)
+    return np.unique(units, return_inverse=True)[1]
+
+
+def strata(targets: Targets) -> Indices:
+    """A class for each row, whatever the task."""
+    if targets.task == "single-label":
+        return targets.values
+    if targets.task == "multi-label":  # By each row's rarest label.
+        return targets.values[:, np.argsort(targets.counts(), kind="stable")].argmax(axis=1)
+    if targets.task == "regression":
+        bands = min(10, len(targets.values) // 20 + 1)
+        return np.argsort(np.argsort(targets.values, kind="stable")) * bands // len(targets.values)
+    return np.zeros(len(targets.values) if targets.offsets is None else len(targets.offsets) - 1, np.int64)
+
+
+def text_prints(inputs: Inputs, threads: int = 1) -> np.ndarray:
+    """Equal numbers for inputs that tokenise alike."""
+    return np.concatenate(parallel_map(fingerprints, inputs.joined().blocks(), threads))
 
 
 def fingerprints(block: Texts) -> np.ndarray:
@@ -26,81 +92,20 @@ def fingerprints(block: Texts) -> np.ndarray:
     return np.diff(np.append(np.uint64(0), np.cumsum(terms))[offsets])
 
 
-def text_prints(examples: Examples, threads: int = 1) -> np.ndarray:
-    """Equal numbers for inputs that tokenise alike."""
-    return np.concatenate(parallel_map(fingerprints, examples.inputs.joined().blocks(), threads))
-
-
-def with_units(examples: Examples, threads: int = 1) -> Examples:
-    return replace(examples, units=units_of(examples, threads)) if examples.units is None else examples
-
-
-def units_of(examples: Examples, threads: int = 1) -> Indices:
-    """A number for each set of rows that a split keeps together, and that an interval resamples as one."""
-    if examples.units is not None:
-        return examples.units
-    rows = len(examples)
-    _, firsts, codes = np.unique(text_prints(examples, threads), return_index=True, return_inverse=True)
-    boilerplate = _boilerplate(examples, codes, firsts)
-    quoted, quoting = _near_copies([examples], firsts, boilerplate, threads)
-    # A bound on the sets keeps a chain of slight likenesses from joining most of the rows.
-    sets = join_sets(codes[quoted], codes[quoting], len(firsts), 2 * longest_thread(len(firsts)))
-    units = np.where(boilerplate[codes], rows + np.arange(rows), sets[codes])
-    if examples.groups is not None:
-        groups = 2 * rows + examples.groups
-        items = int(groups.max()) + 1
-        units = join_sets(units, groups, items, items)[units]
-    return np.unique(units, return_inverse=True)[1]
-
-
-def overlapping(held: Examples, train: Examples, threads: int = 1) -> np.ndarray:
-    """Whether each held row is a copy or near copy of a training row. Boilerplate is neither."""
-    prints = np.concatenate([text_prints(train, threads), text_prints(held, threads)])
+def _likenesses(parts: Sequence[Inputs], threads: int) -> tuple[Indices, Indices, tuple[Indices, Indices]]:
+    """Each distinct text's first row, each row's text, and the pairs of texts that are near copies."""
+    prints = np.concatenate([text_prints(part, threads) for part in parts])
     _, firsts, codes = np.unique(prints, return_index=True, return_inverse=True)
-    trained = firsts < len(train)
-    boilerplate = np.zeros(len(firsts), np.bool_)
-    boilerplate[trained] = _boilerplate(train, (np.cumsum(trained) - 1)[codes[: len(train)]], firsts[trained])
-    quoted, quoting = (codes[rows] for rows in _near_copies([train, held], firsts, boilerplate, threads))
-    copied = trained.copy()
-    for _ in range(2):  # Two replies may be linked only by the message that both quote.
-        copied[np.concatenate([quoted[copied[quoting]], quoting[copied[quoted]]])] = True
-    rows = (copied & ~boilerplate)[codes[len(train) :]]
-    if held.targets.task == "ranking" and held.groups is not None:  # A query's candidates are judged together.
-        return np.isin(held.groups, held.groups[rows])
-    return rows
+    quoted, quoting = near_copies([part.joined() for part in parts], firsts[codes] == np.arange(len(codes)), threads)
+    return firsts, codes, (codes[quoted], codes[quoting])
 
 
-def boilerplate_rows(examples: Examples) -> np.ndarray:
-    _, firsts, codes = np.unique(text_prints(examples), return_index=True, return_inverse=True)
-    return _boilerplate(examples, codes, firsts)[codes]
-
-
-def _boilerplate(examples: Examples, codes: Indices, firsts: Indices) -> np.ndarray:
-    """Whether each distinct text has far more copies than is usual. Oversampling a label repeats all of its texts."""
-    copies = np.bincount(codes)
-    usual = np.full(len(copies), np.median(copies))
-    if examples.targets.exclusive:
-        labels = examples.targets.values[firsts]
-        for label in np.unique(labels[copies >= _BOILERPLATE]):
-            if (own := labels == label).sum() >= _FEWEST_TEXTS_OF_LABEL:
-                usual[own] = np.median(copies[own])
-    return copies >= _BOILERPLATE * usual
-
-
-def _shares_texts_by_design(examples: Examples) -> bool:
-    """Pairs repeat a question or a premise, but a subject and a body repeat only where one message quotes another."""
-    inputs = examples.inputs
-    return isinstance(inputs, Pairs) and (
-        examples.targets.task == "ranking" or not is_heading_and_body(inputs.names[:2])
-    )
-
-
-def _near_copies(
-    parts: list[Examples], firsts: Indices, boilerplate: np.ndarray, threads: int
-) -> tuple[Indices, Indices]:
-    """Among the first rows of the distinct texts."""
-    if _shares_texts_by_design(parts[0]):
-        return np.zeros(0, np.int64), np.zeros(0, np.int64)
-    counts = np.zeros(sum(map(len, parts)), np.int64)
-    counts[firsts] = np.where(boilerplate, longest_thread(len(firsts)) + 1, 1)
-    return near_copies([part.inputs.joined() for part in parts], counts, threads)
+def _is_boilerplate(families: Indices, classes: Indices) -> np.ndarray:
+    """Whether each row's family is far larger than is usual in its class. Oversampling enlarges all of them alike."""
+    _, firsts, codes, sizes = np.unique(families, return_index=True, return_inverse=True, return_counts=True)
+    # Kept whole, a family of this size would sway a score on a fifth of the rows as much as chance does.
+    large = max(math.sqrt(len(sizes) / 5), LONG_THREAD)
+    usual, classes = np.ones(len(sizes)), classes[firsts]
+    for label in np.unique(classes[sizes > large]):
+        usual[classes == label] = np.quantile(sizes[classes == label], _USUAL_QUANTILE, method="lower")
+    return (sizes > large * usual)[codes]

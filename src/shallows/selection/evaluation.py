@@ -10,8 +10,8 @@ from shallows.data.examples import Examples
 from shallows.models.metrics.answers import clearly_short
 from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model, scores_of
-from shallows.models.seen import seen_rows, share_seen
-from shallows.selection.copies import boilerplate_rows
+from shallows.models.seen import recognised, share_seen
+from shallows.selection.copies import seen_rows
 from shallows.selection.thresholds import refused_shares, thresholds_by_label
 
 _HARMLESS_SHARE = 0.01
@@ -28,7 +28,7 @@ def evaluate_model(model: Model, truth: Examples, threads: int) -> dict[str, Any
     if model.training_rows is None:
         return summary
     rows = unseen_rows(model, truth)
-    share = share_seen(model.training_rows, len(rows) / len(truth))
+    share = share_seen(model.training_rows, float(np.mean(~recognised(model.training_rows, truth.inputs))))
     if share > _HARMLESS_SHARE:
         advice = "Go by the unseen rows." if len(rows) else "Evaluate it on other rows."
         log.warning(f"{truth.source}: the model was trained on {share:.1%} of these rows, which flatters it. {advice}")
@@ -41,21 +41,5 @@ def evaluate_model(model: Model, truth: Examples, threads: int) -> dict[str, Any
 
 
 def unseen_rows(model: Model, examples: Examples) -> Indices:
-    """All of them, for a model that keeps no sketch. Rows that a split or a ranking keeps together go together."""
-    if model.training_rows is None:
-        return np.arange(len(examples))
-    seen = seen_rows(model.training_rows, examples.inputs)
-    if seen.any() and not seen.all():
-        seen = _with_boilerplate_in_proportion(seen, boilerplate_rows(examples))
-    for sets in examples.units, examples.groups if examples.targets.task == "ranking" else None:
-        if sets is not None:
-            seen = np.isin(sets, sets[seen])
-    return np.flatnonzero(~seen)
-
-
-def _with_boilerplate_in_proportion(seen: np.ndarray, boilerplate: np.ndarray) -> np.ndarray:
-    """New rows repeat a stock text too, so its rows count as seen only as often as the others are."""
-    rows, fair = np.flatnonzero(seen & boilerplate), seen.copy()
-    share = seen[~boilerplate].mean()
-    fair[rows] = np.diff(np.round(share * np.arange(len(rows) + 1))) > 0
-    return fair
+    """All of them, for a model that keeps no sketch."""
+    return np.flatnonzero(~seen_rows(examples, [], [model]))

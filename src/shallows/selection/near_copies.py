@@ -1,11 +1,13 @@
-"""Which texts nearly copy or quote each other, in time that grows with the number of words.
+"""Which texts quote each other, or are edits of each other.
 
-Each text names a few of its shingles, evenly spaced, as anchors. Another text that holds most of them holds most
-of that text. An anchor that many texts hold is a footer, a template or a turn of phrase, and shows nothing.
+Each text names a few of its pieces, evenly spaced, as anchors. Another text that holds most of them holds most of
+that text. Runs of words (shingles) show a quotation, and single words an edit. An anchor that many texts hold is a
+footer, a template or a common word, and shows nothing.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,88 +17,118 @@ from shallows.kernels.shingles import find_keys, place_keys, shingle
 from shallows.text.inputs import Texts
 from shallows.text.tokeniser import Tokeniser
 
-_ALL_ANCHORS = 2_000_000  # Shared among the texts, to bound memory.
+Pieces = Callable[[Texts], tuple[np.ndarray, Indices]]
+
+LONG_THREAD = 10  # Texts.
+_ALL_ANCHORS, _ALL_PAIRS = 2_000_000, 3_000_000  # Shared among the texts, to bound time and memory.
 _FEWEST_ANCHORS, _MOST_ANCHORS = 2, 32  # For one text.
-_FEWEST_SHARED_ANCHORS = 3
+_TEXTS_AT_ONCE = 2000
+_MOST = 2 / 3
+_FEWEST_SHINGLES, _FEWEST_WORDS = 3, 4  # Shared, for a likeness to be more than chance.
 _MOST_QUOTERS_OF_PHRASE = 3  # A text of one shingle that more texts hold is something that people say.
-_COPIED_SHARE, _FEWEST_COPIED_SHINGLES = 0.5, 7
 _PASSAGE_SHINGLES = 30  # So long a passage is a quotation, however little of either text it is.
 
 
-def longest_thread(texts: int) -> int:
+class _Anchors(NamedTuple):
+    """For each text: how many anchors it has, how many of those are `rare`, and the pieces that each stands for."""
+
+    distinct: Indices
+    rare: Indices
+    spacing: np.ndarray
+
+
+def largest_family(texts: int) -> int:
     """How many texts may share a passage before it counts as a template, which new texts will have too."""
-    return min(max(texts // 100, 10), 30)
+    affordable = max(_ALL_PAIRS // max(texts, 1), 3 * LONG_THREAD)
+    return int(np.clip(2 * math.sqrt(texts), LONG_THREAD, affordable))
 
 
-def near_copies(parts: Sequence[Texts], counts: Indices, threads: int = 1) -> tuple[Indices, Indices]:
-    """Pairs of rows, closest first, in which the second holds much of the first. Rows run on through `parts`.
-
-    `counts` says how many texts each row stands for. A row that stands for none is passed over.
-    """
-    texts = int(np.count_nonzero(counts))
-    keys, anchors, shingles = _anchors(
-        parts, min(max(_ALL_ANCHORS // len(counts), _FEWEST_ANCHORS), _MOST_ANCHORS), threads
-    )
-    table = np.zeros(2 * len(keys) + 1, np.uint64)
-    named = _incidence(place_keys(keys, table), offsets_of(anchors), len(table))
-    held, rare = _holders(parts, counts, table, longest_thread(texts), threads)
-    shared = (named @ held.T).tocoo()
-    others = (shared.row != shared.col) & (counts[shared.row] > 0)
-    first, second, found = shared.row[others], shared.col[others], shared.data[others]
-
-    distinct = np.diff(named.indptr)[first]
-    share = found / (named @ rare)[first]
-    copied = found * shingles[first] / anchors[first]
-    whole = (found == distinct) & ((found > 1) | (np.bincount(first)[first] <= _MOST_QUOTERS_OF_PHRASE))
-    mostly = (share == 1) | (share >= _COPIED_SHARE) & (copied >= _FEWEST_COPIED_SHINGLES)
-    partly = (found >= _FEWEST_SHARED_ANCHORS) & (mostly | (copied >= _PASSAGE_SHINGLES))
-    close = np.flatnonzero(whole | partly)
-    close = close[np.argsort(-(share * copied)[close], kind="stable")]
-    return first[close].astype(np.int64), second[close].astype(np.int64)
-
-
-def _blocks(parts: Sequence[Texts]) -> Iterator[Texts]:
-    return (block for part in parts for block in part.blocks())
+def near_copies(parts: Sequence[Texts], wanted: np.ndarray, threads: int = 1) -> tuple[Indices, Indices]:
+    """Pairs of the `wanted` rows, closest first. Rows run on through `parts`."""
+    most = min(max(_ALL_ANCHORS // max(len(wanted), 1), _FEWEST_ANCHORS), _MOST_ANCHORS)
+    pairs = _pairs(parts, wanted, _shingles, _quotes, most, threads)
+    if most >= _FEWEST_WORDS:
+        pairs = np.concatenate([pairs, _pairs(parts, wanted, _words, _edits, most, threads)], axis=1)
+    return pairs[0], pairs[1]
 
 
 def _shingles(block: Texts) -> tuple[np.ndarray, Indices]:
     return shingle(*block.tokens(Tokeniser()))
 
 
-def _anchors(parts: Sequence[Texts], most: int, threads: int) -> list[np.ndarray]:
-    """The anchors' keys; and for each text, its numbers of anchors and of shingles."""
-
-    def choose(block: Texts) -> tuple[np.ndarray, Indices, Indices]:
-        keys, offsets = _shingles(block)
-        shingles = np.diff(offsets)
-        anchors = np.minimum(shingles, most)
-        text = np.repeat(np.arange(len(block)), anchors)
-        number = np.arange(len(text)) - offsets_of(anchors)[text]
-        return keys[offsets[text] + (2 * number + 1) * shingles[text] // (2 * anchors[text])], anchors, shingles
-
-    return [np.concatenate(column) for column in zip(*ordered_map(choose, _blocks(parts), threads), strict=True)]
+def _words(block: Texts) -> tuple[np.ndarray, Indices]:
+    tokens = block.tokens(Tokeniser())
+    return tokens.hashes | np.uint64(1), tokens.offsets  # Zero marks a table's empty slot.
 
 
-def _holders(parts: Sequence[Texts], counts: Indices, table: np.ndarray, most: int, threads: int) -> tuple[Any, Any]:
-    """A matrix of which texts hold which rare anchors, and whether each slot's anchor is rare."""
+def _quotes(first: Indices, second: Indices, found: Indices, anchors: _Anchors) -> np.ndarray:
+    """Whether the second text holds all of the first, most of it, or a long passage."""
+    distinctive = (found > 1) | (np.bincount(first)[first] <= _MOST_QUOTERS_OF_PHRASE)
+    whole = (found == anchors.distinct[first]) & distinctive
+    mostly = found >= _MOST * anchors.rare[first]
+    passage = found * anchors.spacing[first] >= _PASSAGE_SHINGLES
+    return whole | (found >= _FEWEST_SHINGLES) & (mostly | passage)  # type: ignore[no-any-return]
+
+
+def _edits(first: Indices, second: Indices, found: Indices, anchors: _Anchors) -> np.ndarray:
+    """Whether two texts share most of the rare words of each."""
+    return found >= np.maximum(_MOST * np.maximum(anchors.rare[first], anchors.rare[second]), _FEWEST_WORDS)  # type: ignore[no-any-return]
+
+
+def _pairs(
+    parts: Sequence[Texts], wanted: np.ndarray, pieces: Pieces, alike: Callable[..., Any], most: int, threads: int
+) -> Indices:
+    """Two rows of text numbers: the pairs that are `alike`, given how many of the first's anchors the second holds."""
+
+    def choose(block: Texts) -> tuple[np.ndarray, Indices, np.ndarray]:
+        keys, offsets = pieces(block)
+        lengths = np.diff(offsets)
+        counts = np.minimum(lengths, most)
+        text = np.repeat(np.arange(len(block)), counts)
+        number = np.arange(len(text)) - offsets_of(counts)[text]
+        places = offsets[text] + (2 * number + 1) * lengths[text] // (2 * counts[text])
+        return keys[places], counts, lengths / np.maximum(counts, 1)
+
+    def compare(start: int) -> Indices:
+        shared = (named[start : start + _TEXTS_AT_ONCE] @ holders).tocoo()
+        first = shared.row + start
+        possible = (shared.data >= fewest[first]) & (first != shared.col)
+        triples = np.stack([first[possible], shared.col[possible], shared.data[possible]], dtype=np.int64)
+        return triples[:, alike(*triples, anchors)]  # type: ignore[no-any-return]
+
+    blocks = (block for part in parts for block in part.blocks())
+    keys, counts, spacing = map(np.concatenate, zip(*ordered_map(choose, blocks, threads), strict=True))
+    table = np.zeros(2 * len(keys) + 1, np.uint64)
+    named = _incidence(place_keys(keys, table), offsets_of(counts), len(table))
+    holders, rare = _holders(parts, wanted, pieces, table, threads)
+    anchors = _Anchors(np.diff(named.indptr), named @ rare, spacing)
+    fewest = np.where(wanted, np.minimum(anchors.distinct, 2), most + 1).astype(np.int8)  # Spares most of the work.
+    triples = np.hstack(list(ordered_map(compare, range(0, len(wanted) or 1, _TEXTS_AT_ONCE), threads)))
+    first, _, found = triples
+    return triples[:2, np.lexsort((-found, -found / anchors.rare[first]))]
+
+
+def _holders(parts: Sequence[Texts], wanted: np.ndarray, pieces: Pieces, table: np.ndarray, threads: int) -> Any:
+    """A matrix of which rare anchors are held by which texts, and whether each slot's anchor is rare."""
     from scipy import sparse
 
     def find(block: Texts) -> Any:
-        return _incidence(*find_keys(*_shingles(block), table), len(table))
+        return _incidence(*find_keys(*pieces(block), table), len(table))
 
-    holders, kept, start = np.zeros(len(table), np.int32), [], 0
-    for held in ordered_map(find, _blocks(parts), threads):
-        weights = np.repeat(counts[start : start + held.shape[0]], np.diff(held.indptr)).astype(np.int32)
-        np.add.at(holders, held.indices, weights)
+    most, totals = largest_family(int(wanted.sum())), np.zeros(len(table), np.int32)
+    kept, start = [], 0
+    for held in ordered_map(find, (block for part in parts for block in part.blocks()), threads):
+        counted = np.repeat(wanted[start : start + held.shape[0]], np.diff(held.indptr))
+        np.add.at(totals, held.indices, counted.astype(np.int32))
         # Dropping what is already common bounds the memory by the number of anchors.
-        held.data[(weights == 0) | (holders[held.indices] > most)] = 0
+        held.data[~counted | (totals[held.indices] > most)] = 0
         held.eliminate_zeros()
         kept.append(held.copy())
         start += held.shape[0]
-    held, rare = sparse.vstack(kept, format="csr"), holders <= most
+    held, rare = sparse.vstack(kept, format="csr"), totals <= most
     held.data *= rare[held.indices]
     held.eliminate_zeros()
-    return held, rare
+    return held.T.tocsr(), rare
 
 
 def _incidence(slots: np.ndarray, offsets: Indices, width: int) -> Any:

@@ -37,7 +37,7 @@ def resampled_units(metric: Metric, truth: Examples, outcome: Outcome) -> int:
 
 def _tallies(metric: Metric, truth: Examples, outcomes: Sequence[Outcome]) -> list[Any]:
     tallies = [metric.tally(truth, outcome) for outcome in outcomes]
-    groups = truth.groups if truth.units is None else truth.units
+    groups = truth.units if truth.groups is None else truth.groups
     return tallies if groups is None or metric.name in RANKED else _by_group(tallies, groups)
 
 

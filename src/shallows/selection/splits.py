@@ -1,6 +1,8 @@
-"""Seeded, stratified splits in which copies and groups stay together; or, for rows with times, splits by time."""
+"""Seeded, stratified splits in which groups, or else copies, stay together; or, for rows with times, splits by time."""
 
 import math
+import operator
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -10,7 +12,7 @@ from shallows.base.errors import DataError, SettingError
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
 from shallows.data.examples import Examples, Targets
-from shallows.selection.copies import overlapping, units_of, with_units
+from shallows.selection.copies import seen_rows, strata, units_of, with_units, with_whole_queries
 
 _PARTS = 5
 _ENOUGH_HELD_OUT = 5000  # Rows; accuracy on them is good to about half a point.
@@ -37,16 +39,33 @@ class Validation:
 
 
 def assign_parts(examples: Examples, parts: int, seed: int) -> Indices:
-    """A part for each row. The only rows of their label get none, so that every model can learn it."""
-    units, by_row = np.unique(units_of(examples), return_inverse=True)[1], _strata(examples.targets)
-    strata, width = by_row[np.unique(units, return_index=True)[1]], by_row.max(initial=0) + 1
-    holders = np.bincount(np.unique(units * width + by_row) % width)  # A group can hold rows of many strata.
+    """A part for each row. An oversized group gets none, and nor do the only rows of a label: those always train."""
+    together, by_row = units_of(examples) if examples.groups is None else examples.groups, strata(examples.targets)
+    _, firsts, sets, sizes = np.unique(together, return_index=True, return_inverse=True, return_counts=True)
+    classes, width = by_row[firsts], by_row.max(initial=0) + 1
+    holders = np.bincount(np.unique(sets * width + by_row) % width)  # A group can hold rows of many classes.
+    oversized = sizes > len(examples) / parts + np.quantile(sizes, 0.5, method="lower")
     random = np.random.default_rng(seed % (1 << 64))
-    order = np.lexsort((random.random(len(strata)), strata))
-    order = order[holders[strata[order]] > 1]
-    assigned = np.full(len(strata), _NEVER_HELD_OUT, np.int64)
-    assigned[order] = np.arange(len(order)) % parts
-    return assigned[units]
+    order = np.lexsort((random.random(len(sizes)), classes, -sizes))
+    order = order[((holders[classes] > 1) & ~oversized)[order]]
+    assigned = np.full(len(sizes), _NEVER_HELD_OUT, np.int64)
+    used = min(parts, len(order))
+    assigned[order] = random.permutation(used)[_deal(sizes[order], classes[order], used)]
+    return assigned[sets]
+
+
+def _deal(sizes: Indices, classes: Indices, parts: int) -> list[int]:
+    """Each set in turn goes to the part that has the least share of its class and of all rows."""
+    of_class, of_all = sizes / np.bincount(classes, sizes)[classes], sizes / sizes.sum()
+    class_shares: defaultdict[int, list[float]] = defaultdict(lambda: [0.0] * parts)
+    shares, dealt = [0.0] * parts, []
+    for label, class_share, share in zip(classes.tolist(), of_class.tolist(), of_all.tolist(), strict=True):
+        loads = list(map(operator.add, class_shares[label], shares))
+        part = loads.index(min(loads))
+        class_shares[label][part] += class_share
+        shares[part] += share
+        dealt.append(part)
+    return dealt
 
 
 def split_off_test(examples: Examples, seed: int, threads: int = 1) -> tuple[Examples, Examples]:
@@ -105,7 +124,7 @@ def aligned_dev(dev: Examples, examples: Examples, threads: int = 1) -> Examples
         raise DataError(
             f"{dev.source}: no development row has a training label, such as {labels[0]!r}. Spell the labels alike."
         )
-    copied = overlapping(dev, examples, threads)
+    copied = seen_rows(dev, [examples.inputs], threads=threads)
     if not copied.any():
         return dev
     count = f"{dev.source}: {copied.sum():,} of {len(dev):,} development rows copy or nearly copy a training row"
@@ -151,9 +170,10 @@ def _of_new_groups(examples: Examples, trained: np.ndarray, held: np.ndarray) ->
 
 
 def _new(examples: Examples, trained: np.ndarray, held: np.ndarray) -> np.ndarray:
-    """The held rows whose unit has no training row, if enough are left. Only a cut by time divides a unit."""
+    """The held rows that have no copy in training, if enough are left. A split by time or group divides copies."""
     units = units_of(examples)
-    new = held & ~np.isin(units, units[trained])
+    copied = np.isin(units, units[trained])
+    new = held & ~with_whole_queries(held & copied, examples)
     return new if _enough(new, int(held.sum())) else held
 
 
@@ -169,11 +189,12 @@ def _kind(made: int, parts: int, timed: bool) -> str:
 
 def _without_absent_labels(targets: Targets) -> Targets:
     """A label that only the latest rows have is new to the model, as it would be in production."""
-    if not targets.labels:
+    if not targets.labels or targets.soft is not None:  # A soft label is learnt without ever being the likeliest.
         return targets
     labels = tuple(label for label, count in zip(targets.labels, targets.counts(), strict=True) if count)
-    values = targets.aligned(labels).values
-    return replace(targets, labels=labels, values=values[:, : len(labels)].copy() if values.ndim == 2 else values)
+    targets, kept = targets.aligned(labels), len(labels)
+    values = targets.values[:, :kept].copy() if targets.values.ndim == 2 else targets.values
+    return replace(targets, labels=labels, values=values)
 
 
 def _fold(examples: Examples, held: np.ndarray, trained: np.ndarray) -> Fold:
@@ -185,14 +206,3 @@ def _fold(examples: Examples, held: np.ndarray, trained: np.ndarray) -> Fold:
     if examples.weights is not None and not examples.weights[trained].any():
         raise DataError(f"{examples.source}: too few rows weigh more than zero to hold any out. Check the weights.")
     return Fold(examples.take(np.flatnonzero(trained)), examples.take(np.flatnonzero(held)))
-
-
-def _strata(targets: Targets) -> Indices:
-    if targets.task == "single-label":
-        return targets.values
-    if targets.task == "multi-label":  # By each row's rarest label.
-        return targets.values[:, np.argsort(targets.counts(), kind="stable")].argmax(axis=1)
-    if targets.task == "regression":
-        bands = min(10, len(targets.values) // 20 + 1)
-        return np.argsort(np.argsort(targets.values, kind="stable")) * bands // len(targets.values)
-    return np.zeros(len(targets.values) if targets.offsets is None else len(targets.offsets) - 1, np.int64)

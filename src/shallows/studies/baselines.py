@@ -18,7 +18,7 @@ from shallows.data.examples import Examples
 from shallows.models.metrics import metric_for
 from shallows.models.recipes import preset_named
 from shallows.report.versions import versions
-from shallows.selection.copies import overlapping, with_units
+from shallows.selection.copies import seen_rows, with_units
 from shallows.selection.lineup import choose_presets
 from shallows.selection.running import Plan, run_comparison
 from shallows.selection.splits import aligned_dev, cross_validation
@@ -52,7 +52,8 @@ class Baselines:
         require_learnable(data.train)
         train, dev, test = data
         metric, threads = metric_for(train.targets, self.run.metric), self.run.threads
-        copied = np.zeros(0, np.bool_) if test is None else overlapping(test, train, threads)
+        seen = [rows.inputs for rows in (train, dev) if rows is not None]
+        copied = np.zeros(0, np.bool_) if test is None else seen_rows(test, seen, threads=threads)
         dev = None if dev is None else aligned_dev(dev, train, threads)
         data = DataSet(with_units(train, threads) if dev is None else train, dev, test)
         rows, skipped = {}, {}

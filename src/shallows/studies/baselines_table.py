@@ -67,6 +67,6 @@ def _caption(results: dict[str, Any]) -> str:
         if data["test_rows_in_train"]
     ]:
         sentences.append(
-            f"(new) leaves out the test rows that copy or nearly copy a training row: {', '.join(shares)}."
+            f"(new) leaves out the test rows that resemble a training or development row: {', '.join(shares)}."
         )
     return " ".join(sentences)
