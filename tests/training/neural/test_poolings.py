@@ -8,7 +8,7 @@ import pytest
 from shallows.base.ragged import Ragged, offsets_of
 from shallows.models.recipes.neural import CNN, LSTM
 from shallows.models.scorers.padding import similar_lengths
-from shallows.training.neural.encoders import starting_pooling
+from shallows.training.neural.starts import starting_pooling
 
 pytest.importorskip("torch")
 

@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal, Self
 
 import numpy as np
 
 from shallows.base.parts import require, require_shape
-from shallows.base.pytorch import import_extra, torch_threads
-from shallows.base.ragged import Ragged
+from shallows.base.pytorch import TorchPart, import_extra, torch_threads
+from shallows.base.ragged import Indices, Ragged
 from shallows.models.pooling.base import Backward, Pooling
 from shallows.models.scorer import Float32
 from shallows.models.scorers.padding import padded_positions, similar_lengths
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _BATCH_PLACES = 8192
 
 
-class DeepPooling(Pooling):
+class DeepPooling(Pooling, TorchPart):
     """Padding never reaches a result, but PyTorch rounds by batch: a text's vector varies in its last digits."""
 
     @abstractmethod
@@ -33,45 +33,55 @@ class DeepPooling(Pooling):
     def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
         return self.apply(vectors, entries), lambda *gradients: self.trace(vectors, entries)[1](*gradients)
 
+    def with_parameters(self, arrays: Sequence[Float32]) -> Self:
+        """`parameters` are the first of its fields."""
+        return replace(self, **dict(zip(self.__getstate__(), arrays, strict=False)))  # type: ignore[type-var]
+
     def apply(self, vectors: Float32, entries: Ragged, *, by_token: bool = False) -> Float32:
-        """A row for each text, or for each token, on the calling thread's core."""
+        """A row for each text, or for each token, on its device or the calling thread's core."""
         torch = import_extra()
         with torch_threads(1), torch.no_grad():
             # Copies, since PyTorch has no read-only tensor for a mapped file.
-            table, *weights = map(torch.tensor, (vectors, *self.parameters))
-            return self._forward(table, weights, entries, by_token).numpy()
+            table, *weights = (torch.tensor(array, device=self.device) for array in (vectors, *self.parameters))
+            return self.forward(table, weights, entries.ids, entries.offsets, by_token).cpu().numpy()
 
-    def trace(
-        self, vectors: Float32, entries: Ragged, device: Any = "cpu", *, by_token: bool = False, rows_learn: bool = True
-    ) -> tuple[Float32, Backward]:
-        """The same for training: on any device, and keeping what the way back needs."""
+    def trace(self, vectors: Float32, entries: Ragged, *, rows_learn: bool = True) -> tuple[Float32, Backward]:
+        """`pool` on the CPU, keeping what the way back needs."""
         torch = import_extra()
         with torch.enable_grad():
-            table = torch.tensor(vectors, device=device, requires_grad=rows_learn)
-            weights = [torch.tensor(array, device=device, requires_grad=True) for array in self.parameters]
-            outputs = self._forward(table, weights, entries, by_token)
+            table = torch.tensor(vectors, requires_grad=rows_learn)
+            weights = [torch.tensor(array, requires_grad=True) for array in self.parameters]
+            outputs = self.forward(table, weights, entries.ids, entries.offsets)
 
         def backward(gradient: Float32, row_gradient: Float32) -> tuple[Float32, ...]:
             if not outputs.requires_grad:  # Every text was empty.
                 return tuple(np.zeros_like(array) for array in self.parameters)
-            outputs.backward(torch.tensor(gradient, device=device))
+            outputs.backward(torch.tensor(gradient))
             if rows_learn:
-                row_gradient += table.grad.cpu().numpy()
-            return tuple(weight.grad.cpu().contiguous().numpy() for weight in weights)
+                row_gradient += table.grad.numpy()
+            return tuple(weight.grad.contiguous().numpy() for weight in weights)
 
-        return outputs.detach().cpu().numpy().copy(), backward
+        return outputs.detach().numpy().copy(), backward
 
-    def _forward(self, table: "Tensor", weights: Sequence["Tensor"], entries: Ragged, by_token: bool) -> "Tensor":
+    def forward(
+        self, table: "Tensor", weights: Sequence["Tensor"], ids: np.ndarray, offsets: Indices, by_token: bool = False
+    ) -> "Tensor":
+        """Text i is the rows ids[offsets[i]:offsets[i + 1]] of `table`. `weights` stand for its `parameters`."""
         torch, places, results = import_extra(), [], []
-        for texts in similar_lengths(entries.lengths, _BATCH_PLACES):
-            positions, mask = padded_positions(entries.offsets, texts)
-            rows, real = (torch.tensor(a, device=table.device) for a in (entries.ids[positions].astype(np.int64), mask))
+
+        def sent(array: np.ndarray) -> "Tensor":
+            return torch.tensor(array, device=table.device)  # type: ignore[no-any-return]
+
+        for texts in similar_lengths(np.diff(offsets), _BATCH_PLACES):
+            positions, mask = padded_positions(offsets, texts)
+            rows, real = sent(ids[positions].astype(np.int64)), sent(mask)
             states = self.states(torch.nn.functional.embedding(rows, table) * real[:, :, None], real, weights)
             places.append(positions[mask] if by_token else texts)
-            results.append(states[real] if by_token else self.summary(states, real))
-        outputs = table.new_zeros(len(entries.ids if by_token else entries.lengths), self.width(table.shape[1]))
+            # Indexing by `real` would wait for the device to count it.
+            results.append(states[tuple(map(sent, mask.nonzero()))] if by_token else self.summary(states, real))
+        outputs = table.new_zeros(len(ids) if by_token else len(offsets) - 1, self.width(table.shape[1]))
         if results:
-            outputs[torch.tensor(np.concatenate(places), device=table.device)] = torch.cat(results)
+            outputs[sent(np.concatenate(places))] = torch.cat(results)
         return outputs
 
 

@@ -89,7 +89,7 @@ class TunedTable:
     def __init__(self, recipe: EmbeddingRecipe, lexicon: Lexicon, noise: Callable[[int, int], np.ndarray]) -> None:
         """`noise(rows, dim)` starts the entries that have no pretrained row."""
         assert recipe.learning_rate is not None
-        self.values, self.adam = lexicon.pretrained, None
+        self.values, self.rate, self.adam = lexicon.pretrained, 0.0, None
         if recipe.table != "tuned":
             return
         found = lexicon.found
@@ -99,7 +99,8 @@ class TunedTable:
         unit = float(np.sqrt(np.mean(sample**2))) / _USUAL_SIZE if recipe.standardise and sample.any() else 1.0
         self.values = lexicon.pretrained.copy() if recipe.vectors else np.empty((rows, dim), np.float32)
         self.values[~found] = unit * noise(rows - int(found.sum()), dim)
-        self.adam = Adam(self.values, unit * recipe.table_rate * recipe.learning_rate)
+        self.rate = unit * recipe.table_rate * recipe.learning_rate
+        self.adam = Adam(self.values, self.rate)
 
 
 class LearnedInputs:

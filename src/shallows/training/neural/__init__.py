@@ -1,1 +1,1 @@
-"""Fitting the deep models. PyTorch runs their encoders; tables, heads, losses and Adam are the shallow models'."""
+"""Fitting the deep models, which need PyTorch."""

@@ -1,5 +1,6 @@
 """Training inside a random subspace of the weights outside the table: θ = θ₀ + Pφ (Li et al. 2018)."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,10 +9,13 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from shallows.base.pytorch import choose_device, torch_threads
+from shallows.base.ragged import Ragged
 from shallows.base.threads import single_threaded_blas
 from shallows.data.examples import Examples
 from shallows.kernels.losses import batch_gradient
 from shallows.models.pooling import SWEM_POOLINGS
+from shallows.models.pooling.base import Backward, Pooling
+from shallows.models.pooling.deep import DeepPooling
 from shallows.models.recipes.embeddings import SWEM
 from shallows.models.recipes.neural import CNN
 from shallows.models.scorer import Float32
@@ -20,7 +24,7 @@ from shallows.models.scorers.pooled import Pooled, paired_width
 from shallows.training.embeddings.layers import Adam, Layers
 from shallows.training.embeddings.lexicon import build_lexicon, lexicon_key
 from shallows.training.embeddings.readers import LearnedInputs, TunedTable
-from shallows.training.neural.encoders import Learner
+from shallows.training.neural.starts import starting_pooling
 from shallows.training.objective import Objective
 from shallows.training.run import Run, train_epochs
 
@@ -66,6 +70,16 @@ class _Head(Layers):
         pass
 
 
+class _Traced(Pooling):
+    """A deep pooling that keeps each forward pass, instead of repeating it on the way back."""
+
+    def __init__(self, pooling: DeepPooling, rows_learn: bool) -> None:
+        self._pooling, self._rows_learn = pooling, rows_learn
+
+    def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
+        return self._pooling.trace(vectors, entries, rows_learn=self._rows_learn)
+
+
 class _Reader(LearnedInputs):
     gradients: tuple[Float32, ...] = ()
 
@@ -80,9 +94,9 @@ def fit_in_subspace(recipe: SWEM | CNN, examples: Examples, run: Run, dimension:
     lexicon = examples.remember(lexicon_key(recipe), lambda: build_lexicon(recipe, examples.inputs, run.threads))
     table = TunedTable(recipe, lexicon, lambda *shape: random.normal(0, 0.1, shape))
     dim, objective = table.values.shape[1], Objective.of(examples, recipe.loss, recipe.class_weight)
-    learner = Learner(recipe, dim, choose_device(run.device), random) if isinstance(recipe, CNN) else None
-    pooling = learner or SWEM_POOLINGS[recipe.settings()["pooling"]](recipe.window)
-    reader = _Reader(recipe, lexicon, table, pooling, random)
+    deep = starting_pooling(recipe, dim, random).on(choose_device(run.device)) if isinstance(recipe, CNN) else None
+    pooling = deep or SWEM_POOLINGS[recipe.settings()["pooling"]](recipe.window)
+    reader = _Reader(recipe, lexicon, table, _Traced(deep, recipe.table != "fixed") if deep else pooling, random)
     widths = paired_width(pooling.width(dim), recipe.pairing), recipe.hidden, objective.outputs
     head = _Head([width for width in widths if width], rate, random, recipe.dropout, recipe.l2)
     subspace = Subspace([head.flat[0], *pooling.parameters], dimension, rate, random)
@@ -103,7 +117,7 @@ def fit_in_subspace(recipe: SWEM | CNN, examples: Examples, run: Run, dimension:
         return total / len(order)
 
     def snapshot() -> Pooled:
-        encoder = replace(reader.snapshot(), pooling=learner.snapshot() if learner else pooling)
+        encoder = replace(reader.snapshot(), pooling=copy.deepcopy(pooling))
         return Pooled(
             encoder, Head(tuple(head.snapshot(False))).rescaled(objective.scale, objective.centre), recipe.pairing
         )

@@ -1,81 +1,86 @@
-"""Fitting a `CNN` or an `LSTM` to tag: a head on each token's state gives the emissions of a CRF."""
+"""A `CNN` or an `LSTM` that tags: a head on each token's state gives the emissions of a CRF."""
 
 from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from shallows.base.errors import SettingError
 from shallows.base.ragged import Indices, take_lists
 from shallows.data.examples import Examples
-from shallows.kernels.chain import chain_gradient
 from shallows.models.pooling.swem import Mean
 from shallows.models.recipes.neural import CNN, LSTM
 from shallows.models.scorers.chain import Chain
-from shallows.models.scorers.emissions import SHAPES, ContextEmissions, in_order, word_shapes
+from shallows.models.scorers.emissions import SHAPES, ContextEmissions, word_shapes
 from shallows.models.scorers.head import Head
 from shallows.text.inputs import Sentences
-from shallows.training.embeddings.layers import Adam, Layers
 from shallows.training.embeddings.lexicon import Lexicon
-from shallows.training.embeddings.readers import LearnedInputs, TunedTable
-from shallows.training.neural.encoders import Learner
+from shallows.training.neural.network import Network
 from shallows.training.objective import example_weights
-from shallows.training.run import Fitted, Run, diverged, train_epochs
 
-_TRANSITION_RATE = 10  # Each transition is one number, which has much further to go than a layer's weights.
+_TRANSITION_PACE = 10  # Each transition is one number, which has much further to go than a layer's weights.
 
 
-def fit_tagger(
-    recipe: CNN | LSTM,
-    examples: Examples,
-    run: Run,
-    lexicon: Lexicon,
-    table: TunedTable,
-    device: Any,
-    random: np.random.Generator,
-) -> Fitted:
+class TagLearner:
     """`lexicon` holds each word as a text, whose vector is the mean of what the tokeniser cuts it into."""
-    sentences, rate, size = examples.inputs, recipe.learning_rate, recipe.batch_size
-    assert isinstance(sentences, Sentences) and rate is not None and size and recipe.epochs
-    if recipe.loss != "log":
-        raise SettingError(f"{type(recipe).__name__}: a CRF trains on the log loss. Leave out loss={recipe.loss}.")
-    dim, tags = recipe.dim or table.values.shape[1], len(examples.targets.labels)
-    weights, shapes = example_weights(examples, recipe.class_weight), word_shapes(sentences.words)
-    words = LearnedInputs(recipe, lexicon, table, Mean(), random)
-    context = Learner(recipe, dim + len(SHAPES), device, random, by_token=True)
-    widths = [width for width in (context.width(dim), recipe.hidden, tags) if width]
-    layers = Layers(widths, rate, random, recipe.dropout, recipe.l2)
-    transitions = np.zeros((tags + 1, tags + 1), np.float32)
-    adam = Adam(transitions.reshape(-1), _TRANSITION_RATE * rate)
 
-    def learn(batch: Indices) -> float:
-        run.check()
-        tokens, bounds = take_lists(sentences.bounds, batch)
-        vectors, learn_words = words.read(tokens)
-        inputs = np.hstack([vectors, shapes[tokens]])
-        states, backward = context.pool(inputs, in_order(bounds))
-        emissions, learn_head = layers.forward(states)
-        gradient, moves, slopes = np.empty_like(emissions), np.empty_like(transitions), np.zeros_like(inputs)
-        problem = bounds, examples.targets.values[tokens], weights[batch] / np.float32(len(batch))
-        loss = chain_gradient(emissions, *problem, transitions, gradient, moves)
-        adam.step(moves.reshape(-1))
-        context.step(backward(learn_head(gradient, True), slopes))
-        learn_words(np.ascontiguousarray(slopes[:, :dim]))
-        return loss * len(batch)
+    def __init__(
+        self, recipe: CNN | LSTM, examples: Examples, lexicon: Lexicon, device: Any, random: np.random.Generator
+    ) -> None:
+        assert isinstance(examples.inputs, Sentences)
+        if recipe.loss != "log":
+            raise SettingError(f"{type(recipe).__name__}: a CRF trains on the log loss. Leave out loss={recipe.loss}.")
+        self._bounds, self._shapes = examples.inputs.bounds, word_shapes(examples.inputs.words)
+        self._tags, self._weights = examples.targets.values, example_weights(examples, recipe.class_weight)
+        count = len(examples.targets.labels)
+        self.network = Network(recipe, lexicon, device, random, outputs=count, extra=len(SHAPES))
+        self._transitions = self.network.weights(np.zeros((count + 1, count + 1)), _TRANSITION_PACE)
 
-    def step(epoch: int) -> float:
-        order = random.permutation(len(examples))
-        return sum(learn(order[start : start + size]) for start in range(0, len(order), size)) / len(order)
+    def loss(self, batch: Indices) -> Tensor:
+        network, device = self.network, self.network.device
+        tokens, bounds = take_lists(self._bounds, batch)
+        inputs = torch.hstack([_means(*network.words(tokens)), torch.tensor(self._shapes[tokens], device=device)])
+        emissions = network.scores(network.pool(inputs, bounds, by_token=True))
+        return chain_loss(emissions, bounds, self._tags[tokens], self._weights[batch], self._transitions)
 
-    def snapshot() -> Chain:
-        if not np.isfinite(transitions).all():
-            raise diverged(rate)
-        head = Head(tuple(layers.snapshot(recipe.average)))
-        return Chain(ContextEmissions(words.snapshot(), context.snapshot(), head), transitions.copy())
+    def snapshot(self) -> Chain:
+        network = self.network
+        emissions = ContextEmissions(
+            network.saved_encoder(Mean()), network.saved_pooling(), Head(tuple(network.saved_head()))
+        )
+        return Chain(emissions, network.array(self._transitions))
 
-    schedule: dict[str, Any] = {
-        "epochs": recipe.epochs,
-        "patience": recipe.patience,
-        "validate_every": recipe.validate_every,
-    }
-    with np.errstate(over="ignore", invalid="ignore"):  # Divergence is reported as an error, not as warnings.
-        return train_epochs(examples, run, step, snapshot, learning_rate=rate, **schedule)
+
+def _means(vectors: Tensor, offsets: Indices) -> Tensor:
+    lengths = np.diff(offsets)
+    owners = torch.tensor(np.repeat(np.arange(len(lengths)), lengths), device=vectors.device)
+    sums = vectors.new_zeros(len(lengths), vectors.shape[1]).index_add(0, owners, vectors)
+    return sums / vectors.new_tensor(np.maximum(lengths, 1))[:, None]
+
+
+def chain_loss(emissions: Tensor, bounds: Indices, tags: Indices, weights: np.ndarray, transitions: Tensor) -> Tensor:
+    """Σ weight · -ln p(tags) over sentences. The last row of `transitions` starts one, and the last column ends one."""
+    lengths, edge = np.diff(bounds), len(transitions) - 1
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    if not len(order):
+        return emissions.sum()
+    firsts, lasts = bounds[order], bounds[order + 1] - 1
+
+    def sent(array: np.ndarray) -> Tensor:
+        return torch.tensor(array, device=emissions.device)
+
+    before = np.roll(tags, 1)
+    before[firsts] = edge
+    steps = emissions.gather(1, sent(tags)[:, None])[:, 0] + transitions[sent(before), sent(tags)]
+    right = steps @ sent(np.repeat(weights, lengths)) + transitions[sent(tags[lasts]), edge] @ sent(weights[order])
+
+    # The forward algorithm, over the sentences that reach each place. Those are always the first few.
+    reaching = [firsts[lengths[order] > place] + place for place in range(lengths.max())]
+    opening, *later = emissions[sent(np.concatenate(reaching))].split([len(tokens) for tokens in reaching])
+    paths, ended = opening + transitions[edge, :edge], []
+    for own in later:
+        ended.append(paths[len(own) :])
+        paths = own + (paths[: len(own), :, None] + transitions[:edge, :edge]).logsumexp(dim=1)
+    totals = (torch.cat([paths, *reversed(ended)]) + transitions[:edge, edge]).logsumexp(dim=1)
+    return totals @ sent(weights[order]) - right
