@@ -10,16 +10,31 @@ from shallows import models
 from shallows.base.errors import ModelFileError, OutputError
 from shallows.base.files import StrPath, reporting_failure, require_writable
 from shallows.base.parts import Part
+from shallows.base.pytorch import on_device
 from shallows.fasttext.file_format import is_fasttext, parse_fasttext
 from shallows.models.container import Buffer, deserialise, is_container, kinds_named, map_file, starts_like_ours
 from shallows.models.model import Model
 
 
-def load(source: StrPath | bytes) -> Model:
-    """Open a model from a path or from bytes. The content decides the format; the file is not needed after."""
+def load(source: StrPath | bytes, *, device: str = "cpu") -> Model:
+    """Open a saved model, in our format or fastText's.
+
+    Parameters
+    ----------
+    source
+        A path, or a file's bytes. The content decides the format, and the file is not needed afterwards.
+    device
+        Where PyTorch runs a deep model, such as "cuda". Other models always run on the CPU.
+
+    Returns
+    -------
+    Model
+    """
     if isinstance(source, bytes | bytearray | memoryview):
-        return _parse(bytes(source), "the bytes given")
-    return _parse(map_file(source), os.fspath(source))
+        model = _parse(bytes(source), "the bytes given")
+    else:
+        model = _parse(map_file(source), os.fspath(source))
+    return model if device == "cpu" else on_device(model, device)
 
 
 def require_model_or_nothing(path: StrPath) -> None:

@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shallows.api.inputs import as_model
+from shallows.api.inputs import model_to_run
 from shallows.api.options import names_in
 from shallows.base.arrow import numbers
 from shallows.base.errors import SettingError
@@ -61,9 +61,9 @@ def _split(given: str) -> tuple[str, str | None]:
     return given[:end], given[end + 1 :] or None
 
 
-def answerers_for(requests: Sequence[Request]) -> list[Answerer]:
+def answerers_for(requests: Sequence[Request], device: str | None = None) -> list[Answerer]:
     """A model that is named twice is opened once."""
-    opened = {model: as_model(model) for model in dict.fromkeys(model for model, _ in requests)}
+    opened = {model: model_to_run(model, device) for model in dict.fromkeys(model for model, _ in requests)}
     answerers = [Answerer(opened[model], question) for model, question in requests]
     for answerer in answerers[1:]:
         if form_of(answerer.model) != form_of(answerers[0].model):

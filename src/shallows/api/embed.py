@@ -10,13 +10,14 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
-from shallows.api.inputs import as_model, files_in, output_place, places_of, read_options, require_apart
+from shallows.api.inputs import files_in, model_to_run, output_place, places_of, read_options, require_apart
 from shallows.api.options import TextOptions, checking_keywords, names_in
 from shallows.api.predict import score_into_table
 from shallows.base.arrow import lists, numbers
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
+from shallows.base.pytorch import on_device
 from shallows.base.schema import Schema
 from shallows.base.threads import thread_count
 from shallows.data.content import rereadable
@@ -67,12 +68,13 @@ def embed(
             if fit is None:
                 sources = [stack.enter_context(rereadable(source)) for source in sources]
             fitted_on = sources if fit is None else find_sources(fit, read_options(options))
-            encoder = TextVectors(fit_encoder(recipe, reader_with(Schema(), {1: (), 2: ()}).inputs(fitted_on), threads))
+            fitted = fit_encoder(recipe, reader_with(Schema(), {1: (), 2: ()}).inputs(fitted_on), threads)
+            encoder = TextVectors(on_device(fitted, options.get("device")))
             remembered = Schema()
         elif fit is not None or settings or vectors:
             raise SettingError("--fit, --set and --vectors apply to a preset such as ttbb, and not to a saved model.")
         else:
-            loaded = as_model(model)
+            loaded = model_to_run(model, options.get("device"))
             encoder, remembered = TextVectors.of(loaded.scorer), replace(loaded.columns or Schema(), features=())
             if len(remembered.text) > 1 and not encoder.of_pairs:
                 remembered = replace(remembered, one_document=True)

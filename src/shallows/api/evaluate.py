@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from shallows.api.inputs import as_model, files_in, require_apart, truth_for
+from shallows.api.inputs import files_in, model_to_run, require_apart, truth_for
 from shallows.api.options import LabelOptions, checking_keywords
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath, write_file
@@ -28,7 +28,7 @@ from shallows.training.shrinking import shrink_model
 @checking_keywords
 def evaluate(model: Model | StrPath, data: Any, **options: Unpack[LabelOptions]) -> dict[str, Any]:
     """The model's metrics on labelled data, as `shallows evaluate --json` prints them."""
-    loaded = as_model(model)
+    loaded = model_to_run(model, options.get("device"))
     return evaluate_model(loaded, truth_for(loaded, data, options), thread_count(options.get("threads")))
 
 
@@ -37,7 +37,7 @@ def shrink(
     model: StrPath, *, size: int | str, data: Any = None, out: StrPath | None = None, **options: Unpack[LabelOptions]
 ) -> dict[str, Any]:
     """Write a copy of at most `size`, and return what `shallows shrink --json` prints."""
-    limit, original = parse_size(str(size), "--size"), as_model(model)
+    limit, original = parse_size(str(size), "--size"), model_to_run(model, options.get("device"))
     out = out or Path(model).with_suffix(".small.safetensors")
     if names_fasttext(out):
         raise SettingError(

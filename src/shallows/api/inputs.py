@@ -7,6 +7,7 @@ from typing import Any, cast
 from shallows.api.options import LabelOptions, TextOptions, TrainingOptions, names_in
 from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath, reporting_failure
+from shallows.base.pytorch import on_device
 from shallows.base.schema import Schema
 from shallows.base.tasks import Label
 from shallows.data.examples import Examples
@@ -22,6 +23,11 @@ from shallows.models.model import Model
 
 def as_model(model: Model | StrPath) -> Model:
     return model if isinstance(model, Model) else load(model)
+
+
+def model_to_run(model: Model | StrPath, device: str | None) -> Model:
+    """Without a `device`, a deep model from a file takes a GPU if there is one, and a `Model` stays where it is."""
+    return model if isinstance(model, Model) and device is None else on_device(as_model(model), device)
 
 
 def read_options(options: TextOptions) -> ReadOptions:

@@ -25,6 +25,7 @@ class TextOptions(TypedDict, total=False):
     quoting: Literal["quoted", "none"] | None
     header: bool | None
     threads: int | None
+    device: str | None
 
 
 class LabelOptions(TextOptions, total=False):
@@ -51,7 +52,6 @@ class TrainingOptions(LabelOptions, total=False):
     task: str | None
     metric: str | None
     vectors: StrPath | None
-    device: str | None
     seed: int
 
 

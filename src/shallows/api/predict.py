@@ -69,7 +69,7 @@ def predict(
     _require_sound_outputs(out, out_dir, rejects=rejects, summary=summary, part=part, ray=ray)
     target, folder, bad, account = map(output_place, (out, out_dir, rejects, summary))
     requests = [Request(model, Question(top_k, threshold, score, as_)), *requests_in(also)]
-    answerers = answerers_for(requests)
+    answerers = answerers_for(requests, options.get("device"))
     sieve = sieve_for(answerers, Keeping(keep, keep_above, keep_top, by, per, only))
     if answerers[0].model.task == "ranking" and score is None:
         log.info("Each probability is that of the label predicted. To rank candidates, pass --score LABEL.")

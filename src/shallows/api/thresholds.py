@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
-from shallows.api.inputs import as_model, files_in, require_apart, truth_for
+from shallows.api.inputs import files_in, model_to_run, require_apart, truth_for
 from shallows.api.options import LabelOptions, Shares, checking_keywords
 from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath
@@ -56,7 +56,7 @@ def thresholds(
     --------
     >>> shallows.thresholds("model.safetensors", data="new.csv", precision={"spam": 0.99}, out="strict.safetensors")
     """
-    loaded, threads = as_model(model), thread_count(options.get("threads"))
+    loaded, threads = model_to_run(model, options.get("device")), thread_count(options.get("threads"))
     require_labels(loaded.task, "A threshold")
     goals = Goals.asked(loaded.decision, precision=precision, recall=recall, threshold=settings)
     if data is None and goals.measures() - {"threshold"}:

@@ -71,7 +71,8 @@ class TorchPart(Part):
 
     @computed_once
     def device(self) -> Any:
-        return choose_device(None)
+        """The CPU unless it was placed, since a process that has used a GPU cannot fork."""
+        return choose_device("cpu")
 
     def on(self, device: Any) -> Self:
         """A copy that runs on `device`, and shares this one's arrays."""
@@ -81,9 +82,7 @@ class TorchPart(Part):
 
 
 def on_device(part: Whole, name: str | None) -> Whole:
-    """`part` with whatever PyTorch runs of it on the named device. A shallow model is returned as it is."""
-    if name is None:
-        return part
+    """`part` with whatever PyTorch runs of it on the device that `choose_device` gives. A shallow one is unchanged."""
     return map_parts(part, lambda own: own.on(choose_device(name)) if isinstance(own, TorchPart) else own)  # type: ignore[no-any-return]
 
 

@@ -28,6 +28,7 @@ Precisions = Annotated[
 Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting.")]
 NewColumn = Annotated[str | None, Option("--as", metavar="COLUMN", help="The new column; a.b puts it inside a.")]
 Vectors = Annotated[str | None, Option(metavar="SOURCE", help="Pretrained vectors: a file, folder or name; or none.")]
+Device = Annotated[str | None, Option(metavar="NAME", help="Where a deep model runs. Default: cuda if it works.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Default: every core.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Hide progress and notices; warnings still show.")]
@@ -63,7 +64,7 @@ _SHARED: dict[str, Any] = {
     "weight": option(str, "COLUMN", "How much each row counts in training."),
     "task": option(str, "TASK", "single-label, multi-label, regression, pair, ranking or tagging.", "--task"),
     "vectors": Vectors,
-    "device": option(str, "NAME", "For the PyTorch presets. Default: cuda if present."),
+    "device": Device,
     "seed": option(int, "N", "Seeds every random choice. Default: 0."),
     "threads": Threads,
     "ray": option(str, "ADDRESS", "Run trials on a Ray cluster; local starts one."),

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import shallows
 from shallows.api.options import TextOptions
 from shallows.base.errors import DataError, SettingError
-from shallows.cli.options import ModelPath, NewColumn, Records, Settings, Threads, Vectors
+from shallows.cli.options import Device, ModelPath, NewColumn, Records, Settings, Threads, Vectors
 
 
 def predict(
@@ -97,10 +97,18 @@ def serve(
     max_batch: Annotated[int, Option(metavar="N", min=1, help="The most texts in a request.")] = 1000,
     workers: Annotated[int, Option(metavar="N", min=0, help="Processes that answer; 0 is one for each core.")] = 1,
     threads: Threads = None,
+    device: Device = None,
 ) -> None:
     """Answer HTTP requests with a model. Set SHALLOWS_TOKEN to require a bearer token."""
     shallows.serve(
-        model, host=host, port=port, max_body=max_body, max_batch=max_batch, workers=workers, threads=threads
+        model,
+        host=host,
+        port=port,
+        max_body=max_body,
+        max_batch=max_batch,
+        workers=workers,
+        threads=threads,
+        device=device,
     )
 
 
@@ -119,13 +127,14 @@ def explain(
     **options: Unpack[TextOptions],
 ) -> None:
     """Show which words and n-grams moved a model's score."""
+    from shallows.api.inputs import model_to_run
     from shallows.api.predict import texts_for
     from shallows.models.model import form_of
     from shallows.report.terminal import explanation_blocks, show
 
     if texts and data:
         raise SettingError("TEXT and --data both say what to explain. Give one of them.")
-    loaded = shallows.load(model)
+    loaded = model_to_run(model, options.get("device"))
     paired = form_of(loaded) == "pair"
     items = texts_for(loaded, data, options) if data else _items(texts or _piped_lines(), paired)
     for number, item in enumerate(items):

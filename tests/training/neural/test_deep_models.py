@@ -66,7 +66,8 @@ def test_multi_label_and_regression(recipe):
 @pytest.mark.parametrize(("pairing", "task"), [("signed", "ranking"), ("symmetric", "single-label")])
 def test_pairs(recipe, pairing, task):
     (inputs, same), (new, truth) = pairs(240, 0), pairs(60, 5)
-    model = reloaded(fitted(recipe.replace(pairing=pairing), inputs, same, task, np.arange(240) // 4))
+    recipe = recipe.replace(pairing=pairing, learning_rate=0.005, batch_size=8)  # At 0.02, units can die.
+    model = reloaded(fitted(recipe, inputs, same, task, np.arange(240) // 4))
     assert np.mean(model.predict(new) == truth) > 0.85
     swapped = np.allclose(model.predict_proba(new), model.predict_proba([pair[::-1] for pair in new]), atol=1e-6)
     assert swapped == (pairing == "symmetric")

@@ -39,6 +39,7 @@ PROBLEMS = {
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_a_step_stays_on_the_device(word_vectors, monkeypatch, problem, kind, table):
     examples, generator = PROBLEMS[problem](), torch.Generator()
+    pytorch.import_extra("torch._dynamo")
     monkeypatch.setattr(torch, "Generator", lambda device: generator)  # The meta device has none.
     recipe = kind(vectors=word_vectors, table=table, dim=8).resolved(examples.profile)
     lexicon = build_lexicon(recipe, examples.inputs.words if problem == "tags" else examples.inputs, 1)
@@ -84,6 +85,14 @@ def test_a_model_predicts_on_the_named_device_and_does_not_keep_it(model, monkey
         placed.predict(TEXTS)
     assert placed.to_bytes() == model.to_bytes()
     assert pickle.loads(pickle.dumps(placed)).predict(TEXTS) == model.predict(TEXTS)
+
+
+@pytest.mark.parametrize("command", [["predict", "rows.csv"], ["evaluate", "rows.csv"], ["explain", "soup"], ["serve"]])
+def test_each_command_that_runs_a_model_takes_a_device(model, cli, tmp_path, command):
+    model.save(tmp_path / "deep.safetensors")
+    (tmp_path / "rows.csv").write_text("text,label\nsoup,food\n")
+    result = cli(command[0], "deep.safetensors", *command[1:], "--device", "abacus")
+    assert result.code == 2 and "--device abacus: PyTorch cannot use it" in result.err
 
 
 def test_a_card_that_does_not_work_is_passed_over_unless_named(monkeypatch, caplog):

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from shallows.base.pytorch import import_extra
 from shallows.base.ragged import Indices
 from shallows.models.pooling.base import Pooling
 from shallows.models.pooling.deep import DeepPooling
@@ -46,6 +47,7 @@ class Network:
         copies: int = 1,
     ) -> None:
         assert recipe.learning_rate is not None
+        import_extra("torch._dynamo")  # An optimiser would import it, on the budget's time.
         self._recipe, self._lexicon, self._rate, self.device = recipe, lexicon, recipe.learning_rate, device
         self._generator = torch.Generator(device).manual_seed(int(random.integers(1 << 62)))
         self._table = _Table(TunedTable(recipe, lexicon, lambda *shape: random.normal(0, 0.1, shape)), device)
