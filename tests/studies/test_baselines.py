@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import topics
+from support import topics, write_vectors
 
 import shallows
 from shallows.report.tables import Table, latex
@@ -89,6 +89,15 @@ def test_it_resumes_and_repeats_only_what_changed(folder, tmp_path, runs, monkey
     assert study(metric="macro_f1") and len(runs) == 4
     write(folder / "test.csv", 90, 7)
     assert study() != resumed and len(runs) == 4
+
+
+def test_changed_vectors_repeat_the_runs(folder, tmp_path, runs):
+    options = QUICK | {"models": "swem-aver", "seeds": 1, "out_dir": tmp_path / "out"}
+    for done, dim in enumerate((12, 8), 1):
+        vectors = write_vectors(tmp_path / "words.txt", dim)
+        for _ in range(2):
+            shallows.study("baselines", folder, **options | {"vectors": vectors})
+        assert len(runs) == done
 
 
 def test_test_rows_that_copy_training_are_also_scored_apart(folder):

@@ -24,6 +24,7 @@ from shallows.report.versions import versions
 from shallows.studies import BASELINES, RESULTS_VERSION
 from shallows.studies.baselines import Baselines, DataSet
 from shallows.studies.baselines_table import FILES, baselines_table, save_baselines
+from shallows.text.vectors.loading import vectors_stamp
 
 _MODELS = ("majority", "bow", "nbsvm", "fasttext", "fused")
 _SEEDS, _TRIALS = 5, 5
@@ -110,9 +111,11 @@ def _load(splits: Splits, options: TrainingOptions) -> DataSet:
 
 
 def _digest(splits: Splits, options: TrainingOptions) -> str:
-    """Of the files' bytes, and of the options that can change a run's score."""
+    """Of the files' bytes, the vectors, and of the options that can change a run's score."""
     said = sorted((name, str(value)) for name, value in options.items() if name not in _NO_EFFECT and value is not None)
     digest = hashlib.sha256(repr(said).encode())
+    if vectors := vectors_in(options):
+        digest.update(vectors_stamp(vectors).encode())
     for split, paths in splits.items():
         for place in files_in(paths):
             with reporting_failure(place.name), Path(place.path).open("rb") as file:

@@ -1,10 +1,11 @@
 """The real Hugging Face client, against a small stand-in for the Hub."""
 
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from huggingface_hub import constants
+from huggingface_hub import constants, errors, hf_hub_download
 
 from shallows.base.errors import DataError
 from shallows.models.recipes.neural import Transformer
@@ -14,6 +15,7 @@ from shallows.text.vectors.repository import PINNED, Repository
 
 COMMIT = "c" * 40
 REFUSALS = {"gated": (403, "GatedRepo"), "absent": (404, "RepoNotFound"), "@old": (404, "RevisionNotFound")}
+REFUSALS["optional"] = 404, "EntryNotFound"
 
 
 class Hub(BaseHTTPRequestHandler):
@@ -25,7 +27,7 @@ class Hub(BaseHTTPRequestHandler):
         usual = 200 if path.endswith("/here") else 404, None
         status, code = next((refusal for word, refusal in REFUSALS.items() if word in path), usual)
         self.send_response(status)
-        found = {"X-Repo-Commit": COMMIT, "ETag": "tag"} if status == 200 else {}
+        found = {"X-Repo-Commit": COMMIT, "ETag": "tag"} if status == 200 or code == "EntryNotFound" else {}
         for header in {**found, **({"X-Error-Code": code} if code else {}), "Content-Length": "1"}.items():
             self.send_header(*header)
         self.end_headers()
@@ -81,3 +83,24 @@ def test_offline_a_file_is_absent_only_if_the_hub_once_said_so(asked, monkeypatc
     assert f"/a/b/resolve/{COMMIT}/other" in asked
     with pytest.raises(DataError, match="HF_HUB_OFFLINE is set"):
         repository.fetch("never-asked-for")
+
+
+def test_offline_the_clients_own_record_of_a_missing_file_counts(asked, monkeypatch):
+    Repository("a/b").fetch("here")
+    with pytest.raises(errors.EntryNotFoundError):
+        hf_hub_download("a/b", "optional")  # As another library would have asked.
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    assert Repository("a/b").fetch("optional") is None
+
+
+def test_a_silent_hub_is_asked_once_and_the_cache_answers(asked, monkeypatch):
+    repository = Repository("a/b")
+    assert repository.fetch("here") and repository.fetch("other") is None
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 0.1)
+    monkeypatch.setattr(Hub, "do_HEAD", lambda handler: (asked.append(handler.path), time.sleep(0.3)))
+    asked.clear()
+    repository = Repository("a/b")
+    assert repository.fetch("here").read_bytes() == b"x" and repository.fetch("other") is None
+    with pytest.raises(DataError, match="cannot be reached"):
+        Repository("a/new").fetch("here")
+    assert asked == ["/a/b/resolve/main/here", "/a/new/resolve/main/here"]

@@ -51,6 +51,11 @@ def load_vectors(source: str) -> Vectors:
         return _loaded[key]
 
 
+def vectors_stamp(source: str) -> str:
+    """A string that changes whenever the table does."""
+    return _locate(source).stamp
+
+
 def _locate(source: str) -> _Source:
     if source == DEFAULT_VECTORS:
         return _Source(source, source, hub.DEFAULT_STAMP, hub.build_default)

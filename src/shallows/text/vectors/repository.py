@@ -17,6 +17,7 @@ PINNED = {
     "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
 _NAME = re.compile(r"(?P<model>(\w[\w.-]*/)?\w[\w.-]*)(@\w[\w./-]*)?", re.ASCII)
+_COMMIT = re.compile(r"[0-9a-f]{40}")
 _FILE_SUFFIXES = {".txt", ".vec", ".bin", ".ftz", ".w2v", ".gz", ".bz2", ".xz", ".zst", ".zip", ".safetensors"}
 
 
@@ -34,31 +35,50 @@ class Repository:
 
     def fetch(self, file: str) -> Path | None:
         """The cached copy of a file, or None if the model has no such file."""
-        from huggingface_hub import hf_hub_download
-
-        try:
-            with _hub_silenced():
-                path = Path(hf_hub_download(self._model, file, revision=self._revision))
-        except Exception as error:  # The client passes on the errors of whichever HTTP library it is built on.
-            if self._lacks(file, error):
-                return None
-            raise DataError(f"{self._source}: cannot download it from Hugging Face: {_reason(error)}") from error
-        self._revision = path.parents[file.count("/")].name  # The commit, so that all files are of one version.
+        known, path = self._cached(file)
+        if not (known and _COMMIT.fullmatch(self._revision or "")):  # A commit's files never change.
+            try:
+                path = self._download(file)
+            except Exception as error:  # The client passes on the errors of whichever HTTP library it is built on.
+                if not known:
+                    reason = _reason(error)
+                    raise DataError(f"{self._source}: cannot download it from Hugging Face: {reason}") from error
+        if path:
+            self._revision = path.parents[file.count("/")].name  # The commit, so that all files are of one version.
         return path
 
-    def _lacks(self, file: str, error: Exception) -> bool:
-        """The client remembers only the Hub's own "no such file". A mirror's is noted here, to work offline later."""
-        from huggingface_hub import errors
+    def _cached(self, file: str) -> tuple[bool, Path | None]:
+        """Whether the cache holds the file or knows that there is none, and the file."""
+        from huggingface_hub import try_to_load_from_cache
 
+        with suppress(ValueError):  # Asking for a malformed name gives its error.
+            found = try_to_load_from_cache(self._model, file, revision=self._revision)
+            if found is not None:
+                return True, Path(found) if isinstance(found, str) else None
+        return self._absence_note(file).exists(), None
+
+    def _download(self, file: str) -> Path | None:
+        from huggingface_hub import constants, errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
+
+        try:
+            # One brief request first, since a download tries a silent server again for minutes.
+            url = hf_hub_url(self._model, file, revision=self._revision)
+            get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
+        except errors.HfHubHTTPError as error:
+            if _status(error) != 404 or isinstance(
+                error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError
+            ):
+                raise
+            with suppress(OutputError):
+                write_file(self._absence_note(file), b"")
+            return None
+        with _hub_silenced():
+            return Path(hf_hub_download(self._model, file, revision=self._revision))
+
+    def _absence_note(self, file: str) -> Path:
+        """It lets a model that lacks an optional file open offline."""
         name = hashlib.sha256(f"{self._model}@{self._revision}/{file}".encode()).hexdigest()[:24]
-        note = cache_folder().with_name("absent") / name
-        if not isinstance(error, errors.LocalEntryNotFoundError):
-            return isinstance(error, errors.EntryNotFoundError)
-        if _status(error) != 404:
-            return note.exists()
-        with suppress(OutputError):
-            write_file(note, b"")
-        return True
+        return cache_folder().with_name("absent") / name
 
 
 def _status(error: Exception) -> int | None:
@@ -80,9 +100,9 @@ def _reason(error: Exception) -> str:
         return f"the server answered {status}. Check the name and HF_TOKEN, or give a local folder."
     if constants.HF_HUB_OFFLINE:
         return "it is not cached, and HF_HUB_OFFLINE is set. Run once online, or give a local folder."
-    if isinstance(error, errors.LocalEntryNotFoundError):
-        return "it is not cached, and the Hub cannot be reached. Check the network, or give a local folder."
-    return f"{error!s:.200}. Check the network and the free space."
+    if isinstance(error, OSError) and error.errno:
+        return f"{error!s:.200}. Check the free space."
+    return f"the Hub cannot be reached ({error!s:.200}). Check the network, or give a local folder."
 
 
 @contextmanager
