@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from shallows.api.predict import predict as predict
     from shallows.api.serve import serve as serve
     from shallows.api.study import study as study
+    from shallows.api.thresholds import thresholds as thresholds
     from shallows.api.train import train as train
     from shallows.base.errors import ShallowsError as ShallowsError
     from shallows.estimators import Classifier as Classifier
@@ -45,6 +46,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     **{f"api.{name}": [name] for name in ("compare", "embed", "export", "predict", "serve", "study", "train")},
+    "api.thresholds": ["thresholds"],
     "api.evaluate": ["evaluate", "shrink"],
     "base.errors": ["ShallowsError"],
     "estimators": ["Classifier", "Embedder", "Regressor", "Tagger"],

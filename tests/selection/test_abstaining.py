@@ -5,7 +5,7 @@ from support import FILLER, topics
 
 import shallows
 from shallows.data.values import as_examples
-from shallows.models.metrics.answers import clearly_short
+from shallows.models.metrics.answers import clearly_misses
 from shallows.models.model import scores_of
 from shallows.models.recipes import as_recipe
 from shallows.models.scope import known_shares
@@ -69,7 +69,8 @@ def test_a_sample_of_the_words_keeps_those_of_a_rare_label(monkeypatch):
 def test_a_label_is_named_only_when_chance_cannot_explain_its_errors():
     figures = {"few": (10, 0.9), "many": (1000, 0.9), "worst": (20, 0.5), "good": (1000, 0.95), "none": (0, None)}
     per_answer = {label: {"answers": count, "precision": share} for label, (count, share) in figures.items()}
-    assert clearly_short(per_answer, 0.95) == ["worst", "many"]
+    short = [label for label, own in per_answer.items() if clearly_misses(own, "precision", 0.95)]
+    assert short == ["many", "worst"]
 
 
 def test_the_classifier_abstains_but_scores_every_row():

@@ -186,7 +186,7 @@ def test_a_promise_of_precision_survives_or_shrinking_is_refused(cli, tmp_path):
 def test_shrinking_is_refused_where_no_threshold_keeps_the_promise(cli, files):
     assert cli("train", "test.csv", "--precision", 0.8, "--out", "model").code == 0
     Path("wrong.csv").write_text("text,label\n" + "".join(map("{},{}\n".format, TRAIN[0], TRAIN[1][::-1])))
-    refused = cli("shrink", "model", "--size", "12kB", "--data", "wrong.csv", "--out", "small")
+    refused = cli("shrink", "model", "--size", "14kB", "--data", "wrong.csv", "--out", "small")
     assert refused.code == 2 and "no threshold shows" in refused.err and not Path("small").exists()
 
 
@@ -196,7 +196,7 @@ def test_banking77_keeps_its_precision_or_is_refused(shared, tmp_path):
     test = pq.read_table(data / "test.parquet")
     held, fresh = (test.take(np.arange(first, len(test), 2)) for first in (0, 1))
     with pytest.raises(SettingError, match="Raise --size"):  # Its scope alone takes 23 kB.
-        shallows.shrink(model, size="30kB", data=held, out=small)
+        shallows.shrink(model, size="31kB", data=held, out=small)
     assert shallows.shrink(model, size="60kB", data=held, out=small)["bytes"] <= 60_000
     assert precision(shallows.load(small), fresh["text"], fresh["label"].to_pylist()) >= 0.95
 

@@ -21,7 +21,8 @@ from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model, scores_of
 from shallows.selection.abstention import refit_abstention
 from shallows.selection.evaluation import evaluate_model, unseen_rows
-from shallows.selection.thresholds import thresholds_by_label, warn_if_silent
+from shallows.selection.goals import Goals
+from shallows.selection.thresholds import never_answers, warn_of_unmet
 from shallows.training.shrinking import shrink_model
 
 
@@ -48,9 +49,7 @@ def shrink(
     require_model_or_nothing(out)
     examples = None if data is None else truth_for(original, data, options)
     with track("Shrinking", None):
-        shrunk = shrink_model(original, limit, None if examples is None else examples.inputs)
-    if shrunk is not original and "precision" in original.tuning:
-        shrunk = _as_precise(original, shrunk, examples, thread_count(options.get("threads")))
+        shrunk = _shrunk_to(limit, original, examples, thread_count(options.get("threads")))
     content = shrunk.to_bytes()
     report: dict[str, Any] = {"out": str(out), "bytes": len(content), "bytes_before": Path(model).stat().st_size}
     if examples is not None:
@@ -63,23 +62,29 @@ def shrink(
     return report
 
 
-def _as_precise(original: Model, shrunk: Model, examples: Examples | None, threads: int) -> Model:
-    """Shrinking changes the probabilities, so the old threshold no longer keeps its promise."""
-    precision = shrunk.tuning["precision"]
+def _shrunk_to(limit: int, original: Model, examples: Examples | None, threads: int) -> Model:
+    """Shrinking changes the probabilities, so the old thresholds no longer meet their goals."""
+    inputs = None if examples is None else examples.inputs
+    shrunk = shrink_model(original, limit, inputs)
+    if shrunk is original or not Goals.saved_in(original.tuning).measures() - {"threshold"}:
+        return shrunk
     held = None if examples is None else examples.take(unseen_rows(original, examples))
     if held is None or not held.targets.counts()[: len(shrunk.labels)].any():
         raise SettingError(
-            f"This model answers with a precision of {precision:g}, which shrinking would lose. "
-            "Pass --data with labelled rows that training never saw, to set its threshold again."
+            "This model's thresholds promise a precision or a recall, which shrinking would lose. "
+            "Pass --data with labelled rows that training never saw, to set them again."
         )
-    shrunk = refit_abstention(shrunk, held, threads)
-    if not any(thresholds_by_label(shrunk.decision).values()):
+    shrunk, room = refit_abstention(shrunk, held, threads), limit
+    # The new thresholds may take more bytes than the old.
+    while not never_answers(shrunk.decision) and (excess := len(shrunk.to_bytes()) - limit) > 0:
+        room -= excess
+        shrunk = refit_abstention(shrink_model(original, room, inputs), held, threads)
+    if never_answers(shrunk.decision):
         raise SettingError(
-            f"At this size, no threshold shows a precision of {precision:g} on {held.source}. "
-            "Raise --size, or give more rows."
+            f"At this size, no threshold shows the model's precision on {held.source}. Raise --size, or give more rows."
         )
-    warn_if_silent(shrunk.decision, precision)
-    log.info(f"Set the threshold for a precision of {precision:g} again, on {len(held):,} rows.")
+    warn_of_unmet(shrunk.tuning)
+    log.info(f"Set the thresholds again, on {len(held):,} rows.")
     return shrunk
 
 

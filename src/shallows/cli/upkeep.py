@@ -6,6 +6,7 @@ from typing import Annotated, Unpack
 
 from typer import Option
 
+import shallows
 from shallows.api.options import LabelOptions
 from shallows.cli.options import Json, ModelPath, Precisions
 
@@ -27,11 +28,12 @@ def thresholds(
     **options: Unpack[LabelOptions],
 ) -> None:
     """List the probability at which a model gives each label, or change it without training again."""
-    from shallows.api.thresholds import thresholds as change
     from shallows.report.terminal import show
     from shallows.report.upkeep import threshold_blocks
 
-    report = change(model, data=data, precision=precision, recall=recall, settings=settings, out=out, **options)
+    report = shallows.thresholds(
+        model, data=data, precision=precision, recall=recall, settings=settings, out=out, **options
+    )
     if as_json:
         print(json.dumps(report, indent=2))
     else:

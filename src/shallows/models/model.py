@@ -39,6 +39,7 @@ class Model(Part, kind="model"):
     tuning: dict[str, Any] = field(default_factory=dict)
     scope: Scope | None = None
     training_rows: KeyFilter | None = None
+    origin: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         require(self.decision.accepts(self.scorer.outputs), "one score for each label")

@@ -24,12 +24,14 @@ def _option(name: str, value: Any) -> list[str]:
         return [f"--{name.replace('_', '-')}"] if value else []
     if name == "predictions":
         values = [f"{model}={_path(source, model)}" for model, source in value.items()]
-    elif name in ("dev", "test", "unlabelled"):
+    elif name == "precision" and isinstance(value, Mapping):
+        values = [f"{label}={share}" for label, share in value.items()]
+    elif name in ("dev", "test", "unlabelled", "corrections"):
         values = [_path(item, name) for item in items_of(value)]
     elif name == "teacher" and not is_name(value):
         values = ["TEACHER.safetensors"]
     elif isinstance(value, list | tuple):
-        values = [",".join(value)] if name == "models" else list(value)
+        values = [",".join(value)] if name == "models" else list(map(str, value))
     else:
         values = [f"{value:.15g}" if isinstance(value, float) else without_secrets(str(value))]
     return [word for item in values for word in (f"--{name.replace('_', '-')}", item)]

@@ -74,7 +74,7 @@ def summary_blocks(summary: dict[str, Any]) -> list[Block]:
         note = "Coverage is the share of rows answered, and precision the share of those that are right."
         blocks.append(plain(f"{note} The other scores count the likeliest label of every row.", style="dim"))
     if "thresholds" in summary:
-        blocks.append(plain(" ".join(answers_in_words(summary, summary["thresholds"], summary["target_precision"]))))
+        blocks.append(plain(" ".join(answers_in_words(summary))))
     if labels := weakest_first(summary):
         rows = [
             (label, *(wording.score("f1", own[name]) for name in ("precision", "recall", "f1")), f"{own['support']:,}")

@@ -7,10 +7,12 @@ from shallows.models.metrics.metric import Metric
 from shallows.report import wording
 from shallows.report.abstention import answers_in_words
 from shallows.report.findings import Findings
+from shallows.selection.abstention import against_goals
+from shallows.selection.goals import Goals
 from shallows.selection.lineup import BASELINE, FUSED
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.significance import resampled_units
-from shallows.selection.thresholds import thresholds_by_label
+from shallows.selection.thresholds import unmet_in_words
 
 _WORTHWHILE_SPEED = 1.5
 _FEWEST_TO_RESAMPLE = 30
@@ -128,20 +130,21 @@ def _outside(entry: Entry, comparison: Comparison) -> str:
 
 
 def _routing(saved: Entry, findings: Findings) -> Iterator[str]:
-    summary = findings.summaries[saved.name]
-    if saved.model is None or "coverage" not in summary:
+    if saved.model is None or not (goals := Goals.saved_in(saved.model.tuning)):
         return
-    target = saved.model.tuning["precision"]
-    opening = f"Asked for {100 * target:g}% precision, {saved.name} answers"
-    if summary["precision"] is None:
-        yield f"{opening} none of the test rows. Lower --precision, or add data."
+    summary = findings.summaries[saved.name] | against_goals(saved.model, findings.comparison.test, saved.outcome)
+    opening = f"Asked for {goals.shared or 'the precision of some labels'}, {saved.name}"
+    if "coverage" not in summary:
+        yield f"{opening} gives a label only where it is sure enough, and its test scores are of those answers."
+    elif summary["precision"] is None:
+        yield f"{opening} answers none of the test rows. Lower --precision, or add data."
     else:
-        short = ", short of the target" if summary["precision"] < target else ""
+        short = ", short of the target" if goals.shared and summary["precision"] < goals.shared.value else ""
         yield (
-            f"{opening} {summary['coverage']:.1%} of the test rows, "
+            f"{opening} answers {summary['coverage']:.1%} of the test rows, "
             f"and {summary['precision']:.1%} of those answers are right{short}."
         )
-        yield " ".join(answers_in_words(summary, thresholds_by_label(saved.model.decision), target))
+    yield " ".join([*answers_in_words(summary), *unmet_in_words(saved.model.tuning)])
 
 
 def _standing(entry: Entry, metric: Metric) -> str:

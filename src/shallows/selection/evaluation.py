@@ -7,12 +7,13 @@ import numpy as np
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
 from shallows.data.examples import Examples
-from shallows.models.metrics.answers import clearly_short
 from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model, scores_of
 from shallows.models.seen import recognised, share_seen
+from shallows.selection.abstention import against_goals
 from shallows.selection.copies import seen_rows
-from shallows.selection.thresholds import refused_shares, thresholds_by_label
+from shallows.selection.goals import Goals
+from shallows.selection.thresholds import refused_shares
 
 _HARMLESS_SHARE = 0.01
 
@@ -20,11 +21,14 @@ _HARMLESS_SHARE = 0.01
 def evaluate_model(model: Model, truth: Examples, threads: int) -> dict[str, Any]:
     """`summarise`, with what only the model can add. `unseen` has the scores of the rows that it never trained on."""
     scores, decision = scores_of(model, truth.inputs, threads), model.decision
-    summary = summarise(truth, decision.outcome(scores), len(model.labels))
-    if (target := model.tuning.get("precision")) is not None:
+    outcome = decision.outcome(scores)
+    summary = summarise(truth, outcome, len(model.labels))
+    if decision.may_abstain:
         summary["unfamiliar"] = refused_shares(decision, scores)["unfamiliar"]
-        summary |= {"target_precision": target, "thresholds": thresholds_by_label(decision)}
-        summary["short_of_target"] = clearly_short(summary["per_answer"], target)
+    if Goals.saved_in(model.tuning):
+        summary |= against_goals(model, truth, outcome)
+    if "precision" in model.tuning:
+        summary["target_precision"] = model.tuning["precision"]
     if model.training_rows is None:
         return summary
     rows = unseen_rows(model, truth)

@@ -16,7 +16,7 @@ from shallows.selection.copies import seen_rows, strata, units_of, with_units, w
 
 _PARTS = 5
 _ENOUGH_HELD_OUT = 5000  # Rows; accuracy on them is good to about half a point.
-_ENOUGH_OF_THE_RARER = 1000
+_ENOUGH_OF_THE_RAREST = 1000
 _MOST_HELD_OUT = 20_000
 _MOST_TEST_ROWS = 100_000
 _FEWEST_LEFT = 30  # Rows to validate on, once most have gone as copies.
@@ -91,7 +91,7 @@ def plan_validation(
 ) -> Validation:
     """The development rows; or all of `folds` folds; or else as many fifths as give a steady score, or the latest.
 
-    A `precise` model sets a threshold for each of two labels, which takes enough rows of the rarer.
+    A `precise` model may set a threshold for each label, which takes enough rows of the rarest.
     """
     if dev is not None and folds is not None:
         raise SettingError("--dev and --folds are two ways to validate. Give one of them.")
@@ -110,10 +110,10 @@ def plan_validation(
 
 
 def _rows_wanted(examples: Examples, precise: bool) -> float:
-    if not precise or len(examples.targets.labels) != 2:
+    if not precise:
         return _ENOUGH_HELD_OUT
-    rarer_share = max(int(examples.targets.counts().min()), 1) / len(examples)
-    return min(max(_ENOUGH_OF_THE_RARER / rarer_share, _ENOUGH_HELD_OUT), _PARTS * _MOST_HELD_OUT)
+    rarest_share = max(int(examples.targets.counts().min()), 1) / len(examples)
+    return min(max(_ENOUGH_OF_THE_RAREST / rarest_share, _ENOUGH_HELD_OUT), _PARTS * _MOST_HELD_OUT)
 
 
 def aligned_dev(dev: Examples, examples: Examples, threads: int = 1) -> Examples | None:

@@ -66,11 +66,6 @@ def summarise_answers(truth: Examples, outcome: Outcome, label_count: int) -> di
     return summary | {"per_answer": by_label}
 
 
-def clearly_short(by_label: Mapping[str, Mapping[str, Any]], target: float) -> list[str]:
-    short = [label for label, own in by_label.items() if clearly_misses(own, "precision", target)]
-    return sorted(short, key=lambda label: by_label[label]["precision"])
-
-
 def clearly_misses(figures: Mapping[str, Any], measure: str, target: float) -> bool:
     """Whether a label's precision or recall, as in `per_answer`, misses the target by more than chance."""
     tries = figures["answers" if measure == "precision" else "rows"]
