@@ -51,7 +51,7 @@ class Ledger:
         with reporting_failure(folder.name):
             if folder.exists() and not folder.is_folder():
                 raise SettingError(f"--out-dir {folder.name} is a file. Name a folder, or use --out.")
-            present = self._present()
+            present = {place.path for place in folder.files()}
         self._earlier = self._read(self._notes / "run")
         prefix = f"{self._notes.path}/"
         signed = (path.removeprefix(prefix).removesuffix(".receipt") for path in present if ".receipt" in path)
@@ -91,11 +91,11 @@ class Ledger:
 
     @property
     def shortlist_kind(self) -> str:
-        return f"{self.run}.shortlist"
+        return f"{self.run}.top.shortlist"
 
     def finished(self, shards: Sequence[Shard]) -> Collection[Shard]:
-        present = self._present()
-        return dict.fromkeys(shard for shard in shards if shard.output.path in present)
+        present = {place.identity for place in self.folder.files()}
+        return dict.fromkeys(shard for shard in shards if shard.output.identity in present)
 
     def tally(self, shard: Shard) -> Tally:
         receipt = self._receipt(shard)
@@ -114,9 +114,6 @@ class Ledger:
     def _draft_stems(self, shards: Sequence[Shard]) -> set[str]:
         notes = [shard.note(kind) for shard in shards for kind in ("receipt", "rejects", self.shortlist_kind)]
         return set(map(_draft_stem, [*notes, *(shard.output for shard in shards)]))
-
-    def _present(self) -> set[str]:
-        return {place.path for place in self.folder.files()}
 
     def _receipt(self, shard: Shard) -> dict[str, Any]:
         if receipt := self._read(shard.note("receipt")):

@@ -12,17 +12,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from shallows.base.arrow import floats_of, integers_of, numbers, strings
+from shallows.base.arrow import Flags, integers_of, numbers, strings
 from shallows.base.errors import DataError
-from shallows.base.ragged import Indices
+from shallows.base.ragged import Indices, offsets_of
 from shallows.data.places import Place
 from shallows.scoring.conditions import Key, keys_in, numbers_in
-from shallows.scoring.cut import Block, Cut, find_cuts
 from shallows.scoring.sieve import Sifting, Top
 from shallows.scoring.tally import Tally
 
-_OWN = pa.schema([("value", pa.float64()), ("group", pa.large_string()), ("record", pa.int64())])
+_OWN = pa.schema({"value": pa.float64(), "group": pa.dictionary(pa.int32(), pa.large_string()), "record": pa.int64()})
 
 
 @dataclass(frozen=True)
@@ -46,29 +46,54 @@ class Shortlist:
                     writer.write_batch(batch)
             file.write(json.dumps(tally.to_json()).encode())
 
-    def blocks(self) -> Iterator[Block]:
+    def scores(self) -> pa.Table:
+        """Each record's value and group."""
         with self.place.open() as file:
-            yield from map(_block, pa.ipc.open_stream(file, options=_reading(included_fields=[0, 1])))
+            return pa.ipc.open_stream(file, options=_reading(included_fields=[0, 1])).read_all()
 
 
 class Ranking(NamedTuple):
-    """All that the second pass over one source needs."""
+    """All that the second pass over one source needs. `kept` has a flag for each row of its shortlist."""
 
     shortlist: Shortlist
     top: Top
-    cut: Cut
+    kept: Flags
 
 
 def rank(shortlists: Sequence[Shortlist], top: Top) -> list[Ranking]:
-    cuts = find_cuts([shortlist.blocks for shortlist in shortlists], top.share)
-    return [Ranking(shortlist, top, cut) for shortlist, cut in zip(shortlists, cuts, strict=True)]
+    scores = [shortlist.scores() for shortlist in shortlists]
+    values, groups = pa.concat_tables(scores).columns
+    kept = top_of_each_group(values, _numbered(groups), top.share)
+    parts = np.split(kept, np.cumsum(list(map(len, scores)))[:-1])
+    return [Ranking(shortlist, top, part) for shortlist, part in zip(shortlists, parts, strict=True)]
+
+
+def top_of_each_group(values: pa.ChunkedArray, groups: Indices, share: float) -> Flags:
+    """Keep `share` of each group's records, rounded. Of equal values the earlier stay, and NaN ranks last."""
+    scores = pa.table({"group": numbers(groups), "value": values})
+    order = integers_of(pc.sort_indices(scores, [("group", "ascending"), ("value", "descending")]))
+    sizes = np.bincount(groups)
+    wanted = (share * sizes + 0.5).astype(np.int64)
+    runs = np.column_stack([wanted, sizes - wanted]).ravel()  # In sorted order: a group's kept rows, then its others.
+    kept = np.empty(len(order), np.bool_)
+    kept[order] = np.repeat(np.tile([True, False], len(sizes)), runs)
+    return kept
+
+
+def _numbered(groups: pa.ChunkedArray) -> Indices:
+    """Each batch has its own list of groups, in which one may be spelt twice."""
+    spelt = pa.concat_arrays([chunk.dictionary for chunk in groups.chunks])
+    common = integers_of(spelt.dictionary_encode().indices)
+    starts = offsets_of([len(chunk.dictionary) for chunk in groups.chunks])
+    places = (start + integers_of(chunk.indices) for start, chunk in zip(starts, groups.chunks, strict=False))
+    return np.concatenate([common[own] for own in places])
 
 
 class Replay:
     """Brings each batch of a source, in order, to where the first pass left it, and then applies the cut."""
 
     def __init__(self, file: Any, ranking: Ranking) -> None:
-        self._file, self._cut, self._top = file, ranking.cut, ranking.top
+        self._file, self._kept, self._top = file, ranking.kept, ranking.top
         self._batches = (batch for batch in pa.ipc.open_stream(file, options=_reading()))  # Stays ended, once it has.
         self._waiting = next(self._batches)
         self._records = 0
@@ -80,7 +105,7 @@ class Replay:
         listed[_records_in(entries) - first] = True
         sifting.keep(listed, None)
         sifting.added = dict(zip(entries.column_names[len(_OWN) :], entries.columns[len(_OWN) :], strict=True))
-        kept, self._cut = self._cut.choose(_block(entries))
+        kept, self._kept = np.split(self._kept, [len(entries)])
         sifting.keep(kept, str(self._top))
         return sifting
 
@@ -109,17 +134,13 @@ def _records_in(entries: pa.RecordBatch) -> Indices:
 def _entries(sifting: Sifting, top: Top, first: int) -> pa.RecordBatch:
     values = numbers(sifting.read(top.by, numbers_in))
     keys, places = sifting.read(top.per, keys_in) if top.per else ([None], np.zeros_like(sifting.rows))
-    own = [values, strings(map(_spelt, keys)).take(numbers(places)), numbers(first + sifting.rows)]
+    groups = pa.DictionaryArray.from_arrays(numbers(places.astype(np.int32)), strings(map(_spelt, keys)))
+    own = [values, groups, numbers(first + sifting.rows)]
     return pa.RecordBatch.from_arrays([*own, *sifting.added.values()], [*_OWN.names, *sifting.added])
 
 
 def _spelt(key: Key) -> str:
     return str(key.normalize() + 0) if isinstance(key, Decimal) else key or ""
-
-
-def _block(entries: pa.RecordBatch) -> Block:
-    groups = entries.column(1).dictionary_encode()
-    return Block(floats_of(entries.column(0)), groups.dictionary.to_pylist(), integers_of(groups.indices))
 
 
 def _reading(**options: Any) -> Any:
