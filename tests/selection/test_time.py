@@ -57,10 +57,10 @@ def test_drift_shows_with_the_option_which_is_otherwise_suggested(tickets, cli):
 
 
 def test_only_rows_that_are_split_need_readable_times(tickets):
-    doubtful = tickets.assign(opened="03/04/2024")
+    doubtful = tickets.assign(opened=["03/04/2024", "04/03/2024"] * 250)
     model = shallows.compare(tickets, time="opened", test=doubtful, **QUICK).best
     assert shallows.evaluate(model, doubtful)["rows"] == 500
-    with pytest.raises(shallows.ShallowsError, match="ambiguous"):
+    with pytest.raises(shallows.ShallowsError, match="in 2 ways"):
         shallows.train(doubtful, like=model)
     assert shallows.train(tickets, like=model).columns.time == "opened"
     assert shallows.train(tickets[["text", "label"]], like=model).columns.time is None

@@ -1,55 +1,58 @@
-"""A column of dates, as people write them, to numbers in the same order."""
+"""A column of times to numbers in the same order.
+
+Each format is tried on the whole column. Those that fit must agree on the order of the rows, or the user is asked.
+"""
 
 import re
-from contextlib import suppress
-from datetime import datetime
+import unicodedata
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import lru_cache, partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser
 
-from shallows.base.errors import DataError
-from shallows.base.phrases import counted
+from shallows.base.errors import AmbiguityError, Choice, DataError, SettingError
+from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
-from shallows.data.cells import decoded
+from shallows.data.cells import decoded, is_text
+
+_ORDERS = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
+_FORMATS = {"number": "numbers that grow with time", "unix": "seconds or milliseconds since 1970", **_ORDERS}
+_ADVICE = "Write the dates as 2024-12-31, or describe them with a pattern, as in --time-format '%d.%m.%Y %H.%M'."
 
 _NUMBER = r"^[+-]?\d+(\.\d+)?([eE][+-]?\d+)?$"
-_NUMBER_WITH_YEAR_LAST = r"^(\d{3,4}|\d\d?\.)(19|20)\d\d$"  # 24122024 and 3.2024 are not in order as numbers.
-# A zone's name is passed over, as many stand for several zones.
-_CLOCK = (
-    r"(?i)t?(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?)(?:,\d{3}\b)?)?\s*(?:(?P<half>[ap])\.?m\b\.?)?"
-    r"\s*(?:z\b|uhr\b|utc|gmt|[a-z]{1,3}[sd]?t\b)?\s*(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?\b)?"
-    r"(?:\s*\([a-z ]+\)|\s+utc)?"
-)
-_FILLER = re.compile(
-    r"(?i)\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|\b(at|of)\b|(?<=\d)(st|nd|rd|th)\b|(?<=sep)t\b|[年月日년월일]"
-)
-_DOTTED = re.compile(r"\d\d?\. ?\d\d?\. ?\d+")  # Nobody writes the month first between dots.
-_PLAIN_FORMS = ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%Y %b %d", "%b %Y", "%Y %m", "%m %Y")
-_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = "day first", "month first", "year first"
-_FORMS = {
-    _DAY_FIRST: ("%d %m %Y", "%d %m %y", "%d %b %y", "%b %d %y"),
-    _MONTH_FIRST: ("%m %d %Y", "%m %d %y", "%d %b %y", "%b %d %y"),
-    _YEAR_FIRST: ("%y %m %d", "%y %b %d"),
-}
-_ADVICE = "Write the dates as 2024-12-31, or name a column of numbers that grow with time."
+_CLOCK = r"(?P<hour>(?:^|\D)\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?"
+_NUMERIC_DAY = re.compile(r"(?<![\d:])(\d{1,4})[-./ ] ?(\d\d?)[-./ ] ?(\d{1,4})(?![\d:])")
+_NUMERIC_MONTH = re.compile(r"(\d{4})[-./] ?(\d\d?)[-./]?|(\d\d?)[-./](\d{4})")
+_DOTTED = r"\d\. ?\d\d?\. ?\d"
+# What dateutil would refuse or misread: it takes GMT+2 for two hours behind.
+_NOISE = re.compile(r"(?i)\(.*\)$|\buhr\b|(?:gmt|utc)(?=[+-])|(?<=[+-]\d{4}) [a-z]+$|(?<=/\d{4}):|[日일]")
+_MONTH_MARKS = re.compile(r"[年月년월] ?")
+# Hours ahead of UTC. Other names stand for several zones, and are passed over.
+_ZONES = {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "CET": 1, "CEST": 2}
+_NO_YEAR = datetime(4, 1, 1)
+_UNIX_SECONDS = 3e8, 4e9  # From 1979 to 2096.
 
 
-def read_times(column: pa.ChunkedArray, lines: np.ndarray, where: str) -> np.ndarray:
+def read_times(column: pa.ChunkedArray, lines: np.ndarray, where: str, time_format: str | None = None) -> np.ndarray:
     """Numbers stay as they are, and dates become seconds. A row without either counts as the oldest."""
-    import pyarrow.compute as pc
-
+    if time_format and time_format not in _FORMATS and "%" not in time_format:
+        raise SettingError(f"--time-format {time_format!r} is unknown. Give {listed(_FORMATS)} or a pattern with %.")
+    column = decoded(column)
+    if pa.types.is_timestamp(column.type):  # It counts in UTC, so its zone need not be known.
+        column, time_format = column.cast(pa.timestamp(column.type.unit)), None
     try:
-        cells = pc.utf8_trim_whitespace(decoded(column).cast(pa.large_string())).combine_chunks()
+        cells = pc.utf8_trim_whitespace(column.cast(pa.large_string())).combine_chunks()
     except pa.ArrowException as error:
         raise DataError(f"{where} holds {column.type}, not dates. {_ADVICE}") from error
     rows = np.flatnonzero(np.asarray(pc.match_substring_regex(cells, r"\d").fill_null(False)))
     if 2 * len(rows) < len(cells):
         raise DataError(f"{where} has no date in {len(cells) - len(rows):,} of {len(cells):,} rows. {_ADVICE}")
-    cells, times = cells.take(rows), np.full(len(column), -np.inf)
-    if _all_match(cells, _NUMBER) and not _all_match(cells, _NUMBER_WITH_YEAR_LAST):
-        times[rows] = np.asarray(cells.cast(pa.float64()))
-    else:
-        times[rows] = _days(cells, lines[rows], where) + _seconds_into_day(cells)
+    times = np.full(len(column), -np.inf)
+    times[rows] = _only_reading(cells.take(rows), lines[rows], where, time_format)
     if undated := len(times) - len(rows):
         log.warning(f"{where} has no date in {counted(undated, 'row')}, which will count as the oldest.")
     return times
@@ -57,73 +60,126 @@ def read_times(column: pa.ChunkedArray, lines: np.ndarray, where: str) -> np.nda
 
 def holds_dates(column: pa.ChunkedArray) -> bool:
     """Whether a few cells from all over it are dates, and not all the same one."""
-    kind = column.type
-    if not (pa.types.is_temporal(kind) or pa.types.is_string(kind) or pa.types.is_large_string(kind)):
+    sample = column[:: len(column) // 20 + 1].drop_null()
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return len(sample.unique()) > 1
+    cells = set(filter(None, sample.to_pylist())) if is_text(column.type) else set()
+    if len(cells) < 2 or any(len(cell) > 80 or re.match(_NUMBER, cell) for cell in cells):
         return False
-    cells = {str(cell) for cell in column[:: len(column) // 20 + 1].cast(pa.large_string()).to_pylist() if cell}
-    days = [re.sub(_CLOCK, " ", cell) for cell in cells if len(cell) < 80]
-    return len(days) == len(cells) > 1 and any(all(_day(day, order) for day in days) for order in _FORMS)
+    return any(not np.isnan(_read(pa.array(list(cells)), order)).any() for order in _ORDERS)
 
 
-def _all_match(cells: pa.Array, pattern: str) -> bool:
-    import pyarrow.compute as pc
-
-    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
-
-
-def _days(cells: pa.Array, lines: np.ndarray, where: str) -> np.ndarray:
-    """Each cell's midnight. One order of day, month and year must fit every cell, and no other."""
-    import pyarrow.compute as pc
-
-    encoded = pc.replace_substring_regex(cells, _CLOCK, " ", max_replacements=1).dictionary_encode()
-    written, codes = encoded.dictionary.to_pylist(), np.asarray(encoded.indices)
-
-    def example(wrong: np.ndarray) -> str:
-        row = int(wrong[codes].argmax())
-        return f"{cells[row].as_py()!r:.60} (at {lines[row]})"
-
-    readings = {order: np.array([_day(day, order) for day in written], "datetime64[D]") for order in _FORMS}
-    fitting = {order: days for order, days in readings.items() if not np.isnat(days).any()}
+def _only_reading(cells: pa.Array, lines: np.ndarray, where: str, time_format: str | None) -> np.ndarray:
+    readings = {name: _read(cells, name) for name in ([time_format] if time_format else _plausible_formats(cells))}
+    fitting = {name: times for name, times in readings.items() if not np.isnan(times).any()}
     if not fitting:
-        unread = {order: np.isnat(days) for order, days in readings.items()}
-        if (never := np.logical_and.reduce(list(unread.values()))).any():
-            raise DataError(f"{where} has {example(never)}, which is not a date. {_ADVICE}")
-        examples = f"{example(unread[_DAY_FIRST])} and {example(unread[_MONTH_FIRST])}"
-        raise DataError(f"{where} mixes orders of day and month, as in {examples}. {_ADVICE}")
-    (order, days), *rivals = fitting.items()
-    for rival, others in rivals:
-        # Most dates with short years could begin with the year, but days read as years would spread over decades.
-        if (others != days).any() and (rival != _YEAR_FIRST or np.ptp(others) <= np.ptp(days)):
-            raise DataError(f"{where} is ambiguous: {example(others != days)} may be {order} or {rival}. {_ADVICE}")
-    log.info(f"{where} runs from {days.min()} to {days.max()}.")
-    return days.astype("datetime64[s]").astype(np.float64)[codes]
+        row = max(int(np.isnan(times).argmax()) for times in readings.values())
+        problem = f"does not fit {time_format!r}" if time_format else "is not a date in the form of those above it"
+        raise DataError(f"{where} has {cells[row].as_py()!r:.60} (at {lines[row]}), which {problem}. {_ADVICE}")
+    by_order: dict[bytes, str] = {}
+    for name, times in fitting.items():
+        by_order.setdefault(np.unique(times, return_inverse=True)[1].tobytes(), name)
+    choices = [
+        Choice({"time_format": name}, f"{_FORMATS.get(name)}: from {_ends(cells, fitting[name])}")
+        for name in by_order.values()
+    ]
+    if len(choices) > 1:
+        raise AmbiguityError(f"{where} can be put in order in {len(choices)} ways.", choices)
+    times = next(iter(fitting.values()))
+    log.info(f"{where} runs from {_ends(cells, times)}.")
+    return times
 
 
-def _day(written: str, order: str) -> str | None:
-    """The date as 2024-12-31, if it can be read in that order."""
-    forms = _FORMS[_DAY_FIRST if _DOTTED.search(written) else order]
-    parts = " ".join(re.findall(r"\d+|[^\W\d_]+", _FILLER.sub(" ", written)))
-    for form in (*_PLAIN_FORMS, *forms):
-        for month in ("%b", "%B")[: 1 + ("%b" in form)]:
-            with suppress(ValueError):
-                return datetime.strptime(parts, form.replace("%b", month)).date().isoformat()
-    return None
+def _plausible_formats(cells: pa.Array) -> list[str]:
+    """Nobody writes the month first between dots."""
+    is_dotted = pc.any(pc.match_substring_regex(cells, _DOTTED)).as_py()
+    return [name for name in _FORMATS if name != "mdy" or not is_dotted]
 
 
-def _seconds_into_day(cells: pa.Array) -> np.ndarray:
-    import pyarrow.compute as pc
+def _ends(cells: pa.Array, times: np.ndarray) -> str:
+    return f"{cells[int(times.argmin())].as_py()!r} to {cells[int(times.argmax())].as_py()!r}"
 
+
+def _read(cells: pa.Array, time_format: str) -> np.ndarray:
+    """The first cell that does not fit is NaN, and later ones may be."""
+    if time_format in ("number", "unix"):
+        numbers = np.asarray(pc.if_else(pc.match_substring_regex(cells, _NUMBER), cells, "nan").cast(pa.float64()))
+        return numbers if time_format == "number" else _unix_seconds(numbers)
+    if time_format not in _ORDERS:
+        return _each_distinct(cells, lambda cell: datetime.strptime(cell, time_format))
+    # Parsing is slow. Without their minutes and seconds, a million times are a few thousand hours.
+    hours = pc.replace_substring_regex(cells, _CLOCK, r"\1:00", max_replacements=1)
+    times = _each_distinct(hours, partial(_date_in, time_format))
+    if np.isnan(times).any():
+        return times
     clock = pc.extract_regex(cells, _CLOCK)
+    minutes, seconds = (
+        np.asarray(pc.utf8_lpad(pc.struct_field(clock, part).fill_null(""), 1, "0").cast(pa.float64()))
+        for part in ("minute", "second")
+    )
+    return times + 60 * minutes + seconds
 
-    def text(name: str) -> pa.Array:
-        return pc.utf8_lower(pc.struct_field(clock, name).fill_null(""))
 
-    def number(name: str) -> np.ndarray:
-        return np.asarray(pc.utf8_lpad(text(name), 1, "0").cast(pa.float64()))
+def _unix_seconds(numbers: np.ndarray) -> np.ndarray:
+    """From seconds, or their thousandths, millionths or billionths."""
+    seconds = np.full(len(numbers), np.nan)
+    for unit in 1, 1e3, 1e6, 1e9:
+        fits = (_UNIX_SECONDS[0] * unit <= numbers) & (numbers < _UNIX_SECONDS[1] * unit)
+        seconds[fits] = numbers[fits] / unit
+    return seconds
 
-    def says(name: str, word: str) -> np.ndarray:
-        return np.asarray(pc.equal(text(name), word))
 
-    hour = np.where(says("half", ""), number("hour"), number("hour") % 12 + 12 * says("half", "p"))
-    ahead = np.where(says("sign", "-"), -1, 1) * (60 * number("hours") + number("minutes"))
-    return 60 * (60 * hour + number("minute") - ahead) + number("second")
+def _each_distinct(cells: pa.Array, parse: Callable[[str], datetime]) -> np.ndarray:
+    distinct = cells.dictionary_encode()
+    times = np.full(len(distinct.dictionary), np.nan)
+    for place, cell in enumerate(distinct.dictionary):
+        try:
+            moment = parse(unicodedata.normalize("NFKC", cell.as_py()))
+            times[place] = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        except (ValueError, OverflowError, re.error):
+            break
+    return times[np.asarray(distinct.indices)]
+
+
+def _date_in(order: str, cell: str) -> datetime:
+    """dateutil takes an order as a hint, and tries others in silence. So it gets dates in numbers as 2024-12-31."""
+    text = _MONTH_MARKS.sub("-", _NOISE.sub(" ", cell)).strip()
+    if month := _NUMERIC_MONTH.fullmatch(text):
+        text = _iso_day(month[1] or month[4], month[2] or month[3], "1", "ymd")
+    elif re.match(_NUMBER, text):
+        text = _unpacked(text, order)
+    elif day := _NUMERIC_DAY.search(text):
+        text = text.replace(day[0], _iso_day(day[1], day[2], day[3], "ymd" if len(day[1]) == 4 else order))
+    elif not re.search(r"(?i)[a-z]{3}|^\d{8}", text):
+        raise ValueError("no month")
+    return _parsed(text, order == "ymd" and not re.search(r"\d{4}-", text))
+
+
+def _unpacked(digits: str, order: str) -> str:
+    """Such as 310124, which a spreadsheet saves without its leading zero, or 20240131103000."""
+    if len(digits) in (12, 14):
+        return f"{_unpacked(digits[:8], order)}T{digits[8:]}"
+    year = 4 if len(digits) > 6 else 2
+    sizes = (year if letter == "y" else 2 for letter in order)
+    parts = re.fullmatch("".join(rf"(\d{{{size}}})" for size in sizes), digits.zfill(year + 4))
+    if not parts or len(digits) < 5:
+        raise ValueError("not a date")
+    return _iso_day(parts[1], parts[2], parts[3], order)
+
+
+def _iso_day(first: str, second: str, third: str, order: str) -> str:
+    parts = dict(zip(order, (first, second, third), strict=True))
+    year = "%Y" if len(parts["y"]) == 4 else "%y"
+    return datetime.strptime(f"{parts['y']} {parts['m']} {parts['d']}", f"{year} %m %d").date().isoformat()
+
+
+@lru_cache(1 << 17)  # The three orders mostly ask for the same.
+def _parsed(text: str, year_first: bool) -> datetime:
+    moment = parser.parse(text, default=_NO_YEAR, yearfirst=year_first, tzinfos=_offset)
+    if not 1500 < moment.year < 2200:
+        raise ValueError("no year")
+    return moment
+
+
+def _offset(name: str | None, seconds: int | None) -> int:
+    return 3600 * _ZONES.get(name or "", 0) if seconds is None else seconds
