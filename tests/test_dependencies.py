@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = [lines for name, lines in PROJECT["optional-dependencies"].items() if name not in ("test", "benchmark")]
 LINES = [line for lines in (PROJECT["dependencies"], *EXTRAS) for line in lines]
-DECLARED = {requirement.name: requirement.specifier for requirement in map(Requirement, LINES)}
+DECLARED = {canonicalize_name(requirement.name): requirement.specifier for requirement in map(Requirement, LINES)}
 # Numba, Jinja and FastAPI are each built on one of the first three. Whoever runs a datatrove pipeline has the last.
 IMPLIED = {"llvmlite", "markupsafe", "starlette", "datatrove"}
 IMPORT = re.compile(r"^ *(?:from (\w+)\S* import |import (\w+))", re.MULTILINE)
@@ -27,7 +27,8 @@ def imported_packages():
 
 
 def test_every_imported_library_is_declared():
-    owners, libraries = packages_distributions(), set(imported_packages()) - sys.stdlib_module_names - {"shallows"}
+    standard = sys.stdlib_module_names | {"compression", "backports"}  # Python 3.14's zstd, and its backport.
+    owners, libraries = packages_distributions(), set(imported_packages()) - standard - {"shallows"}
     names = {canonicalize_name(owners.get(library, [library])[0]) for library in libraries}
     assert names - DECLARED.keys() == IMPLIED
 

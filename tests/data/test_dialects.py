@@ -7,6 +7,8 @@ from data.test_formats import read, table
 from support import topics
 
 from shallows.base.errors import DataError
+from shallows.data.records import ReadOptions
+from shallows.data.tables import read_table
 
 TEXTS, LABELS = topics(60)
 ROWS = [list(row) for row in zip(TEXTS, LABELS, strict=True)]
@@ -29,7 +31,7 @@ def test_nor_do_its_semicolons(template, quoting, write):
 @pytest.mark.parametrize("line", ["Hi,{};{}\n", "Hi, {}; {}\n"])
 def test_two_delimiters_that_fit_alike_are_settled_by_the_option(line, write):
     path = write("a.csv", "".join(line.format(*row) for row in ROWS))
-    with pytest.raises(DataError, match=r"',', ';' could each separate.*--delimiter"):
+    with pytest.raises(DataError, match=r"',', ';' could each separate"):
         read(path)
     assert [label for _, label in read(path, delimiter=";")] == LABELS
 
@@ -39,7 +41,7 @@ def test_two_delimiters_that_fit_alike_are_settled_by_the_option(line, write):
 )
 def test_a_short_record_with_a_label_of_its_own_is_not_taken_for_the_header(first, write):
     path = write("a.csv", table([first, *ROWS]))
-    with pytest.raises(DataError, match="--header or --no-header"):
+    with pytest.raises(DataError, match="names the columns or is a record"):
         read(path)
     assert read(path, header=False) == [first, *ROWS]
 
@@ -54,6 +56,19 @@ def test_a_model_trained_without_a_header_answers_every_row(write, cli):
 @pytest.mark.parametrize("header", [["v1", "v2"], ["Anfrage", "Abteilung"], ["request", "queue"], ["内容", "类别"]])
 def test_unfamiliar_names_that_no_record_would_have_are_a_header(header, write):
     assert read(write("a.csv", table([header, *ROWS]))) == ROWS
+
+
+def test_capitalised_names_above_capitalised_labels_are_a_header(write):
+    rows = [[text.capitalize(), label.capitalize()] for text, label in ROWS]
+    assert read(write("a.csv", table([["Görüş", "Durum"], *rows]))) == rows
+
+
+def test_a_column_may_be_named_after_one_of_its_values(write):
+    rows = [["posts", "lang", "food"], *([text, "de" if len(text) % 2 else "en", label] for text, label in ROWS)]
+    path = write("a.tsv", table(rows, delimiter="\t"))
+    assert read_table(path, ReadOptions(expected=("food",))).table["food"].to_pylist() == LABELS
+    with pytest.raises(DataError, match="names the columns or is a record"):
+        read_table(path, ReadOptions())
 
 
 AWKWARD = [

@@ -19,7 +19,8 @@ import pyarrow.parquet as pq
 import pytest
 from support import topics
 
-from shallows.base.errors import DataError, SettingError
+from shallows.base.compression import zstd
+from shallows.base.errors import AmbiguityError, DataError, SettingError
 from shallows.data.loading import Reading, load_examples
 from shallows.data.records import ReadOptions
 from shallows.data.sources import find_sources
@@ -51,6 +52,12 @@ def zipped(name, content):
     return file.getvalue()
 
 
+def zstandard(text, window_log=0):
+    """As a stream, whose window does not shrink to fit the text."""
+    compressor = zstd.ZstdCompressor(options={zstd.CompressionParameter.window_log: window_log})
+    return compressor.compress(text.encode()) + compressor.flush()
+
+
 def workbook(**sheets):
     book, file = openpyxl.Workbook(), io.BytesIO()
     for name, rows in sheets.items():
@@ -69,6 +76,8 @@ SAME = {
     "a.csv.bz2": bz2.compress(CSV.encode()),
     "a.csv.xz": lzma.compress(CSV.encode()),
     "a.jsonl.zst": pa.compress(JSONL.encode(), "zstd", asbytes=True),
+    "pzstd.csv.zst": b"".join(b"P*M\x18\4\0\0\0size" + zstandard(part) for part in (CSV[:99], CSV[99:])),
+    "long-window.csv.zst": zstandard(CSV, window_log=31),
     "a.zip": zipped("inner.csv", CSV),
     "bom.csv": CSV.encode("utf-8-sig"),
     "windows.csv": table([HEADER, *ROWS], delimiter=";").encode("cp1252"),
@@ -91,10 +100,15 @@ SAME = {
     "lines.json": JSONL,
     "array.jsonl": json.dumps(RECORDS, indent=1),
     "wrapped.json": json.dumps({"version": 2, "data": RECORDS}),
+    "nested.json": json.dumps({"nlu": {"patterns": [{"name": "a"}], "examples": RECORDS, "synonyms": []}}),
+    "keyed.json": json.dumps({f"r{n}": record | {"spans": [{"label": "a"}]} for n, record in enumerate(RECORDS)}),
     "pandas.json": pd.DataFrame(RECORDS).to_json(),
     "columns.json": json.dumps({"text": TEXTS, "label": LABELS}),
     "fasttext.train": "".join(f"__label__{label} {text}\r\n" for text, label in ROWS),
     "labels-last.txt": "".join(f"{text}\t__label__{label}\n" for text, label in ROWS),
+    "sheets.xlsx": workbook(
+        May=[HEADER, *ROWS[:9]], notes=[["Read me"]], June=[["June"], ["Label", "Text"], *(r[::-1] for r in ROWS[9:])]
+    ),
     "book.XLSX": workbook(notes=[["Read me"]], data=[[], [None, "Title"], *([None, *r] for r in [HEADER, *ROWS])]),
 }
 REFUSED = {
@@ -104,7 +118,7 @@ REFUSED = {
     "after-quote.csv": (CSV + '"a" b,food\n', "line 32: text follows a closing quote.*--quoting"),
     "long.csv": (CSV + "one, two,food\n", "line 32: 3 fields for 2 columns"),
     "short.csv": (CSV + "cut\n", "line 32: 1 field for 2 columns"),
-    "unclear.csv": ("hello,x\nbye,z\n", "--header or --no-header"),
+    "unclear.csv": ("hello,x\nbye,z\n", "names the columns or is a record"),
     "late-bytes.csv": (b"text,label\n" + (b"a" * 1000 + b",x\n") * 1100 + b"caf\xe9,y\n", "line 1102.*--encoding"),
     "late-quotes.tsv": ("text\tlabel\n" + ("a" * 1000 + "\tx\n") * 1100 + '"a\tx\n5"\ty\n', "line 1102.*--quoting"),
     "cut.jsonl": (JSONL + '{"text": "a\n', "line 31: invalid JSON"),
@@ -114,6 +128,7 @@ REFUSED = {
     "cut.csv.xz": (lzma.compress(CSV.encode())[:-30], "truncated or damaged xz"),
     "cut.csv.zst": (pa.compress(CSV.encode(), "zstd", asbytes=True)[:-30], "truncated or damaged zstd"),
     "cut.xlsx": (workbook(data=ROWS)[:-99], "truncated or damaged workbook"),
+    "splits.xlsx": (workbook(Train=[HEADER, *ROWS], Test=[HEADER, *ROWS]), "different splits"),
     "other.xlsx": (zipped("a.txt", "a"), "truncated or damaged workbook"),
     "cut.parquet": (b"PAR1" + bytes(40), "truncated or damaged Parquet"),
     "image.csv": (b"\x89PNG\r\n\x1a\n" + bytes(range(256)), "not a text file"),
@@ -207,6 +222,56 @@ def test_a_folder_of_splits_or_tables_is_not_taken_for_classes(files, cause, wri
         read(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        *(("reviews_train", f"reviews_{other}") for other in ("test", "validation", "dev", "eval", "val")),
+        ("training1", "Testing2"),
+        ("train/a", "valid/a"),
+        ("train-00000-of-00001", "evaluation-00000-of-00001"),
+        ("all", "my test set"),
+    ],
+)
+def test_a_folders_splits_are_not_merged(names, write, tmp_path):
+    for name in names:
+        write(f"{name}.jsonl", JSONL)
+    with pytest.raises(DataError, match="different splits"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("names", [("train_1", "train_2"), ("latest", "device"), ("train", "more"), ("test1", "test2")])
+def test_shards_of_one_split_are(names, write, tmp_path):
+    for name in names:
+        write(f"{name}.jsonl", JSONL)
+    assert read(tmp_path) == ROWS + ROWS
+
+
+def test_a_class_or_a_document_may_be_named_like_a_split(write, tmp_path):
+    for name in "dev/train_1", "dev/2", "sales/test_1":
+        write(f"{name}.txt", "words")
+    assert [label for _, label in read(tmp_path)] == ["dev", "dev", "sales"]
+
+
+def test_a_tab_ends_a_label_that_has_a_space_but_not_a_title(write):
+    rows = [[text, f"{label} news"] for text, label in ROWS]
+    assert read(write("a.txt", "".join(f"__label__{label}\t{text}\n" for text, label in rows))) == rows
+    titled = "".join(f"__label__{label} {text}\tbody\n" for text, label in ROWS)
+    assert read(write("a.txt", titled)) == [[f"{text}\tbody", label] for text, label in ROWS]
+
+
+def test_a_label_before_a_space_is_asked_about(write):
+    path = write("a.txt", "".join(f"{label} {text}\n" for text, label in ROWS))
+    with pytest.raises(AmbiguityError) as asked:
+        read(path)
+    assert read(path, **asked.value.choices[0].keywords) == ROWS
+
+
+@pytest.mark.parametrize("rows", [3, 3000])
+def test_blank_rows_are_counted(rows, write, notices):
+    read_table(write("a.csv", "text,n\n" + '"a\n\nb",1\n' * rows + "\nb,2\n,\n\r\nc,3\n"), ReadOptions())
+    assert "a.csv: skipped 3 blank rows" in notices.text
+
+
 PLAIN = ["text", "Café, please", "", "a\x1ab </s>", "form\x0cfeed\u2028and\rreturn", '"quoted, this', "  "]
 
 
@@ -284,6 +349,9 @@ def conll(line, before=""):
         ("a.txt", "-DOCSTART- -X- O\n\n" + conll("{1} NN {2}")),
         ("a.tsv", conll("{1}\t{2}").replace("\n", "\r\n")),
         ("a.conll", conll("{0}\t{1}\t{2}", "# id = 7\n")),
+        ("comments.conll", conll("{1} NN {2}", "# intent: send\n# a longer remark of any kind\n" * 3)),
+        ("comments-tabs.conll", conll("{0}\t{1}\tx\t{2}", "# one two three\n")),
+        ("inner-tags.conll", conll("{1} {2} +")),
         ("a.conllu", conll("{0}\t{1}\t_\t{2}" + "\t_" * 6, "# text = x\n1-2\tboth" + "\t_" * 8 + "\n")),
         ("universal.txt", conll("{0}\t{1}\t_\t{2}" + "\t_" * 6, "# sent_id = 1\n")),
         ("lists.csv", pd.DataFrame(SENTENCES).to_csv()),
@@ -304,7 +372,7 @@ def test_reading_text_files_imports_nothing_slow(write):
     script = (
         "import sys; from shallows.data.loading import *\n"
         "for path in sys.argv[1:]: load_examples(path, Reading())\n"
-        "print({'pandas', 'clevercsv', 'fastexcel'} & set(sys.modules))"
+        "print({'pandas', 'chardet', 'fastexcel'} & set(sys.modules))"
     )
     paths = [write(name, SAME[name]) for name in ("plain.csv", "lines.json", "fasttext.train")]
     paths.append(write("long.csv", "gist,label\n" + "".join(f"a late parcel {n},k{n % 2}\n" for n in range(3000))))

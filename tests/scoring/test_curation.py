@@ -17,7 +17,7 @@ from support import SHALLOWS, topics
 
 import shallows
 from shallows.scoring.conditions import Condition
-from shallows.scoring.cut import Block, find_cuts
+from shallows.scoring.shortlist import top_of_each_group
 from shallows.scoring.tally import Histogram
 
 MODELS = "--as", "topic", "--also", "tasty=tasty.model:yes", "--also", "size=size.model"
@@ -266,16 +266,15 @@ def test_string_views_are_filtered_and_written(predict):
 def test_the_cut_is_that_of_a_stable_sort_in_each_group(share, groups):
     random = np.random.default_rng(0)
     values = random.choice([np.nan, -np.inf, -2.5, -0.0, 0.0, 0.5, np.nextafter(0.5, 1), *random.normal(size=5)], 300)
-    places, names = random.integers(groups, size=300), list(map(str, range(groups)))
-    files = [
-        [Block(values[own], names, places[own]) for own in np.array_split(rows, 2)]
-        for rows in np.split(np.arange(300), [100, 100, 170])
-    ]
-    kept = []
-    for cut, blocks in zip(find_cuts([blocks.copy for blocks in files], share), files, strict=True):
-        for block in blocks:
-            flags, cut = cut.choose(block)
-            kept += flags.tolist()
+    places = random.integers(groups, size=300)
+    kept = top_of_each_group(pa.chunked_array(np.split(values, [100, 100, 170])), places, share)
     order = np.argsort(-values, kind="stable")
     best = [order[places[order] == group][: int(share * (places == group).sum() + 0.5)] for group in range(groups)]
     np.testing.assert_array_equal(np.flatnonzero(kept), np.sort(np.concatenate(best)))
+
+
+def test_an_empty_object_is_a_value_like_any_other(model, tmp_path):
+    records = [{"text": "soup", "meta": {}, "spans": [{}]}, {"text": "rain", "meta": {}, "spans": []}]
+    assert shallows.predict(model, records, keep="prediction=food").select([0, 1, 2]).to_pylist() == records[:1]
+    shallows.predict(model, records, out=tmp_path / "out.parquet")
+    assert pq.read_table(tmp_path / "out.parquet")["spans"].to_pylist() == ["[{}]", "[]"]

@@ -14,7 +14,7 @@ from pyarrow import fs
 
 import shallows
 from shallows.base.addresses import redacted, without_secrets
-from shallows.data.formats.formulas import inert, restored
+from shallows.data.formats.own_csv import to_csv
 from shallows.data.places import Place
 
 SECRET = "12/hun@ter2"
@@ -39,9 +39,36 @@ def test_no_cell_runs_in_a_spreadsheet_and_every_cell_reads_back(predict, cli):
 def test_nulls_blanks_and_categories_beside_a_formula():
     cells = pa.array(["skipped", None, "", "=1", "", None])[1:]
     table = pa.table({"plain": cells, "category": cells.dictionary_encode(), "blank": [""] * 5})
-    marked = [None, "", "'=1", "", None]
-    assert inert(table).to_pydict() == {"plain": marked, "category": marked, "blank": [""] * 5}
-    assert restored(inert(table)).to_pydict() == table.to_pydict()
+    text = to_csv(table, header=False)
+    assert (text.data.to_pybytes().split(b"\n")[:3], text.escaped) == (
+        [b',,""', b'"","",""', b"""\"'=1","'=1","\""""],
+        2,
+    )
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("last", ["note", "prediction"])
+def test_other_peoples_apostrophes_are_text(cli, predict, model_file, quoting, last):
+    texts = ["'@home' said Bob", "'=1", "'-ish', she said", "@me", "soup"]
+    with Path("in.csv").open("w", newline="") as file:
+        csv.writer(file, quoting=quoting).writerows([["text", "a,b", last], *([text, "", ""] for text in texts)])
+    assert [record["text"] for record in predict("in.csv", "--as", "new")] == texts
+    for option, out, written in ("--out", "out.csv", "out.csv"), ("--out-dir", "shards", "shards/in.csv"):
+        assert "apostrophe before 4 cells" in cli("predict", model_file, "in.csv", "--as", "new", option, out).err
+        assert [record["text"] for record in predict(written, "--as", "again")] == texts
+
+
+def test_an_input_is_known_under_any_name(predict, corpus):
+    """A hard link stands in for another spelling on a disk that ignores case."""
+    corpus("data.jsonl")
+    Path("Other.jsonl").hardlink_to("data.jsonl")
+    assert "is a folder or an input" in predict("data.jsonl", "--out", "Other.jsonl", refused=True)
+
+
+def test_two_new_outputs_differ_by_more_than_case_where_disks_ignore_it(predict, corpus, monkeypatch):
+    corpus("data.jsonl")
+    monkeypatch.setattr("shallows.data.places._DISKS_IGNORE_CASE", True)
+    assert "another output" in predict("data.jsonl", "--out", "a.jsonl", "--rejects", "A.jsonl", refused=True)
 
 
 def test_labels_that_look_like_formulas_survive_a_csv_file(cli):
@@ -80,7 +107,7 @@ def store(monkeypatch, tmp_path, corpus):
         return fs.PyFileSystem(handler), unquote(address.partition("@")[2].partition("?")[0])
 
     mocked = SimpleNamespace(**vars(fs) | {"FileSystem": SimpleNamespace(from_uri=from_uri)})
-    monkeypatch.setattr("shallows.data.places.fs", mocked)
+    monkeypatch.setattr("pyarrow.fs", mocked)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     return handler
 

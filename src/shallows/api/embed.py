@@ -12,7 +12,6 @@ import pyarrow as pa
 
 from shallows.api.inputs import files_in, model_to_run, output_place, places_of, read_options, require_apart
 from shallows.api.options import TextOptions, checking_keywords, names_in
-from shallows.api.predict import score_into_table
 from shallows.base.arrow import lists, numbers
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
@@ -29,7 +28,7 @@ from shallows.scoring.batches import Added
 from shallows.scoring.job import Job
 from shallows.scoring.reader import ChunkReader
 from shallows.scoring.sieve import Annotator, Sieve
-from shallows.scoring.single import layout_of, score_into_one
+from shallows.scoring.single import layout_of, score_into_one, score_into_table
 from shallows.scoring.writing import Layout
 from shallows.text.inputs import Inputs, Pairs
 

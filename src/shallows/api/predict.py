@@ -1,7 +1,6 @@
 """`shallows.predict`: from its arguments to a job, and on to one output or a folder of them."""
 
 import hashlib
-import io
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -19,7 +18,6 @@ from shallows.base.progress import log
 from shallows.base.schema import Schema
 from shallows.base.threads import thread_count
 from shallows.data.places import Place
-from shallows.data.records import Source
 from shallows.data.sources import find_sources
 from shallows.models.container import map_file
 from shallows.models.model import Model, form_of
@@ -28,10 +26,9 @@ from shallows.scoring.job import Job
 from shallows.scoring.reader import ChunkReader
 from shallows.scoring.shards import Folder, Part, TaskRunner, one_by_one, score_shards
 from shallows.scoring.sieve import Sieve
-from shallows.scoring.single import layout_of, score_into_one
+from shallows.scoring.single import layout_of, score_into_one, score_into_table
 from shallows.scoring.summary import Summary, summarise, summary_lines
 from shallows.scoring.tally import Tally
-from shallows.scoring.writing import Layout
 from shallows.text.inputs import Fields
 
 _MOST_SCORES = 1 << 18  # At a time: short texts and thousands of labels would otherwise fill the memory.
@@ -128,13 +125,6 @@ def texts_for(model: Model, data: Any, options: TextOptions) -> Iterator[Any]:
             fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else inputs.sides
             columns = [field.array.to_pylist() for field in fields]
             yield from zip(*columns, strict=True) if len(columns) > 1 else columns[0]
-
-
-def score_into_table(job: Job, sources: Sequence[Source], rejects: Place | None = None) -> tuple[pa.Table, Tally]:
-    import pyarrow.parquet as pq
-
-    tally = score_into_one(job, sources, Layout("parquet"), file := io.BytesIO(), rejects)
-    return pq.ParquetFile(file).read(), tally
 
 
 def _require_sound_outputs(out: StrPath | None, out_dir: StrPath | None, **others: StrPath | None) -> None:

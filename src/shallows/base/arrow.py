@@ -1,6 +1,6 @@
 """Arrow arrays to and from buffers. `pyarrow.array` and `to_numpy` would import pandas, which outlasts a small job."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -61,14 +61,18 @@ def floats_of(column: pa.Array) -> NDArray[np.float64]:
 
 def without_views(table: pa.Table) -> pa.Table:
     """Arrow cannot yet pick rows from string views, or write them as CSV."""
-    if "_view" not in str(table.schema.types):
-        return table
-    return table.cast(pa.schema(map(_viewless, table.schema), table.schema.metadata))
+    plain = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    return retyped(table, lambda kind: plain.get(kind, kind)) if "_view" in str(table.schema.types) else table
 
 
-def _viewless(field: pa.Field) -> pa.Field:
+def retyped(table: pa.Table, change: Callable[[pa.DataType], pa.DataType]) -> pa.Table:
+    """Cast the plain values, however deep they lie in lists and objects."""
+    return table.cast(pa.schema([_retyped(field, change) for field in table.schema], table.schema.metadata))
+
+
+def _retyped(field: pa.Field, change: Callable[[pa.DataType], pa.DataType]) -> pa.Field:
     kind = field.type
-    inner = [_viewless(kind.field(place)) for place in range(kind.num_fields)]
+    inner = [_retyped(kind.field(place), change) for place in range(kind.num_fields)]
     if pa.types.is_struct(kind):
         kind = pa.struct(inner)
     elif pa.types.is_map(kind):
@@ -77,6 +81,6 @@ def _viewless(field: pa.Field) -> pa.Field:
         kind = pa.list_(*inner, kind.list_size)
     elif pa.types.is_list(kind) or pa.types.is_large_list(kind):
         kind = (pa.list_ if pa.types.is_list(kind) else pa.large_list)(*inner)
-    elif kind in (pa.string_view(), pa.binary_view()):
-        kind = pa.large_string() if kind == pa.string_view() else pa.large_binary()
+    elif not isinstance(kind, pa.BaseExtensionType):
+        kind = change(kind)
     return field.with_type(kind)

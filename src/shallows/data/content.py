@@ -4,10 +4,11 @@ import io
 import shutil
 import sys
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from tempfile import NamedTemporaryFile, gettempdir
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any
 
 from shallows.base.compression import compression_in, decompressed, extension_of, reporting_damage
@@ -26,17 +27,22 @@ _BINARY_FORMATS |= dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "w
 
 @dataclass(frozen=True)
 class Content:
-    """`head` is the opening of `stream`. Parquet and workbooks have a `format`, and their stream can seek."""
+    """`head` is the opening of `stream`. Parquet and workbooks have a `format`, and their stream can seek.
+
+    The head of a `live` pipe is only what has come so far. Any other is HEAD_BYTES long, or all that there is.
+    """
 
     source: Source
     stream: Any
     head: bytes
     extension: str
     format: Format | None = None
+    live: bool = False
 
 
 @contextmanager
-def open_content(source: Source) -> Iterator[Content]:
+def open_content(source: Source, is_enough: Callable[[bytes], bool]) -> Iterator[Content]:
+    """`is_enough` says whether the first bytes of a pipe can be answered without waiting for more."""
     with ExitStack() as stack:
         file = stack.enter_context(source.place.open()) if source.place else source.content
         seeks = bool(source.place and source.place.is_file())
@@ -44,11 +50,13 @@ def open_content(source: Source) -> Iterator[Content]:
             _widen(file)
         # Below any buffer of the file's own: Python aborts at exit if a thread still waits on that of standard input.
         packed = _Reporting(getattr(file, "raw", file), source.name)
+        head, live = _head_of(packed, (lambda _: False) if seeks else is_enough)
+        packed.unread(head)
         stream = io.BufferedReader(packed, HEAD_BYTES)
-        if compression := compression_in(stream.peek()):
+        if compression := compression_in(head):
             unpacked = _Reporting(decompressed(stream, compression), source.name, compression, packed)
             stream, seeks = io.BufferedReader(unpacked, HEAD_BYTES), False
-        content = Content(source, stream, stream.peek(), extension_of(source.name))
+        content = Content(source, stream, stream.peek(), extension_of(source.name), live=live)
         binary = _binary_format(content)
         if binary or content.head.startswith(_ZIP):
             file = file if seeks else stack.enter_context(_copied(stream))
@@ -73,6 +81,18 @@ def rereadable(source: Source) -> Iterator[Source]:
 
 def is_stream(source: Source) -> bool:
     return isinstance(source.content, io.IOBase)
+
+
+def _head_of(stream: "_Reporting", is_enough: Callable[[bytes], bool]) -> tuple[bytearray, bool]:
+    """With whether it was cut short as enough. That is asked once, when the first line is whole."""
+    head, asked = bytearray(), False
+    while len(head) < HEAD_BYTES and (more := stream.read(HEAD_BYTES - len(head))):
+        head += more
+        if b"\n" in more and not asked:
+            asked = True
+            if is_enough(bytes(head)):
+                return head, True
+    return head, False
 
 
 def _binary_format(content: Content) -> Format | None:
@@ -111,8 +131,11 @@ def _unzipped(content: Content, stack: ExitStack) -> Content:
 
 @contextmanager
 def _copied(stream: Any) -> Iterator[Any]:
-    with NamedTemporaryFile(prefix="shallows-") as copy:
+    """Not a NamedTemporaryFile, which Windows does not let us open a second time."""
+    with ExitStack() as stack:
         with reporting_failure(gettempdir()):
+            folder = stack.enter_context(TemporaryDirectory(prefix="shallows-"))
+            copy = stack.enter_context(Path(folder, "copy").open("w+b"))
             shutil.copyfileobj(stream, copy, HEAD_BYTES)
             copy.seek(0)
         yield copy
@@ -123,14 +146,22 @@ class _Reporting(io.RawIOBase):
 
     def __init__(self, stream: Any, name: str, kind: str | None = None, packed: "_Reporting | None" = None) -> None:
         self._stream, self._name, self._kind, self._packed = stream, name, kind, packed
-        self.bytes_read = 0
+        self.bytes_read, self._unread, self._ended = 0, bytearray(), False
+
+    def unread(self, data: bytearray) -> None:
+        self._unread = data.copy()
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
+        if self._unread or self._ended:  # A terminal would wait for more after its end.
+            size = min(len(buffer), len(self._unread))
+            buffer[:size], self._unread = self._unread[:size], self._unread[size:]
+            return size
         with reporting_damage(self._name, self._kind):
             size = int(self._stream.readinto(buffer))
+        self._ended = not size
         self.bytes_read += size
         if self._packed is not None:
             limits.require_plausible_expansion(self._name, self._packed.bytes_read, self.bytes_read)

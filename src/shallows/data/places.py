@@ -4,18 +4,18 @@ import os
 import posixpath
 import re
 import secrets
+import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
-from tempfile import NamedTemporaryFile, gettempdir
-from typing import Any, BinaryIO, cast
+from tempfile import gettempdir, mkstemp
+from typing import Any, BinaryIO
 from urllib.parse import quote, unquote
 
 import pyarrow as pa
-from pyarrow import fs
 
 from shallows.base.addresses import URI, is_uri, without_secrets
 from shallows.base.compression import reporting_damage
@@ -25,11 +25,15 @@ from shallows.base.files import StrPath, replacing, reporting_failure
 _WILDCARD = re.compile(r"[*?[]")
 _OBJECT_STORE = re.compile(r"\b(s3|gcs)\b")  # There, a move is a copy, which S3 limits to 5 GiB.
 _SAMPLED_BYTES = 1 << 16
+_DISKS_IGNORE_CASE = sys.platform in ("win32", "darwin")
 
 
 @dataclass(frozen=True)
 class Place:
-    """`path` is absolute, so that it means the same to a worker elsewhere. `name` is for messages."""
+    """`path` is absolute, so that it means the same to a worker elsewhere. `name` is for messages.
+
+    A local place has no `filesystem`, as PyArrow's are slow to import.
+    """
 
     filesystem: Any
     path: str
@@ -41,7 +45,9 @@ class Place:
         if not uri and is_uri(given):
             raise SettingError(f"{name}: a URI has two slashes after the colon. In Python, pass a str and not a Path.")
         if not uri:
-            return Place(fs.LocalFileSystem(), Path(os.path.abspath(given)).as_posix(), name)  # noqa: PTH100
+            return Place(None, Path(os.path.abspath(given)).as_posix(), name)  # noqa: PTH100
+        from pyarrow import fs
+
         credentials = quote(uri["credentials"][:-1], safe=":%") + "@" if uri["credentials"] else ""
         address = uri["scheme"].lower() + credentials + uri["host"] + quote(unquote(uri["path"])) + (uri["query"] or "")
         try:
@@ -49,7 +55,7 @@ class Place:
         except (pa.ArrowException, OSError) as error:
             reason = str(error).replace(address, name)
             raise SettingError(f"{name}: PyArrow cannot reach it ({reason}). Check the address.") from None
-        return Place(filesystem, path.rstrip("/"), name)
+        return Place(None if filesystem.type_name == "local" else filesystem, path.rstrip("/"), name)
 
     def __truediv__(self, child: str) -> "Place":
         return Place(self.filesystem, posixpath.join(self.path, child), posixpath.join(self.name, child))
@@ -60,25 +66,36 @@ class Place:
 
     @property
     def is_local(self) -> bool:
-        return isinstance(self.filesystem, fs.LocalFileSystem)
+        return self.filesystem is None
 
     @property
-    def identity(self) -> tuple[str, str]:
-        """Equal for two names of one file."""
-        return self.filesystem.type_name, os.path.realpath(self.path) if self.is_local else self.path
+    def identity(self) -> tuple[Any, Any]:
+        """Equal for two names of one file, however they are spelt and whatever links lead to it."""
+        if not self.is_local:
+            return self.filesystem.type_name, self.path
+        with suppress(OSError):
+            if (status := Path(self.path).stat()).st_ino:  # Some network drives number no files.
+                return status.st_dev, status.st_ino
+        path = os.path.realpath(self.path)
+        return None, path.casefold() if _DISKS_IGNORE_CASE else path
+
+    def lies_in(self, folder: "Place") -> bool:
+        above = self.path.split("/")[:-1]
+        paths = ("/".join(above[:depth]) for depth in range(len(above), 0, -1))
+        return folder.identity in (replace(self, path=path).identity for path in paths)
 
     def exists(self) -> bool:
-        return os.path.exists(self.path) if self.is_local else self._type() != fs.FileType.NotFound  # noqa: PTH110
+        return os.path.exists(self.path) if self.is_local else self._type() != "NotFound"  # noqa: PTH110
 
     def is_folder(self) -> bool:
-        return os.path.isdir(self.path) if self.is_local else self._type() == fs.FileType.Directory  # noqa: PTH112
+        return os.path.isdir(self.path) if self.is_local else self._type() == "Directory"  # noqa: PTH112
 
     def is_file(self) -> bool:
         """False for a named pipe, which can be read only once."""
-        return os.path.isfile(self.path) if self.is_local else self._type() == fs.FileType.File  # noqa: PTH113
+        return os.path.isfile(self.path) if self.is_local else self._type() == "File"  # noqa: PTH113
 
-    def _type(self) -> Any:
-        return self.filesystem.get_file_info(self.path).type
+    def _type(self) -> str:
+        return str(self.filesystem.get_file_info(self.path).type.name)
 
     def files(self) -> list["Place"]:
         """Every file below this folder, in order."""
@@ -86,7 +103,7 @@ class Place:
 
     def matches(self) -> list["Place"]:
         """The files that this name selects as a shell's pattern, in order."""
-        typed = self.name.rstrip("/").split("/")
+        typed = self.name.replace(os.sep, "/").rstrip("/").split("/")
         plain = next((place for place, segment in enumerate(typed) if _WILDCARD.search(segment)), None)
         if plain is None:
             return []
@@ -118,6 +135,8 @@ class Place:
                 entries = os.scandir(self.path) if self.is_folder() else ()
                 found = [(entry.name, entry.is_file(), entry.is_dir()) for entry in entries]
             else:
+                from pyarrow import fs
+
                 infos = self.filesystem.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
                 found = [(info.base_name, info.is_file, not info.is_file) for info in infos]
         files = [self / name for name, is_file, _ in found if is_file]
@@ -133,11 +152,14 @@ class Place:
 
     def fingerprint(self) -> list[int | None]:
         """Size, time and a checksum of both ends: enough to notice a change without reading a corpus again."""
-        info = self.filesystem.get_file_info(self.path)
+        if self.is_local:
+            changed = Path(self.path).stat().st_mtime_ns
+        else:
+            changed = self.filesystem.get_file_info(self.path).mtime_ns
         with self.open() as file:
-            head = file.read(_SAMPLED_BYTES)
-            file.seek(max(info.size - _SAMPLED_BYTES, 0))
-            return [info.size, info.mtime_ns, zlib.crc32(head + file.read())]
+            head, size = file.read(_SAMPLED_BYTES), file.seek(0, os.SEEK_END)
+            file.seek(max(size - _SAMPLED_BYTES, 0))
+            return [size, changed, zlib.crc32(head + file.read())]
 
     def replacing(self) -> AbstractContextManager[BinaryIO]:
         """Write a file that appears only once whole."""
@@ -148,18 +170,21 @@ class Place:
     @contextmanager
     def _uploading(self) -> Iterator[BinaryIO]:
         """An upload is atomic, but PyArrow cannot abandon one: closing its stream publishes whatever was written."""
-        with reporting_failure(gettempdir()), NamedTemporaryFile(prefix="shallows-", delete=False) as draft:
+        from pyarrow import fs
+
+        with reporting_failure(gettempdir()):
+            descriptor, draft = mkstemp(prefix="shallows-")
             try:
-                yield cast(BinaryIO, draft.file)
-                draft.flush()
+                with os.fdopen(descriptor, "wb") as file:
+                    yield file
             except BaseException:
-                Path(draft.name).unlink()
+                Path(draft).unlink()
                 raise
         try:
-            fs.copy_files(draft.name, self.path, fs.LocalFileSystem(), self.filesystem)
+            fs.copy_files(draft, self.path, fs.LocalFileSystem(), self.filesystem)
         except (pa.ArrowException, OSError) as error:
-            raise OutputError(f"{self.name}: cannot upload it ({error}). The whole file is at {draft.name}.") from error
-        Path(draft.name).unlink()
+            raise OutputError(f"{self.name}: cannot upload it ({error}). The whole file is at {draft}.") from error
+        Path(draft).unlink()
 
     @contextmanager
     def _renaming(self) -> Iterator[BinaryIO]:
@@ -184,4 +209,4 @@ class Place:
 
     def delete(self) -> None:
         with suppress(OSError):
-            self.filesystem.delete_file(self.path)
+            (os.unlink if self.is_local else self.filesystem.delete_file)(self.path)

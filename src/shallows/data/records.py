@@ -13,7 +13,9 @@ from shallows.data.names import is_positional
 from shallows.data.places import Place
 
 Row = TypeVar("Row")
-Format = Literal["csv", "jsonl", "json", "text", "fasttext", "conll", "conllu", "parquet", "workbook", "folder"]
+Format = Literal[
+    "csv", "jsonl", "json", "text", "fasttext", "label-first", "conll", "conllu", "parquet", "workbook", "folder"
+]
 OnBad = Callable[[int, str, str], None]
 
 BATCH_ROWS = 8192

@@ -5,6 +5,7 @@ import os
 import posixpath
 import re
 import sys
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
@@ -12,7 +13,7 @@ from urllib.parse import unquote
 from shallows.base.addresses import without_secrets
 from shallows.base.compression import COMPRESSED_EXTENSIONS, reporting_damage
 from shallows.base.errors import DataError
-from shallows.base.phrases import counted
+from shallows.base.phrases import counted, listed
 from shallows.data import names
 from shallows.data.places import Place
 from shallows.data.records import ReadOptions, Source
@@ -21,7 +22,12 @@ STANDARD_INPUT = "standard input"
 _TABLE_EXTENSIONS = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx", *COMPRESSED_EXTENSIONS)
 _HIDDEN = re.compile(r"/(\.|__MACOSX/|Thumbs\.db$|desktop\.ini$)", re.IGNORECASE)
 _BESIDE_SHARDS = re.compile(r"/(_|(README|LICEN[CS]E)(\.md|\.txt)?$|dataset_infos?\.json$)")
-_SPLIT = re.compile(r"(?:^|/)(train|test)(?=/|-\d{5}|\.)", re.IGNORECASE)
+# Hugging Face's names for splits, which count between marks or digits anywhere in a path.
+_SPLIT = re.compile(
+    r"(?i)(?<![^-._ /\d])"
+    r"(?:(?P<training>train(ing)?)|(?P<validation>val(id(ation)?)?|dev)|(?P<test>test(ing)?|eval(uation)?))"
+    r"(?![^-._ /\d])"
+)
 
 
 def items_of(data: Any) -> list[Any]:
@@ -61,13 +67,18 @@ def _sources_in(item: Any, options: ReadOptions, out_dir: Place | None) -> list[
         is_folder = place.is_folder()
         files = visible_files(place) if is_folder else [place] if place.exists() else place.matches()
     if out_dir:
-        files = [file for file in files if not file.path.startswith(f"{out_dir.path}/")] or files
-    if is_folder and options.labelled:
-        _refuse_splits(place, files)
+        files = [file for file in files if not file.lies_in(out_dir)] or files
     if is_folder and not out_dir and _holds_documents(place, files, options):
+        if (
+            options.labelled and not options.format
+        ):  # Here a document's own name says nothing, and `dev` may be a class.
+            subfolders = {posixpath.dirname(_below(place, file)) for file in files}
+            refuse_mixed_splits(name, sorted(filter(_SPLIT.search, subfolders)))
         return [Source(name, replace(options, format="folder"), place)]
     if is_folder:
         files = [file for file in files if not _BESIDE_SHARDS.search(_below(place, file))]
+    if is_folder and options.labelled:
+        refuse_mixed_splits(name, [_below(place, file) for file in files])
     if not files:
         problem = "the folder holds no data files" if is_folder else "there is no such file"
         raise DataError(f"{name:.300}: {problem}. Check the path.")
@@ -97,11 +108,14 @@ def _holds_documents(folder: Place, files: list[Place], options: ReadOptions) ->
     return len(tables) == 0 < len(nested)
 
 
-def _refuse_splits(folder: Place, files: list[Place]) -> None:
-    """Reading them together would train on the test rows."""
-    splits = {split.lower() for file in files for split in _SPLIT.findall(_below(folder, file))[:1]}
-    if splits == {"train", "test"}:
-        raise DataError(f"{folder.name}: it holds both training and test splits. Name one, and pass --test the other.")
+def refuse_mixed_splits(source: str, parts: Iterable[str]) -> None:
+    """Reading these files or sheets together would train on held-out rows. One that names no split is for training."""
+    examples = {found.lastgroup if (found := _SPLIT.search(part)) else "training": part.strip("/") for part in parts}
+    if len(examples) > 1:
+        raise DataError(
+            f"{source}: it holds different splits, such as {listed(examples.values())}, which must not be read as one. "
+            "Name the training files alone, and pass the others as --dev or --test."
+        )
 
 
 def _with_partitions(sources: list[Source]) -> list[Source]:

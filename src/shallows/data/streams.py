@@ -16,6 +16,7 @@ from shallows.data import limits
 from shallows.data.content import HEAD_BYTES, Content
 
 BLOCK_BYTES = 1 << 20
+_OPENING_CHARACTERS = HEAD_BYTES // 4
 _SOUND_CHARACTERS_FOR_A_STRAY_BYTE = 4  # Other encodings form a UTF-8 character by chance far less often.
 # Text holds these (DOS's end-of-file mark, terminal colours), but to chardet a few of them mean a binary file.
 _HARMLESS_CONTROLS = bytes.maketrans(b"\x1a\x1b", b"  ")
@@ -52,13 +53,13 @@ class Lines:
 
 
 class TextStream:
-    """`head` is the opening lines, to detect a format on. Iterating gives all the text, a block at a time."""
+    """`head` is the opening lines, to detect a format on. That of a `live` pipe grows as its blocks are read."""
 
     def __init__(self, content: Content) -> None:
-        self.source, self.extension = content.source, content.extension
+        self.source, self.extension, self.live = content.source, content.extension, content.live
         # JSON is UTF-8 by its standard, so where bad records are set aside, a stray byte is one of those.
         is_lenient_json = self.source.on_bad is not None and content.head.lstrip(codecs.BOM_UTF8).startswith(b'{"')
-        given = self.source.options.encoding or ("utf-8" if is_lenient_json else None)
+        given = self.source.options.encoding or ("utf-8" if is_lenient_json or self.live else None)
         self.encoding = given or detect_encoding(content.head, self.source.name)
         chunks: Iterator[bytes] = iter(lambda: content.stream.read1(BLOCK_BYTES), b"")
         if codecs.lookup(self.encoding).name not in ("utf-8", "utf-8-sig"):
@@ -66,9 +67,9 @@ class TextStream:
         self._rest = self._whole_lines(chunks)
         self._opening: list[Lines] = []
         self.head = ""
-        self.widen(1)
+        self.widen(1 if self.live else _OPENING_CHARACTERS)
 
-    def widen(self, size: int = HEAD_BYTES // 4) -> str:
+    def widen(self, size: int = _OPENING_CHARACTERS) -> str:
         """Wait for a longer head. A pipe's first may be a single line, so that it is answered at once."""
         while len(self.head) < size and (block := next(self._rest, None)) is not None:
             self._opening.append(block)
@@ -76,7 +77,11 @@ class TextStream:
         return self.head
 
     def blocks(self) -> Iterator[Lines]:
-        return chain(self._opening, self._rest)
+        yield from self._opening
+        for block in self._rest:
+            if len(self.head) < _OPENING_CHARACTERS:
+                self.head += block.data.decode(errors="replace")
+            yield block
 
     def __iter__(self) -> Iterator[str]:
         return map(Lines.text, self.blocks())

@@ -9,20 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shallows.base.compression import extension_of
-from shallows.base.errors import DataError, SettingError
+from shallows.base.compression import compression_in, extension_of
+from shallows.base.errors import AmbiguityError, Choice, DataError, SettingError
 from shallows.base.memory import require_memory
 from shallows.base.progress import log
 from shallows.data.cells import joined
 from shallows.data.content import is_stream, open_content
 from shallows.data.formats import conll, delimited, json_files, lines
 from shallows.data.formats.columnar import read_frame, read_parquet
-from shallows.data.formats.dialects import is_table
+from shallows.data.formats.dialects import could_head_table, is_table
 from shallows.data.formats.documents import read_folder
 from shallows.data.formats.workbooks import read_workbook
 from shallows.data.records import Format, ReadOptions, Records, Source
 from shallows.data.sources import find_sources, source_name
-from shallows.data.streams import TextStream, split_lines
+from shallows.data.streams import TextStream, is_utf8, split_lines
 
 _TEXT_READERS: dict[Format, Callable[[TextStream], Iterator[Records]]] = {
     "csv": delimited.read_delimited,
@@ -30,6 +30,7 @@ _TEXT_READERS: dict[Format, Callable[[TextStream], Iterator[Records]]] = {
     "json": json_files.read_json_document,
     "text": lines.read_plain,
     "fasttext": lines.read_fasttext,
+    "label-first": lines.read_label_first,
     "conll": partial(conll.read_conll, universal=False),
     "conllu": partial(conll.read_conll, universal=True),
 }
@@ -43,6 +44,7 @@ _UNREAD_FORMATS = {
     ".spacy": "spaCy's binary format",
 }
 _SAMPLE_LINES = 2000
+_WATCHED_LINES = 60
 _CHECKED_BYTES = 256 << 20
 _JSON_OBJECT = re.compile(r'\{[ \t]*(\}$|".*?"[ \t]*:)')
 
@@ -66,7 +68,7 @@ def open_table(source: Source) -> Iterator[OpenTable]:
         yield OpenTable("folder", partial(read_folder, source.place, source))
     else:
         _refuse_unread_format(source)
-        with open_content(source) as content:
+        with open_content(source, partial(_can_be_answered, source)) as content:
             if content.format:
                 reader = read_parquet if content.format == "parquet" else read_workbook
                 yield OpenTable(content.format, partial(reader, content.stream, source))
@@ -75,7 +77,8 @@ def open_table(source: Source) -> Iterator[OpenTable]:
             if not options.encoding and not text.encoding.lower().startswith("utf"):
                 log.warning(f"{source.name}: not UTF-8, so read as {text.encoding}. If that is wrong, pass --encoding.")
             found = (options.format or _text_format(text)) if text.head else "text"
-            yield OpenTable(found, partial(_TEXT_READERS[found], text), text)
+            is_provisional = found == "text" and text.live and not options.format
+            yield OpenTable(found, partial(_read_while_plain if is_provisional else _TEXT_READERS[found], text), text)
 
 
 def read_source(source: Source) -> Iterator[Records]:
@@ -126,6 +129,28 @@ def _refuse_unread_format(source: Source) -> None:
         )
 
 
+def _can_be_answered(source: Source, head: bytes) -> bool:
+    """Whether a pipe's first line is a whole record. If it may be a header, say, the pipe is read as a file."""
+    options, whole_lines = source.options, head[: head.rfind(b"\n")]
+    if options.labelled or compression_in(head) or b"\0" in head or not is_utf8(whole_lines):
+        return False
+    if options.format:
+        return options.format in ("text", "jsonl", "fasttext", "label-first")
+    first = whole_lines.partition(b"\n")[0].decode("utf-8-sig").strip("\r")
+    if _JSON_OBJECT.match(first):
+        return True
+    return not (re.match(r"\s*(\[\s*)?(\{|\[\s*$)", first) or could_head_table(first, options))
+
+
+def _read_while_plain(stream: TextStream) -> Iterator[Records]:
+    """A slow pipe was taken for plain text on its first lines. The next may show that these were a table's title."""
+    for records in lines.read_plain(stream):
+        if records.lines[0] <= _WATCHED_LINES and (found := _text_format(stream)) != "text":
+            choices = [Choice({"format": found}), Choice({"format": "text"}, "one text on each line")]
+            raise AmbiguityError(f"{stream.source.name}: it began as plain text, but goes on as {found}.", choices)
+        yield records
+
+
 def _text_format(stream: TextStream) -> Format:
     options, extension = stream.source.options, stream.extension
     sample = split_lines(stream.head)[:_SAMPLE_LINES]
@@ -155,6 +180,8 @@ def _text_format(stream: TextStream) -> Format:
     if extension.startswith((".conll", ".iob", ".bio")) or conll.is_conll(sample, options.labelled):
         return "conll"
     needs_columns = options.labelled and not (stream.source.in_class_folder and stream.source.partition)
-    if needs_columns or extension in (".tsv", ".tab", ".psv") or is_table(stream.head, options):
+    if extension in (".tsv", ".tab", ".psv") or is_table(stream.head, options, one_column=extension != ".txt"):
         return "csv"
-    return "text"
+    if needs_columns:
+        lines.ask_if_labels_come_first(filled, stream.source.name)
+    return "csv" if needs_columns else "text"

@@ -6,10 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.csv
 
 from shallows.data.examples import Examples, Outcome, Targets
-from shallows.data.formats.formulas import inert
+from shallows.data.formats.own_csv import report_escapes, to_csv
 from shallows.data.positive import positive_place
 from shallows.selection.alignment import spelled
 from shallows.selection.audit import Suspects
@@ -25,7 +24,7 @@ def predictions_csv(comparison: Comparison) -> Iterator[bytes]:
     test = comparison.test
     groups = {"group": test.groups} if test.targets.task == "ranking" and test.groups is not None else {}
     answers = {entry.name: _answers(test.targets, entry.outcome) for entry in comparison.entries}
-    return _csv(test, {**groups, "label": spelled(test.targets), **answers})
+    return _csv("predictions.csv", test, {**groups, "label": spelled(test.targets), **answers})
 
 
 def _answers(truth: Targets, outcome: Outcome) -> Any:
@@ -41,7 +40,7 @@ def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
         "suggested_label": spelled(suspects.suggested),
         "confidence": pa.nulls(len(suspects.rows)) if suspects.confidence is None else suspects.confidence.round(4),
     }
-    return _csv(suspects.rows, columns)
+    return _csv("suspects.csv", suspects.rows, columns)
 
 
 def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
@@ -49,7 +48,7 @@ def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
 
     Without the byte-order mark, Excel would garble accents, and then save them so.
     """
-    columns, inputs, sink = train.columns, wanted.inputs, pa.BufferOutputStream()
+    columns, inputs = train.columns, wanted.inputs
     assert columns is not None
     fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
     cells = {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
@@ -57,23 +56,25 @@ def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
     if columns.weight and train.weights is not None:
         cells[columns.weight] = pa.repeat(train.weights.mean(), len(inputs))
     hints = {"guess": wanted.guesses, "confidence": wanted.confidence.round(4)}
-    pyarrow.csv.write_csv(inert(pa.table(cells | {name: hints[name] for name in hints if name not in cells})), sink)
-    return codecs.BOM_UTF8 + sink.getvalue().to_pybytes()  # type: ignore[no-any-return]
+    text = to_csv(pa.table(cells | {name: hints[name] for name in hints if name not in cells}), header=True)
+    report_escapes(text.escaped, "to_label.csv")
+    return codecs.BOM_UTF8 + text.data.to_pybytes()  # type: ignore[no-any-return]
 
 
-def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
+def _csv(file: str, examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
     """A block at a time, as the texts need not fit in memory."""
     assert examples.source_rows is not None
     ids = examples.intake.ids_at(examples.source_rows) if examples.intake else {}
     keys = {"source_row": examples.source_rows} | {name: ids[name] for name in ids if name not in columns}
-    rest, start = pa.table({**keys, **columns}), 0
+    rest, start, escaped = pa.table({**keys, **columns}), 0, 0
     for block in examples.inputs.blocks(_BLOCK_BYTES):
         texts = (
             {"text_a": block.first, "text_b": block.second} if isinstance(block, Pairs) else {"text": block.joined()}
         )
-        table, sink = rest.slice(start, len(block)), pa.BufferOutputStream()
+        table = rest.slice(start, len(block))
         for place, (name, side) in enumerate(texts.items(), len(keys)):
             table = table.add_column(place, name, side.array)
-        pyarrow.csv.write_csv(inert(table), sink, pyarrow.csv.WriteOptions(include_header=start == 0))
-        start += len(block)
-        yield sink.getvalue().to_pybytes()
+        text = to_csv(table, header=start == 0)
+        start, escaped = start + len(block), escaped + text.escaped
+        yield text.data.to_pybytes()
+    report_escapes(escaped, file)

@@ -55,7 +55,8 @@ class Job:
                     tally.add(earlier)
 
         with closing(pieces()) as scored:
-            layout.write(scored, file, self.threads, same_columns=len(sources) == 1 and _has_header(sources[0]))
+            same_columns = len(sources) == 1 and _has_header(sources[0])
+            layout.write(scored, file, self.threads, tally, same_columns=same_columns)
         return tally
 
     def shortlist(self, source: Source, shortlist: Shortlist) -> None:

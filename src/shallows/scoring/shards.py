@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from shallows.base.errors import OutputError, SettingError
 from shallows.base.progress import log, track
+from shallows.data.formats.own_csv import report_escapes
 from shallows.data.places import Place
 from shallows.data.records import Source
 from shallows.data.tables import open_table
@@ -79,7 +80,9 @@ def score_shards(
         if rejects:
             _gather_rejects(finished, rejects)
         publish(total)
-        if finished == (finished := ledger.finished(shards)):
+        reported, finished = finished, ledger.finished(shards)
+        if finished == reported:
+            report_escapes(total.escaped, folder.place.name)
             return total
 
 

@@ -1,5 +1,6 @@
 """Every input into one output: a file, or standard output."""
 
+import io
 import sys
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -7,9 +8,12 @@ from pathlib import PurePosixPath
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+import pyarrow as pa
+
 from shallows.base.errors import SettingError
 from shallows.base.files import reporting_failure
 from shallows.data.content import rereadable
+from shallows.data.formats.own_csv import report_escapes
 from shallows.data.places import Place
 from shallows.data.records import Source
 from shallows.scoring.job import Job
@@ -32,9 +36,10 @@ def score_into_one(
     job: Job, sources: Sequence[Source], layout: Layout, out: Place | BinaryIO | None, rejects: Place | None = None
 ) -> Tally:
     """None stands for standard output."""
+    name = out.name if isinstance(out, Place) else "standard output"
     with ExitStack() as stack:
         file = stack.enter_context(out.replacing()) if isinstance(out, Place) else out or sys.stdout.buffer
-        stack.enter_context(reporting_failure(out.name if isinstance(out, Place) else "standard output"))
+        stack.enter_context(reporting_failure(name))
         reject = stack.enter_context(rejects.replacing()).write if rejects else len
         rankings: Sequence[Ranking | None] = [None] * len(sources)
         if job.sieve.top:
@@ -46,4 +51,11 @@ def score_into_one(
             rankings = rank(shortlists, job.sieve.top)
         tally = job.write(sources, rankings, layout, file, reject)
         file.flush()
+    report_escapes(tally.escaped, name)
     return tally
+
+
+def score_into_table(job: Job, sources: Sequence[Source], rejects: Place | None = None) -> tuple[pa.Table, Tally]:
+    file = io.BytesIO()
+    tally = score_into_one(job, sources, Layout("arrow"), file, rejects)
+    return pa.ipc.open_stream(file.getvalue()).read_all(), tally

@@ -48,6 +48,7 @@ class Histogram:
 class Tally:
     """`dropped` counts a record under the first condition that it failed. `scores` has each new column of numbers.
 
+    `escaped` counts the CSV cells that gained an apostrophe.
     Of the records `checked` for a flag, such as a model's abstaining, so many were `flagged`.
     """
 
@@ -56,6 +57,7 @@ class Tally:
     rejected: int = 0
     textless: int = 0
     unfinished_shards: int = 0
+    escaped: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     scores: dict[str, Histogram] = field(default_factory=dict)
     checked: Counter[str] = field(default_factory=Counter)
@@ -66,6 +68,7 @@ class Tally:
         self.written += other.written
         self.rejected += other.rejected
         self.textless += other.textless
+        self.escaped += other.escaped
         self.dropped.update(other.dropped)
         self.checked.update(other.checked)
         self.flagged.update(other.flagged)

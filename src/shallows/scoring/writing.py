@@ -19,9 +19,10 @@ import pyarrow as pa
 from shallows.base.arrow import without_views
 from shallows.base.errors import DataError
 from shallows.base.threads import ordered_map
-from shallows.data.formats.formulas import inert
+from shallows.data.formats.own_csv import CsvText, to_csv
 from shallows.scoring.batches import Changes, RecordBatch
 from shallows.scoring.json_text import to_json
+from shallows.scoring.tally import Tally
 
 FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "tsv", ".parquet": "parquet"}
 _ZSTANDARD = (".zst", ".zstd")
@@ -51,21 +52,22 @@ class Layout:
             return batch.json_lines(changes)
         if self.format == "npy":
             return next(iter(changes.added.values()))
-        return batch.table(changes, nested=self.format == "parquet")
+        return batch.table(changes, nested=self.format in _TABLE_WRITERS)
 
-    def write(self, pieces: Iterator[Any], file: BinaryIO, threads: int, *, same_columns: bool) -> None:
+    def write(self, pieces: Iterator[Any], file: BinaryIO, threads: int, tally: Tally, *, same_columns: bool) -> None:
         if self.format == "npy":
             _write_array(pieces, file)
             return
         if self.format not in ("jsonl", "json") and not same_columns:
             pieces = _with_common_columns(pieces)
-        if self.format == "parquet":
-            _write_parquet(pieces, file)
+        if self.format in _TABLE_WRITERS:
+            _TABLE_WRITERS[self.format](pieces, file)
             return
         if self.format == "json":
             pieces = _as_array(pieces)
         elif self.format != "jsonl":
-            pieces = ordered_map(partial(_csv, "\t" if self.format == "tsv" else ","), enumerate(pieces), threads)
+            delimiter = "\t" if self.format == "tsv" else ","
+            pieces = _counted(ordered_map(partial(_csv, delimiter), enumerate(pieces), threads), tally)
         if self.compression in _ZSTANDARD:
             with pa.CompressedOutputStream(_Borrowed(file), "zstd") as stream:
                 stream.writelines(chain([b""], pieces))
@@ -97,20 +99,24 @@ def _as_array(blocks: Iterable[Any]) -> Iterator[bytes]:
     yield b"\n]\n"
 
 
-def _csv(delimiter: str, numbered: tuple[int, pa.Table]) -> pa.Buffer:
-    from pyarrow import csv
+def _csv(delimiter: str, numbered: tuple[int, pa.Table]) -> CsvText:
+    number, table = numbered
+    return to_csv(_as_json(without_views(table), _needs_json), header=number == 0, delimiter=delimiter)
 
-    number, table = numbered[0], without_views(numbered[1])
+
+def _as_json(table: pa.Table, is_chosen: Callable[[pa.DataType], bool]) -> pa.Table:
+    """Columns of the chosen types become text."""
     for index, column in enumerate(table.columns):
-        if _needs_json(column.type):
+        if is_chosen(column.type):
             cells = [None if value is None else to_json(value).decode().strip('"') for value in column.to_pylist()]
             table = table.set_column(index, table.column_names[index], pa.array(cells, pa.string()))
-    table, sink = inert(table), pa.BufferOutputStream()
-    options = csv.WriteOptions(include_header=number == 0, delimiter=delimiter)
-    with csv.CSVWriter(sink, table.schema, write_options=options) as writer:
-        for batch in filter(len, table.to_batches()):  # For an empty one, Arrow writes stale bytes.
-            writer.write_batch(batch)
-    return sink.getvalue()
+    return table
+
+
+def _counted(texts: Iterable[CsvText], tally: Tally) -> Iterator[pa.Buffer]:
+    for text in texts:
+        tally.escaped += text.escaped
+        yield text.data
 
 
 def _needs_json(kind: pa.DataType) -> bool:
@@ -123,6 +129,7 @@ def _needs_json(kind: pa.DataType) -> bool:
 def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
     import pyarrow.parquet as pq
 
+    tables = (_as_json(table, lambda kind: "struct<>" in str(kind)) for table in tables)  # It has no empty objects.
     first = next(tables, pa.schema([]).empty_table())
     try:
         with pq.ParquetWriter(_Borrowed(file), first.schema, compression="zstd") as writer:
@@ -130,6 +137,17 @@ def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
                 writer.write_table(table)
     except pa.ArrowNotImplementedError as error:
         raise DataError(f"Parquet cannot hold these records ({error}). Write JSON Lines instead.") from error
+
+
+def _write_stream(tables: Iterator[pa.Table], file: BinaryIO) -> None:
+    """Arrow's own format, which holds every type. It is for a caller who gets the table back."""
+    first = next(tables, pa.schema([]).empty_table())
+    with pa.ipc.new_stream(_Borrowed(file), first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+
+
+_TABLE_WRITERS = {"parquet": _write_parquet, "arrow": _write_stream}
 
 
 def _write_array(columns: Iterator[pa.Array], file: BinaryIO) -> None:

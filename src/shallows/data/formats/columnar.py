@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from shallows.base.arrow import retyped
 from shallows.base.compression import reporting_damage
 from shallows.base.errors import DataError
 from shallows.data import limits, names
@@ -28,13 +29,13 @@ def read_parquet(stream: Any, source: Source) -> Iterator[Records]:
         limits.require_plausible_expansion(source.name, packed, sum(group.total_byte_size for group in groups))
         limits.require_few_columns(source.name, len(file.schema_arrow))
         if not file.metadata.num_rows:
-            yield Records(_named(file.schema_arrow.empty_table()), np.arange(0))
+            yield Records(_usable(file.schema_arrow.empty_table()), np.arange(0))
         start = 1
         for number, group in enumerate(groups):
             rows = min(BATCH_ROWS, 1 + BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1))
             for batch in file.iter_batches(rows, [number], use_threads=False):
                 batch.validate(full=True)
-                yield Records(_named(pa.Table.from_batches([batch])), np.arange(start, start + len(batch)))
+                yield Records(_usable(pa.Table.from_batches([batch])), np.arange(start, start + len(batch)))
                 start += len(batch)
 
 
@@ -42,7 +43,7 @@ def read_frame(source: Source) -> Iterator[Records]:
     """A pandas, Polars or Arrow frame, a dict of columns, or a list of dicts."""
     table = _as_table(source.content, source)
     if len(table):
-        yield Records(_named(table), np.arange(1, len(table) + 1))
+        yield Records(_usable(table), np.arange(1, len(table) + 1))
 
 
 def _as_table(frame: Any, source: Source) -> pa.Table:
@@ -79,6 +80,19 @@ def _as_column(values: Any) -> pa.Array | pa.ChunkedArray:
     return column_of(values.tolist() if hasattr(values, "tolist") else list(values))
 
 
-def _named(table: pa.Table) -> pa.Table:
-    unique = len(set(table.column_names)) == table.num_columns
-    return table if unique else table.rename_columns(names.distinct(table.column_names))
+def _usable(table: pa.Table) -> pa.Table:
+    if len(set(table.column_names)) < table.num_columns:
+        table = table.rename_columns(names.distinct(table.column_names))
+    return retyped(table, _in_known_zone) if "tz=" in str(table.schema.types) else table
+
+
+def _in_known_zone(kind: pa.DataType) -> pa.DataType:
+    """Times in a zone that this machine lacks cannot be spelt. In UTC they are the same moments."""
+    from zoneinfo import ZoneInfo
+
+    if pa.types.is_timestamp(kind) and kind.tz and kind.tz[0] not in "+-":
+        try:
+            ZoneInfo(kind.tz)
+        except (KeyError, ValueError, OSError):
+            return pa.timestamp(kind.unit, "+00:00")
+    return kind

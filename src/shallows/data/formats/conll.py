@@ -8,13 +8,14 @@ from itertools import pairwise
 from shallows.base.phrases import counted
 from shallows.data import names
 from shallows.data.cells import column_of, table_of
+from shallows.data.formats.header import usual_width
 from shallows.data.records import Records, in_batches
 from shallows.data.streams import TextStream, split_lines
 
 Sentence = list[list[str]]
 
 _UNIVERSAL = {"tokens": 1, "tags": 3, "lemma": 2, "xpos": 4, "deprel": 7}
-_COMMENT = re.compile(r"# ?[\w. -]+ = |# new(doc|par)\b")
+_COMMENT = re.compile(r"# ?[\w. -]+( =|:) |# new(doc|par)\b")
 _SPAN_TAG = re.compile(r"[BIESLU]-\S+|O")
 
 
@@ -48,31 +49,41 @@ def is_conll(lines: Sequence[str], labelled: bool) -> bool:
 
 
 def read_conll(stream: TextStream, universal: bool) -> Iterator[Records]:
-    """Gives `tokens` and `tags`. Columns in between are named by their place, or as CoNLL-U names them."""
+    """Gives `tokens` and `tags`. Other columns are named by their place, or as CoNLL-U names them."""
     if universal:
         width, columns = 10, _UNIVERSAL
     else:
-        rows = [_cells(line) for line in split_lines(stream.widen())[:1000] if line.strip() and not _is_remark(line)]
-        width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 1
-        numbered = width > 2 and all(row[0].isdigit() for row in rows if len(row) == width)
-        columns = {"tokens": int(numbered)} | ({"tags": width - 1} if width > 1 else {})
-        columns |= {names.positional(place): place for place in range(numbered + 1, width - 1)}
-    for batch, lines in in_batches(_sentences(stream, width, universal), lambda sentence: 8 * width * len(sentence)):
+        lines = (line for line in split_lines(stream.widen())[:1000] if line.strip() and not line.startswith("#"))
+        rows = [_cells(line) for line in lines if not _is_remark(line)]
+        width = usual_width(rows)
+        columns = _column_places([row for row in rows if len(row) == width], width)
+    for batch, starts in in_batches(_sentences(stream, width, universal), lambda sentence: 8 * width * len(sentence)):
         table = {name: column_of([[row[place] for row in rows] for rows in batch]) for name, place in columns.items()}
-        yield Records(table_of(table), lines)
+        yield Records(table_of(table), starts)
+
+
+def _column_places(rows: Sentence, width: int) -> dict[str, int]:
+    """By convention the tags are the last column of spans, such as B-PER, or failing that the last of all."""
+    tokens = int(width > 2 and all(row[0].isdigit() for row in rows))
+    others = range(tokens + 1, width)
+    spans = [place for place in others if all(_SPAN_TAG.fullmatch(row[place]) for row in rows)]
+    tags = (spans or others)[-1:]
+    unnamed = {names.positional(place): place for place in others if place not in tags}
+    return {"tokens": tokens} | ({"tags": tags[0]} if tags else {}) | unnamed
 
 
 def _sentences(stream: TextStream, width: int, universal: bool) -> Iterator[tuple[int, Sentence]]:
     sentence: Sentence = []
-    start = 0
+    start, tabbed = 0, "\t" in stream.head
     for first, lines in stream.numbered():
         for number, line in enumerate(lines, first):
             row = _cells(line)
+            fits = len(row) == width and ("\t" in line or not tabbed)
             if not line.strip():
                 if sentence:
                     yield start, sentence
                 sentence = []
-            elif _is_remark(line) or (line.startswith("#") and not sentence and len(row) != width):
+            elif _is_remark(line) or (line[0] == "#" and not sentence and not fits):
                 continue
             elif len(row) != width:
                 problem = f"{counted(len(row), 'field')} for {width} columns"

@@ -4,16 +4,15 @@ import csv
 import math
 from collections import deque
 from collections.abc import Generator, Iterator
-from itertools import chain
 
 import numpy as np
 
 from shallows.base.arrow import numbers, spans
 from shallows.data import limits
 from shallows.data.formats.dialects import EXCEL_HINT, Dialect, find_dialect, lines_in, swallows_rows
-from shallows.data.formats.formulas import restored
 from shallows.data.formats.grid import Grid, NumberedRows, find_grid
-from shallows.data.records import BATCH_ROWS, Records
+from shallows.data.formats.own_csv import is_ours, unescaped
+from shallows.data.records import Records
 from shallows.data.streams import TextStream, is_utf8
 from shallows.kernels.delimited import NO_QUOTE, PADDING, split_cells
 
@@ -23,7 +22,10 @@ def read_delimited(stream: TextStream) -> Iterator[Records]:
     hint = EXCEL_HINT.match(head)
     skipped = hint.end() if hint else 0
     dialect = find_dialect(head[skipped:], stream.source, stream.extension, hint[1] if hint else None)
-    return (Records(restored(table), lines) for table, lines in _Parser(stream, skipped, dialect).batches())
+    batches = _Parser(stream, skipped, dialect).batches()
+    if is_ours(head, dialect.sample(head, 1)[0], dialect.delimiter):
+        return (Records(unescaped(table), lines) for table, lines in batches)
+    return batches
 
 
 class _Parser:
@@ -35,13 +37,13 @@ class _Parser:
         self._unread = deque(lines_in(next(self._blocks, b"").decode()[skipped:]))
 
     def batches(self) -> Iterator[Records]:
-        """A small file never loads the kernel."""
         grid, opening = find_grid(self._rows(math.inf), self._source, self._dialect.delimiter)
-        yield from grid.batches(chain(opening, self._rows(min(len(self._unread), BATCH_ROWS - len(opening)))))
+        yield from grid.batches(iter(opening))
         while data := "".join(self._unread).encode() or next(self._blocks, b""):
             doubtful = yield from self._plain_batches(data, grid)
             self._unread = deque(lines_in(doubtful.decode()))
             yield from grid.batches(self._rows(len(self._unread)))
+        grid.report_blank_rows()
 
     def _plain_batches(self, data: bytes, grid: Grid) -> Generator[Records, None, bytes]:
         """Returns the rest of the block in which it stopped."""
@@ -58,6 +60,9 @@ class _Parser:
                 cells = spans(out, ends[: count * width + 1])
                 columns = (cells.take(numbers(np.arange(place, len(cells), width))) for place in range(width))
                 yield grid.records(columns, self._line + lines[:count])
+            if spanned > count:
+                inside_cells = int(np.count_nonzero(out[: ends[count * width]] == ord("\n")))
+                grid.blank_rows += spanned - count - inside_cells
             self._line, data = self._line + spanned, data[size:]
             if doubted or not size or not (block := next(self._blocks, b"")):
                 break

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from shallows.base.errors import DataError
+from shallows.base.errors import AmbiguityError, Choice
 from shallows.base.phrases import listed
 from shallows.data import limits, names
 from shallows.data.formats.grid import SAMPLE_ROWS
@@ -62,20 +62,39 @@ def find_dialect(head: str, source: Source, extension: str, hinted: str | None) 
     return _with_its_quoting(head, _usual(head, delimiter)._replace(spaced=spaced))
 
 
-def is_table(head: str, options: ReadOptions) -> bool:
-    """Whether a file with no telling extension is a table, where it could also be one text on each line."""
-    if EXCEL_HINT.match(head):
+def is_table(head: str, options: ReadOptions, one_column: bool = False) -> bool:
+    """Whether a file with no telling extension is a table, where it could also be one text on each line.
+
+    A table of `one_column` is headed by the very name that is expected.
+    """
+    first, _, rest = head.partition("\n")
+    if EXCEL_HINT.match(head) or (one_column and rest.strip() and first.strip('"\r') in options.expected):
         return True
     for delimiter in _DELIMITERS:
         rows = _usual(head, delimiter).sample(head, 2 * TITLE_ROWS)
         widths = [len(row) for row in rows if row]
-        regular = len(widths) > 2 and 1 < min(widths) == max(widths)
+        regular = len(widths) > 1 and 1 < min(widths) == max(widths)
         place = named_header(rows, options.expected)
-        if regular and (place == 0 or options.expects_no_header or delimiter == "\t"):
+        if regular and (place == 0 or _separates_unnamed(head, delimiter, options)):
             return True
         if place is not None and names.count_known(rows[place], options.expected) > 1:
             return len(rows[place]) == usual_width(rows[place:])
     return False
+
+
+def could_head_table(line: str, options: ReadOptions) -> bool:
+    """Whether lines that come after this one could make `is_table` true."""
+    cells = [cell.strip('"') for cell in re.split(f"[{_DELIMITERS}]", line)]
+    is_named = names.count_known(cells, options.expected) if len(cells) > 1 else cells[0] in options.expected
+    is_unnamed = any(mark in line and _separates_unnamed(line, mark, options) for mark in _DELIMITERS)
+    return bool(is_named or is_unnamed or EXCEL_HINT.match(f"{line}\n"))
+
+
+def _separates_unnamed(text: str, delimiter: str, options: ReadOptions) -> bool:
+    """Prose has no tabs, and a model trained on a file without a header expects more such files."""
+    if delimiter == "\t":
+        return True
+    return options.expects_no_header and not _is_punctuation(_opening(text), delimiter)
 
 
 def swallows_rows(row: list[str]) -> bool:
@@ -111,10 +130,9 @@ def _detect_delimiter(head: str, source: Source, extension: str) -> str:
     candidates = [delimiter for delimiter in _DELIMITERS if usual_width(samples[delimiter]) > 1]
     if "\t" in candidates and extension in (".tsv", ".tab"):
         return "\t"
-    if len(candidates) < 2:
-        return candidates[0] if candidates else _ONE_COLUMN
-    regular = [delimiter for delimiter in candidates if _misfits(samples[delimiter]) <= 0.1 * len(samples[delimiter])]
-    return _separating(head, regular, source) if regular else _most_consistent(head, candidates)
+    if regular := [own for own in candidates if _misfits(samples[own]) <= 0.1 * len(samples[own])]:
+        return _separating(head, regular, source)
+    return min(candidates, key=lambda delimiter: _misfits(samples[delimiter]), default=_ONE_COLUMN)
 
 
 def _separating(head: str, delimiters: list[str], source: Source) -> str:
@@ -125,9 +143,8 @@ def _separating(head: str, delimiters: list[str], source: Source) -> str:
     outside = [delimiter for delimiter in delimiters if 2 * bare.count(delimiter) > bare.count("\n")]
     unspaced = [delimiter for delimiter in outside if not _is_punctuation(bare, delimiter)]
     if len(found := unspaced or outside) != 1:
-        raise DataError(
-            f"{source.name}: {listed(found or delimiters)} could each separate the fields. Choose with --delimiter."
-        )
+        choices = [Choice({"delimiter": delimiter}) for delimiter in found or delimiters]
+        raise AmbiguityError(f"{source.name}: {listed(found or delimiters)} could each separate the fields.", choices)
     return found[0]
 
 
@@ -135,16 +152,6 @@ def _is_punctuation(text: str, mark: str) -> bool:
     """Whether it nearly always stands before a space, or inside a number."""
     in_prose = r", |(?<=\d),(?=\d)" if mark == "," else rf"[{mark}] "
     return len(re.findall(in_prose, text)) > 0.9 * text.count(mark)
-
-
-def _most_consistent(head: str, delimiters: list[str]) -> str:
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
-
-    sample = _opening(head).replace("\0", " ")
-    dialects = [SimpleDialect(delimiter, _usual(head, delimiter).quote or "", "") for delimiter in delimiters]
-    scores = ConsistencyDetector().compute_consistency_scores(sample, dialects)
-    return str(max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter)
 
 
 def _with_its_quoting(head: str, usual: Dialect) -> Dialect:

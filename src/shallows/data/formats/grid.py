@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
 
 import pyarrow as pa
 
@@ -20,7 +19,7 @@ NumberedRows = Iterator[tuple[int, list[str]]]
 SAMPLE_ROWS = 1000
 
 
-@dataclass(frozen=True)
+@dataclass
 class Grid:
     """A record has a cell for each of `columns`. Up to `widest` may be there if the rest are empty."""
 
@@ -29,6 +28,7 @@ class Grid:
     header: list[str] | None
     columns: list[str]
     widest: int
+    blank_rows: int = 0
 
     def batches(self, rows: NumberedRows) -> Iterator[Records]:
         for batch, lines in in_batches(self._checked(rows), _size):
@@ -37,12 +37,18 @@ class Grid:
     def records(self, columns: Iterable[pa.Array], lines: Indices) -> Records:
         return Records(table_of(dict(zip(self.columns, columns, strict=True))), lines)
 
+    def report_blank_rows(self) -> None:
+        """Answers that are pasted beside the file's rows would shift."""
+        if self.blank_rows:
+            log.info(f"{self.source.name}: skipped {counted(self.blank_rows, 'blank row')}.")
+
     def _checked(self, rows: NumberedRows) -> NumberedRows:
         """The rows that are records."""
         source, delimiter, header, width = self.source, self.delimiter, self.header, len(self.columns)
         last_name = header[-1] if header and width > 1 else None
         for line, row in rows:
             if not any(map(str.strip, row)) and (width > 1 or not row):
+                self.blank_rows += 1
                 continue
             if row[-1] == last_name and [row[0].lstrip("\ufeff"), *row[1:]] == header:
                 log.warning(f"{source.name}, line {line}: skipped a repeat of the header.")
@@ -57,11 +63,6 @@ class Grid:
                     "or a line break; or set --delimiter and --quoting."
                 )
                 source.reject(line, problem, advice, delimiter.join(row))
-
-
-def read_grid(rows: NumberedRows, source: Source) -> Iterator[Records]:
-    grid, opening = find_grid(rows, source)
-    yield from grid.batches(chain(opening, rows))
 
 
 def find_grid(rows: NumberedRows, source: Source, delimiter: str = ",") -> tuple[Grid, list[tuple[int, list[str]]]]:

@@ -3,9 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from shallows.base.errors import DataError
+from shallows.base.errors import AmbiguityError, Choice
 from shallows.base.phrases import listed
 from shallows.data import names
 from shallows.data.records import Source
@@ -34,6 +34,8 @@ def find_header(rows: Rows, source: Source) -> int | None:
     needed = min(2, Counter(_filled(rows[place]) for place in filled).most_common(1)[0][0])
     full = [place for place in filled if len(rows[place]) >= usual and _filled(rows[place]) >= needed] or filled
     place, verdict = full[0], _judge(rows, full[0])
+    if verdict == "unclear" and set(rows[place]) & set(source.options.expected):
+        return place
     # Export details or names of groups of columns may stand above the header.
     for later in full[1:8] if verdict != "data" else ():
         after_gap = not _filled(rows[later - 1])
@@ -44,9 +46,9 @@ def find_header(rows: Rows, source: Source) -> int | None:
     if verdict == "header" or source.options.header:
         return place
     if verdict == "unclear" and not source.options.expects_no_header:
-        raise DataError(
-            f"{source.name}: cannot tell whether the row {listed(rows[place], 4)} names the columns "
-            "or is a record. Pass --header or --no-header."
+        raise AmbiguityError(
+            f"{source.name}: cannot tell whether the row {listed(rows[place], 4)} names the columns or is a record.",
+            [Choice({"header": True}, "it names the columns"), Choice({"header": False}, "it is a record")],
         )
     return None
 
@@ -96,45 +98,64 @@ def _is_meant(rows: Rows, place: int, column: int) -> bool:
 
 
 def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
-    """A header differs in kind from the cells below it; a record's label recurs there."""
+    """A header's cells are written as names are, and differ in kind from the values below them."""
     row, body = [cell.strip() for cell in rows[place]], _body(rows, place)
     counted = [str(number) for number in range(len(row))]
     if len(row) > 1 and row in (counted, ["", *counted[:-1]]):  # pandas' default names
         return "header"
-    worded = restyled = False
-    unlike = shorter = 0
-    for column, cell in enumerate(row):
-        below = Counter(value for other in body if column < len(other) and (value := other[column].strip()))
-        if not below or (column > 0 and not cell):  # An index column has no name.
-            continue
-        numeric = all(map(_NO_NAME.fullmatch, below))
-        if cell in below or (numeric and _NO_NAME.fullmatch(cell)):
-            return "data"
-        worded |= numeric and len(below) > 1
-        if not cell:
-            continue
-        # Where few values occur once, a new one is unlikely to be a label.
-        if sum(count == 1 for count in below.values()) <= 0.05 * below.total():
-            unlike += 1
-            restyled |= _style(cell) not in map(_style, below)
-        brief = sum(len(value.split(maxsplit=2)) <= 2 for value in below)
-        shorter += len(row) > 1 and len(below) > 2 and len(cell.split()) <= 2 and brief <= 0.02 * len(below)
-    if all(map(_is_name, row)):
-        # A short text with a label of its own (`Refund,privacy`) is both shorter and unlike, and is still a record.
-        # Whoever names columns writes the names alike, unlike a sentence and its label.
-        alike = len({_style(cell) for cell in row if cell}) == 1
-        column_words = sum(_COLUMN_WORD.fullmatch(cell) is not None for cell in row)
-        introduced = column_words + alike > 1 or any(map(_filled, rows[:place]))
-        odd = unlike + shorter
-        sure = worded or (restyled and alike) or (introduced and odd) or unlike > 1 or odd > 2
-        return "header" if sure else "unclear"
-    return "header" if worded and unlike and len(row) > 2 else "unclear" if worded or unlike else "data"
+    columns = [_Column(cell, _values(body, column)) for column, cell in enumerate(row) if cell or column == 0]
+    columns = [column for column in columns if column.values]
+    if any(column.is_numeric and _NO_NAME.fullmatch(column.top) for column in columns):
+        return "data"
+    above_numbers = any(column.is_numeric and len(column.values) > 1 for column in columns)
+    new_values = sum(column.top_is_new for column in columns)
+    differences = new_values + sum(column.top_is_short for column in columns if len(row) > 1)
+    reads_as_names = all(map(_is_name, row))
+    if any(column.top in column.values for column in columns):  # A label, unless the column `rude` holds `rude`.
+        return "unclear" if reads_as_names and differences > 1 else "data"
+    if not reads_as_names:
+        if above_numbers and new_values and len(row) > 2:
+            return "header"
+        return "unclear" if above_numbers or new_values else "data"
+    if above_numbers or new_values > 1:
+        return "header"
+    # A short text with a label of its own (`Refund,privacy`) differs twice, and is still a record.
+    capitalised = all(cell[0].isupper() for cell in row if cell)
+    restyled = capitalised and any(column.top_is_new and column.is_lower_case for column in columns)
+    column_words = sum(_COLUMN_WORD.fullmatch(cell) is not None for cell in row)
+    below_title = any(map(_filled, rows[:place]))
+    signs = differences + capitalised + restyled + column_words + 2 * below_title
+    return "header" if differences and signs > 2 else "unclear"
 
 
-def _style(cell: str) -> str:
-    if cell[0].isupper():
-        return "capitals" if cell.isupper() else "capital"
-    return "digit" if cell[0].isdigit() else "other"
+class _Column(NamedTuple):
+    """A cell that may be a name, and how often each value stands below it."""
+
+    top: str
+    values: Counter[str]
+
+    @property
+    def is_numeric(self) -> bool:
+        return all(map(_NO_NAME.fullmatch, self.values))
+
+    @property
+    def is_lower_case(self) -> bool:
+        return not any(value[0].isupper() for value in self.values)
+
+    @property
+    def top_is_new(self) -> bool:
+        """Where few values occur once, a new one is unlikely to be a label."""
+        once = sum(count == 1 for count in self.values.values())
+        return self.top not in ("", *self.values) and once <= 0.05 * self.values.total()
+
+    @property
+    def top_is_short(self) -> bool:
+        brief = sum(len(value.split(maxsplit=2)) <= 2 for value in self.values)
+        return 0 < len(self.top.split()) <= 2 < len(self.values) and brief <= 0.02 * len(self.values)
+
+
+def _values(body: Rows, column: int) -> Counter[str]:
+    return Counter(filter(None, (row[column].strip() for row in body if column < len(row))))
 
 
 def _body(rows: Rows, place: int) -> list[list[str]]:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from shallows.base.errors import DataError
-from shallows.data import limits
+from shallows.data import limits, names
 from shallows.data.cells import column_of, table_of
 from shallows.data.records import BATCH_ROWS, Records, Source
 from shallows.data.streams import TextStream
@@ -98,27 +98,14 @@ def read_json_document(stream: TextStream) -> Iterator[Records]:
 
 def table_from(records: Sequence[dict[str, Any]], source: str) -> pa.Table:
     """Records that are all empty get a column of nulls, since a table without columns has no rows."""
-    names = dict.fromkeys(chain.from_iterable(records)) or (["text"] if records else [])
-    limits.require_few_columns(source, len(names))
-    return table_of({name: column_of([record.get(name) for record in records]) for name in names})
+    keys = dict.fromkeys(chain.from_iterable(records)) or (["text"] if records else [])
+    limits.require_few_columns(source, len(keys))
+    return table_of({name: column_of([record.get(name) for record in records]) for name in keys})
 
 
 def _records_in(document: Any, source: Source) -> list[dict[str, Any]]:
-    """The records of a list, of an object that wraps one list, or of an object of columns as pandas writes."""
     if isinstance(document, dict):
-        values = list(document.values())
-        wrapped = [value for value in values if isinstance(value, list) and value and isinstance(value[0], dict)]
-        if len(wrapped) == 1:
-            document = wrapped[0]
-        elif not wrapped and values and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
-            document = [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
-        elif values and all(isinstance(value, dict) for value in values):
-            if all(key.isdigit() for key in values[0]):
-                document = [{name: column.get(key) for name, column in document.items()} for key in values[0]]
-            else:
-                document = values
-        elif not wrapped and any(isinstance(value, str) for value in values):
-            document = [document]
+        document = _unwrapped(document, source.options.expected)
     if not isinstance(document, list):
         raise DataError(f'{source.name}: the JSON holds no single list of records. Save it as [{{"text": ...}}, ...].')
     records = [{"text": item} if isinstance(item, str) else item for item in document]
@@ -126,6 +113,29 @@ def _records_in(document: Any, source: Source) -> list[dict[str, Any]]:
         if not isinstance(record, dict):
             raise DataError(f"{source.name}: record {number} is not a JSON object. Make each an object with a text.")
     return records
+
+
+def _unwrapped(document: dict[str, Any], expected: Sequence[str]) -> Any:
+    """The records of an object: its columns as pandas writes them, its values, a list inside it, or itself."""
+    values, inside = list(document.values()), list(_lists_of_objects(document))
+    all_objects = bool(values) and all(isinstance(value, dict) for value in values)
+    if all_objects and all(key.isdigit() for key in values[0]):
+        return [{name: column.get(key) for name, column in document.items()} for key in values[0]]
+    if all_objects and (not inside or names.count_known(list(values[0]), expected)):
+        return values
+    if inside:
+        familiar = [records for records in inside if names.count_known(list(records[0]), expected)]
+        return (familiar or inside)[0] if len(familiar or inside) == 1 else None
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) for value in values):
+        return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    return [document] if any(isinstance(value, str) for value in values) else None
+
+
+def _lists_of_objects(value: Any) -> Iterator[list[dict[str, Any]]]:
+    if isinstance(value, dict):
+        yield from chain.from_iterable(map(_lists_of_objects, value.values()))
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        yield value
 
 
 def _complaint(error: ValueError) -> str:

@@ -1,28 +1,57 @@
 """Excel and OpenDocument workbooks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
 from shallows.data import names
-from shallows.data.formats.grid import read_grid
+from shallows.data.formats.grid import NumberedRows, find_grid
 from shallows.data.formats.header import TITLE_ROWS, named_header
 from shallows.data.records import Records, Source
+from shallows.data.sources import refuse_mixed_splits
 
 Sheet = list[list[str]]
 
 
 def read_workbook(stream: Any, source: Source) -> Iterator[Records]:
-    """Reads one sheet: the longest of those whose header is the most familiar."""
+    """Reads the longest sheet of those whose header is the most familiar, and every other with the same header."""
     sheets = {name: rows for name, rows in _visible_sheets(stream, source) if rows}
     if not sheets:
         raise DataError(f"{source.name}: the workbook is empty. Check the path.")
     chosen = max(sheets, key=lambda name: (_familiarity(sheets[name], source), len(sheets[name])))
-    if others := [name for name in sheets if name != chosen]:
-        log.warning(f"{source.name}: reading the sheet {chosen!r} alone, and not {listed(others)}.")
-    return read_grid(((line, row if any(row) else []) for line, row in enumerate(sheets[chosen], 1)), source)
+    header = _names(find_grid(_numbered(sheets[chosen], 1), source)[0].header or [])
+    alike = [name for name, rows in sheets.items() if header and header in map(_names, rows[:TITLE_ROWS])] or [chosen]
+    if source.options.labelled:
+        refuse_mixed_splits(source.name, alike)
+    if others := [name for name in sheets if name not in alike]:
+        log.warning(f"{source.name}: reading {listed(alike)}, and not the other sheets: {listed(others)}.")
+    elif len(alike) > 1:
+        log.info(f"{source.name}: reading the sheets {listed(alike)} as one table.")
+    if header:
+        source = replace(source, options=replace(source.options, header=True))
+    first_line, columns = 1, dict[str, str]()
+    for name in alike:
+        start = list(map(_names, sheets[name][:TITLE_ROWS])).index(header) if len(alike) > 1 else 0
+        rows = _numbered(sheets[name][start:], first_line + start)
+        grid, opening = find_grid(rows, source)
+        # Sheets may differ in the order of their columns, and in how they spell them.
+        grid.columns = [columns.setdefault(column.casefold(), column) for column in grid.columns]
+        for table, lines in grid.batches(chain(opening, rows)):
+            yield Records(table.select([own for own in columns.values() if own in grid.columns]), lines)
+        grid.report_blank_rows()
+        first_line += len(sheets[name])
+
+
+def _numbered(rows: Sheet, first: int) -> NumberedRows:
+    return ((line, row if any(row) else []) for line, row in enumerate(rows, first))
+
+
+def _names(row: list[str]) -> set[str]:
+    return {cell.strip().casefold() for cell in row} - {""}
 
 
 def _visible_sheets(stream: Any, source: Source) -> Iterator[tuple[str, Sheet]]:
