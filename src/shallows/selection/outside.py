@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from shallows.base.clock import clock
 from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
+from shallows.base.pytorch import on_device
 from shallows.base.tasks import Label
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.data.positive import positive_place
@@ -22,6 +24,7 @@ from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
 from shallows.models.recipes import presets
 from shallows.selection.alignment import LABEL_SEPARATOR, LabelReader, Predictions, aligned_to, listed, number
+from shallows.selection.hugging_face import is_classifier_folder, open_classifier, weights_bytes
 from shallows.selection.results import Entry
 from shallows.selection.rival import rival_entry
 
@@ -32,7 +35,12 @@ _OTHER_COLUMNS = ("source_row", "row", "id", "index", "probability", "confidence
 
 
 def outside_entries(
-    sources: Mapping[str, Any], test: Examples, origin: Any, options: ReadOptions, metric: Metric
+    sources: Mapping[str, Any],
+    test: Examples,
+    origin: Any,
+    options: ReadOptions,
+    metric: Metric,
+    device: str | None = None,
 ) -> tuple[list[Entry], tuple[Label, ...]]:
     """The entries, and the test labels followed by every other answer that they give.
 
@@ -41,8 +49,8 @@ def outside_entries(
     entries: list[Entry] = []
     for name, source in sources.items():
         _require_name(name)
-        if isinstance(source, Model):
-            entry, labels = rival_entry(name, source, test)
+        if isinstance(source, Model) or is_classifier_folder(source):
+            entry, labels = _model_entry(name, source, test, device)
             test, entries = test.aligned(labels), [*entries, entry]
             continue
         if metric.needs_probabilities:
@@ -57,6 +65,17 @@ def outside_entries(
             test, outcome = test.aligned(answers.labels), Outcome(answers.values)
         entries.append(Entry(name, outcome))
     return entries, test.targets.labels
+
+
+def _model_entry(name: str, source: Any, test: Examples, device: str | None) -> tuple[Entry, tuple[Label, ...]]:
+    """Running it is no part of the search, so the budget does not pay for it."""
+    with clock.paused():
+        if isinstance(source, Model):
+            model, size = on_device(source, device), len(source.to_bytes())
+        else:
+            model, size = open_classifier(source, test, device), weights_bytes(source)
+        entry, labels = rival_entry(name, model, test)
+    return replace(entry, bytes=size), labels
 
 
 def over_real_labels(metric: Metric, count: int) -> Metric:

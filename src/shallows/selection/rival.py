@@ -1,5 +1,6 @@
 """A saved model, such as last month's, as a row of the board. It is judged on the test rows that it has not seen."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from shallows.data.examples import Examples, Outcome, Targets
 from shallows.models.model import Model
 from shallows.selection.evaluation import unseen_rows
 from shallows.selection.results import Entry
+from shallows.selection.timing import texts_per_second
 
 
 def rival_entry(name: str, model: Model, test: Examples) -> tuple[Entry, tuple[Label, ...]]:
@@ -20,16 +22,18 @@ def rival_entry(name: str, model: Model, test: Examples) -> tuple[Entry, tuple[L
     where, targets = f"--predictions {name}", test.targets
     if model.task != targets.task and not (targets.exclusive and model.task in ("single-label", "ranking")):
         raise SettingError(f"{where}: that model's task is {model.task}, but this data's is {targets.task}.")
+    started = time.perf_counter()
     try:
         outcome = model.decision.outcome(model.scorer.score(test.inputs))
     except DataError as error:
         raise DataError(f"{where}: {error}") from error
+    speed = texts_per_second(model, test.inputs, time.perf_counter() - started)
     rows = unseen_rows(model, test)
     if model.training_rows is None:
         log.warning(f"{where}: that model cannot recognise its training rows. Any among the test rows flatter it.")
     elif not len(rows):
         raise DataError(f"{where}: that model was trained on every test row. Add newer rows, or pass them as --test.")
-    entry = Entry(name, outcome, rows=rows if len(rows) < len(test) else None)
+    entry = Entry(name, outcome, texts_per_second=speed, rows=rows if len(rows) < len(test) else None)
     if not targets.labels:
         return entry, ()
     labels, places = _places(model, targets.labels)

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from safetensors.numpy import save_file
-from support import topics
+from support import topics, write_encoder
 
 import shallows
 from shallows.base.errors import DataError, ModelFileError
@@ -41,6 +41,23 @@ def test_vectors_match_the_library_on_unpadded_texts(make_encoder, architecture)
         for got, expected in ((means[row], states.mean(axis=0)), (firsts[row], states[0])):
             np.testing.assert_allclose(got, expected / np.linalg.norm(expected), atol=1e-5)
     assert known.tolist() == [True, True, True, False, True] and torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize("older_file", [False, True])
+def test_modernberts_windows_and_rotations_are_followed(tmp_path, older_file):
+    transformers, folder = pytest.importorskip("transformers"), write_encoder(tmp_path, "modernbert")[0]
+    config = json.loads((folder / "config.json").read_text())
+    config = {name: value for name, value in config.items() if name not in ("layer_types", "rope_parameters")}
+    config |= {"num_hidden_layers": 3, "local_attention": 4, "initializer_range": 0.3}
+    config |= {"global_attn_every_n_layers": 2, "global_rope_theta": 50.0, "local_rope_theta": 7.0}
+    network = transformers.ModernBertModel(transformers.ModernBertConfig(**config)).eval()
+    network.save_pretrained(folder)
+    if older_file:
+        (folder / "config.json").write_text(json.dumps(config))
+    encoder, text = read_encoder(Transformer(encoder=folder)), " ".join(topics(3)[0])
+    ids = encoder.built[0].encode(text).ids
+    expected = network(torch.tensor([ids])).last_hidden_state[0].mean(dim=0).detach().numpy()
+    np.testing.assert_allclose(encode(encoder, text)[0][0], expected / np.linalg.norm(expected), atol=1e-5)
 
 
 def with_modules(folder, pooling, *kinds, **files):

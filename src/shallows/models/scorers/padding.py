@@ -1,6 +1,7 @@
 """Ragged lists as the rectangles that PyTorch wants, with little padding."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,11 @@ from shallows.base.ragged import Indices
 _SHORTEST_SHARE = 0.6
 _SORTED_BATCHES = 50  # Sorting all rows at once would give every epoch nearly the same batches.
 _CHEAP_PADDING = 128  # Places that cost less to pad than another batch would to start.
+
+
+def places_in_a_batch(device: Any) -> int:
+    """For a transformer that predicts. On a CPU, a batch should stay in cache."""
+    return 1024 if device.type == "cpu" else 16_384
 
 
 def similar_lengths(lengths: Indices, most_places: int) -> Iterator[Indices]:

@@ -22,7 +22,7 @@ from shallows.base.threads import computed_once
 from shallows.models.scorer import Float32
 from shallows.models.scorers.encoder import TextEncoder
 from shallows.models.scorers.head import Dense, product
-from shallows.models.scorers.padding import padded_positions, similar_lengths
+from shallows.models.scorers.padding import padded_positions, places_in_a_batch, similar_lengths
 from shallows.text.inputs import Texts
 
 ARCHITECTURES = {
@@ -43,7 +43,6 @@ SETTINGS = frozenset(
 _ACTIVATIONS = ("gelu", "gelu_new", "gelu_pytorch_tanh", "relu", "silu")
 # An encoder never uses these, but transformers warns where its defaults lie past the vocabulary.
 _NO_SPECIAL_PIECES = dict.fromkeys(("bos_token_id", "eos_token_id", "cls_token_id", "sep_token_id"))
-_CPU_PLACES, _GPU_PLACES = 1024, 16_384  # In a batch, which on a CPU should stay in cache.
 _building = threading.RLock()  # transformers imports its modules lazily, which two threads cannot do at once.
 
 Config = dict[str, int | float | str]
@@ -169,7 +168,7 @@ class SentenceEncoder(TextEncoder, TorchPart, kind="sentence-encoder"):
     def pooled(self, network: Any, pieces: Pieces, check: Callable[[], None] = lambda: None) -> Float32:
         """The network's pooled states for each input, before any dense layer."""
         vectors = np.zeros((len(pieces.lengths), self._widths[0]), np.float32)
-        for batch in similar_lengths(pieces.lengths, _CPU_PLACES if network.device.type == "cpu" else _GPU_PLACES):
+        for batch in similar_lengths(pieces.lengths, places_in_a_batch(network.device)):
             check()
             ids, sides, real = pieces.padded(batch, network.config.pad_token_id or 0, network.device)
             with import_extra().no_grad():
