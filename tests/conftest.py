@@ -1,6 +1,7 @@
 import io
 import logging
 import os
+import socket
 import sys
 import tempfile
 from contextlib import redirect_stderr, redirect_stdout
@@ -24,6 +25,17 @@ def pytest_configure(config):
     caches = tempfile.TemporaryDirectory()
     config.add_cleanup(caches.cleanup)
     os.environ.update(SHALLOWS_CACHE=f"{caches.name}/shallows", HF_HOME=f"{caches.name}/hub", HF_HUB_OFFLINE="1")
+    _keep_language_models_local(config)
+
+
+def _keep_language_models_local(config):
+    """No test has the user's key. One that starts no chat server reaches a port that is held closed here."""
+    closed = socket.socket()
+    closed.bind(("127.0.0.1", 0))
+    config.add_cleanup(closed.close)
+    for name in [name for name in os.environ if name.startswith("OPENAI_")]:
+        del os.environ[name]
+    os.environ.update(OPENAI_BASE_URL=f"http://127.0.0.1:{closed.getsockname()[1]}/v1", no_proxy="127.0.0.1")
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 

@@ -58,6 +58,10 @@ class TrainingError(ShallowsError, RuntimeError):
     """Training diverged, or would not fit in memory."""
 
 
+class TeacherError(ShallowsError, RuntimeError):
+    """A language model's server cannot be reached, or gives no usable answer."""
+
+
 class OutputError(ShallowsError, OSError):
     """A result could not be written."""
 

@@ -1,0 +1,89 @@
+"""The labels that a model should give, and what each means, as `--descriptions` names them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from shallows.base.compression import extension_of
+from shallows.base.errors import DataError
+from shallows.base.phrases import listed
+from shallows.base.tasks import Label
+from shallows.data.names import is_positional, plain
+from shallows.data.records import ReadOptions
+from shallows.data.sources import source_name
+from shallows.data.tables import read_table
+
+_LABEL_COLUMNS = ("label", "labels", "name", "category", "class", "intent")
+_DESCRIPTION_COLUMNS = ("description", "descriptions")
+_BETWEEN_WORDS = re.compile(r"_+|(?<=[a-z])(?=[A-Z])")
+
+
+@dataclass(frozen=True)
+class Descriptions:
+    """`meanings` has each label's description, which is empty where its name must do."""
+
+    meanings: Mapping[Label, str]
+    source: str = "the descriptions"
+
+    @property
+    def labels(self) -> tuple[Label, ...]:
+        return tuple(self.meanings)
+
+    def in_words(self, label: Label) -> str:
+        """Its description, or else its name as words: `card arrival` for `card_arrival`."""
+        return self.meanings.get(label) or _BETWEEN_WORDS.sub(" ", str(label)).strip()
+
+    def beside(self, known: Sequence[Label]) -> "Descriptions":
+        """The labels of some data, spelt as they are there, and then those that only the descriptions have."""
+        spellings = {plain(str(label)): label for label in known} | {str(label): label for label in known}
+        own = {
+            spellings.get(str(label), spellings.get(plain(str(label)), label)): meaning
+            for label, meaning in self.meanings.items()
+        }
+        return replace(self, meanings=dict.fromkeys(known, "") | own)
+
+
+def read_descriptions(given: Any) -> Descriptions:
+    """From a file or a frame, a mapping from label to description, or a list of names."""
+    if isinstance(given, Mapping):
+        return _checked(list(given.items()), "descriptions")
+    if isinstance(given, list | tuple) and not any(isinstance(item, Mapping) for item in given):
+        return _checked([(label, None) for label in given], "descriptions")
+    source = source_name(given)
+    # The first row is judged here, since a list of names gives the usual signs of a header nothing to go by.
+    options = ReadOptions(format="text") if extension_of(source) == ".txt" else ReadOptions(header=False)
+    table = read_table(given, options).table
+    header, rows = table.column_names, [tuple(row.values()) for row in table.to_pylist()]
+    if all(map(is_positional, header)) or header == ["text"]:
+        header = rows.pop(0) if _place(rows[0], _LABEL_COLUMNS) is not None else ["label"] * (len(header) == 1)
+    label, description = _place(header, _LABEL_COLUMNS), _place(header, _DESCRIPTION_COLUMNS)
+    if label is None or (description is None and len(header) > 1):
+        raise DataError(
+            f"{source}: its first row is {listed(header or rows[0], 4)}. "
+            "Name the columns label and description, or give one name on each line of a .txt file."
+        )
+    return _checked([(row[label], None if description is None else row[description]) for row in rows], source)
+
+
+def _place(header: Sequence[Any], names: Sequence[str]) -> int | None:
+    cells = [str(cell).strip().lower() for cell in header]
+    return next((cells.index(name) for name in names if name in cells), None)
+
+
+def _checked(rows: Sequence[tuple[Any, Any]], source: str) -> Descriptions:
+    meanings: dict[Label, str] = {}
+    for label, description in rows:
+        label, meaning = label.strip() if isinstance(label, str) else label, " ".join(str(description or "").split())
+        if label in (None, ""):
+            if meaning:
+                raise DataError(f"{source}: the description {meaning!r:.60} has no label. Give it one.")
+        elif not isinstance(label, Label):
+            raise DataError(f"{source}: {label!r:.60} is no label. Give a name or a number.")
+        elif label in meanings:
+            raise DataError(f"{source}: the label {label!r:.60} comes twice. Give each label one row.")
+        else:
+            meanings[label] = meaning
+    if not meanings:
+        raise DataError(f"{source}: there are no labels in it. Give one on each line.")
+    return Descriptions(meanings, source)

@@ -1,0 +1,1 @@
+"""A language model as a teacher, behind any server with OpenAI's chat interface."""
