@@ -18,7 +18,8 @@ from shallows.data.values import as_examples
 from shallows.models.recipes import preset_named
 from shallows.models.recipes.base import Choice
 from shallows.selection import trials
-from shallows.selection.running import Plan, run_comparison
+from shallows.selection.comparing import run_comparison
+from shallows.selection.plan import Plan
 from shallows.selection.splits import split_off_test
 from shallows.training.run import Run
 

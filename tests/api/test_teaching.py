@@ -117,7 +117,7 @@ def test_few_labels_are_all_learnt_from_in_the_end():
     texts, labels = narrow()
     texts = [f"{text} mark{row}" for row, text in enumerate(texts)]
     board = shallows.compare(frame(texts, labels), unlabelled=PILE, teacher=oracle, **QUICK)
-    assert board.results["rows"]["test"] > 0 and "refitted on all 30" in board.results["notes"][-1]
+    assert board.results["rows"]["test"] > 0
     for name in "bow", "untaught":
         blank, *marked = board[name].predict_proba(["unknown", *(f"mark{row}" for row in range(30))])
         assert all((row != blank).any() for row in marked)
@@ -139,7 +139,10 @@ def test_rows_without_a_label_join_the_pile(cli):
     result = cli("train", "all.csv", "--teacher", "teacher.safetensors", "--vectors", "none", "--out", "m.safetensors")
     assert result.code == 0 and "300 unlabelled rows" in result.err
     assert shallows.evaluate("m.safetensors", TEST)["accuracy"] > 0.95
-    assert "self-training" in cli("train", "all.csv", "--out", "m.safetensors").err
+    unasked = cli("train", "all.csv", "--out", "m.safetensors").err
+    assert "add --teacher" in unasked and not shallows.load("m.safetensors").settings["taught"]
+    asked = cli("train", "all.csv", "--teacher", "self", "--vectors", "none", "--out", "m.safetensors").err
+    assert "self-training" in asked
 
 
 def test_one_label_for_each_class_is_enough_for_a_teacher():

@@ -23,7 +23,7 @@ OWN_KERNELS = [
 @pytest.fixture(scope="module", params=OWN_KERNELS)
 def recipe(request, tmp_path_factory):
     recipe = presets()[request.param].recipe
-    if request.param == "ensemble":
+    if request.param in ("ensemble", "blend"):
         return recipe.replace(members=(shallows.BagOfWords(), shallows.NBSVM(), shallows.FastText(subwords=(3, 4))))
     if recipe.settings().get("vectors"):
         return recipe.replace(vectors=write_vectors(tmp_path_factory.mktemp("vectors") / "vectors.txt"))

@@ -145,7 +145,7 @@ def test_the_budget_keeps_time_for_the_report(cli, files, monkeypatch):
         seen.setdefault("read", clock.now())
         return load(*arguments)
 
-    def stop(train, test, plan, run):
+    def stop(train, test, plan, run, whole):
         seen["plan"] = plan
         raise SettingError("enough")
 

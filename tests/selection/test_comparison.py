@@ -14,10 +14,11 @@ from shallows.models.recipes.base import Choice, Span
 from shallows.models.scorers.bag import Bag
 from shallows.models.scorers.blend import blend
 from shallows.selection import trials
-from shallows.selection.running import Plan, run_comparison
+from shallows.selection.comparing import run_comparison
+from shallows.selection.path import train_model
+from shallows.selection.plan import Plan
 from shallows.selection.significance import resampled_scores
 from shallows.selection.splits import plan_validation, split_off_test
-from shallows.selection.tuned import train_model
 from shallows.selection.tuner import Tuner
 from shallows.training import fit_model
 from shallows.training.bags import linear

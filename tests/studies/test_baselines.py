@@ -9,7 +9,7 @@ from support import topics, write_vectors
 
 import shallows
 from shallows.report.tables import Table, latex
-from shallows.selection import running
+from shallows.selection import comparing, search
 from shallows.studies import baselines
 
 QUICK = {"models": "majority,bow", "seeds": 2, "trials": 1, "vectors": None, "threads": 1}
@@ -35,7 +35,7 @@ def runs(monkeypatch):
 
     def counted(train, test, plan, run):
         made.append((train, test))
-        return running.run_comparison(train, test, plan, run)
+        return comparing.run_comparison(train, test, plan, run)
 
     monkeypatch.setattr(baselines, "run_comparison", counted)
     return made
@@ -78,9 +78,9 @@ def test_it_resumes_and_repeats_only_what_changed(folder, tmp_path, runs, monkey
             raise KeyboardInterrupt
         return original(search)
 
-    original = running.Search._fill_slots
+    original = search.Search._fill_slots
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(running.Search, "_fill_slots", fill_slots)
+        patch.setattr(search.Search, "_fill_slots", fill_slots)
         study()
     resumed = study()
     assert len(runs) == 2

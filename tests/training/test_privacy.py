@@ -22,7 +22,7 @@ def vectors(tmp_path_factory):
     return write_vectors(tmp_path_factory.mktemp("vectors") / "words.txt")
 
 
-@pytest.mark.parametrize("name", [name for name in presets() if name not in ("transformer", "finetuned", "ensemble")])
+@pytest.mark.parametrize("name", sorted(presets().keys() - {"transformer", "finetuned", "ensemble", "blend"}))
 def test_no_preset_keeps_a_spelling(name, vectors):
     recipe = presets()[name].recipe
     if name in ("cnn", "lstm"):

@@ -12,7 +12,7 @@ from support import topics
 from shallows.base.errors import OutputError
 from shallows.data.values import as_examples
 from shallows.models.recipes import as_recipe
-from shallows.selection import running as comparison
+from shallows.selection import comparing as comparison
 from shallows.text import spilled, spilled_corpus
 from shallows.text.conversion import as_texts
 from shallows.text.corpus import learn_corpus

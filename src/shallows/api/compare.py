@@ -23,11 +23,12 @@ from shallows.report.command import compare_command
 from shallows.report.findings import Findings
 from shallows.report.plots import load_plotting
 from shallows.selection.audit import audit
+from shallows.selection.comparing import run_comparison
 from shallows.selection.copies import with_units
 from shallows.selection.outside import outside_entries, over_real_labels
-from shallows.selection.running import Plan, run_comparison
+from shallows.selection.plan import Plan
 from shallows.selection.splits import split_off_test
-from shallows.selection.taught_board import compare_taught, is_scarce, require_free_names
+from shallows.selection.teaching import ROW_NAMES
 from shallows.selection.to_label import rows_to_label
 from shallows.training import require_learnable
 
@@ -62,28 +63,26 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     if folder is not None:
         require_room(folder, inputs)
     whole, train, dev, test = _splits(data, options, reading)
-    run, pile = run_from(options, dev), unlabelled_rows(options, train, dev, test)
-    if teacher := teacher_for(options, pile, train, plan.vectors, run):
-        require_free_names(predictions or {})
+    run, unlabelled = run_from(options, dev), unlabelled_rows(options, train, dev, test)
+    plan = replace(plan, teacher=teacher_for(options, unlabelled, train, plan.vectors, run))
+    for name in set(ROW_NAMES) & set(predictions or ()) if plan.teacher else ():
+        raise SettingError(f"--predictions: the name {name!r} is taken. Choose another, such as my-{name}.")
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
     outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
     others = {"test": test} if dev is None else {"development": dev, "test": test}
-    audited = audit(train, others, run.threads, pile)
+    audited = audit(train, others, run.threads, unlabelled)
     for warning in audited.warnings:
         log.warning(warning)
     if folder is not None:
         load_plotting()
         text_bytes = int(test.inputs.offsets[-1] - test.inputs.offsets[0])
         plan = replace(plan, closing_seconds=_REPORT_SECONDS + text_bytes / _WRITTEN_TEXT_BYTES_A_SECOND)
-    if teacher:
-        comparison = compare_taught(train, test, plan, run, teacher, whole)
-    else:
-        comparison = run_comparison(train, test, plan, run)
+    comparison = run_comparison(train, test, plan, run, whole)
     if outside:
         metric = over_real_labels(metric, len(test.targets.labels))
         comparison = replace(comparison, metric=metric, test=test.aligned(labels)).tested(*outside)
     model = comparison.recommended.model
-    to_label = rows_to_label(model, pile, run.threads) if model and pile else None
+    to_label = rows_to_label(model, unlabelled, run.threads) if model and unlabelled else None
     return Findings(comparison, audited, compare_command(data, options), inputs, to_label)
 
 
@@ -104,7 +103,7 @@ def _plan(options: CompareOptions, started: float) -> Plan:
 def _splits(
     data: Any, options: CompareOptions, reading: Reading
 ) -> tuple[Examples | None, Examples, Examples | None, Examples]:
-    """Any scarce data that the test rows were split from; then training, development and test rows, numbered alike."""
+    """Any data that the test rows were split from; then training, development and test rows, numbered alike."""
     train = load_examples(data, reading)
     require_learnable(train)
     train = settle_positive(train, options.get("positive"))
@@ -112,6 +111,6 @@ def _splits(
     dev, test = (None if rows is None else rows.aligned(train.targets.labels) for rows in given)
     run, whole = run_from(options), None
     if test is None:
-        whole = train if is_scarce(train) else None
+        whole = train
         train, test = split_off_test(train, run.seed, run.threads)
     return whole, train, dev, with_units(test, run.threads)

@@ -1,4 +1,4 @@
-"""From `--unlabelled` and `--teacher` to a pile of rows and the teacher that labels them."""
+"""From `--unlabelled` and `--teacher` to rows without a label, and the teacher that labels them."""
 
 import os
 from pathlib import Path
@@ -21,23 +21,16 @@ from shallows.selection.teaching import fresh_rows
 from shallows.text.inputs import Inputs
 from shallows.training.run import Run
 from shallows.training.teaching.callers import callers_teacher
-from shallows.training.teaching.lessons import Teacher, concatenated
+from shallows.training.teaching.pseudo_labels import Teacher, concatenated
 from shallows.training.teaching.second_opinion import SecondOpinion
 from shallows.training.teaching.self_training import SelfTeacher
 
 _MOST_ROWS = 50_000  # Finding neighbours takes time by the square, and more rows add little.
 _FEWEST_ROWS = 20
-_PLENTY_OF_LABELS = 5000  # Rows, past which self-training is too slow to try unasked.
 
 
 def asks_for_teaching(options: TeachingOptions) -> bool:
     return options.get("unlabelled") is not None or options.get("teacher") is not None
-
-
-def wants_teaching(options: TeachingOptions, train: Examples) -> bool:
-    """Unasked, only where labels are few and most rows lack one."""
-    blank = 0 if train.unlabelled is None else len(train.unlabelled)
-    return asks_for_teaching(options) or len(train) < min(blank, _PLENTY_OF_LABELS)
 
 
 def unlabelled_rows(options: TeachingOptions, train: Examples, *held: Examples | None) -> Inputs | None:
@@ -49,46 +42,50 @@ def unlabelled_rows(options: TeachingOptions, train: Examples, *held: Examples |
                 "Leave them out."
             )
         return None
-    piles = [] if train.unlabelled is None else [train.unlabelled]
+    parts = [] if train.unlabelled is None else [train.unlabelled]
     if (data := options.get("unlabelled")) is not None:
-        piles += _read(data, options, train)
-    if not piles:
+        parts += _read(data, options, train)
+    if not parts:
         return None
-    given = concatenated(*piles)
-    pile = fresh_rows(given, [rows.inputs for rows in (train, *held) if rows is not None])
-    repeats = f", after leaving out {len(given) - len(pile):,} that are empty, repeated or labelled"
-    log.info(f"{counted(len(pile), 'unlabelled row')}{repeats * (len(pile) < len(given))}.")
-    if len(pile) > _MOST_ROWS:
+    given = concatenated(*parts)
+    unlabelled = fresh_rows(given, [rows.inputs for rows in (train, *held) if rows is not None])
+    repeats = f", after leaving out {len(given) - len(unlabelled):,} that are empty, repeated or labelled"
+    log.info(f"{counted(len(unlabelled), 'unlabelled row')}{repeats * (len(unlabelled) < len(given))}.")
+    if len(unlabelled) > _MOST_ROWS:
         log.info(f"Using a sample of {_MOST_ROWS:,} of them.")
         random = Run(options.get("seed") or 0).random()
-        return pile.take(np.sort(random.choice(len(pile), _MOST_ROWS, replace=False)))
-    return pile if len(pile) else None
+        return unlabelled.take(np.sort(random.choice(len(unlabelled), _MOST_ROWS, replace=False)))
+    return unlabelled if len(unlabelled) else None
 
 
 def teacher_for(
-    options: TeachingOptions, pile: Inputs | None, train: Examples, vectors: str | None, run: Run
+    options: TeachingOptions, unlabelled: Inputs | None, train: Examples, vectors: str | None, run: Run
 ) -> Teacher | None:
     """`vectors` are for the table that self-trains, or that gives an encoder a second opinion."""
-    given, rows = options.get("teacher"), 0 if pile is None else len(pile)
-    if pile is None or rows < _FEWEST_ROWS:
+    given, rows = options.get("teacher"), 0 if unlabelled is None else len(unlabelled)
+    if not asks_for_teaching(options):
+        blank = 0 if train.unlabelled is None else len(train.unlabelled)
+        if train.targets.task == "single-label" and blank > max(len(train), _FEWEST_ROWS):
+            log.info(f"To learn from the {blank:,} rows without a label too, add --teacher default or --teacher self.")
+        return None
+    if unlabelled is None or rows < _FEWEST_ROWS:
         if given is not None:
             raise DataError(
                 f"The teacher has {counted(rows, 'unlabelled row')} to label, and needs {_FEWEST_ROWS} or more. "
                 "Give them with --unlabelled FILE."
             )
-        if asks_for_teaching(options):
-            log.warning(f"--unlabelled has {counted(rows, 'new text')}, which is too few to learn from.")
+        log.warning(f"--unlabelled has {counted(rows, 'new text')}, which is too few to learn from.")
         return None
-    if given is None:
-        return SelfTeacher(pile, available_vectors(vectors), run) if wants_teaching(options, train) else None
+    if given is None or (isinstance(given, str) and given == "self"):
+        return SelfTeacher(unlabelled, available_vectors(vectors), run)
     if not isinstance(given, str | os.PathLike):
-        return callers_teacher(given, pile)
+        return callers_teacher(given, unlabelled)
     if Path(given).is_file():
-        return callers_teacher(load(given), pile)
+        return callers_teacher(load(given), unlabelled)
     from shallows.training.teaching.encoder import EncoderTeacher, SentenceVectors
 
     recipe = Transformer() if given == "default" else Transformer(encoder=os.fspath(given))
-    return EncoderTeacher(SentenceVectors(recipe, run), pile, SecondOpinion(available_vectors(vectors), run))
+    return EncoderTeacher(SentenceVectors(recipe, run), unlabelled, SecondOpinion(available_vectors(vectors), run))
 
 
 def _read(data: Any, options: TeachingOptions, train: Examples) -> list[Inputs]:

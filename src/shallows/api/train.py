@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from shallows.api.inputs import as_model, files_in, held_out, places_of, positive_of, reading_from, require_apart
 from shallows.api.options import TeachingOptions, TrainingOptions, checking_keywords, vectors_in
-from shallows.api.teaching import asks_for_teaching, teacher_for, unlabelled_rows, wants_teaching
+from shallows.api.teaching import asks_for_teaching, teacher_for, unlabelled_rows
 from shallows.api.train_fasttext import train_fasttext
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
@@ -24,7 +24,7 @@ from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
 from shallows.models.recipes.base import Recipe
 from shallows.selection.lineup import FUSED
-from shallows.selection.tuned import train_model
+from shallows.selection.path import train_model
 from shallows.training.run import Run
 
 
@@ -69,8 +69,8 @@ def train(
     recipe = recipe.assign(settings)
     if "vectors" in options and "members" in recipe.settings():  # The settings may have named them.
         recipe = _with_vectors(recipe, vectors)
-    pile = unlabelled_rows(options, examples, run.dev) if wants_teaching(options, examples) else None
-    teacher = teacher_for(options, pile, examples, recipe.settings().get("vectors"), run)
+    unlabelled = unlabelled_rows(options, examples, run.dev) if asks_for_teaching(options) else None
+    teacher = teacher_for(options, unlabelled, examples, recipe.settings().get("vectors"), run)
     trained = train_model(
         recipe, examples, run, precision=precision, calibrate=bool(tuning), vectors=vectors, teacher=teacher
     )

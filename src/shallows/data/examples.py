@@ -104,6 +104,7 @@ class Examples:
     """`groups` numbers the rows that belong together, and `source_rows` gives each one's place in its file.
 
     `times` grow from old rows to new. `units`, once found, joins the groups with the copies of their texts.
+    Rows marked `train_only` are never held out. `taught` has all these rows, followed by those that a teacher labelled.
     """
 
     inputs: Inputs
@@ -117,6 +118,8 @@ class Examples:
     units: Indices | None = None
     unlabelled: Inputs | None = None  # The rows of the source that had a text but no label.
     intake: Intake | None = None
+    train_only: NDArray[np.bool_] | None = None
+    taught: "Examples | None" = None
     _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
     _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)
 
@@ -125,7 +128,17 @@ class Examples:
 
     def __reduce__(self) -> tuple[Any, ...]:
         rows = self.inputs, self.targets, self.weights, self.groups, self.source_rows
-        return Examples, (*rows, self.columns, self.source, self.times, self.units)
+        return Examples, (
+            *rows,
+            self.columns,
+            self.source,
+            self.times,
+            self.units,
+            None,
+            None,
+            self.train_only,
+            self.taught,
+        )
 
     def take(self, rows: Indices) -> "Examples":
         return replace(
@@ -137,6 +150,8 @@ class Examples:
             source_rows=rows + 1 if self.source_rows is None else self.source_rows[rows],
             times=None if self.times is None else self.times[rows],
             units=None if self.units is None else self.units[rows],
+            train_only=None if self.train_only is None else self.train_only[rows],
+            taught=None,
         )
 
     def aligned(self, labels: Sequence[Label]) -> "Examples":
@@ -154,6 +169,8 @@ class Examples:
     def forget(self) -> None:
         with self._lock:
             self._memo.clear()
+        if self.taught is not None:
+            self.taught.forget()
 
     @cached_property
     def profile(self) -> Profile:

@@ -137,7 +137,8 @@ class RayWorkers:
         """Counted each time, as nodes join and leave."""
         return cluster_cores(self._ray)
 
-    def submit(self, recipe: Recipe, floor: float, seconds: float) -> Future[Trial]:
+    def submit(self, recipe: Recipe, floor: float, seconds: float, threads: int) -> Future[Trial]:
+        """Each task takes one core, whatever `threads` allows."""
         reference = self._remote.remote(self._context, recipe, floor, seconds)
         self._running.add(reference)
         result: Future[Trial] = Future()

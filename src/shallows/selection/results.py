@@ -9,9 +9,6 @@ from shallows.base.ragged import Indices, take_lists
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
-from shallows.models.scorers.blend import Cascade
-from shallows.selection.blending import Blueprint
-from shallows.selection.lineup import FUSED
 from shallows.selection.significance import (
     Interval,
     includes_zero,
@@ -46,7 +43,6 @@ class Entry:
     difference: float = 0.0
     difference_interval: Interval = (0.0, 0.0)
     rows: Indices | None = None
-    blueprint: Blueprint | None = None
     refitted: Model | None = None
 
     @property
@@ -75,6 +71,7 @@ class Comparison:
     skipped: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     interrupted: bool = False
+    recommendation: str | None = None
 
     @property
     def best(self) -> Entry:
@@ -86,11 +83,8 @@ class Comparison:
 
     @property
     def recommended(self) -> Entry:
-        """The fused table, if it is tied with the best. Or else a tied cascade, which is mostly that table."""
-        tied = [entry for entry in self.entries if entry.tied and entry.model]
-        tables = [entry for entry in tied if entry.name == FUSED]
-        cascades = [entry for entry in tied if entry.model and isinstance(entry.model.scorer, Cascade)]
-        return (*tables, *cascades, self.best)[0]
+        """The row named by `recommendation`, which is saved by default."""
+        return next((entry for entry in self.entries if entry.name == self.recommendation), self.best)
 
     def tested(self, *outside: Entry) -> "Comparison":
         """With every row's test figures filled in, and `outside` models added."""

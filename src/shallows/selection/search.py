@@ -1,19 +1,31 @@
 """Sharing a budget, or a number of trials, between presets."""
 
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from shallows.base.clock import clock
 from shallows.base.progress import log, track
-from shallows.selection.trials import Trial, Workers
+from shallows.data.examples import Examples
+from shallows.models.metrics import metric_for
+from shallows.models.recipes.base import Choice, Preset
+from shallows.selection.plan import Plan
+from shallows.selection.splits import Validation
+from shallows.selection.trials import Trial, Workers, attempt
 from shallows.selection.tuner import Tuner
+from shallows.training import rows_for
+from shallows.training.run import Run
 
 _MOST_TRIALS = 40  # For one preset; more would fit the noise in the validation rows.
 _SPARE_SHARE = 0.6  # Of the budget: after it, tuning the others is worth more than another variant.
 _TURNS = {"first": 0, "always": 1, "spare": 2}
+# A refit shares no work with the trials, and its model is also timed and sized.
+_TRAINING_MARGIN, _SCORING_MARGIN, _MEASURING_SECONDS = 1.2, 2.0, 0.2
 
 
 @dataclass(eq=False)
@@ -31,10 +43,18 @@ class Search:
     trials: int | None = None
     deadline: float = math.inf
     refit_seconds: Callable[[Trial], float] = lambda trial: 0.0
-    refit_threads: int = 1
+    threads: int = 1
     required: frozenset[str] = frozenset()
     interrupted: bool = False
     _running: dict[Future[Trial], tuple[Tuner, Any]] = field(default_factory=dict)
+
+    @property
+    def unfinished(self) -> dict[str, str]:
+        """Why each preset that has no result has none."""
+        reason = "The search was interrupted." if self.interrupted else "The budget had no room for it."
+        return {
+            tuner.preset.name: tuner.errors[0] if tuner.errors else reason for tuner in self.tuners if not tuner.best
+        }
 
     def run(self) -> None:
         self._started = clock.now()
@@ -48,11 +68,6 @@ class Search:
                     finished = sum(tuner.finished for tuner in self.tuners)
                     names = ", ".join(sorted({tuner.preset.name for tuner, _ in self._running.values()}))
                     update(finished if self.trials else clock.now() - self._started, f"{finished} trials; {names}")
-        except KeyboardInterrupt:
-            if not any(tuner.best for tuner in self.tuners):
-                raise
-            self.interrupted = True
-            log.warning("Interrupted: finishing with the best settings so far. Ctrl-C again gives up.")
         finally:
             self.workers.close()
 
@@ -62,7 +77,10 @@ class Search:
             if asked := tuner.ask():
                 # A first fold this far behind the best trial's is not bad luck.
                 floor = tuner.best.first_merit - self.noise if tuner.best else -math.inf
-                self._running[self.workers.submit(asked[0], floor, limit)] = tuner, asked[1]
+                # With a number of trials, there are never more at once than presets.
+                sharing = len(self.tuners) if self.trials else self.threads
+                future = self.workers.submit(asked[0], floor, limit, max(self.threads // sharing, 1))
+                self._running[future] = tuner, asked[1]
         return bool(self._running)
 
     def _must_start(self, tuner: Tuner) -> bool:
@@ -91,15 +109,65 @@ class Search:
     def _seconds_left(self) -> float:
         bests = [self.refit_seconds(tuner.best) for tuner in self.tuners if tuner.best]
         bests += [self._expected(tuner)[1] for tuner in self.tuners if tuner.running and not tuner.best]
-        return self.deadline - clock.now() - max(sum(bests) / self.refit_threads, *bests, 0.0, 0.0)
+        return self.deadline - clock.now() - max(sum(bests) / self.threads, *bests, 0.0, 0.0)
 
     def _first_trial_fits(self, tuner: Tuner, left: float) -> bool:
         trial, refit = self._expected(tuner)
         held_back = (1 - _SPARE_SHARE) * (self.deadline - self._started) if tuner.preset.joins == "spare" else 0
-        return trial + refit / self.refit_threads < left - held_back
+        return trial + refit / self.threads < left - held_back
 
     def _expected(self, tuner: Tuner) -> tuple[float, float]:
         """Seconds for a preset's first trial and its refit, scaled from those of the presets done so far."""
         done = [(t.first, t.preset.cost) for t in self.tuners if t.first and t.first.scores is not None]
         share = tuner.preset.cost / max(sum(cost for _, cost in done), 1.0)
         return share * sum(t.seconds for t, _ in done), share * sum(self.refit_seconds(t) for t, _ in done)
+
+
+def tuner_for(preset: Preset, train: Examples, plan: Plan, run: Run) -> Tuner:
+    profile = rows_for(preset.recipe, train).profile
+    space = dict(preset.space(profile))
+    # Where every label counts alike, so may its examples.
+    if space and train.targets.exclusive and metric_for(train.targets, run.metric).name in ("macro_f1", "f1"):
+        space["class_weight"] = Choice((None, "balanced"))
+    space = {name: values for name, values in space.items() if name not in preset.fixed}
+    return Tuner(preset, profile, space, plan.sampler, run.seed)
+
+
+def search(
+    tuners: list[Tuner], train: Examples, validation: Validation, plan: Plan, run: Run, required: Sequence[str] = ()
+) -> Search:
+    """Run the tuners' trials. The presets that the user named get one whatever the budget, as do the `required`."""
+
+    def refit_seconds(trial: Trial) -> float:
+        training = plan.refits * _TRAINING_MARGIN * trial.training_rate * len(train)
+        return training + _SCORING_MARGIN * trial.scoring_rate * plan.test_rows + _MEASURING_SECONDS
+
+    # About two standard errors of a paired difference on one fold, in the metric's own units.
+    unit = float(np.std(train.targets.values)) if metric_for(train.targets, run.metric).name in ("rmse", "mae") else 1.0
+    noise = (unit or 1.0) * 0.6 / math.sqrt(len(validation.folds[0].held))
+    presets = [tuner.preset for tuner in tuners]
+    unasked = [preset.name for preset in presets if preset in presets[:2] or preset.joins == "first"]
+    named = [preset.name for preset in presets] if "all" in (plan.models or ()) else plan.models or unasked
+    workers, first = plan.workers(validation, run), frozenset([*named, *required])
+    quick = [tuner for tuner in tuners if not tuner.preset.recipe.costly]
+    found = Search(quick, workers, noise, plan.trials, plan.deadline, refit_seconds, run.threads, first)
+    try:
+        found.run()
+        for tuner in tuners:
+            if tuner not in quick and not tuner.started:
+                _try_once(tuner, validation, run)
+    except KeyboardInterrupt:
+        if not any(tuner.best for tuner in tuners):
+            raise
+        found.interrupted = True
+        log.warning("Interrupted: finishing with the best settings so far. Ctrl-C again gives up.")
+    return replace(found, tuners=tuners)
+
+
+def _try_once(tuner: Tuner, validation: Validation, run: Run) -> None:
+    """A costly preset has the whole machine, its own progress bar, and no budget."""
+    asked, started = tuner.ask(), time.perf_counter()
+    assert asked is not None
+    with clock.paused():
+        trial = attempt(asked[0], validation, run, -math.inf, math.inf)
+    tuner.tell(None, replace(trial, seconds=time.perf_counter() - started))

@@ -1,73 +1,117 @@
 """Whether teaching helps, judged on labelled rows that neither the student nor its teacher saw."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from shallows.base.errors import TrainingError
 from shallows.base.phrases import counted
-from shallows.data.examples import Examples, Outcome
-from shallows.models.metrics.metric import Metric
+from shallows.base.threads import single_threaded_blas
+from shallows.data.examples import Examples
+from shallows.models.metrics import metric_for
+from shallows.models.recipes.bags import Fused
+from shallows.models.recipes.base import Preset
 from shallows.report import wording
+from shallows.selection.candidates import with_thresholds
 from shallows.selection.copies import fingerprints
+from shallows.selection.lineup import BASELINE
+from shallows.selection.plan import Plan
+from shallows.selection.search import search, tuner_for
 from shallows.selection.significance import interval, resampled_scores, resampled_units, score_interval
 from shallows.selection.splits import Fold, Validation
+from shallows.selection.stacking import Stack, Stacker
+from shallows.selection.trials import first_folds
+from shallows.selection.tuner import Tuner
 from shallows.text.inputs import Inputs
-from shallows.training.teaching.lessons import Teacher
+from shallows.training.run import Run
+from shallows.training.teaching.pseudo_labels import PseudoLabels, Teacher
 
-
-def taught_folds(validation: Validation, teach: Callable[[Examples], Examples]) -> Validation:
-    """Each fold is taught from its own training labels."""
-    return replace(validation, folds=tuple(Fold(teach(fold.train), fold.held) for fold in validation.folds))
+ROW_NAMES = TEACHER, TAUGHT, UNTAUGHT = "teacher", "taught", "untaught"
 
 
 @dataclass(frozen=True, eq=False)
-class TeachingTrial:
-    """A taught and an untaught model's answers to the same held-out rows."""
+class Teaching:
+    """`train` and each fold of `validation` have their taught rows, and `pseudo_labels` are those for `train`.
+
+    The preset `tried` was validated with and without them. The loser of its two `tuners` is `taught` or `untaught`.
+    """
 
     teacher: Teacher
-    taught: Outcome
-    untaught: Outcome
-    held: Examples
-    metric: Metric
-    seed: int
-
-    @property
-    def helps(self) -> bool:
-        """Self-training must come out ahead. An outside teacher nearly always helps, so it must clearly do harm."""
-        if self.teacher.outside:
-            return max(map(self.metric.merit, interval(self._resampled[0] - self._resampled[1]))) >= 0
-        return self.metric.merit(self._scores[0]) > self.metric.merit(self._scores[1])
-
-    @property
-    def summary(self) -> str:
-        """Few labels measure loosely, so it gives the intervals."""
-        name, units = self.metric.name, resampled_units(self.metric, self.held, self.taught)
-        spans = [wording.span(name, score_interval(self.metric, own, units)) for own in self._resampled]
-        taught, untaught = (
-            f"{wording.score_with_unit(name, score)} (95% interval {span})"
-            for score, span in zip(self._scores, spans, strict=True)
-        )
-        return (
-            f"On {counted(len(self.held), 'validation row')}, {wording.metric_name(name)} is {taught} with "
-            f"{'the teacher' if self.teacher.outside else 'self-training'}, and {untaught} without."
-        )
-
-    @cached_property
-    def _scores(self) -> list[float]:
-        return [self.metric(self.held, outcome) for outcome in (self.taught, self.untaught)]
-
-    @cached_property
-    def _resampled(self) -> np.ndarray:
-        return resampled_scores(self.metric, self.held, [self.taught, self.untaught], self.seed)
+    pseudo_labels: PseudoLabels
+    train: Examples
+    validation: Validation
+    tried: str
+    tuners: dict[str, Tuner]
+    helps: bool
+    summary: str
 
 
-def fresh_rows(pile: Inputs, labelled: list[Inputs]) -> Inputs:
+def try_teaching(
+    teacher: Teacher, presets: Sequence[Preset], train: Examples, validation: Validation, plan: Plan, run: Run
+) -> Teaching:
+    """Each fold is taught from its own training labels. `fused` stands for all the presets, or else the cheapest."""
+    preset = min(presets, key=lambda own: (not isinstance(own.recipe, Fused), own.name == BASELINE))
+    pseudo_labels = teacher.pseudo_labels(train)
+    whole = replace(train, taught=teacher.joined(train, pseudo_labels))
+    folds = [Fold(whole if f.train is train else taught_rows(teacher, f.train), f.held) for f in validation.folds]
+    validation = replace(validation, folds=tuple(folds))
+    taught, untaught = (
+        tuner_for(replace(preset, recipe=preset.recipe.replace(taught=flag)), whole, plan, run)
+        for flag in (True, False)
+    )
+    if search([taught, untaught], whole, validation, replace(plan, budget=None, trials=1), run).interrupted:
+        raise KeyboardInterrupt
+    helps, summary = _judged(teacher, [taught, untaught], whole, validation, run)
+    winner, loser = (taught, untaught) if helps else (untaught, taught)
+    loser.preset, loser.exhausted = replace(loser.preset, name=UNTAUGHT if helps else TAUGHT), True
+    tuners = {tuner.preset.name: tuner for tuner in (winner, loser)}
+    return Teaching(teacher, pseudo_labels, whole, validation, preset.name, tuners, helps, summary)
+
+
+def taught_rows(teacher: Teacher, labelled: Examples) -> Examples:
+    """These rows, ready for a taught recipe."""
+    with single_threaded_blas():
+        return replace(labelled, taught=teacher.joined(labelled, teacher.pseudo_labels(labelled)))
+
+
+def _judged(
+    teacher: Teacher, tuners: Sequence[Tuner], train: Examples, validation: Validation, run: Run
+) -> tuple[bool, str]:
+    """Self-training must come out ahead. An outside teacher nearly always helps, so it must clearly do harm.
+
+    The sentence gives intervals, since few labels measure loosely.
+    """
+    trials = [tuner.best for tuner in tuners if tuner.best]
+    if len(trials) < len(tuners):
+        raise TrainingError(next(error for tuner in tuners for error in tuner.errors))
+    validation = first_folds(validation, 1) if trials[0].recipe.costly else validation
+    held, metric = validation.held, metric_for(train.targets, run.metric)
+    stacker = Stacker(train, held, metric, run.seed)
+    stacks = [stacker.calibrated(Stack.of(trial, len(held))) for trial in trials]
+    taught, untaught = (with_thresholds(stack, stacker, validation, None) for stack in stacks)
+    resampled = resampled_scores(metric, held, [taught.outcome, untaught.outcome], run.seed)
+    if teacher.outside:
+        helps = max(map(metric.merit, interval(resampled[0] - resampled[1]))) >= 0
+    else:
+        helps = metric.merit(taught.score) > metric.merit(untaught.score)
+    units = resampled_units(metric, held, taught.outcome)
+    figures = [
+        f"{wording.score_with_unit(metric.name, candidate.score)} "
+        f"(95% interval {wording.span(metric.name, score_interval(metric, own, units))})"
+        for candidate, own in zip((taught, untaught), resampled, strict=True)
+    ]
+    return helps, (
+        f"On {counted(len(held), 'validation row')}, {wording.metric_name(metric.name)} is {figures[0]} with "
+        f"{'the teacher' if teacher.outside else 'self-training'}, and {figures[1]} without."
+    )
+
+
+def fresh_rows(unlabelled: Inputs, labelled: list[Inputs]) -> Inputs:
     """One copy of each text that has a word, and that is not among the training, development or test rows."""
-    distinct, firsts = np.unique(_prints(pile), return_index=True)
+    distinct, firsts = np.unique(_prints(unlabelled), return_index=True)
     taken = np.concatenate([np.zeros(1, np.uint64), *map(_prints, labelled)])
-    return pile.take(np.sort(firsts[~np.isin(distinct, taken)]))
+    return unlabelled.take(np.sort(firsts[~np.isin(distinct, taken)]))
 
 
 def _prints(inputs: Inputs) -> np.ndarray:

@@ -14,7 +14,7 @@ from shallows.data.examples import Examples
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.metric import Metric
 from shallows.models.recipes.base import Recipe
-from shallows.models.scorer import Scores
+from shallows.models.scorer import Scorer, Scores
 from shallows.selection.splits import Validation
 from shallows.selection.thresholds import tune_thresholds
 from shallows.training import at_best_epoch, fit_scorer
@@ -26,7 +26,8 @@ from shallows.training.run import Abandoned, Run, diverged
 class Trial:
     """`scores` are out of fold, and None for a trial that failed (see `error`), was pruned or ran out of time.
 
-    Times are seconds for one row; `merit` is the metric, signed so that more is better.
+    Times are seconds for one row; `merit` is the metric, signed so that more is better. A costly recipe is
+    fitted once: its `scores` are for the first fold's rows alone, and its `scorer` takes the place of a refit.
     """
 
     recipe: Recipe
@@ -37,18 +38,19 @@ class Trial:
     training_rate: float = 0.0
     scoring_rate: float = 0.0
     error: str | None = None
+    scorer: Scorer | None = None
 
 
 def validate(recipe: Recipe, validation: Validation, run: Run, floor: float = -math.inf) -> Trial:
     """Give up after the first fold if its merit is below `floor`."""
     started, training_rate, scoring_rate = clock.now(), 0.0, 0.0
+    validation = first_folds(validation, 1) if recipe.costly else validation
     examples = validation.folds[0].train
     metric, parts, epochs, first_merit = metric_for(examples.targets, run.metric), [], [], -math.inf
     for fold in validation.folds:
         before = clock.now()
-        fitted = fit_scorer(
-            recipe, fold.train, replace(run, trial=True, dev=fold.held if recipe.epochs_from_validation else None)
-        )
+        dev = fold.held if recipe.epochs_from_validation or recipe.costly else None
+        fitted = fit_scorer(recipe, fold.train, replace(run, trial=not recipe.costly, dev=dev))
         trained = clock.now()
         parts.append(fitted.scorer.score(fold.held.inputs, run.threads))
         epochs.append(fitted.epochs)
@@ -61,7 +63,16 @@ def validate(recipe: Recipe, validation: Validation, run: Run, floor: float = -m
     scores = Scores.join(parts)
     merit = _merit(scores, examples, validation.held, metric)
     recipe = at_best_epoch(recipe, math.ceil(np.median(epochs)))
-    return Trial(recipe, clock.now() - started, scores, merit, first_merit, training_rate, scoring_rate)
+    trial = Trial(recipe, clock.now() - started, scores, merit, first_merit, training_rate, scoring_rate)
+    return replace(trial, scorer=fitted.scorer, training_rate=0.0) if recipe.costly else trial
+
+
+def first_folds(validation: Validation, count: int) -> Validation:
+    folds = validation.folds[:count]
+    if folds == validation.folds:
+        return validation
+    held = validation.held.take(np.arange(sum(len(fold.held) for fold in folds)))
+    return Validation(folds, held, f"{'a holdout' if count == 1 else f'{count} folds'}, {len(held):,} rows")
 
 
 def attempt(recipe: Recipe, validation: Validation, run: Run, floor: float, seconds: float) -> Trial:
@@ -84,28 +95,28 @@ def _merit(scores: Scores, train: Examples, held: Examples, metric: Metric) -> f
 
 
 class Workers(Protocol):
-    """Where trials run: `slots` at a time, each as one call of `attempt`."""
+    """Where trials run: `slots` at a time, each as one call of `attempt`, on up to so many `threads`."""
 
     @property
     def slots(self) -> int: ...
 
-    def submit(self, recipe: Recipe, floor: float, seconds: float) -> Future[Trial]: ...
+    def submit(self, recipe: Recipe, floor: float, seconds: float, threads: int) -> Future[Trial]: ...
 
     def close(self) -> None:
         """Abandon whatever still runs."""
 
 
 class ThreadWorkers:
-    """Trials side by side, each on one thread: the kernels release the interpreter's lock."""
+    """Trials side by side, as the kernels release the interpreter's lock."""
 
     def __init__(self, validation: Validation, run: Run) -> None:
         self.slots = run.threads
         self._closed = threading.Event()
-        self._context = validation, replace(run, threads=1, unwanted=self._closed.is_set)
+        self._validation, self._run = validation, replace(run, unwanted=self._closed.is_set)
         self._pool = ThreadPoolExecutor(self.slots)
 
-    def submit(self, recipe: Recipe, floor: float, seconds: float) -> Future[Trial]:
-        return self._pool.submit(attempt, recipe, *self._context, floor, seconds)
+    def submit(self, recipe: Recipe, floor: float, seconds: float, threads: int) -> Future[Trial]:
+        return self._pool.submit(attempt, recipe, self._validation, replace(self._run, threads=threads), floor, seconds)
 
     def close(self) -> None:
         self._closed.set()

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from shallows.base.clock import clock
 from shallows.base.errors import DataError, SettingError, TrainingError
 from shallows.data.examples import Examples
 from shallows.models.model import Model
@@ -36,27 +37,42 @@ _TRAINERS = {
 
 
 def fit_model(recipe: Recipe, examples: Examples, run: Run) -> Model:
-    """One training, with the task's plain decision. `comparison` adds what needs held-out scores."""
-    require_learnable(examples)
-    recipe = recipe.resolved(examples.profile)
+    """One training, with the task's plain decision. `selection` adds what needs held-out scores."""
+    rows = rows_for(recipe, examples)
+    require_learnable(rows)
+    recipe = recipe.resolved(rows.profile)
     if run.dev is not None:
         run = replace(run, dev=run.dev.aligned(examples.targets.labels))
     fitted = fit_scorer(recipe, examples, run)
     settings = at_best_epoch(recipe, fitted.epochs).to_json()
-    decision, sketch = plain_decision(examples), sketch_rows(examples.inputs, run.threads)
+    decision, sketch = plain_decision(rows), sketch_rows(rows.inputs, run.threads)
     return Model(fitted.scorer, decision, examples.targets.task, settings, examples.columns, training_rows=sketch)
 
 
 def fit_scorer(recipe: Recipe, examples: Examples, run: Run) -> Fitted:
     """`recipe` is resolved, and `run.dev` aligned to the examples' labels."""
     require_support(recipe, examples)
-    module, name = _TRAINERS[type(recipe).__name__].split(":")
-    trainer: Trainer = getattr(importlib.import_module(f"shallows.{module}"), name)
+    if recipe.taught:
+        recipe, examples = recipe.replace(taught=False), rows_for(recipe, examples)
+    module, name = _TRAINERS[recipe.kind().__name__].split(":")
+    with clock.paused():  # The deep trainers import PyTorch.
+        trainer: Trainer = getattr(importlib.import_module(f"shallows.{module}"), name)
     try:
         fitted = trainer(recipe, examples, run)
     except MemoryError as error:
         raise TrainingError(f"{recipe} ran out of memory. Use smaller settings or fewer texts.") from error
     return fitted if run.trial else fitted._replace(scorer=without_spellings(fitted.scorer))
+
+
+def rows_for(recipe: Recipe, examples: Examples) -> Examples:
+    """The rows that this recipe learns from."""
+    if not recipe.taught:
+        return examples
+    if examples.taught is None:
+        raise SettingError(
+            "These settings are a taught model's. Give its --unlabelled and --teacher again, or --set taught=false."
+        )
+    return examples.taught
 
 
 def at_best_epoch(recipe: Recipe, epochs: int) -> Recipe:

@@ -39,9 +39,13 @@ TEXT_TASKS: frozenset[Task] = frozenset({"single-label", "multi-label", "regress
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
-    """A frozen description of a model. A setting left as None is chosen from the data, by `resolved`."""
+    """A frozen description of a model. A setting left as None is chosen from the data, by `resolved`.
+
+    A `taught` model learns from a teacher's labels for unlabelled rows, as well as from the labelled ones.
+    """
 
     class_weight: ClassWeight = None
+    taught: bool = False
 
     tasks: ClassVar[frozenset[Task]] = TEXT_TASKS
     forms: ClassVar[frozenset[Form]] = frozenset({"text", "pair"})
@@ -112,7 +116,13 @@ class Recipe:
         return self.replace(**settings)
 
     def to_json(self) -> dict[str, Any]:
-        return {"recipe": type(self).__name__, **json.loads(json.dumps(self.settings(), default=Recipe.to_json))}
+        settings = {name: getattr(self, name) for name in self.kind()._setting_types()}
+        return {"recipe": self.kind().__name__, **json.loads(json.dumps(settings, default=Recipe.to_json))}
+
+    @classmethod
+    def kind(cls) -> type["Recipe"]:
+        """Our own class. A user's subclass trains and is saved as the one that it extends."""
+        return next(base for base in cls.__mro__ if base.__module__.startswith("shallows."))
 
     @classmethod
     @cache
@@ -198,7 +208,7 @@ class Preset:
     """`cost` is training time relative to `bow`, roughly; `compare` tries cheap presets first.
 
     `joins` says when it takes part unasked: "first", whatever it costs; "always"; in time left over ("spare"); or
-    only when "named".
+    only when "named". The search leaves the `fixed` settings alone.
     """
 
     name: str
@@ -207,3 +217,4 @@ class Preset:
     space: Callable[[Profile], Space] = lambda profile: {}
     cost: float = 1.0
     joins: Literal["first", "always", "spare", "named"] = "always"
+    fixed: frozenset[str] = frozenset()

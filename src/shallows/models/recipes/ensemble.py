@@ -12,10 +12,12 @@ from shallows.models.recipes.base import Preset, Recipe
 class Ensemble(Recipe):
     """A weighted sum of its members' scores, with weights fitted out of fold. Useless members are dropped.
 
-    `members` are recipes or presets' names. The default is the presets that `compare` always tries.
+    `members` are recipes or presets' names. The default is the presets that `compare` always tries. With `cascade`,
+    a `fused` member takes one partner at most, and asks it only about the texts that it is least sure of.
     """
 
     members: tuple[Recipe, ...] = ()
+    cascade: bool = True
 
     def __post_init__(self) -> None:
         names = self.members.split(",") if isinstance(self.members, str) else self.members
@@ -30,4 +32,7 @@ class Ensemble(Recipe):
         return task != "tagging" and all(member.supports(task, form) for member in self.members)
 
 
-PRESETS = (Preset("ensemble", Ensemble(), "A blend of the others", cost=float("inf")),)
+PRESETS = (
+    Preset("ensemble", Ensemble(), "A blend of the others; beside fused, a cascade", cost=float("inf")),
+    Preset("blend", Ensemble(cascade=False), "The full blend, whatever it costs", cost=float("inf"), joins="named"),
+)

@@ -1,32 +1,34 @@
 """A caller's own object as a teacher: a function, a fitted model, or a scikit-learn estimator still to be fitted."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from shallows.base.clock import clock
 from shallows.base.errors import DataError, SettingError
-from shallows.base.phrases import listed
-from shallows.base.progress import track
+from shallows.base.phrases import counted, listed
+from shallows.base.progress import log, track
+from shallows.base.spelling import spelt_as
 from shallows.base.tasks import Label
 from shallows.data.examples import Examples
 from shallows.data.soft_labels import probability_matrix, soft_targets
 from shallows.models.model import Model
 from shallows.models.scorer import Float32
 from shallows.text.inputs import Inputs
-from shallows.training.teaching.lessons import Lesson, Teacher, label_matrix, normalised
+from shallows.training.teaching.pseudo_labels import PseudoLabels, Teacher, from_probabilities, label_matrix, normalised
 
 _TEXTS_IN_A_CALL = 1000
 
 
-def callers_teacher(given: Any, pile: Inputs) -> Teacher:
+def callers_teacher(given: Any, unlabelled: Inputs) -> Teacher:
     if not (hasattr(given, "predict_proba") or callable(given)):
         raise SettingError(
             f"teacher is {given!r:.60}. Give an encoder's name, a function, or an object with predict_proba."
         )
-    return _Refitted(given, pile) if _awaits_fitting(given) else _Fixed(given, pile)
+    return _Refitted(given, unlabelled) if _awaits_fitting(given) else _Fixed(given, unlabelled)
 
 
 def _awaits_fitting(given: Any) -> bool:
@@ -50,54 +52,77 @@ class _Fixed(Teacher):
         "student: judge on rows that it never saw, or pass an unfitted estimator, which is fitted anew for each fold."
     )
 
-    def __init__(self, given: Any, pile: Inputs) -> None:
-        self._given, self.pile = given, pile
-        self._answers: dict[tuple[Label, ...], Float32] = {}
+    def __init__(self, given: Any, unlabelled: Inputs) -> None:
+        self._given, self.unlabelled = given, unlabelled
+        self._answers: dict[tuple[Label, ...], PseudoLabels] = {}
 
-    def lesson(self, labelled: Examples) -> Lesson:
+    def pseudo_labels(self, labelled: Examples) -> PseudoLabels:
         labels = labelled.targets.labels
         if labels not in self._answers:
-            self._answers[labels] = _ask(self._given, labels, self.pile, required=True)
-        return Lesson(self._answers[labels], partial(_ask, self._given, labels))
+            self._answers[labels] = _pseudo_labels(self._given, self.unlabelled, labelled)
+        return self._answers[labels]
 
 
 class _Refitted(Teacher):
-    def __init__(self, estimator: Any, pile: Inputs) -> None:
-        self._estimator, self.pile = estimator, pile
+    def __init__(self, estimator: Any, unlabelled: Inputs) -> None:
+        self._estimator, self.unlabelled = estimator, unlabelled
 
-    def lesson(self, labelled: Examples) -> Lesson:
+    def pseudo_labels(self, labelled: Examples) -> PseudoLabels:
         from sklearn.base import clone
 
         labels, texts = labelled.targets.labels, labelled.inputs.joined().array.to_pylist()
         with clock.paused():
             fitted = clone(self._estimator).fit(texts, np.array(labels)[labelled.targets.values])
-        return Lesson(_ask(fitted, labels, self.pile, required=True), partial(_ask, fitted, labels))
+        return _pseudo_labels(fitted, self.unlabelled, labelled)
+
+
+def _pseudo_labels(given: Any, unlabelled: Inputs, labelled: Examples) -> PseudoLabels:
+    ask = partial(_ask, given, labelled.targets.labels)
+    return from_probabilities(ask(unlabelled, required=True), labelled, ask)
 
 
 def _ask(given: Any, labels: tuple[Label, ...], inputs: Inputs, *, required: bool = False) -> Float32:
     """A row that gets no answer, or one that is not among `labels`, gets zeros. If `required`, not all may."""
     ask: Callable[[Any], Any] = getattr(given, "predict_proba", given)
     columns = getattr(given, "classes_", given.labels if isinstance(given, Model) else labels)
-    rows: list[Any] = []
+    answers, unknown = np.zeros((len(inputs), len(labels)), np.float32), list[Label]()
     with clock.paused(), track("The teacher answers", len(inputs)) as update:
         for start in range(0, len(inputs), _TEXTS_IN_A_CALL):
             batch = inputs.slice(start, min(start + _TEXTS_IN_A_CALL, len(inputs)))
-            rows += _as_rows(ask(batch if isinstance(given, Model) else batch.joined().array.to_pylist()), columns)
-            if len(rows) != start + len(batch):
-                raise DataError(
-                    f"The teacher gave {len(rows) - start:,} answers for {len(batch):,} texts. Give one each."
-                )
-            update(len(rows), "")
+            rows = _as_rows(ask(batch if isinstance(given, Model) else batch.joined().array.to_pylist()), columns)
+            if len(rows) != len(batch):
+                raise DataError(f"The teacher gave {len(rows):,} answers for {len(batch):,} texts. Give one each.")
+            answers[start : start + len(rows)], others = _as_probabilities(rows, labels)
+            unknown += others
+            update(start + len(rows), "")
+    if required and not answers.any():
+        said = listed(dict.fromkeys(unknown), 3) or "nothing"
+        raise DataError(f"The teacher answered {said}, and never one of {listed(labels)}. Spell them alike.")
+    if unknown:
+        some = listed(dict.fromkeys(unknown), 3)
+        log.warning(f"Left out {counted(len(unknown), 'answer')} of the teacher that no label matches: {some}.")
+    return answers
+
+
+def _as_probabilities(rows: list[Any], labels: tuple[Label, ...]) -> tuple[Float32, list[Label]]:
+    """With the answers that are no label."""
+    meant: Callable[[Any], Any] = cache(spelt_as(labels))
+
+    def respelt(row: Any) -> Any:
+        if isinstance(row, Mapping):
+            return {meant(label): probability for label, probability in row.items()}
+        return meant(row) if isinstance(row, str | Real) else row
+
     try:
         # The first row names every label, so that a teacher which uses only one still gives a matrix.
-        named, matrix = probability_matrix([dict.fromkeys(labels, 0), *rows])
-        answers = label_matrix(soft_targets(named, matrix[1:], "single-label").aligned(labels))
+        named, matrix = probability_matrix([dict.fromkeys(labels, 0), *map(respelt, rows)])
+        targets = soft_targets(named, matrix[1:], "single-label").aligned(labels)
     except DataError as error:
         raise DataError(f"The teacher's answers: {error}") from error
-    known = answers[:, : len(labels)] * (answers.argmax(axis=1) < len(labels))[:, None]
-    if required and not known.any():
-        raise DataError(f"The teacher answered {rows[0]!r:.60}, and never one of {listed(labels)}. Spell them alike.")
-    return normalised(known)
+    answers = label_matrix(targets)
+    likeliest = answers.argmax(axis=1)
+    known = likeliest < len(labels)
+    return normalised(answers[:, : len(labels)] * known[:, None]), [targets.labels[at] for at in likeliest[~known]]
 
 
 def _as_rows(answers: Any, columns: Any) -> list[Any]:

@@ -18,8 +18,16 @@ from shallows.models.scorer import Float32
 from shallows.text.inputs import Inputs
 from shallows.training.neural.pretrained import read_encoder, unusable
 from shallows.training.run import Run
-from shallows.training.teaching.lessons import Lesson, Teacher, label_matrix, label_shares, normalised, towards_shares
 from shallows.training.teaching.neighbourhood import Neighbourhood, unit
+from shallows.training.teaching.pseudo_labels import (
+    PseudoLabels,
+    Teacher,
+    from_probabilities,
+    label_matrix,
+    label_shares,
+    move_towards_shares,
+    row_blocks,
+)
 from shallows.training.teaching.second_opinion import SecondOpinion
 from shallows.training.teaching.sentence_cache import SentenceCache
 
@@ -64,17 +72,17 @@ class SentenceVectors:
 
 
 class EncoderTeacher(Teacher):
-    """The encoder sees no label. Each lesson fits the head and the second opinion anew."""
+    """The encoder sees no label. The head and the second opinion are fitted anew for each set of labels."""
 
-    def __init__(self, vectors: SentenceVectors, pile: Inputs, second: SecondOpinion) -> None:
-        self.vectors, self.pile, self._second = vectors, pile, second
+    def __init__(self, vectors: SentenceVectors, unlabelled: Inputs, second: SecondOpinion) -> None:
+        self.vectors, self.unlabelled, self._second = vectors, unlabelled, second
         with clock.paused():
-            self._neighbourhood = Neighbourhood(vectors(pile))
+            self._neighbourhood = Neighbourhood(vectors(unlabelled))
 
     def texts_per_second(self, inputs: Inputs) -> float:
         return self.vectors.texts_per_second(inputs)
 
-    def lesson(self, labelled: Examples) -> Lesson:
+    def pseudo_labels(self, labelled: Examples) -> PseudoLabels:
         graph = self._neighbourhood
         known, truth = graph.smoothed(self.vectors(labelled.inputs)), label_matrix(labelled.targets)
         head = _fit_head(known, truth, labelled.weights)
@@ -87,19 +95,29 @@ class EncoderTeacher(Teacher):
             return mixed(inputs, softmax(graph.smoothed(self.vectors(inputs)) @ head, axis=1))
 
         mixed = self._second.mixer(labelled, held_out)
-        probabilities = mixed(self.pile, graph.spread(softmax(graph.smoothed_pile @ head, axis=1), _NEIGHBOURS_SHARE))
-        probabilities[_strays(graph.smoothed_pile, known, truth)] = 0
-        # Mixing with neighbours flattens the probabilities, and squaring restores them.
-        return Lesson(normalised(towards_shares(probabilities, label_shares(labelled), _PULL) ** 2), answer)
+        # One matrix of rows by labels is changed in place, a block at a time.
+        probabilities = graph.smoothed_unlabelled @ head
+        rows, labels = probabilities.shape
+        for block in row_blocks(rows, labels):
+            probabilities[block] = softmax(probabilities[block], axis=1)
+        for columns in row_blocks(labels, rows):
+            probabilities[:, columns] = graph.spread(probabilities[:, columns], _NEIGHBOURS_SHARE)
+        for block in row_blocks(rows, labels):
+            probabilities[block] = mixed(self.unlabelled.slice(block.start, block.stop), probabilities[block])
+        probabilities[_strays(graph.smoothed_unlabelled, known, truth)] = 0
+        move_towards_shares(probabilities, label_shares(labelled), _PULL)
+        probabilities **= 2  # Mixing with neighbours flattened them.
+        return from_probabilities(probabilities, labelled, answer)
 
 
-def _strays(pile: Float32, known: Float32, truth: Float32) -> np.ndarray:
+def _strays(unlabelled: Float32, known: Float32, truth: Float32) -> np.ndarray:
     """Rows further from every class than nearly all labelled rows are from the rest of their own."""
     sums, own = truth.T @ known, truth.argmax(axis=1)
     others = sums[own] - truth.max(axis=1, keepdims=True) * known
     cosines = np.einsum("rd,rd->r", known, unit(others))[truth.sum(axis=0)[own] > 1]
     least = np.quantile(cosines, _STRAY_QUANTILE) if len(cosines) else -1
-    return (pile @ unit(sums).T).max(axis=1) < least  # type: ignore[no-any-return]
+    centres, blocks = unit(sums).T, row_blocks(len(unlabelled), len(sums))
+    return np.concatenate([(unlabelled[block] @ centres).max(axis=1) for block in blocks]) < least  # type: ignore[no-any-return]
 
 
 def _fit_head(vectors: Float32, truth: Float32, weights: np.ndarray | None) -> Float32:

@@ -22,26 +22,26 @@ class Neighbourhood:
         links = self._links(self._vectors, own=True)
         self._graph = _averaging(links + links.T)
         self._spread_vectors = self.spread(self._vectors, _NEIGHBOURS_SHARE)
-        self.smoothed_pile = unit(self._spread_vectors)
+        self.smoothed_unlabelled = unit(self._spread_vectors)
 
     def centred(self, vectors: Float32) -> Float32:
         return unit(vectors - self._centre)
 
     def smoothed(self, vectors: Float32) -> Float32:
-        """The same mix for texts outside the pile. Each depends on the pile, and not on the others."""
+        """The same mix for other texts. Each depends on the unlabelled rows, and not on the others."""
         own = self.centred(vectors)
         neighbours = _averaging(self._links(own)) @ self._spread_vectors
         return unit((1 - _NEIGHBOURS_SHARE) * own + _NEIGHBOURS_SHARE * neighbours)
 
     def spread(self, values: Float32, neighbours_share: float) -> Float32:
-        """For each row of the pile, a mix of its own values and its neighbours' mixes."""
+        """For each unlabelled row, a mix of its own values and its neighbours' mixes."""
         mixed = values
         for _ in range(_SPREADING_ROUNDS):
             mixed = (1 - neighbours_share) * values + neighbours_share * (self._graph @ mixed)
         return mixed
 
     def _links(self, vectors: Float32, own: bool = False) -> Any:
-        """For each vector, a weight for its nearest rows of the pile. With `own`, the vectors are the pile's."""
+        """For each vector, a weight for its nearest unlabelled rows. With `own`, the vectors are theirs."""
         count, step = min(_NEIGHBOURS, len(self._vectors)), max(_MOST_COSINES // len(self._vectors), 1)
         places, weights = np.empty((len(vectors), count), np.int64), np.empty((len(vectors), count), np.float32)
         for start in range(0, len(vectors), step):

@@ -1,4 +1,4 @@
-"""A table's say in an encoder's lesson. An encoder reads topics, and misses a class that a word or two decide."""
+"""A table's say in an encoder's labels. An encoder reads topics, and misses a class that a word or two decide."""
 
 from collections.abc import Callable
 from dataclasses import replace

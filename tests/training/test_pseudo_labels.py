@@ -1,4 +1,4 @@
-"""What an encoder makes of a pile, on vectors whose truth is known; and which rows are worth a label."""
+"""What an encoder makes of unlabelled rows, on vectors whose truth is known; and which rows are worth a label."""
 
 import numpy as np
 import pytest
@@ -10,7 +10,7 @@ from shallows.selection.to_label import rows_to_label
 from shallows.text.conversion import as_texts
 from shallows.training.run import Run
 from shallows.training.teaching.encoder import EncoderTeacher
-from shallows.training.teaching.lessons import label_matrix
+from shallows.training.teaching.pseudo_labels import label_matrix
 from shallows.training.teaching.second_opinion import SecondOpinion
 
 
@@ -22,25 +22,25 @@ def clustered(inputs):
 
 
 def taught(*counts):
-    """Ten labels in each of three clusters, and a pile with so many rows of each cluster."""
+    """Ten labels in each of three clusters, and so many unlabelled rows of each cluster."""
     clusters, labels = np.repeat(np.arange(len(counts)), counts), [0, 1, 2] * 10
     labelled = as_examples([f"{label} {row}" for row, label in enumerate(labels)], labels, None, None, None)
-    pile = as_texts([f"{cluster} {100 + row}" for row, cluster in enumerate(clusters)])
-    teacher = EncoderTeacher(clustered, pile, SecondOpinion(None, Run()))
-    return clusters, teacher.lesson(labelled).probabilities, teacher.teach(labelled)
+    unlabelled = as_texts([f"{cluster} {100 + row}" for row, cluster in enumerate(clusters)])
+    teacher = EncoderTeacher(clustered, unlabelled, SecondOpinion(None, Run()))
+    pseudo = teacher.pseudo_labels(labelled)
+    return clusters, pseudo, teacher.joined(labelled, pseudo)
 
 
-def test_a_skewed_pile_is_labelled_rightly_and_weighed_evenly():
-    clusters, probabilities, examples = taught(400, 120, 40)
-    kept = probabilities.any(axis=1)
-    assert kept.mean() > 0.9 and (probabilities.argmax(axis=1) == clusters)[kept].mean() > 0.98
-    shares = np.average(label_matrix(examples.targets), axis=0, weights=examples.weights)
+def test_a_skewed_set_is_labelled_rightly_and_weighed_evenly():
+    clusters, pseudo, examples = taught(400, 120, 40)
+    assert len(pseudo.rows) > 0.9 * len(clusters) and (pseudo.targets.values == clusters[pseudo.rows]).mean() > 0.98
+    shares = np.average(label_matrix(examples.targets.take(np.arange(len(examples)))), axis=0, weights=examples.weights)
     assert shares == pytest.approx([1 / 3] * 3, abs=0.06)
 
 
 def test_rows_of_no_class_are_left_out():
-    clusters, probabilities, _ = taught(100, 100, 100, 100)
-    kept = probabilities.any(axis=1)
+    clusters, pseudo, _ = taught(100, 100, 100, 100)
+    kept = np.isin(np.arange(400), pseudo.rows)
     assert kept[clusters == 3].mean() < 0.05 and kept[clusters < 3].mean() > 0.9
 
 
@@ -52,11 +52,10 @@ def test_a_table_supplies_the_word_that_an_encoder_misses(task):
         labels = np.random.default_rng(first).integers(0, 2 if task == "two labels" else 3, count)
         return [f"{row % 3} {first + row} {9000 + 111 * label}" for row, label in enumerate(labels)], labels
 
-    (texts, labels), (pile, truth) = rows(0, 30), rows(100, 300)
+    (texts, labels), (unlabelled, truth) = rows(0, 30), rows(100, 300)
     labelled = as_examples(texts, labels.tolist(), None, None, None)
-    lesson = EncoderTeacher(clustered, as_texts(pile), SecondOpinion(None, Run())).lesson(labelled)
-    kept = lesson.probabilities.any(axis=1)
-    assert (lesson.probabilities.argmax(axis=1) == truth)[kept].mean() > 0.8
+    pseudo = EncoderTeacher(clustered, as_texts(unlabelled), SecondOpinion(None, Run())).pseudo_labels(labelled)
+    assert (pseudo.targets.values == truth[pseudo.rows]).mean() > 0.8
 
 
 def test_the_rows_to_label_are_doubtful_and_varied():

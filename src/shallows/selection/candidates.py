@@ -1,0 +1,58 @@
+"""From a stack's out-of-fold scores to its thresholds, and from there to a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from shallows.data.examples import Examples, Outcome
+from shallows.models.decision import Decision
+from shallows.models.model import Model
+from shallows.models.scope import Scope
+from shallows.models.scorer import Scorer
+from shallows.models.seen import sketch_rows
+from shallows.selection.abstention import fit_abstention, held_out_shares, learn_entries
+from shallows.selection.splits import Fold, Validation
+from shallows.selection.stacking import Stack, Stacker
+from shallows.selection.thresholds import tune_thresholds
+from shallows.training import rows_for
+from shallows.training.decisions import plain_decision
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """All of a model but its refitted scorers.
+
+    `outcome` is for the held-out rows, each judged by weights and thresholds that never saw it; `score` is its metric.
+    """
+
+    stack: Stack
+    decision: Decision
+    outcome: Outcome
+    score: float
+    tuning: dict[str, Any]
+    scope: Scope | None = None
+
+    def model(self, scorers: Sequence[Scorer], train: Examples) -> Model:
+        """`scorers` are those of the stack's trials, fitted on `train`."""
+        rows, settings = rows_for(self.stack.recipe, train), self.stack.recipe.to_json()
+        scorer, sketch = self.stack.combine(scorers), rows.remember("sketch", lambda: sketch_rows(rows.inputs))
+        return Model(scorer, self.decision, rows.targets.task, settings, rows.columns, self.tuning, self.scope, sketch)
+
+
+def with_thresholds(stack: Stack, stacker: Stacker, validation: Validation, precision: Any) -> Candidate:
+    """The one place where thresholds are fitted."""
+    scores, held, metric = stack.scores, stacker.held, stacker.metric
+    rows = rows_for(stack.recipe, stacker.train)
+    plain = plain_decision(rows)
+    decision, outcome = tune_thresholds(plain, scores, held, metric), plain.outcome(scores)
+    for fitted, judged in stacker.parts() if decision is not plain else ():
+        tuned = tune_thresholds(plain, scores.take(fitted), held.take(fitted), metric)
+        outcome.values[judged] = tuned.choose(scores.take(judged))
+    candidate = Candidate(stack, decision, outcome, metric(held, outcome), {"metric": metric.name})
+    if precision is None:
+        return candidate
+    folds = [Fold(rows_for(stack.recipe, fold.train), fold.held) for fold in validation.folds]
+    entries = rows.remember("entries", lambda: learn_entries(rows))
+    shares = held.remember(("known shares", stack.recipe.taught), lambda: held_out_shares(folds))
+    rule = fit_abstention(decision, scores, held, entries, shares, precision)
+    return replace(candidate, decision=rule.decision, scope=rule.scope, tuning=candidate.tuning | rule.tuning)

@@ -1,0 +1,188 @@
+"""An honest comparison: choose everything on validation rows, refit, and only then look at the test rows."""
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from shallows.base.clock import clock
+from shallows.base.errors import TrainingError
+from shallows.data.examples import Examples, Outcome
+from shallows.models.model import Model, scores_of
+from shallows.models.scorers.blend import Cascade
+from shallows.models.scorers.fields import main_scorer
+from shallows.selection.candidates import Candidate
+from shallows.selection.copies import with_units
+from shallows.selection.goals import require_reachable
+from shallows.selection.lineup import BLEND, FUSED, choose_presets
+from shallows.selection.path import Selection, select, split
+from shallows.selection.plan import Plan
+from shallows.selection.refit import INTERRUPTED_REFIT, Refit, refit_all
+from shallows.selection.results import Comparison, Entry
+from shallows.selection.sides import sides_in_words
+from shallows.selection.significance import includes_zero, interval, resampled_scores
+from shallows.selection.teaching import TAUGHT, TEACHER, UNTAUGHT, Teaching, taught_rows
+from shallows.selection.thresholds import warn_of_unmet
+from shallows.text.inputs import Inputs
+from shallows.training import require_learnable
+from shallows.training.run import Run
+from shallows.training.teaching.pseudo_labels import label_shares
+
+_MOST_SEARCHED_TOKENS = 20_000_000
+_FEW_ROWS, _FEW_ROWS_OF_A_LABEL = 2000, 100
+_OVERRUN, _UNDERRUN = 1.2, 0.8  # Shares of the budget past which the board says why.
+_FEWEST_TIMED_BYTES, _MOST_TIMED_BYTES = 1 << 13, 1 << 19
+_SLOW_PASS_SECONDS = 0.5  # A slow model is timed on a smaller sample.
+_TIMING_SECONDS = 0.03
+
+
+def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole: Examples | None = None) -> Comparison:
+    """`whole` is the data that the test rows were split from, if they were.
+
+    Where labels are so few that teaching helps, they are too dear to leave out. Once the models have been scored,
+    they are then refitted on the whole.
+    """
+    require_learnable(train)
+    require_reachable(plan.precision, train)
+    presets, skipped = choose_presets(plan.models, train, plan.vectors, plan.settings)
+    test = with_units(test, run.threads).aligned(train.targets.labels)
+    whole = whole if plan.teacher and whole and _is_scarce(whole, train) else None
+    plan = replace(plan, test_rows=len(test), refits=2 if whole else 1)
+    most_rows = max(int(_MOST_SEARCHED_TOKENS / max(train.profile.mean_tokens, 100)), 1000)
+    selection = select(presets, train, split(train, plan, run, most_rows), plan, run)
+    names = [*selection.singles, *(selection.ensembles if len(selection.offered) > 1 else ())]
+    candidates = {name: selection.candidate(name) for name in names}
+    refits, failures = refit_all(candidates, selection.train, run)
+    skipped |= dict.fromkeys(sorted(selection.ensembles.keys() - names), "It needs two other models.")
+    skipped |= selection.search.unfinished | failures
+    if not refits:
+        raise TrainingError(" ".join(dict.fromkeys(skipped.values())))
+    entries = _entries({name: candidates[name] for name in refits}, refits, selection, test, run)
+    selection.train.forget()
+    recommended = _recommended(entries, selection)
+    warn_of_unmet(candidates[recommended].tuning)
+    notes, outside = _notes_on_sides(candidates, train), []
+    if len(train) > most_rows:
+        notes.append(f"The search used a sample of {most_rows:,} rows; the models were refitted on all {len(train):,}.")
+    if teaching := selection.teaching:
+        notes = [*_notes_on_teaching(teaching), *notes]
+        outside = [_teacher_entry(teaching, test)] if teaching.teacher.outside else []
+        if whole and teaching.helps:  # An entry whose refit fails keeps the model that was scored.
+            again, _ = refit_all(candidates, taught_rows(teaching.teacher, whole), run)
+            entries = [replace(own, refitted=again[own.name].model) if own.name in again else own for own in entries]
+    return Comparison(
+        tuple(entries),
+        selection.stacker.metric,
+        train,
+        selection.validation.held,
+        test,
+        selection.validation.description,
+        run.seed,
+        skipped,
+        (*notes, *_notes_on_search(selection, plan)),
+        selection.search.interrupted or INTERRUPTED_REFIT in failures.values() or len(entries) < len(refits),
+        recommended,
+    ).tested(*outside)
+
+
+def _is_scarce(whole: Examples, train: Examples) -> bool:
+    """A split by time may leave a label out of training, and then no calibration suits the whole."""
+    labels = whole.targets.labels
+    return labels == train.targets.labels and len(whole) < min(_FEW_ROWS, _FEW_ROWS_OF_A_LABEL * len(labels))
+
+
+def _entries(
+    candidates: dict[str, Candidate], refits: dict[str, Refit], selection: Selection, test: Examples, run: Run
+) -> list[Entry]:
+    """Ordered by validation score; an exact tie goes to the cheaper preset. Ctrl-C keeps those that are measured."""
+    metric, trials = selection.stacker.metric, {tuner.preset.name: tuner.finished for tuner in selection.search.tuners}
+    entries: list[Entry] = []
+    with suppress(KeyboardInterrupt):
+        for name in sorted(candidates, key=lambda name: -metric.merit(candidates[name].score)):
+            entry, candidate = _measured(name, refits[name], test, run.threads), candidates[name]
+            entries.append(
+                replace(entry, dev=candidate.score, dev_outcome=candidate.outcome, trials=trials.get(name, 1))
+            )
+    if not entries:
+        raise KeyboardInterrupt
+    return [replace(entry, tied=tied) for entry, tied in zip(entries, _tied(entries, selection), strict=True)]
+
+
+def _tied(entries: list[Entry], selection: Selection) -> list[bool]:
+    """Whether each one's difference from the first, on the validation rows, could be chance."""
+    stacker, outcomes = selection.stacker, [entry.dev_outcome for entry in entries if entry.dev_outcome]
+    resampled = resampled_scores(stacker.metric, stacker.held, outcomes, stacker.seed)
+    return [includes_zero(interval(own - resampled[0])) for own in resampled]
+
+
+def _recommended(entries: list[Entry], selection: Selection) -> str:
+    """The fused table if it is tied with the best, or else a tied cascade, which is mostly that table.
+
+    The full blend is many times slower and larger than any other row, so it is saved only on request.
+    """
+    entries = [entry for entry in entries if entry.name != BLEND] or entries
+    tied = [entry for entry, own in zip(entries, _tied(entries, selection), strict=True) if own]
+    tables = [entry for entry in tied if entry.name == FUSED]
+    cascades = [entry for entry in tied if entry.model and isinstance(main_scorer(entry.model.scorer), Cascade)]
+    return (*tables, *cascades, entries[0])[0].name
+
+
+def _measured(name: str, refit: Refit, test: Examples, threads: int) -> Entry:
+    model, started = refit.model, clock.now()
+    scores = scores_of(model, test.inputs, threads)
+    bytes_a_second = int(test.inputs.offsets[-1] - test.inputs.offsets[0]) / max(clock.now() - started, 1e-9)
+    timed_bytes = int(min(max(bytes_a_second * _SLOW_PASS_SECONDS, _FEWEST_TIMED_BYTES), _MOST_TIMED_BYTES))
+    speed, size = _texts_per_second(model, test.inputs, timed_bytes), len(model.to_bytes())
+    outcome = model.decision.outcome(scores)
+    return Entry(name, outcome, model, train_seconds=refit.seconds, texts_per_second=speed, bytes=size)
+
+
+def _texts_per_second(model: Model, inputs: Inputs, size: int) -> float:
+    """On one thread, from raw text, with nothing else running: the quickest of a few passes over a sample."""
+    sample, passes = next(inputs.blocks(size)), list[float]()
+    while sum(passes) < _TIMING_SECONDS and len(passes) < 5:
+        started = time.perf_counter()
+        scores_of(model, sample)
+        passes.append(time.perf_counter() - started)
+    return len(sample) / min(passes)
+
+
+def _teacher_entry(teaching: Teaching, test: Examples) -> Entry:
+    """Where it has no answer, it gives the labels' shares, as a model does for a text with no known word."""
+    answers = teaching.pseudo_labels.answer(test.inputs).astype(np.float64)
+    probabilities = np.where(answers.any(axis=1, keepdims=True), answers, label_shares(teaching.train))
+    outcome = Outcome(probabilities.argmax(axis=1), probabilities)
+    return Entry(TEACHER, outcome, texts_per_second=teaching.teacher.texts_per_second(test.inputs))
+
+
+def _notes_on_teaching(teaching: Teaching) -> list[str]:
+    rows = f"{len(teaching.teacher.unlabelled):,} unlabelled rows"
+    if teaching.helps:
+        result = f"So the models learnt from {rows}; the row {UNTAUGHT} is {teaching.tried} without them."
+    else:
+        result = f"So only the row {TAUGHT}, which is {teaching.tried}, learnt from the {rows}."
+    return [f"{teaching.summary} {result}", *filter(None, [teaching.teacher.caveat])]
+
+
+def _notes_on_sides(candidates: dict[str, Candidate], train: Examples) -> list[str]:
+    names: dict[str, list[str]] = {}
+    for name, candidate in candidates.items():
+        names.setdefault(sides_in_words(candidate.stack.sides, train), []).append(name)
+    return [f"Added to {', '.join(own)}: {words}." for words, own in names.items() if words]
+
+
+def _notes_on_search(selection: Selection, plan: Plan) -> list[str]:
+    notes = [
+        f"{tuner.preset.name}: {len(tuner.errors)} of {tuner.finished} trials failed. {tuner.errors[0]}"
+        for tuner in selection.search.tuners
+        if tuner.best and tuner.errors
+    ]
+    used = (clock.now() - plan.started + plan.closing_seconds) / plan.seconds
+    if selection.search.interrupted:
+        notes.append("The search was interrupted; these are the best settings that it had found.")
+    elif used > _OVERRUN:
+        notes.append("It ran past the budget: each required preset needs at least one trial and one refit.")
+    elif used < _UNDERRUN and not plan.trials:
+        notes.append("It ended early: no further trial was both worth trying and sure to fit in the budget.")
+    return notes
