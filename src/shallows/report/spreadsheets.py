@@ -55,7 +55,9 @@ def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
     cells |= dict.fromkeys(filter(None, (*columns.label, columns.group, columns.time)), pa.nulls(len(inputs)))
     if columns.weight and train.weights is not None:
         cells[columns.weight] = pa.repeat(train.weights.mean(), len(inputs))
-    hints = {"guess": wanted.guesses, "confidence": wanted.confidence.round(4)}
+    hints: dict[str, Any] = {"guess": wanted.guesses}
+    if wanted.confidence is not None:
+        hints["confidence"] = wanted.confidence.round(4)
     text = to_csv(pa.table(cells | {name: hints[name] for name in hints if name not in cells}), header=True)
     report_escapes(text.escaped, "to_label.csv")
     return codecs.BOM_UTF8 + text.data.to_pybytes()  # type: ignore[no-any-return]

@@ -6,7 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from shallows.base.ragged import Indices
-from shallows.models.model import Model
+from shallows.data.examples import Targets
+from shallows.models.model import Model, scores_of
+from shallows.selection.alignment import spelled
+from shallows.selection.copies import fingerprints
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
 
@@ -19,18 +22,38 @@ class ToLabel(NamedTuple):
 
     inputs: Inputs
     guesses: list[str]
-    confidence: np.ndarray
+    confidence: np.ndarray | None
 
 
-def rows_to_label(model: Model, pile: Inputs, threads: int) -> ToLabel:
+def rows_to_label(model: Model, unlabelled: Inputs, threads: int) -> ToLabel:
     """About an hour's labelling: a hundred rows, or two for each label."""
-    count = min(max(_USUAL_ROWS, 2 * len(model.labels)), _MOST_ROWS, len(pile))
-    probabilities = model.predict_proba(pile, threads=threads)
+    count = min(max(_USUAL_ROWS, 2 * len(model.labels)), _MOST_ROWS)
+    inputs = unlabelled.take(most_useful(model, unlabelled, count, threads))
+    values, probabilities, _ = model.decision.outcome(scores_of(model, inputs, threads))
+    guesses = spelled(Targets(model.task, tuple(model.labels), values))
+    if probabilities is None:
+        return ToLabel(inputs, guesses, None)
+    if model.task == "multi-label":  # That of the label which it is least sure of, either way.
+        return ToLabel(inputs, guesses, np.maximum(probabilities, 1 - probabilities).min(axis=1))
+    return ToLabel(inputs, guesses, probabilities.max(axis=1))
+
+
+def most_useful(model: Model, unlabelled: Inputs, count: int, threads: int) -> Indices:
+    """The places of `count` rows, or of all, the most useful first."""
+    sureness = np.concatenate([_sureness(model, block, threads) for block in unlabelled.blocks()])
+    candidates = np.argsort(sureness, kind="stable")[: _CANDIDATES_FOR_A_ROW * count]
+    return candidates[_varied(_word_vectors(unlabelled.take(candidates)), min(count, len(candidates)))]
+
+
+def _sureness(model: Model, inputs: Inputs, threads: int) -> np.ndarray:
+    """How far each row is from another answer. A score shows no doubt, so its rows come in an arbitrary order."""
+    probabilities = model.decision.outcome(scores_of(model, inputs, threads)).probabilities
+    if probabilities is None:
+        return fingerprints(inputs.joined())
+    if model.task == "multi-label":
+        return np.abs(probabilities - 0.5).min(axis=1)  # type: ignore[no-any-return]
     second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T
-    candidates = np.argsort(first - second, kind="stable")[: _CANDIDATES_FOR_A_ROW * count]
-    chosen = candidates[_varied(_word_vectors(pile.take(candidates)), count)]
-    guesses = [str(model.labels[place]) for place in probabilities[chosen].argmax(axis=1)]
-    return ToLabel(pile.take(chosen), guesses, first[chosen])
+    return first - second  # type: ignore[no-any-return]
 
 
 def _varied(vectors: Any, count: int) -> Indices:
