@@ -2,6 +2,7 @@
 
 import pickle
 
+import numpy as np
 import pytest
 from support import topics, write_vectors
 
@@ -48,3 +49,14 @@ def test_nor_does_an_ensemble_or_an_embedder(vectors):
 def test_an_explanation_spells_entries_from_its_own_text():
     model = shallows.load(shallows.Classifier("bow").fit(TEXTS, LABELS).model_.to_bytes())
     assert {entry for entry, _ in model.explain(SECRET).parts} == {SECRET, *SECRET.split()}
+
+
+@pytest.mark.parametrize("rows", [12, 600])
+def test_a_numeric_feature_is_learnt_without_keeping_anyones_number(rows):
+    phones = np.random.default_rng(0).integers(2_000_000_000, 9_000_000_000, rows)
+    labels = np.where(phones > np.median(phones), "high", "low")
+    records = [{"text": "hello", "phone": int(n), "label": str(own)} for n, own in zip(phones, labels, strict=True)]
+    model = shallows.train(records, text="text", feature="phone", label="label", model="bow")
+    assert np.mean(model.predict(records) == labels) > 0.9
+    saved = model.to_bytes()
+    assert not [n for n in phones for form in (n, n.astype(float)) if form.tobytes() in saved or b"%d" % n in saved]
