@@ -146,7 +146,7 @@ def test_the_commands_take_the_same_records(cli):
     TRAIN.to_csv("old.csv", index=False)
     TEST[:5].to_csv("new.csv", index=False)
     trained = cli("train", "old.csv", "--feature", "plan", "--precision", "0.6", "--out", "m")
-    assert trained.code == 0 and "text in 'subject', 'body', features in 'plan'" in trained.err
+    assert trained.code == 0 and "--text subject --text body --one-document --feature plan" in trained.err
     assert json.loads(cli("evaluate", "m", "new.csv", "--json").out)["rows"] == 5
     assert "plan: plan" in cli("explain", "m", "--data", "new.csv").out
     assert "body: rain" in cli("explain", "m", "rain").out

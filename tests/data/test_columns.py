@@ -1,13 +1,14 @@
 """Finding the text, the label and the task."""
 
 import json
+import shlex
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import topics
 
-from shallows.base.errors import DataError
+from shallows.base.errors import AmbiguityError, DataError
 from shallows.base.schema import Schema
 from shallows.data.loading import Reading, load_examples
 
@@ -33,7 +34,6 @@ def label_lists(examples):
     [
         ({"Ref": IDS, "When": DAYS, "Team": LABELS, "Said": TEXTS}, "Said", "Team", None, "single-label"),
         ({"url": [f"https://a.example/{i}/{'x' * 99}" for i in IDS], "a": TEXTS, "b": LABELS}, "a", "b", None, None),
-        ({"message": TEXTS, "extra": [text * 3 for text in OTHERS], "c": LABELS}, "message", "c", None, None),
         ({"text": TEXTS, "reply": OTHERS, "c": LABELS}, "text", "c", None, None),
         ({"subject": ["world news", "local news"] * 30, "body": TEXTS}, "body", "subject", None, None),
         ({"内容": [f"送餐很快，味道不错{n}" for n in range(60)], "类别": LABELS}, "内容", "类别", None, None),
@@ -43,7 +43,7 @@ def label_lists(examples):
         ({"text": TEXTS, "label": ["0.5", "1.5"] * 30}, "text", "label", None, "single-label"),
         ({"text": TEXTS, "group": LABELS}, "text", "group", None, "single-label"),
         ({"text": TEXTS, "label": FLAGS, "group": LABELS}, "text", "label", None, "single-label"),
-        ({"text": TEXTS, "label": FLAGS, "group": GROUPS}, "text", "label", "group", "single-label"),
+        ({"text": TEXTS, "label": FLAGS, "group": GROUPS}, "text", "label", None, "single-label"),
         ({"hypothesis": TEXTS, "premise": OTHERS, "label": LABELS}, "premise hypothesis", "label", None, None),
         (
             {"text_a": TEXTS, "text_b": OTHERS, "label": FLAGS, "qid": GROUPS},
@@ -65,13 +65,14 @@ def label_lists(examples):
 )
 def test_columns_and_task_are_inferred_and_printed(columns, text, label, group, task, notices):
     examples = load(columns)
-    assert examples.columns == Schema(tuple(text.split()), tuple(label.split()), group)
-    assert task in (None, examples.targets.task)
-    assert all(repr(name) in notices.text for name in (*text.split(), *label.split()))
+    schema = examples.columns
+    assert (schema.text, schema.label, schema.group) == (tuple(text.split()), tuple(label.split()), group)
+    assert schema.task == examples.targets.task == (task or schema.task)
+    assert f"read as: {shlex.join(schema.options())}" in notices.text
 
 
 @pytest.mark.parametrize(
-    "names", [("subject", "body"), ("Ticket Subject", "TicketDescription"), ("review_title", "text"), ("a", "b")]
+    "names", [("subject", "body"), ("Ticket Subject", "TicketDescription"), ("review_title", "text")]
 )
 def test_a_heading_and_its_body_are_one_document_even_where_one_is_blank(names):
     headings, bodies = ["", *TEXTS[1:]], [*(f"{text} " * 3 for text in OTHERS[:-1]), None]
@@ -80,27 +81,32 @@ def test_a_heading_and_its_body_are_one_document_even_where_one_is_blank(names):
     assert examples.inputs.joined().array.to_pylist()[::59] == [f"\n{bodies[0]}", f"{headings[-1]}\n"]
 
 
-def test_a_remembered_field_that_a_file_lacks_is_empty(notices):
+def test_a_table_must_have_each_remembered_field_unless_it_is_mapped():
     remembered = Schema(("subject", "body"), ("label",), features=("plan",), one_document=True)
-    for name in ("Body", "text"):
-        inputs = load({name: TEXTS, "label": LABELS}, remembered=remembered).inputs
-        assert [column.array[0].as_py() for column in inputs.texts + inputs.features] == ["", TEXTS[0], ""]
-    assert "no column 'subject', 'plan'" in notices.text
+    table = {"Body": TEXTS, "tier": FLAGS, "label": LABELS}
+    with pytest.raises(AmbiguityError, match="no column 'subject', 'plan'") as refusal:
+        load(table, remembered=remembered)
+    mapping = refusal.value.choices[0].keywords["column"]
+    inputs = load_examples(table, Reading(mapping=mapping), remembered).inputs
+    assert [column.array[0].as_py() for column in inputs.texts + inputs.features] == ["", TEXTS[0], FLAGS[0]]
 
 
 @pytest.mark.parametrize(
     ("columns", "options", "message"),
     [
-        ({"first": TEXTS, "second": OTHERS, "label": LABELS}, {}, "'first', 'second'.*--text"),
-        ({"title": TEXTS, "Agent Reply": OTHERS, "c": LABELS}, {}, "'Agent Reply' may have been .* --text title$"),
-        ({"question": TEXTS, "sentence": OTHERS, "label": LABELS}, {}, "'question', 'sentence'.*--text"),
-        ({"text": TEXTS, "label": LABELS}, {"label": ("label",), "features": ("label",)}, "both a feature and"),
-        ({"text": TEXTS, "team": LABELS, "urgent": FLAGS}, {}, "'team', 'urgent'.*--label"),
+        ({"first": TEXTS, "second": OTHERS, "label": LABELS}, {}, "'first', 'second' could each be the text"),
+        ({"title": TEXTS, "Agent Reply": OTHERS, "c": LABELS}, {}, "'title', 'Agent Reply' could each"),
+        ({"resolution_summary": TEXTS, "description": OTHERS, "c": LABELS}, {}, "could each be the text"),
+        ({"message": TEXTS, "extra": OTHERS, "c": LABELS}, {}, "'message', 'extra' could each"),
+        ({"text": TEXTS, "Target": FLAGS, "Stance": LABELS}, {}, "'Target', 'Stance' could each be the label"),
+        ({"question": TEXTS, "sentence": OTHERS, "label": LABELS}, {}, "'question', 'sentence' could each"),
+        ({"text": TEXTS, "label": LABELS}, {"label": ("label",), "features": ("label",)}, "both feature and label"),
+        ({"text": TEXTS, "team": LABELS, "urgent": FLAGS}, {}, "'team', 'urgent' could each be the label"),
         ({"text": TEXTS, "id": IDS}, {}, "no label column"),
         ({"text": TEXTS, "id": IDS, "label": LABELS}, {"label": ("id",)}, "looks like an id"),
         ({"text": TEXTS, "label": LABELS}, {"text": ("txet",)}, "no column 'txet'.*'text', 'label'"),
         ({"text": TEXTS, "label": LABELS}, {"task": "pair"}, "--text twice"),
-        ({"text_a": TEXTS, "text_b": TEXTS, "label": FLAGS}, {"task": "ranking"}, "--group"),
+        ({"text_a": TEXTS, "text_b": TEXTS, "label": FLAGS}, {"task": "ranking"}, "which rows compete"),
         ({"text": TEXTS, "label": LABELS}, {"task": "regression"}, "holds 'food'"),
         ({"text": TEXTS, "score": ["1,234", "7"] * 30}, {}, "holds '1,234'"),
         ({"text": TEXTS, "a": FLAGS, "b": LABELS}, {"label": ("a", "b")}, "'b' holds 'food'"),
@@ -119,22 +125,22 @@ def test_columns_are_named_in_any_case_or_by_place():
     assert examples.inputs.first.array.to_pylist() == OTHERS
 
 
-def test_remembered_columns_win_and_are_inferred_again_where_missing():
+def test_remembered_columns_win_over_familiar_names():
     remembered = Schema(("body",), ("team",), weight="w")
     both = {"text": OTHERS, "label": FLAGS, "body": TEXTS, "team": LABELS}
-    assert load(both, remembered=remembered).columns == Schema(("body",), ("team",))
-    renamed = load({"text": TEXTS, "label": LABELS}, remembered=remembered, text=("body",), weight="w")
-    assert renamed.columns == Schema(("text",), ("label",))
+    assert load(both, remembered=remembered).columns == Schema(("body",), ("team",), task="single-label")
+    with pytest.raises(AmbiguityError, match=r"column={'body': 'text', 'team': 'label'}"):
+        load({"text": TEXTS, "label": LABELS}, remembered=remembered, text=("body",), weight="w")
 
 
 def test_remembered_places_yield_to_content():
     examples = load({"column_1": LABELS, "column_2": TEXTS}, remembered=Schema(("column_1",), ("column_2",)))
-    assert examples.columns == Schema(("column_2",), ("column_1",))
+    assert (examples.columns.text, examples.columns.label) == (("column_2",), ("column_1",))
 
 
 def test_labels_stay_as_typed(write):
-    typed = ["NA", "007", "7", "7.0", "null", "Spam", "+", "."]
-    examples = load(write("a.csv", "text,label\n" + "".join(f"some words,{label}\n" for label in typed)))
+    typed = ["NA", "007", "1", "1.0", "null", "Spam", "+", "."]
+    examples = load(write("a.csv", "text,label\n" + "".join(f"some words,{label}\n" for label in typed * 3)))
     assert examples.targets.labels == tuple(sorted(typed))
 
 
@@ -194,16 +200,17 @@ def test_fasttext_lines_with_several_labels(write):
     assert label_lists(load(write("a.txt", "__label__a one\n\n__label__b __label__a two\n"))) == [["a"], ["a", "b"]]
 
 
-def test_a_comma_in_the_name_of_a_class_does_not_split_it(notices):
+def test_a_comma_that_may_be_in_the_name_of_a_class_is_asked_about():
     columns = {"text": TEXTS, "label": ["Good, very", "Good, fairly", "Bad"] * 20}
-    assert load(columns).targets.labels == ("Bad", "Good, fairly", "Good, very")
-    assert "--task multi-label" in notices.text
+    with pytest.raises(AmbiguityError, match="one label or several"):
+        load(columns)
+    assert load(columns, "single-label").targets.labels == ("Bad", "Good, fairly", "Good, very")
     split = load(columns, "multi-label")
     assert (split.targets.labels, split.columns.label_separator) == (("Bad", "Good", "fairly", "very"), ",")
 
 
 def test_columns_chosen_on_the_opening_hold_for_the_rest(write, monkeypatch):
-    monkeypatch.setattr("shallows.data.openings._OPENING_BYTES", 1)
+    monkeypatch.setattr("shallows.data.gathering.SAMPLE_BYTES", 1)
     records = [{"text": f"{'word ' * 200}{n}", "label": n % 2} for n in range(3000)] + [{"other": 1}] * 99_999
     examples = load(write("a.jsonl", "\n".join(map(json.dumps, records))))
     assert examples.inputs.array.to_pylist() == [record["text"] for record in records[:3000]]

@@ -1,5 +1,7 @@
 """The messy files and the public data sets, where they are at hand."""
 
+import re
+
 import pyarrow.parquet as pq
 import pytest
 
@@ -29,7 +31,7 @@ EXPORTS = {
     "prodigy-rejects.jsonl": (23, "text", "label"),
 }
 REFUSED_EXPORTS = {
-    "complaints-sparse-tags.csv": "'Product'.*--label",
+    "complaints-sparse-tags.csv": "'Product'.* could each be the label",
     "label-glued-comma.txt": "no space after the label",
     "rasa-nlu.yml": "YAML is not read",
 }
@@ -55,7 +57,7 @@ def test_every_way_of_saving_the_tickets_reads_the_same(shared):
 def test_training_refuses_each_broken_file(shared, cli):
     for name, causes in CAUSES.items():
         code, _, message = cli("train", shared / "inputs/refuse" / name, "--out", "model.safetensors", "--quiet")
-        assert (code, message.count("\n")) == (2, 1), message
+        assert (code, len(re.findall(r"^\S", message, re.MULTILINE))) == (2, 1), message
         assert all(words in message for words in (name, *causes)), message
 
 

@@ -119,7 +119,7 @@ def test_several_wrapped_labels(cells):
 def test_only_accepted_rows_are_examples(notices):
     verdicts = ["accept", "reject", "accept", "ignore"] * 15
     assert read({"text": TEXTS, "label": LABELS, "answer": verdicts}) == ROWS[::2]
-    assert "15 rows whose label was rejected and 15 rows that the annotator passed over" in notices.text
+    assert "15 rows whose label was rejected" in notices.text and "15 rows that the annotator passed" in notices.text
 
 
 def test_a_verdict_typed_another_way_lets_no_rejected_row_in():
@@ -142,7 +142,7 @@ def test_verdicts_on_one_label_are_the_two_classes():
 @pytest.mark.parametrize("name", ["Tags", "Labels", "Category"])
 def test_a_familiar_name_on_a_mostly_empty_column_does_not_settle_the_label(name):
     sparse = ["old", "", "", "", "", "new", "", "", "", ""] * 6
-    with pytest.raises(DataError, match=f"'Product', '{name}' could each be the label.*--label"):
+    with pytest.raises(DataError, match=f"'Product', '{name}' could each be the label"):
         read({"text": TEXTS, "Product": LABELS, name: sparse})
     assert len(read({"text": TEXTS, name: sparse})) == 12
 

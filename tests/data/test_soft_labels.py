@@ -52,7 +52,7 @@ def test_probabilities_that_do_not_add_up_are_of_several_labels():
 
 def test_votes_need_the_task_and_words_are_refused():
     votes = pa.table({"text": TEXTS, "a": [3, 0, 1], "b": [1, 2, 1]})
-    with pytest.raises(DataError, match="Row 1 gives 'a' a probability of 3"):
+    with pytest.raises(DataError, match="holds 3, which is no probability"):
         read(votes, "a", "b")
     np.testing.assert_allclose(read(votes, "a", "b", task="single-label").soft[:, 0], [0.75, 0, 0.5])
     with pytest.raises(DataError, match="'reason' the value 'x', which is not a probability"):

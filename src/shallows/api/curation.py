@@ -66,9 +66,10 @@ def answerers_for(requests: Sequence[Request], device: str | None = None) -> lis
     opened = {model: model_to_run(model, device) for model in dict.fromkeys(model for model, _ in requests)}
     answerers = [Answerer(opened[model], question) for model, question in requests]
     for answerer in answerers[1:]:
-        if form_of(answerer.model) != form_of(answerers[0].model):
+        forms = {form_of(answerer.model), form_of(answerers[0].model)}
+        if len(forms) > 1 and ("tokens" in forms or not answerer.model.columns):
             raise SettingError(
-                f"--also {answerer.names[0]}: every model reads the same input, but this one takes "
+                f"--also {answerer.names[0]}: this model takes "
                 f"{form_of(answerer.model)} and the first {form_of(answerers[0].model)}. Run it on its own."
             )
     return answerers
@@ -85,7 +86,10 @@ def sieve_for(answerers: Sequence[Answerer], keeping: Keeping) -> Sieve:
     owners = {name: answerer for answerer in answerers for name in answerer.names}
     conditions = [_checked(own, owners[own.column]) if own.column in owners else own for own in conditions]
     sharing = [[own for own in answerers if own.model is model] for model in dict.fromkeys(a.model for a in answerers)]
-    annotators = [_annotator(own, "" if own is sharing[0] else f"{own[0].names[0]} ") for own in sharing]
+    annotators = [
+        _annotator(own, f"{own[0].names[0]} " if place else "")._replace(reads=place)
+        for place, own in enumerate(sharing)
+    ]
     return Sieve.arranged(annotators, list(dict.fromkeys(conditions)), _top(answerers, keeping), names, only)
 
 

@@ -10,7 +10,7 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
-from shallows.api.inputs import files_in, model_to_run, output_place, places_of, read_options, require_apart
+from shallows.api.inputs import files_in, mapping_in, model_to_run, output_place, places_of, read_options, require_apart
 from shallows.api.options import TextOptions, checking_keywords, names_in
 from shallows.base.arrow import lists, numbers
 from shallows.base.errors import SettingError
@@ -19,6 +19,7 @@ from shallows.base.progress import log
 from shallows.base.pytorch import on_device
 from shallows.base.schema import Schema
 from shallows.base.threads import thread_count
+from shallows.data.binding import require_known
 from shallows.data.content import rereadable
 from shallows.data.sources import find_sources
 from shallows.models.model import Model
@@ -56,7 +57,8 @@ def embed(
     require_apart([*files_in(data, fit), *places_of(model)], out=target)
     sources = find_sources(data, read_options(options))
     added = {1: (as_ or "embedding",), 2: (as_ or "similarity",)}
-    reader_with = partial(ChunkReader, names_in(options.get("text")), most_records=_MOST_RECORDS)
+    mapping = mapping_in(options.get("column"))
+    reader_with = partial(ChunkReader, names_in(options.get("text")), most_records=_MOST_RECORDS, mapping=mapping)
     with ExitStack() as stack:
         if isinstance(model, str) and model in presets() and not Path(model).is_file():
             from shallows.training.embeddings.unlabelled import fit_encoder
@@ -70,11 +72,13 @@ def embed(
             fitted = fit_encoder(recipe, reader_with(Schema(), {1: (), 2: ()}).inputs(fitted_on), threads)
             encoder = TextVectors(on_device(fitted, options.get("device")))
             remembered = Schema()
+            require_known(mapping, [Schema(("text",))])
         elif fit is not None or settings or vectors:
             raise SettingError("--fit, --set and --vectors apply to a preset such as ttbb, and not to a saved model.")
         else:
             loaded = model_to_run(model, options.get("device"))
             encoder, remembered = TextVectors.of(loaded.scorer), replace(loaded.columns or Schema(), features=())
+            require_known(mapping, [loaded.columns or Schema(("text",))])
             if len(remembered.text) > 1 and not encoder.of_pairs:
                 remembered = replace(remembered, one_document=True)
         reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added)

@@ -1,14 +1,15 @@
 """From a caller's arguments to what the rest of the package takes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
 from shallows.api.options import LabelOptions, TextOptions, TrainingOptions, names_in
-from shallows.base.errors import DataError, SettingError
+from shallows.base.errors import SettingError
 from shallows.base.files import StrPath, reporting_failure
 from shallows.base.pytorch import on_device
 from shallows.base.schema import Schema
+from shallows.base.spelling import positional
 from shallows.base.tasks import Label
 from shallows.data.examples import Examples
 from shallows.data.loading import Reading, load_examples
@@ -18,7 +19,7 @@ from shallows.data.records import ReadOptions
 from shallows.data.sources import find_sources, is_name, items_of
 from shallows.loading import load
 from shallows.models.decision import OneLabel
-from shallows.models.model import Model
+from shallows.models.model import Model, form_of
 
 
 def as_model(model: Model | StrPath) -> Model:
@@ -35,13 +36,19 @@ def read_options(options: TextOptions) -> ReadOptions:
     return ReadOptions(options.get("encoding"), *dialect, options.get("format"))
 
 
+def mapping_in(given: Mapping[str, str | None] | str | Sequence[str] | None) -> dict[str, str]:
+    """`--column NAME=COLUMN`, for each of a model's columns that has another name in the data."""
+    if isinstance(given, Mapping):
+        return {name: column or "" for name, column in given.items()}
+    if odd := [item for item in names_in(given) if "=" not in item]:
+        raise SettingError(f"--column {odd[0]}: expected NAME=COLUMN, the model's name and then the file's.")
+    return dict(item.partition("=")[::2] for item in names_in(given))
+
+
 def reading_from(given: LabelOptions) -> Reading:
     options = cast(TrainingOptions, given)  # The keys that it lacks read as None.
-    text, label = names_in(options.get("text")), names_in(options.get("label"))
-    group, weight, time = options.get("group"), options.get("weight"), options.get("time")
-    columns = Schema(text, label, group, weight, exact_labels=bool(options.get("exact_labels")), time=time)
-    columns = replace(columns, features=names_in(options.get("feature")))
-    return Reading(columns, options.get("task"), read_options(options), timed=bool(time))
+    schema, mapping = Schema().updated(**{**options, "task": None}), mapping_in(options.get("column"))
+    return Reading(schema, options.get("task"), read_options(options), timed=bool(schema.time), mapping=mapping)
 
 
 def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
@@ -54,12 +61,14 @@ def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
 
 def truth_for(model: Model, data: Any, options: LabelOptions) -> Examples:
     """Labelled rows, read as the model's were and numbered by its labels."""
-    truth = load_examples(data, reading_from(options), model.columns, model.task, model.labels).aligned(model.labels)
-    reads_one_text = model.scorer.form == "text" and not (model.columns and len(model.columns.text) > 1)
-    if reads_one_text and truth.inputs.form == "pair":
-        raise DataError(f"{truth.source}: these are pairs, but the model reads one text. Name its column with --text.")
+    truth = load_examples(data, reading_from(options), schema_of(model), model.task, model.labels).aligned(model.labels)
     given = options.get("positive")
     return looking_for(truth, positive_of(model) if given is None else named_positive(model.labels, given))
+
+
+def schema_of(model: Model) -> Schema:
+    """One that was fitted on plain lists has no names, and reads one text or a pair."""
+    return model.columns or Schema(tuple(map(positional, range(2))) if form_of(model) == "pair" else ())
 
 
 def positive_of(model: Model) -> Label | None:

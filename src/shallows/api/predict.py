@@ -9,14 +9,15 @@ import orjson
 import pyarrow as pa
 
 from shallows.api.curation import Also, Keeping, Request, answerers_for, requests_in, sieve_for
-from shallows.api.inputs import output_place, places_of, read_options, require_apart
+from shallows.api.inputs import mapping_in, output_place, places_of, read_options, require_apart
 from shallows.api.options import TextOptions, checking_keywords, names_in
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
-from shallows.base.phrases import counted, listed
+from shallows.base.phrases import counted
 from shallows.base.progress import log
 from shallows.base.schema import Schema
 from shallows.base.threads import thread_count
+from shallows.data.binding import require_known
 from shallows.data.places import Place
 from shallows.data.sources import find_sources
 from shallows.models.container import map_file
@@ -86,6 +87,7 @@ def predict(
         settings |= {"as": as_, "keep-top": keep_top, "keep-above": keep_above, "by": by, "per": per}
         settings["also"] = [(own.question.name, _digest(own.model), own.question.score) for own in requests[1:]] or None
         settings |= {"keep": names_in(keep) or None, "only": sieve.only or None, "text": job.reader.given}
+        settings |= {"column": job.reader.mapping} if job.reader.mapping else {}
         settings |= {name: getattr(read_options(options), name) for name in _READING_OPTIONS}
         shared = Folder(folder, settings, _runner(ray, options.get("threads")), Part.parse(part or "1/1"))
         tally = score_shards(job, sources, shared, bad, publish)
@@ -100,21 +102,31 @@ def predict(
 
 
 def _reader(answerers: Sequence[Answerer], sieve: Sieve, options: TextOptions, skips_bad: bool) -> ChunkReader:
-    """Every model reads what the first does. A column that `only` leaves out may share a new one's name."""
+    """A column that `only` leaves out may share a new one's name."""
     added = [name for name in sieve.names if not sieve.only or name.startswith(tuple(f"{o}." for o in sieve.only))]
-    readers = [reader_for(answerer.model, options, tuple(added), skips_bad) for answerer in answerers]
-    for fields in (reader.remembered.fields for reader in readers[1:]):
-        if len(fields) > 1 and fields != readers[0].remembered.fields:
-            raise SettingError(f"A model of --also reads {listed(fields)}, unlike the first model. Put it first.")
-    most_records, advice = min(own.most_records for own in readers), "To skip such records, add --rejects FILE."
-    return replace(readers[0], most_records=most_records, others=sieve.own_columns, bad_record_advice=advice)
+    first, *also = dict.fromkeys(answerer.model for answerer in answerers)
+    reader = reader_for(first, options, tuple(added), skips_bad, also)
+    return replace(reader, others=sieve.own_columns, bad_record_advice="To skip such records, add --rejects FILE.")
 
 
-def reader_for(model: Model, options: TextOptions, added: tuple[str, ...] = (), skips_bad: bool = False) -> ChunkReader:
-    given, remembered = names_in(options.get("text")), model.columns or Schema()
-    form, most_records = form_of(model), max(_MOST_SCORES // model.scorer.outputs, 1)
-    sides = 2 if form == "pair" else 1
-    return ChunkReader(given, remembered, {sides: added}, most_records, form == "tokens", skips_bad)
+def reader_for(
+    model: Model, options: TextOptions, added: tuple[str, ...] = (), skips_bad: bool = False, also: Sequence[Model] = ()
+) -> ChunkReader:
+    """Each model reads its own columns."""
+    first, *others = (own.columns or Schema() for own in (model, *also))
+    form, outputs = form_of(model), max(own.scorer.outputs for own in (model, *also))
+    reader = ChunkReader(
+        names_in(options.get("text")),
+        first,
+        {2 if form == "pair" else 1: added},
+        most_records=max(_MOST_SCORES // outputs, 1),
+        tokenised=form == "tokens",
+        skips_bad=skips_bad,
+        mapping=mapping_in(options.get("column")),
+        also=tuple(others),
+    )
+    require_known(reader.mapping, [first, *reader.schemas])
+    return reader
 
 
 def texts_for(model: Model, data: Any, options: TextOptions) -> Iterator[Any]:

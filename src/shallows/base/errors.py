@@ -1,6 +1,7 @@
 """Every error that shallows raises on purpose. A message says where, what was found and what to do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from shallows.base.addresses import redacted
@@ -44,6 +45,17 @@ class AmbiguityError(DataError):
 
 def _as_keywords(keywords: Mapping[str, Any]) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in keywords.items())
+
+
+@contextmanager
+def naming(place: str) -> Iterator[None]:
+    """Adds the place to errors from code that knows only values."""
+    try:
+        yield
+    except AmbiguityError as error:
+        raise AmbiguityError(f"{place}: {error.problem}", error.choices) from error
+    except DataError as error:
+        raise DataError(f"{place}: {error}") from error
 
 
 class SettingError(ShallowsError, ValueError):

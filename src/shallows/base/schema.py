@@ -1,7 +1,7 @@
 """All that reading a table decided. A model saves it, and finds its columns in other records by it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from shallows.base.errors import DataError
@@ -85,8 +85,16 @@ class Schema(Part, kind="columns"):
             if isinstance(value, tuple) and value:
                 value = list(value) if len(value) > 1 else value[0]
             if value not in (None, False, ()):
-                keywords["feature" if field == "features" else field] = value
+                keywords[_keyword(field)] = value
         return keywords
+
+    def updated(self, **keywords: Any) -> "Schema":
+        """With some of `train`'s arguments. One that is None changes nothing, and nor does one of another kind."""
+        given = {field: keywords.get(_keyword(field)) for field in _OPTIONS}
+        for field in ("text", "label", "features"):
+            names = given[field]
+            given[field] = (names,) if isinstance(names, str) else (names and tuple(names)) or None
+        return replace(self, **{field: value for field, value in given.items() if value is not None})
 
     def options(self) -> list[str]:
         """The command line's words for `keywords`."""
@@ -106,6 +114,10 @@ class Schema(Part, kind="columns"):
         if missing and not (lone and any(binding[name] for name in self.text)):
             raise MissingColumnsError(missing, available)
         return binding
+
+
+def _keyword(field: str) -> str:
+    return "feature" if field == "features" else field
 
 
 def find_column(name: str, available: Sequence[str]) -> str | None:

@@ -1,4 +1,4 @@
-"""Columns that were left out, but that a split should perhaps respect: dates, threads and customers."""
+"""Columns that were left out, but that should perhaps have a role: dates, threads, customers and verdicts."""
 
 import re
 from collections.abc import Iterator
@@ -9,9 +9,11 @@ from shallows.base.schema import Schema
 from shallows.data import names
 from shallows.data.cells import decoded, is_text
 from shallows.data.dates import holds_dates
+from shallows.data.exports import export_of
+from shallows.data.samples import Sample
 
 _SHARED_ORIGIN = re.compile(
-    "(thread|conversation|conv|dialog(ue)?|session|chat|case|ticket|issue|order|parent|doc(ument)?"
+    "(group|q|query|question|thread|conversation|conv|dialog(ue)?|session|chat|case|ticket|issue|order|parent|doc(ument)?"
     "|customer|client|user|account|author|sender|from|requester|reviewer|speaker|patient)"
     "(id|key|no|nr|number|ref|name|email|#)?"
 )
@@ -20,8 +22,9 @@ _FEWEST_GROUPS = 10
 _REPEATED_SHARE = 0.05
 
 
-def split_advice(table: pa.Table, left_out: tuple[str, ...], columns: Schema) -> Iterator[str]:
+def advice_on(sample: Sample, left_out: tuple[str, ...], columns: Schema) -> Iterator[str]:
     """At most one sentence for each option that was not given."""
+    table = sample.table
     dated = (name for name in left_out if _is_time(name, decoded(table[name])))
     if not columns.time and (name := next(dated, None)):
         yield (
@@ -34,6 +37,9 @@ def split_advice(table: pa.Table, left_out: tuple[str, ...], columns: Schema) ->
             f"{name!r} looks like a thread or a customer, whose rows resemble each other. "
             f"To score on new ones, keep each on one side of every split with --group {name!r}."
         )
+    export = export_of(sample)
+    if export and export.verdict in left_out and columns.verdict is None:
+        yield f"{export.verdict!r} looks like a verdict on each label. --verdict {export.verdict} obeys it."
 
 
 def _is_time(name: str, column: pa.ChunkedArray) -> bool:

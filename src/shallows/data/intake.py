@@ -1,67 +1,51 @@
-"""What became of a table's columns and rows on the way to examples."""
+"""The account of a table's rows: each one that was read is an example, or was set aside for a reason."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
 from shallows.base.arrow import numbers
-from shallows.base.errors import DataError
-from shallows.base.phrases import counted
+from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
 from shallows.data import names
-from shallows.data.cells import decoded, is_text, joined
-from shallows.data.records import Records
-
-# Columns that travel with a batch, under names that no file has. The reason is empty for a row that is kept.
-ID, SKIP_REASON = "\0id", "\0skip"
+from shallows.data.cells import decoded, is_text
+from shallows.data.records import Records, Source
 
 _NUMBERED = re.compile(r"(?i)(^|[ _.-])(number|no\.?|nr\.?|#|ref|reference|key|uuid|hash)$|\w#$")
 
 
 @dataclass(eq=False)
 class Intake:
-    """It fills as the batches pass. `skipped` counts rows by the reason, such as "without text".
+    """`sources` has the records read from each. `skipped` counts those set aside by reason, such as "without text".
 
-    `advice` names the options that columns which were left out call for.
+    `left_out` are the columns without a role, and `advice` names the options that they call for.
     """
 
     left_out: tuple[str, ...] = ()
     id_column: str | None = None
     advice: tuple[str, ...] = ()
+    sources: list[tuple[Source, int]] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
-    _ids: list[Records] = field(default_factory=list)
+    ids: Records | None = None
 
-    def screened(self, batches: Iterable[Records], source: str) -> Iterator[Records]:
-        """Without the rows that have a reason to be skipped."""
-        any_kept = False
-        for table, lines in batches:
-            if self.id_column:
-                self._ids.append(Records(table.select([ID]), lines))
-            if SKIP_REASON in table.column_names:
-                reasons = table[SKIP_REASON].to_pylist()
-                self.skipped.update(filter(None, reasons))
-                kept = np.array([not reason for reason in reasons])
-                table, lines = table.filter(numbers(kept)), lines[kept]
-            if len(lines):
-                any_kept = True
-                yield Records(table, lines)
-        told = " and ".join(f"{counted(count, 'row')} {reason}" for reason, count in self.skipped.items())
-        if not any_kept:
-            raise DataError(f"{source}: it holds only {told}. Export the accepted rows too.")
-        if told:
-            log.warning(f"{source}: skipped {told}.")
+    @property
+    def read(self) -> int:
+        return sum(count for _, count in self.sources)
+
+    def set_aside(self, lines: Indices, reason: str, source: str) -> None:
+        if len(lines):
+            self.skipped[reason] += len(lines)
+            log.warning(f"{source}: set aside {counted(len(lines), 'row')} {reason} (at {listed(lines.tolist(), 5)}).")
 
     def ids_at(self, source_rows: Indices) -> dict[str, pa.ChunkedArray]:
         """The id column under its own name, if there is one."""
-        if not self.id_column:
+        if not (self.id_column and self.ids):
             return {}
-        ids, lines = joined([batch.table for batch in self._ids]), np.concatenate([batch.lines for batch in self._ids])
-        return {self.id_column: decoded(ids[ID]).take(numbers(np.searchsorted(lines, source_rows)))}
+        return {self.id_column: decoded(self.ids.table[0]).take(numbers(np.searchsorted(self.ids.lines, source_rows)))}
 
 
 def find_id_column(table: pa.Table, taken: tuple[str | None, ...]) -> str | None:

@@ -1,46 +1,47 @@
-"""A table's columns to labelled examples."""
+"""Sources to labelled examples: settle the schema, gather its columns, and account for every row."""
 
-from collections import Counter
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
-from shallows.base.errors import DataError, SettingError
+from shallows.base.arrow import numbers
+from shallows.base.errors import DataError, SettingError, naming
 from shallows.base.memory import release_free_memory
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
+from shallows.base.ragged import Indices
 from shallows.base.schema import Schema
 from shallows.base.tasks import TASKS, Label, Task
-from shallows.data import names
-from shallows.data.cells import is_list
+from shallows.data import spellings
+from shallows.data.advice import advice_on
+from shallows.data.binding import bind_labelled, require_known
+from shallows.data.cells import decoded
 from shallows.data.class_names import find_classes
+from shallows.data.dates import read_times
 from shallows.data.examples import Examples
-from shallows.data.fields import find_fields
-from shallows.data.labels import Answers, read_answers, read_indicators
-from shallows.data.openings import Opening, intake_of, names_in, open_each, renamed
-from shallows.data.prose import is_heading_and_body
+from shallows.data.gathering import Opening, Rows, gather_rows, open_each
+from shallows.data.inference import infer_columns, inherited, with_working_choices
+from shallows.data.intake import Intake, find_id_column
+from shallows.data.labels import Answers, read_labels
+from shallows.data.nesting import with_paths
 from shallows.data.records import ReadOptions
-from shallows.data.roles import called, find_column, find_label_columns
-from shallows.data.rows import collect_rows, complete_examples, group_names, naming
-from shallows.data.shapes import unwrapped
+from shallows.data.roles import text_fits
+from shallows.data.samples import Sample
 from shallows.data.sources import find_sources, source_name
-from shallows.data.spellings import respelt_answers
-from shallows.data.tables import no_records, numbered_on
-from shallows.data.texts import sentences_in
-from shallows.text.inputs import Sentences
-
-_FEWEST_ROWS_OF_IDS = 20
-_FEWEST_INFERRED_GROUPS = 10
+from shallows.data.tables import no_records
+from shallows.data.values import as_examples
 
 
 @dataclass(frozen=True)
 class Reading:
     """What the user said about a data set. `task` is a task's name, or "pair" for two texts and any target.
 
+    `mapping` has other names for a model's columns. `like` is a schema to follow wherever the table allows.
     `keeps_ids` holds on to the records' own ids, for a report. `timed` reads the rows' times, which only
     rows that may be split need.
     """
@@ -50,10 +51,16 @@ class Reading:
     options: ReadOptions = field(default_factory=ReadOptions)
     keeps_ids: bool = False
     timed: bool = False
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    like: Schema | None = None
 
     def __post_init__(self) -> None:
         if self.task not in (None, "pair", *TASKS):
             raise SettingError(f"--task {self.task!r} is unknown. Choose from {', '.join(TASKS)} or pair.")
+        if self.columns.label_cells not in (None, "names", "scores"):
+            raise SettingError(f"--label-cells {self.columns.label_cells!r} is unknown. Choose names or scores.")
+        if self.columns.exact_labels and self.columns.merge_labels:
+            raise SettingError("--exact-labels and --merge-labels say the opposite. Give one of them.")
 
 
 def load_examples(
@@ -65,136 +72,146 @@ def load_examples(
 ) -> Examples:
     """Read all that `data` names as one table. `remembered`, `task` and `labels` are a model's, or training's.
 
-    Columns that the user named win; then remembered ones that the table has; the rest are inferred.
+    A remembered schema is bound to the table by name. Without one, it is inferred from the first source.
     """
-    examples = _read_examples(data, reading, remembered or Schema(), task, labels)
+    examples = _read_examples(data, reading, remembered, task, labels)
     release_free_memory()
     return examples
 
 
-def _read_examples(data: Any, reading: Reading, known: Schema, task: Task | None, labels: Sequence[Label]) -> Examples:
+def _read_examples(
+    data: Any, reading: Reading, known: Schema | None, task: Task | None, labels: Sequence[Label]
+) -> Examples:
     name, given = source_name(data), reading.columns
-    expected = (*given.fields, *given.label, *known.fields, *known.label)
-    sources = find_sources(data, replace(reading.options, expected=expected, labelled=True))
-    task = task or (None if reading.task == "pair" else cast(Task | None, reading.task))
-    openings = open_each(sources, (*names_in(given), *names_in(known)))
-    first = next(openings, None)
-    if first is None:
+    task = task or (given.task if reading.task in (None, "pair") else cast(Task, reading.task))
+    given = replace(given, task=task, time=given.time if reading.timed else None)
+    schemas = filter(None, (given, known, reading.like))
+    expected = (*(own for schema in schemas for own in schema.fields + schema.label), *reading.mapping.values())
+    openings = open_each(find_sources(data, replace(reading.options, expected=expected, labelled=True)))
+    if (first := next(openings, None)) is None:
         raise no_records(name)
-    columns = _find_columns(first, reading, known, task, labels)
-    if task is None and _holds_tags(first.records.table.slice(0, 200), name, columns):
-        task = "tagging"
-    intake = intake_of(first, columns, reading.keeps_ids)
-    later = ((opening, _find_columns(opening, reading, columns, task, labels)) for opening in openings)
-    parts = (renamed(opening, own, columns, intake.id_column) for opening, own in chain([(first, columns)], later))
-    batches = intake.screened(numbered_on(parts), name)
-    rows = collect_rows(batches, name, columns, task == "tagging")
-    answers = _read_answers(rows.table, name, columns, task)
-    if task is None and columns.label == first.layout.labels:
-        answers = _single_if_all_are(answers)
-    if not columns.exact_labels and answers.task != "regression" and len(columns.label) == 1:
-        answers = respelt_answers(answers, labels or columns.classes, name)
-    if task is None and answers.task == "single-label":
-        distinct = len(set(answers.rows) - {None})
-        _refuse_identifiers(name, columns, distinct, len(answers.rows) - answers.rows.count(None))
-        compared = columns.paired and not is_heading_and_body(columns.text)
-        if reading.task is None and columns.group and compared and distinct == 2:
-            answers = answers._replace(task="ranking")
-    columns = replace(columns, label_separator=answers.separator)
-    # A handful of values is a department or a category, which splits must not keep apart.
-    optional = answers.task != "ranking" and not (given.group or known.group)
-    if optional and columns.group and len(set(group_names(rows.table[columns.group]))) < _FEWEST_INFERRED_GROUPS:
-        columns = replace(columns, group=None)
-    examples = complete_examples(rows, name, columns, answers)
-    textless = int(rows.textless.sum())
-    intake.skipped += Counter({"without text": textless, "without a label": len(rows.lines) - len(examples) - textless})
-    log.info(f"{name}: {_summary(examples, columns)}.")
-    return replace(examples, intake=intake)
+
+    def bound(opening: Opening, schema: Schema) -> Schema:
+        own = bind_labelled(opening.sample, replace(schema, task=task or schema.task), given, reading.mapping)
+        return _with_classes(opening.sample, own, labels)
+
+    if known is None:
+        schema = known = _with_classes(first.sample, _inferred(first.sample, given, reading), labels)
+    else:
+        # How one column is written shows in its cells, and may differ from the file that the model learnt from.
+        known = replace(known, time=None, label_cells=known.label_cells if len(known.label) > 1 else None)
+        schema = bound(first, known)
+    require_known(reading.mapping, [known, schema])
+    intake = _intake(first.sample, schema, reading.keeps_ids)
+    later = ((opening, bound(opening, known if known.text else schema)) for opening in openings)
+    rows = gather_rows(chain([(first, schema)], later), schema, intake, name)
+    examples = _examples(rows, schema, intake, name, labels, reading.mapping)
+    log.info(f"{name}: {_summary(examples, is_inferred=schema is known)}")
+    return examples
 
 
-def _find_columns(
-    opening: Opening, reading: Reading, known: Schema, task: Task | None, labels: Sequence[Label]
-) -> Schema:
-    table, name, given = opening.records.table, opening.source.name, reading.columns
-    weight = find_column(table, name, "--weight", given.weight, known.weight)
-    group = find_column(table, name, "--group", given.group, known.group)
-    time = find_column(table, name, "--time", given.time, known.time) if reading.timed else None
-    taken = tuple(filter(None, (weight, group, time)))
-    label = find_label_columns(table, name, given.label, known.label, taken) if given.label else ()
-    count = 2 if reading.task == "pair" or task == "ranking" else 1 if task == "tagging" else None
-    suggested = opening.layout.labels
-    read = find_fields(table, name, given, known, count=count, taken=taken + (label or suggested))
-    text, taken = read.text, taken + read.features
-    if read.features and task == "tagging":
-        raise DataError(f"{name}: a tagger reads tokens alone. Leave out --feature.")
-    if count not in (None, len(text)):
-        raise DataError(f"{name}: {task or 'pair'} reads {counted(count or 1, 'text column')}. Check --text.")
-    label = label or find_label_columns(
-        table, name, (), known.label, taken + text, opening.source.in_class_folder, suggested
-    )
-    if both := set(text) & set(label):
-        raise DataError(f"{name}: {listed(both)} cannot be both text and label. Check --text and --label.")
-    if both := set(read.features) & set(label):
-        raise DataError(f"{name}: {listed(both)} cannot be both a feature and the label. Check --feature.")
-    inferred = called(table, names.GROUP if read.paired else names.GROUP[:1], taken + text + label)
-    group = group or next(iter(inferred), None)
-    if task == "ranking" and not group:
-        raise DataError(f"{name}: ranking needs a column that says which rows compete. Name it with --group.")
-    classes = find_classes(table, label[0], known.classes, labels, task) if len(label) == 1 else ()
-    exact = given.exact_labels or known.exact_labels
-    answers = replace(read, label=label, label_separator=known.label_separator, classes=classes, exact_labels=exact)
-    return replace(answers, group=group, weight=weight, time=time)
+def _inferred(sample: Sample, given: Schema, reading: Reading) -> Schema:
+    if reading.like:
+        given = inherited(sample, given, reading.like, reading.mapping)
+    schema = infer_columns(sample, given, paired=reading.task == "pair")
+    if not given.text and schema.task != "tagging":
+        others = text_fits(sample, (*schema.fields, *schema.label, *schema.optional), surely=True)
+        if others:
+            log.warning(f"{sample.name}: reading the text in {listed(schema.text)}, not {listed(others)}. See --text.")
+    return schema
 
 
-def _holds_tags(table: pa.Table, name: str, columns: Schema) -> bool:
-    """Whether most rows have as many labels as tokens, in columns that suggest tagging."""
-    if len(columns.fields + columns.label) > 2:
-        return False
-    (text,), (label,) = columns.text, columns.label
-    tokenised = is_list(table[text].type) or names.folded(text) in names.TOKENS
-    if not (tokenised or names.folded(label) in (*names.TAGS, *names.LABEL[1:])):
-        return False
-    tags = _read_answers(table, name, columns, "tagging").rows
+def _with_classes(sample: Sample, schema: Schema, labels: Sequence[Label]) -> Schema:
+    if len(schema.label) > 1:
+        return replace(schema, classes=())
+    table = with_paths(sample.table, schema.label)
+    return replace(schema, classes=find_classes(table, schema.label[0], schema.classes, labels, schema.task))
+
+
+def _intake(sample: Sample, schema: Schema, keeps_ids: bool) -> Intake:
+    used = (*schema.fields, *schema.label, *schema.optional)
+    parents = {name.partition(".")[0] for name in used}
+    left_out = tuple(name for name in sample.table.column_names if name not in (*used, *parents))
+    id_column = find_id_column(sample.table, (*schema.fields, *schema.label)) if keeps_ids else None
+    return Intake(left_out, id_column, tuple(advice_on(sample, left_out, schema)))
+
+
+def _examples(
+    rows: Rows, schema: Schema, intake: Intake, name: str, labels: Sequence[Label], mapping: Mapping[str, str]
+) -> Examples:
+    for reason in filter(None, rows.reasons.values):
+        intake.set_aside(rows.lines[rows.reasons.codes == rows.reasons.values.index(reason)], reason, name)
+    usable = np.flatnonzero(np.array([not reason for reason in rows.reasons.values])[rows.reasons.codes])
+    if not len(usable):
+        raise DataError(f"{name}: no row has a text in {listed(schema.text)} and an accepted label. Check --text.")
+    # Columns of scores are named for their labels, so those that --column maps keep the model's names.
+    own_names = {column: own for own, column in mapping.items()}
+    named = replace(schema, label=tuple(own_names.get(column, column) for column in schema.label))
+    answers = _answers(rows, usable, named, intake, name, labels)
+    schema = replace(answers.schema, label=schema.label)
+    is_blank = np.fromiter((row is None for row in answers.rows), np.bool_, len(usable))
+    is_empty = np.fromiter((row == () for row in answers.rows), np.bool_, len(usable))
+    answered = np.flatnonzero(~is_blank & (~is_empty | (schema.task == "multi-label")))
+    if not len(answered) or is_empty[answered].all():
+        raise DataError(f"{name}: no row has a label in {listed(schema.label)}. Check --label.")
+    intake.set_aside(rows.lines[usable[is_blank]], "without a label", name)
+    if schema.task != "multi-label":
+        intake.set_aside(rows.lines[usable[is_empty]], "to which no label applies", name)
+    elif is_empty.any():
+        log.warning(f"{name}: no label applies to {counted(int(is_empty.sum()), 'row')}, kept as examples of none.")
+    if answers.soft is not None:
+        targets: Any = answers.soft.take(answered)
+    else:
+        targets = answers.rows if len(answered) == len(usable) else [answers.rows[row] for row in answered.tolist()]
+    examples = _with_optional_columns(rows, usable[answered], targets, schema, name)
+    unlabelled = rows.inputs.take(usable[is_blank]) if is_blank.any() else None
+    return replace(examples, unlabelled=unlabelled, intake=intake)
+
+
+def _answers(
+    rows: Rows, usable: Indices, schema: Schema, intake: Intake, name: str, labels: Sequence[Label]
+) -> Answers:
+    columns = [_taken(column, usable) for column in rows.labels]
+    ends = np.searchsorted(usable, np.cumsum([0, *(count for _, count in intake.sources)])).tolist()
+    files = [slice(start, stop) for start, stop in pairwise(ends)]
+
+    def read(partial: Schema) -> Answers:
+        return read_labels(columns, partial, name, labels or schema.classes, files)
+
+    answers = with_working_choices(lambda: read(schema), schema, read)
+    if answers.respelt:
+        log.warning(f"{name}: {spellings.told(answers.respelt)}")
+    return answers
+
+
+def _with_optional_columns(rows: Rows, kept: Indices, targets: Any, schema: Schema, name: str) -> Examples:
+    inputs = rows.inputs if len(kept) == len(rows.inputs) else rows.inputs.take(kept)
+    weights = _taken(rows.table["weight"], kept).to_pylist() if schema.weight else None
+    groups = None
+    if schema.group:  # A row without a group is one of its own.
+        named = _taken(rows.table["group"], kept).to_pylist()
+        groups = [str(row) if group in (None, "") else f"={group}" for row, group in enumerate(named)]
     with naming(name):
-        lengths = np.diff(cast(Sentences, sentences_in(table[text])).bounds)
-    matched = [len(row) == length for row, length in zip(tags, lengths, strict=True) if row and length > 1]
-    return bool(2 * sum(matched) > len(matched))
+        examples = as_examples(inputs, targets, schema.task, weights, groups)
+    if schema.time:
+        where = f"{name}: {schema.time!r}"
+        times = read_times(_taken(rows.table["time"], kept), rows.lines[kept], where, schema.time_format)
+        examples = replace(examples, times=times)
+    if "pick" in rows.table.column_names:  # Rows that were picked for being hard would bias any score.
+        is_hard = np.array([pick == "hard" for pick in _taken(rows.table["pick"], kept).to_pylist()])
+        examples = replace(examples, train_only=is_hard if is_hard.any() else None)
+    return replace(examples, source_rows=rows.lines[kept], columns=schema, source=name)
 
 
-def _read_answers(table: pa.Table, name: str, columns: Schema, task: Task | None) -> Answers:
-    try:
-        if len(columns.label) > 1:
-            return read_indicators(table, columns.label, name, task)
-        return read_answers(unwrapped(table[columns.label[0]]), columns.label[0], name, task, columns.label_separator)
-    except (pa.ArrowException, TypeError) as error:
-        raise DataError(
-            f"{name}: {listed(columns.label)} holds no labels that can be read. "
-            "Name the field that does with --label; a.b is the field b inside a."
-        ) from error
+def _taken(column: pa.ChunkedArray, rows: Indices) -> pa.ChunkedArray:
+    return decoded(column) if len(rows) == len(column) else decoded(column).take(numbers(rows))
 
 
-def _single_if_all_are(answers: Answers) -> Answers:
-    """A tool that allows several choices writes a list, even where the annotator could pick only one."""
-    if answers.task != "multi-label" or answers.soft or any(row is not None and len(row) != 1 for row in answers.rows):
-        return answers
-    return Answers([row and row[0] for row in answers.rows], "single-label")
-
-
-def _refuse_identifiers(name: str, columns: Schema, labels: int, rows: int) -> None:
-    if rows >= _FEWEST_ROWS_OF_IDS and labels > 0.8 * rows:
-        raise DataError(
-            f"{name}: {columns.label[0]!r} has {labels:,} different values in {rows:,} rows, so it looks like an id, "
-            "not a label. Choose another with --label, or pass --task regression or --task single-label."
-        )
-
-
-def _summary(examples: Examples, columns: Schema) -> str:
-    targets = examples.targets
-    task = targets.task + (" on pairs" if columns.paired else "")
+def _summary(examples: Examples, is_inferred: bool) -> str:
+    """With the options that would repeat an inferred schema."""
+    schema, targets = cast(Schema, examples.columns), examples.targets
+    task = targets.task + (" on pairs" if schema.paired else "")
     task += f" with {counted(len(targets.labels), 'label')}" if targets.labels else ""
-    roles = {"text": columns.text, "features": columns.features, "label": columns.label}
-    optional = {"group": columns.group, "weight": columns.weight, "time": columns.time}
-    roles |= {role: (name,) for role, name in optional.items() if name}
-    found = ", ".join(f"{role} in {listed(where, 4)}" for role, where in roles.items() if any(where))
-    split = f"; labels split at {columns.label_separator!r}" if columns.label_separator else ""
-    return f"{counted(len(examples), 'row')}, {task}; {found}{split}"
+    if not is_inferred:
+        schema = Schema(tuple(filter(None, schema.text)), schema.label)
+    return f"{counted(len(examples), 'row')}, {task}, read as: {shlex.join(schema.options())}"

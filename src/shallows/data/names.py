@@ -31,8 +31,27 @@ LIKELY_LABEL = (
     *PLURAL_LABEL,
     *SCORE,
 )
+SCORES = ("cats", "scores", "probs", "probabilities")  # Of an object with a number for each label.
 SUBFOLDER = "subfolder"  # Not in any file: it is added where the files lie in several folders.
 GROUP = ("group", "qid", "queryid", "questionid")
+_HEADING = (
+    "subject",
+    "title",
+    "headline",
+    "heading",
+    "summary",
+    "betreff",
+    "titel",
+    "objet",
+    "titre",
+    "asunto",
+    "titulo",
+)
+_BODY = {*TEXT, *LIKELY_TEXT, "details", "narrative", "article", "request", "nachricht", "mensaje"} - {
+    "query",
+    "question",
+}
+_NAME_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")
 _IDENTIFIER = re.compile(
     r"(?i:^(id|idx|index|no|key|uuid|guid|row|#)$|[ _.-]id$|^unnamed: \d+$|^__index_level)|[a-z]I[dD]$"
 )
@@ -48,6 +67,26 @@ def known_places(row: Sequence[str], expected: Iterable[str]) -> list[int]:
 
 def count_known(row: Sequence[str], expected: Iterable[str]) -> int:
     return len(known_places(row, expected))
+
+
+def is_heading(name: str) -> bool:
+    return any(word in _HEADING for word in _words(name)[-1:])
+
+
+def is_heading_and_body(columns: Sequence[str]) -> bool:
+    """Whether two names are those of one document's parts, such as `ticket_title` and `ticket_text`.
+
+    A `resolution_summary` is not the heading of a `description`.
+    """
+    if len(columns) != 2:
+        return False
+    heading, body = sorted(columns, key=is_heading, reverse=True)
+    of_what = [set(_words(name)[:-1]) - _BODY for name in (heading, body)]
+    return is_heading(heading) and not _BODY.isdisjoint(_words(body)[-1:]) and of_what[0] == of_what[1]
+
+
+def _words(name: str) -> list[str]:
+    return [word.casefold() for word in _NAME_WORD.findall(name)]
 
 
 def is_identifier(name: str) -> bool:

@@ -5,38 +5,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from shallows.base.errors import DataError
 from shallows.base.memory import require_memory
 from shallows.base.phrases import counted
 from shallows.base.tasks import Label, Task
-from shallows.data.cells import decoded, is_text
 from shallows.data.examples import Targets
 from shallows.data.limits import MOST_LABELS
-from shallows.data.objects import parsed
 
-# Rounded figures may add up to a little over one, and a list of the likeliest few to well under it.
+# Rounded figures may add up to a little over one.
 _LEAST_TOTAL, _MOST_TOTAL = 0.5, 1.1
 _USUAL_ROWS = 0.95
-
-
-def objects_in(column: pa.ChunkedArray) -> list[Any] | None:
-    """The cells, if any is an object, or one as JSON or Python writes it. Plain labels may stand among them."""
-    column = decoded(column)
-    if pa.types.is_struct(column.type):
-        return column.to_pylist()  # type: ignore[no-any-return]
-    if pa.types.is_map(column.type):
-        return [dict(pairs or ()) for pairs in column.to_pylist()]
-    distinct = column.unique().to_pylist() if is_text(column.type) else []
-    objects = {cell: found for cell in distinct if cell and isinstance(found := parsed(cell.strip()), dict)}
-    if not any(objects.values()):  # PostgreSQL writes an empty list as {}.
-        return None
-    return [objects.get(cell, cell) if cell and cell.strip() else None for cell in column.to_pylist()]
-
-
-def is_empty(row: Any) -> bool:
-    return row is None or (isinstance(row, Mapping) and all(value in (None, "") for value in row.values()))
 
 
 def probability_matrix(rows: Sequence[Any]) -> tuple[tuple[Label, ...], np.ndarray]:
@@ -62,8 +41,8 @@ def probability_matrix(rows: Sequence[Any]) -> tuple[tuple[Label, ...], np.ndarr
     return labels, matrix
 
 
-def soft_targets(labels: tuple[Label, ...], matrix: np.ndarray, task: Task | None) -> Targets:
-    """Labels exclude each other where the rows add up to about one. `task` overrules that, and admits vote counts.
+def soft_targets(labels: tuple[Label, ...], matrix: np.ndarray, task: Task | None, given: Any = True) -> Targets:
+    """Labels exclude each other where the `given` rows look so. `task` overrules that, and admits vote counts.
 
     With exclusive labels, a row of zeros says nothing, and stays so.
     """
@@ -77,16 +56,17 @@ def soft_targets(labels: tuple[Label, ...], matrix: np.ndarray, task: Task | Non
             "Use numbers from 0 to 1; for counts of votes, pass --task single-label."
         )
     totals = matrix.sum(axis=1)
-    if task == "multi-label" or (task is None and not add_up_to_one(totals)):
+    if task == "multi-label" or (task is None and not _are_exclusive(matrix, given)):
         return Targets("multi-label", labels, matrix >= 0.5, soft=np.minimum(matrix, 1))
     shares = matrix / np.where(totals > 0, totals, 1)[:, None]
     return Targets(task or "single-label", labels, matrix.argmax(axis=1), soft=shares)
 
 
-def add_up_to_one(totals: np.ndarray) -> bool:
-    """Whether nearly all of the rows that say anything do."""
-    given = totals[totals > 0]
-    return bool(len(given) and np.mean((given >= _LEAST_TOTAL) & (given <= _MOST_TOTAL)) >= _USUAL_ROWS)
+def _are_exclusive(matrix: np.ndarray, given: Any) -> bool:
+    """Whether nearly every row adds up to about one, or to less where it leaves out the unlikely labels."""
+    totals = matrix.sum(axis=1)
+    fits = (totals > 0) & (totals <= _MOST_TOTAL) & ((totals >= _LEAST_TOTAL) | ~matrix.all(axis=1))
+    return bool(np.any(given) and np.mean(fits, where=given) >= _USUAL_ROWS)
 
 
 def _number(value: Any, label: Label, row: int) -> float:

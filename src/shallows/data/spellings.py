@@ -1,75 +1,79 @@
 """One label, typed in several ways."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
-import numpy as np
-
+from shallows.base.errors import AmbiguityError, Choice
 from shallows.base.phrases import listed
-from shallows.base.progress import log
+from shallows.base.schema import Schema
+from shallows.base.spelling import canonical, spelt_as, tidy
 from shallows.base.tasks import Label
-from shallows.data.labels import Answers
-from shallows.data.names import plain
-from shallows.data.soft_labels import soft_targets
 
+_STRAY_ROWS, _STRAY_SHARE = 2, 0.1
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _SHOWN = 10
 
 
-def respelt_answers(answers: Answers, known: Sequence[Label], source: str) -> Answers:
-    """Where the labels are probabilities, those of one label's spellings add up."""
-    soft = answers.soft
-    if soft is None or soft.soft is None:
-        return answers._replace(rows=_respelt(answers.rows, known, source))
-    changes = _changes(Counter(dict(zip(soft.labels, soft.soft.sum(axis=0).tolist(), strict=True))), known)
-    if not changes:
-        return answers
-    _tell(changes, source)
-    chosen = [changes.get(str(label), label) for label in soft.labels]
-    labels = tuple(sorted(set(chosen)))
-    matrix = np.zeros((len(soft.soft), len(labels)), np.float32)
-    np.add.at(matrix.T, [labels.index(label) for label in chosen], soft.soft.T)
-    return answers._replace(soft=soft_targets(labels, np.minimum(matrix, 1), soft.task))
+def respellings(files: Sequence[Counter[Any]], schema: Schema, known: Sequence[Label], where: str) -> dict[Any, Any]:
+    """What to read in place of some spellings. `files` count those of each file, and `known` are a model's."""
+    if schema.exact_labels:
+        return {}
+    meant, settled = spelt_as(known), set(map(str, known))
+    chosen = {label: meant(label) for counts in files for label in sorted(counts, key=_by_use(counts))}
+    forms = defaultdict(list)
+    for label in chosen:
+        if str(chosen[label]) not in settled:
+            forms[canonical(label)].append(label)
+    alike = {form: spellings for form, spellings in forms.items() if len(spellings) > 1}
+    if not schema.merge_labels:
+        alike = _surely_alike(alike, len(forms), _pooled(files), where)
+    chosen |= {label: spellings[0] for spellings in alike.values() for label in spellings}
+    if all(str(label) == str(new) for label, new in chosen.items()):
+        return {}
+    # All become text, so as to be of one type.
+    return {label: str(new) for label, new in chosen.items() if label != str(new)}
 
 
-def _respelt(rows: list[Any], known: Sequence[Label], source: str) -> list[Any]:
-    """Each row is a label, a list of them or None. Labels that are `known` keep their spelling, and lend it."""
-    several = isinstance(next((row for row in rows if row is not None), None), list)
-    counts = Counter(chain.from_iterable(filter(None, rows)) if several else rows)
-    changes = _changes(counts, known)
-    if not changes:
-        return rows
-    _tell(changes, source)
-    if several:
-        return [row and [changes.get(label, label) for label in row] for row in rows]
-    return [changes.get(row, row) for row in rows]
-
-
-def _changes(counts: Counter[Any], known: Sequence[Label]) -> dict[str, str]:
-    typed, settled = _by_plain_form(counts), _by_plain_form(map(str, known))
-    changes: dict[str, str] = {}
-    for form, spellings in typed.items():
-        rivals = settled.get(form) or settled.get(form.replace(" ", "_"), [])  # A fastText label has no spaces.
-        if len(rivals) > 1:  # The model keeps them apart, so a third spelling could mean either.
-            continue
-        chosen = rivals[0] if rivals else min(spellings, key=lambda label: (-counts[label], len(label), label))
-        changes |= {label: chosen for label in spellings if label != chosen}
-    return changes
-
-
-def _by_plain_form(labels: Any) -> dict[str, list[str]]:
-    spellings = defaultdict(list)
-    for label in labels:
-        if isinstance(label, str):
-            spellings[plain(label)].append(label)
-    return spellings
-
-
-def _tell(changes: dict[str, str], source: str) -> None:
+def told(respelt: dict[Any, Any]) -> str:
     merged = defaultdict(list)
-    for typed, chosen in changes.items():
-        merged[chosen].append(typed)
-    shown = [f"{listed(others, 4)} as {chosen!r:.60}" for chosen, others in list(merged.items())[:_SHOWN]]
-    more = f"; and {len(merged) - _SHOWN:,} more" if len(merged) > _SHOWN else ""
-    log.warning(f"{source}: reading {'; '.join(shown)}{more}. To keep them apart, pass --exact-labels.")
+    for typed, chosen in respelt.items():
+        merged[chosen] += [typed] * (str(typed) != chosen)
+    shown = [f"{listed(others, 4)} as {chosen!r:.60}" for chosen, others in merged.items() if others]
+    more = f"; and {len(shown) - _SHOWN:,} more" if len(shown) > _SHOWN else ""
+    return f"reading {'; '.join(shown[:_SHOWN])}{more}. To keep them apart, pass --exact-labels."
+
+
+def _by_use(counts: Counter[Any]) -> Any:
+    return lambda label: (-counts[label], len(str(label)), str(label))
+
+
+def _pooled(files: Sequence[Counter[Any]]) -> list[Counter[Any]]:
+    """A file that holds a single class shows no habit of spelling, so all such files count as one."""
+    single = [len(set(map(canonical, counts))) == 1 for counts in files]
+    together = sum((counts for counts, own in zip(files, single, strict=True) if own), Counter[Any]())
+    return [together, *(counts for counts, own in zip(files, single, strict=True) if not own)]
+
+
+def _surely_alike(
+    alike: dict[str, list[Any]], labels: int, files: list[Counter[Any]], where: str
+) -> dict[str, list[Any]]:
+    """Those in which no file uses two spellings on purpose. A few numbers, such as 1 and 1.0, stay as typed."""
+    clashes = {form: own for form, own in alike.items() if any(_clash(form, own, counts) for counts in files)}
+    words = [own for form, own in clashes.items() if not _NUMBER.fullmatch(form)]
+    if doubtful := words or (list(clashes.values()) if 2 * len(clashes) > labels else []):
+        counts = ", ".join(f"{label!r:.40} {sum(own[label] for own in files):,.0f} times" for label in doubtful[0])
+        choices = [Choice({"exact_labels": True}, "different labels"), Choice({"merge_labels": True}, "one label")]
+        raise AmbiguityError(f"{where} holds {counts}, which could be one label or several.", choices)
+    return {form: own for form, own in alike.items() if form not in clashes}
+
+
+def _clash(form: str, spellings: list[Any], counts: Counter[Any]) -> bool:
+    """Whether a second spelling is too common to be a slip. 1.10 is never a slip for 1.1."""
+    uses: Counter[str] = Counter()
+    for label in spellings:
+        uses[tidy(label)] += counts[label]
+    most, second, *_ = (*sorted(uses.values(), reverse=True), 0)
+    is_fraction = "." in form and _NUMBER.fullmatch(form)
+    return bool(second > (0 if is_fraction else max(_STRAY_ROWS, _STRAY_SHARE * most)))

@@ -1,14 +1,23 @@
 """A table's text columns to a model's inputs."""
 
+import ast
+import re
+import unicodedata
+from contextlib import suppress
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from shallows.base.arrow import integers_of, strings
 from shallows.data.cells import decoded, is_list, is_text
-from shallows.data.labels import written_lists
 from shallows.text.conversion import as_inputs, as_texts
 from shallows.text.inputs import Inputs, Texts
+
+QUOTED = r"'(?:[^'\\]|\\.)*'" + r'|"(?:[^"\\]|\\.)*"'
+_ITEM = rf"{QUOTED}|[-+]?\d[\d.]*+"
+_WRITTEN_LIST = rf"\[\s*+(?:(?:{_ITEM})\s*+,?\s*+)*+\]"
 
 
 def texts_in(column: pa.ChunkedArray) -> Texts:
@@ -20,9 +29,31 @@ def texts_in(column: pa.ChunkedArray) -> Texts:
 
 
 def sentences_in(column: pa.ChunkedArray) -> Inputs:
-    """Lists of tokens, lists written out in cells, or tokens between spaces."""
-    rows = [row or None for row in decoded(column).to_pylist()]
-    return as_inputs(written_lists(rows) or rows, "tokens")
+    return as_inputs(tokens_in(column), "tokens")
+
+
+def tokens_in(column: pa.ChunkedArray) -> list[list[Any]]:
+    """Lists of tokens, lists written out in every cell, or tokens between spaces."""
+    rows = [row or [] for row in decoded(column).to_pylist()]
+    written = [row if isinstance(row, list) else written_list(str(row)) for row in rows]
+    if None in written:
+        return [row if isinstance(row, list) else str(row).split() for row in rows]
+    return [tokens or [] for tokens in written]
+
+
+def written_list(cell: str) -> list[str] | None:
+    """The items, if it is a list as JSON, Python or NumPy writes one into a CSV cell."""
+    return list(map(unquoted, re.findall(_ITEM, cell))) if re.fullmatch(_WRITTEN_LIST, cell.strip()) else None
+
+
+def unquoted(item: str) -> str:
+    if item[0] not in "'\"" or item[-1] != item[0]:
+        return item
+    with suppress(SyntaxError, ValueError, UnicodeError):
+        if "\\" in item:  # JSON writes a character beyond the first plane as two escapes.
+            text = ast.literal_eval(item.replace("\\/", "/")).encode("utf-16", "surrogatepass").decode("utf-16")
+            return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", item[1:-1])
 
 
 def is_blank(column: pa.ChunkedArray) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """Some records of a file: what the model reads in them, and how they are written back with new columns."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import orjson
@@ -43,11 +43,12 @@ class Reject(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RecordBatch(ABC):
-    """`textless` counts the records that lack the text's field."""
+    """`textless` counts the records that lack the text's field. `also` has the inputs of any further models."""
 
     inputs: Inputs
     rejects: list[Reject]
     textless: int
+    also: tuple[Inputs, ...] = field(default=(), kw_only=True)
 
     @abstractmethod
     def columns(self) -> pa.Table:

@@ -8,11 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from shallows.base.errors import DataError
-from shallows.base.schema import Schema
+from shallows.base.schema import Names, Schema
 from shallows.data.cells import column_of
 from shallows.data.formats.json_files import table_from
 from shallows.data.nesting import MISSING, field_at
-from shallows.data.roles import Names
 from shallows.data.streams import Lines, is_utf8
 from shallows.kernels.json_lines import BLANK
 from shallows.scoring.batches import Changes, RecordBatch, Reject, require_free

@@ -2,41 +2,46 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
+from typing import Any
 
 import pyarrow as pa
 
-from shallows.base.errors import DataError
+from shallows.base.errors import AmbiguityError, DataError, SettingError, naming
 from shallows.base.phrases import listed
 from shallows.base.progress import log
-from shallows.base.schema import Schema
+from shallows.base.schema import Names, Schema, find_column
+from shallows.data.binding import bind_table
 from shallows.data.cells import decoded, table_of
-from shallows.data.fields import find_fields
 from shallows.data.formats.json_files import table_from
 from shallows.data.nesting import with_paths
-from shallows.data.records import Records, Source
-from shallows.data.roles import Names
+from shallows.data.records import Format, Records, Source
+from shallows.data.samples import SAMPLE_BYTES, Sample
 from shallows.data.streams import Lines
 from shallows.data.tables import open_table
 from shallows.data.texts import sentences_in, texts_in
 from shallows.scoring.batches import RecordBatch, Reject, TableBatch, require_free
 from shallows.scoring.json_lines import read_records
 from shallows.scoring.json_objects import parse_object
-from shallows.text.fields import as_cells, assemble
-from shallows.text.inputs import Inputs, Pairs
+from shallows.text.fields import as_cells, assemble, blank
+from shallows.text.inputs import Fields, Inputs, Pairs
+from shallows.text.records import MISSING, field_at
 from shallows.text.spilled import collect_texts
 
 Chunk = Callable[[], RecordBatch]
+Bound = tuple[Schema, ...]  # Each model's schema, with one source's names for its columns.
 _SAMPLED_RECORDS = 500
+_PLACEHOLDERS = {1: ("text",), 2: ("text_a", "text_b")}
 
 
 @dataclass(frozen=True)
 class ChunkReader:
-    """`given` names text columns, and `remembered` are those of a model.
+    """`remembered` is a model's schema, and `also` has those of further models. Each is empty if it names no column.
 
-    `added` has the new columns for a text (1), for a pair (2), or for either. No input may already have one.
-    `others` are the columns that batches will be asked for.
+    `given` and `mapping` are the user's --text and --column. `added` has the new columns for a text (1), for a
+    pair (2), or for either; no input may already have one. `others` are the columns that batches will be asked for.
     """
 
     given: Names
@@ -47,6 +52,14 @@ class ChunkReader:
     skips_bad: bool = False
     others: Names = ()
     bad_record_advice: str = "Correct or remove the line."
+    mapping: Mapping[str, str] = field(default_factory=dict)
+    also: tuple[Schema, ...] = ()
+
+    @property
+    def schemas(self) -> tuple[Schema, ...]:
+        """What the models read. A first one that names no column gets the usual names."""
+        first = self.remembered if self.remembered.text else Schema(_PLACEHOLDERS[min(self.added)])
+        return tuple(replace(schema, label=()) for schema in (first, *self.also))
 
     def chunks(self, source: Source) -> Generator[Chunk, None, None]:
         rejects: list[Reject] = []
@@ -54,12 +67,12 @@ class ChunkReader:
         def reject(line: int, problem: str, raw: str) -> None:
             rejects.append(Reject(source.name, line, f"{problem}.", raw))
 
-        options = replace(source.options, expected=self.given or self.remembered.fields)
+        options = replace(source.options, expected=self._expected)
         with open_table(replace(source, options=options, on_bad=reject if self.skips_bad else None)) as table:
             if table.format == "jsonl" and table.text:
-                yield from self._json_lines(table.text.blocks())
+                yield from self._json_lines(iter(table.text.blocks()), source)
             else:
-                yield from self._tables(table.read(), rejects, source.name)
+                yield from self._tables(table.read(), rejects, source, table.format)
 
     def inputs(self, sources: Sequence[Source]) -> Inputs:
         """Every text or pair at once."""
@@ -69,90 +82,151 @@ class ChunkReader:
             return Pairs(collect_texts(p.first for p in pairs), collect_texts(p.second for p in pairs))
         return collect_texts(inputs.joined() for inputs in found)
 
-    def _json_lines(self, blocks: Iterable[Lines]) -> Iterator[Chunk]:
-        fields = None
-        for block in blocks:
-            fields = fields or self._find_fields(block)
-            for lines in block.in_runs_of(self.most_records):
-                yield partial(self._records, lines, fields or self._placeholders)
+    @property
+    def _expected(self) -> Names:
+        first, *also = self.schemas
+        texts = dict(zip(first.text, self.given, strict=False)) if len(first.text) == len(self.given) else {}
+        names = (*(self.given or first.text), *first.features, *(name for own in also for name in own.fields))
+        return tuple(filter(None, ({**texts, **self.mapping}.get(name, name) for name in names)))
 
-    def _records(self, lines: Lines, fields: Schema) -> RecordBatch:
-        batch = read_records(lines, fields, self.added[_sides(fields)], tokenised=self.tokenised, others=self.others)
+    def _json_lines(self, blocks: Iterator[Lines], source: Source) -> Iterator[Chunk]:
+        bound = None
+        for block in blocks:
+            held = [block]
+            bound = bound or self._bind_lines(held, blocks, source)
+            for lines in chain.from_iterable(own.in_runs_of(self.most_records) for own in held):
+                yield partial(self._records, lines, bound or self.schemas)
+
+    def _bind_lines(self, held: list[Lines], later: Iterator[Lines], source: Source) -> Bound | None:
+        """Any record may lack a field, so blocks are `held` until each has been seen. None if there is no record."""
+        expected, seen, records, count = set(self._expected), set[str](), [], 0
+        while True:
+            before = len(records)
+            for record in _records_in(held[-1]):
+                keys = {*record, *(path for path in expected if field_at(record, path) is not MISSING)}
+                if count < _SAMPLED_RECORDS or keys - seen:
+                    records.append(record)
+                seen, count = seen | keys, count + 1
+                if expected <= seen and not (self.remembered.text and self.remembered.nameless):
+                    names_alone = table_of(dict.fromkeys(chain(record, seen), pa.nulls(1)))
+                    return self._bind(Sample(source, "jsonl", names_alone))
+                if count == _SAMPLED_RECORDS and not self.remembered.text:
+                    break
+            if not seen:
+                return None
+            if len(records) > before:
+                sample = Sample(source, "jsonl", table_from(records, source.name))
+                with suppress(DataError):
+                    return self._bind(sample)
+            if len(held) == 1 and source.place is None and count == len(held[0]) < _SAMPLED_RECORDS:
+                log.info(f"{source.name}: looking for a record with {listed(sorted(expected - seen))}. See --column.")
+            if sum(len(block.data) for block in held) > SAMPLE_BYTES or (block := next(later, None)) is None:
+                return self._bind(sample, lone=count == 1)
+            held.append(block)
+
+    def _records(self, lines: Lines, bound: Bound) -> RecordBatch:
+        read = _union(bound)
+        batch = read_records(lines, read, self._added(bound), tokenised=self.tokenised, others=self.others)
         if batch.rejects and not self.skips_bad:
             raise batch.rejects[0].as_error(self.bad_record_advice)
-        return batch
+        return _shared_out(batch, read, bound)
 
-    def _find_fields(self, lines: Lines) -> Schema | None:
-        """None if there is no record to tell by."""
-        known, records = self.remembered, []
-        expected = replace(known, text=self.given or known.text or ("text",))
-        fits = len(expected.text) == len(known.text) if self._reads_document else len(expected.text) in self.added
-        for index in range(len(lines)):
-            with suppress(DataError):
-                records.append(parse_object(lines[index]))
-                if fits and set(expected.fields) <= set(records[-1]):
-                    return expected
-            if len(records) == _SAMPLED_RECORDS:
-                break
-        return self._find_columns(table_from(records, lines.source), lines.source) if any(records) else None
-
-    def _tables(self, batches: Iterable[Records], rejects: list[Reject], source: str) -> Iterator[Chunk]:
+    def _tables(
+        self, batches: Iterable[Records], rejects: list[Reject], source: Source, format: Format | None
+    ) -> Iterator[Chunk]:
         """`rejects` fills as the batches are read."""
-        columns = None
-        table = table_of({})
+        bound, table = None, table_of({})
         for table, _ in batches:
-            columns = columns or (self._find_columns(table, source) if len(table) else None)
+            bound = bound or (self._bind(Sample(source, format, table)) if len(table) else None)
             for start in range(0, max(len(table), 1), self.most_records):
-                yield partial(self._rows, table.slice(start, self.most_records), columns, rejects.copy(), source)
+                rows = table.slice(start, self.most_records)
+                yield partial(self._rows, rows, bound or self.schemas, rejects.copy(), source.name)
                 rejects.clear()
         if rejects:
-            yield partial(self._rows, table.slice(0, 0), columns, rejects, source)
+            yield partial(self._rows, table.slice(0, 0), bound or self.schemas, rejects, source.name)
 
-    def _rows(self, table: pa.Table, columns: Schema | None, rejects: list[Reject], source: str) -> RecordBatch:
-        columns = columns or self._placeholders
-        added = self.added[_sides(columns)]
-        flat = with_paths(table, (*columns.fields, *added))
+    def _rows(self, table: pa.Table, bound: Bound, rejects: list[Reject], source: str) -> RecordBatch:
+        read, added = _union(bound), self._added(bound)
+        flat = with_paths(table, (*read.fields, *added))
         require_free(added, flat.column_names, source)
         # A batch of JSON records may lack a column that the others have.
         absent = pa.chunked_array([pa.nulls(len(table), pa.large_string())])
-        found = {name: flat[name] if name in flat.column_names else absent for name in columns.fields}
-        try:
+        found = {name: flat[name] if name in flat.column_names else absent for name in read.fields}
+        with naming(f"{source}, column {listed(read.text)}"):
             if self.tokenised:
-                return TableBatch(sentences_in(found[columns.text[0]]), rejects, 0, table)
-            cells = [texts_in(found[name]) for name in columns.text]
-            cells += [as_cells(decoded(found[name])) for name in columns.features]
-            return TableBatch(assemble(columns, cells), rejects, 0, table)
-        except DataError as error:
-            raise DataError(f"{source}, column {listed(columns.text)}: {error}") from error
+                inputs = sentences_in(found[read.text[0]])
+            else:
+                cells = [texts_in(found[name]) for name in read.text]
+                inputs = assemble(read, cells + [as_cells(decoded(found[name])) for name in read.features])
+        return _shared_out(TableBatch(inputs, rejects, 0, table), read, bound)
 
-    @property
-    def _placeholders(self) -> Schema:
-        """The text columns of a chunk that has no record."""
-        return Schema(("text",) * min(self.added))
+    def _added(self, bound: Bound) -> Names:
+        return self.added[2 if bound[0].paired else 1]
 
-    @property
-    def _reads_document(self) -> bool:
-        return len(self.remembered.text) > 1 and not self.remembered.paired
+    def _bind(self, sample: Sample, lone: bool = False) -> Bound:
+        """A further model that names no column reads the first one's texts."""
+        known, *also = self.schemas
+        mapping = dict(self.mapping)
+        for schema in self.schemas if lone else ():  # A lone record needs only one of a document's texts.
+            absent = [name for name in schema.fields if not find_column(name, sample.available([name]))]
+            mapping = dict.fromkeys(absent if set(schema.text) - set(absent) else (), "") | mapping
+        first = self._bind_first(sample, known, mapping)
+        if first.text != known.text and not self.given and sample.table.column_names != ["text"]:
+            log.info(f"{sample.name}: text in {listed(filter(None, first.text))}.")
+        mapping = (dict(zip(known.text, first.text, strict=False)) if self.given else {}) | mapping
+        whole = Schema(first.text, one_document=True)
+        bound = (first, *(bind_table(sample, own, Schema(), mapping) if own.text else whole for own in also))
+        if self.tokenised and len({own.text for own in bound}) > 1:
+            raise SettingError("The taggers of --also read different columns. Run each on its own.")
+        return bound
 
-    def _find_columns(self, table: pa.Table, source: str) -> Schema:
-        known = self.remembered
-        table = with_paths(table, (*self.given, *known.fields))
-        count = min(self.added) if len(self.added) == 1 and not self._reads_document else None
-        if not self._reads_document and (self.given or not (count or set(known.text) <= set(table.column_names))):
-            known = Schema(features=known.features)
-        if count == 2 and table.num_columns == 1 and not self.given:
-            raise DataError(
-                f"{source}: the model reads two texts in each record ({listed(known.text) or 'a pair'}), but there is "
-                "one. Give both, as the columns of a CSV file or the keys of JSON Lines."
-            )
-        columns = find_fields(table, source, Schema(self.given), known, count=count)
-        if count not in (None, len(columns.text)):
-            wanted = "two text columns" if count == 2 else "one text column"
-            raise DataError(f"{source}: the model reads {wanted}, not {listed(columns.text)}. Name each with --text.")
-        if not self.given and columns.text != (self.remembered.text or ("text",)) and table.column_names != ["text"]:
-            log.info(f"{source}: text in {listed(name for name in columns.text if name in table.column_names)}.")
-        return columns
+    def _bind_first(self, sample: Sample, known: Schema, mapping: Mapping[str, str]) -> Schema:
+        """Where texts and pairs are both welcome, a table may hold the kind that the model did not learn from."""
+        bind = partial(bind_table, sample, known, Schema(self.given), mapping, unnamed=not self.remembered.text)
+        if len(self.added) == 1 or mapping or (len(known.text) > 1 and not known.paired):
+            return bind()
+        with suppress(DataError):
+            if self.remembered.text or find_column("text", sample.table.column_names):
+                return bind()
+        own = Schema(sample.columns_named("--text", self.given)) if self.given else _inferred(sample)
+        return bind() if self.remembered.text and own.paired == known.paired else own
 
 
-def _sides(columns: Schema) -> int:
-    return 2 if columns.paired else 1
+def _inferred(sample: Sample) -> Schema:
+    from shallows.data.exports import export_of
+    from shallows.data.roles import find_text
+
+    try:
+        text, one_document = find_text(sample, export_of(sample), ())
+    except AmbiguityError as error:  # Only training has --one-document.
+        choices = [choice for choice in error.choices if "one_document" not in choice.keywords]
+        raise AmbiguityError(error.problem, choices) from None
+    return Schema(text, one_document=one_document)
+
+
+def _records_in(lines: Lines) -> Iterator[dict[str, Any]]:
+    for index in range(len(lines)):
+        with suppress(DataError):
+            yield parse_object(lines[index])
+
+
+def _union(bound: Bound) -> Schema:
+    """Each column that any model reads, once."""
+    if len(bound) == 1 and all(bound[0].fields):
+        return bound[0]
+    text = dict.fromkeys(name for schema in bound for name in schema.text if name)
+    features = dict.fromkeys(name for schema in bound for name in schema.features if name and name not in text)
+    return Schema(tuple(text), features=tuple(features), one_document=True)
+
+
+def _shared_out(batch: RecordBatch, read: Schema, bound: Bound) -> RecordBatch:
+    """The batch, with each model's own inputs. Models that read the same share them, and so their tokens."""
+    if read is bound[0]:
+        return batch
+    inputs = batch.inputs
+    columns: Any = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs,)
+    cells = dict(zip(read.fields, columns, strict=True))
+    first, *also = (
+        assemble(own, [cells[name] if name else blank(len(inputs)) for name in own.fields]) for own in bound
+    )
+    return replace(batch, inputs=first, also=tuple(also))

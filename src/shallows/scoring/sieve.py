@@ -10,7 +10,7 @@ import pyarrow as pa
 from shallows.base.arrow import Flags, floats_of, numbers
 from shallows.base.errors import DataError
 from shallows.base.ragged import Indices
-from shallows.data.roles import Names
+from shallows.base.schema import Names
 from shallows.scoring.batches import Added, Changes, RecordBatch
 from shallows.scoring.conditions import Condition, plain
 from shallows.scoring.tally import Histogram, Tally
@@ -23,11 +23,13 @@ class Annotator(NamedTuple):
     """Gives new columns: a model's answers, or vectors. Conditions may read those that are in `names`.
 
     The columns named in `watched` are flags, which are counted and not written. It has the share expected of each.
+    It `reads` the inputs of the first model (0), or of a further one.
     """
 
     annotate: Callable[[Inputs], Added]
     names: Names = ()
     watched: Mapping[str, float | None] = {}
+    reads: int = 0
 
 
 class Top(NamedTuple):
@@ -131,7 +133,8 @@ class Sifting:
         return len(self.rows) == len(self.batch.inputs)
 
     def _annotate(self, annotator: Annotator) -> None:
-        added = annotator.annotate(self.batch.inputs if self._is_whole else self.batch.inputs.take(self.rows))
+        inputs = (self.batch.inputs, *self.batch.also)[annotator.reads]
+        added = annotator.annotate(inputs if self._is_whole else inputs.take(self.rows))
         for name in annotator.watched:
             self.tally.checked[name] += len(self.rows)
             self.tally.flagged[name] += added.pop(name).true_count

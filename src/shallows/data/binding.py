@@ -1,0 +1,199 @@
+"""A model's schema, applied to a table. Where a column is missing, the error shows the options that map another."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice, product
+
+from shallows.base.errors import AmbiguityError, Choice, DataError, SettingError
+from shallows.base.phrases import counted, listed
+from shallows.base.progress import log
+from shallows.base.schema import MissingColumnsError, Names, Schema, find_column
+from shallows.data.samples import Sample
+
+_MOST_CHOICES = 8
+_LABEL_OPTIONS = ("label_cells", "label_separator", "exact_labels", "merge_labels")
+
+
+def bind_table(
+    sample: Sample, known: Schema, given: Schema, mapping: Mapping[str, str], *, unnamed: bool = False
+) -> Schema:
+    """`known`, with the table's own name for each field and label column, and "" for one that is left empty.
+
+    `given` has the user's --text and --label, and `mapping` their --column. An `unnamed` model has never seen
+    a column's name, so its `known` are only placeholders.
+    """
+    mapping = _mapped_by_place(sample, known, given, mapping) | _applicable(sample, mapping)
+    if known.label and (label := _given_columns(sample, "--label", given.label, known.label, mapping)):
+        known = replace(known, label=label)
+    try:
+        own = _by_name(sample, known, mapping)
+        if not (known.nameless and _are_labels(sample, set(own.text) - set(mapping.values()))):
+            return own
+    except MissingColumnsError:
+        pass
+    inferred = _mapped_by_role(sample, known, mapping, unnamed or known.nameless)
+    try:
+        return _by_name(sample, known, inferred | mapping)
+    except MissingColumnsError as error:
+        raise _ask_for(error.missing, sample, known, inferred, mapping) from None
+
+
+def bind_labelled(sample: Sample, known: Schema, given: Schema, mapping: Mapping[str, str]) -> Schema:
+    """`bind_table`, with the optional columns that the table has, and with any option that reads labels otherwise."""
+    from shallows.data.exports import export_of
+
+    named = replace(known, text=known.text or ("text",), label=known.label or ("label",))
+    own = bind_table(sample, named, given, mapping, unnamed=not (known.text and known.label))
+    export = export_of(sample, bool(given.label))
+    if export and export.labels and not {*given.label, *mapping} and not set(own.label) <= set(export.labels):
+        choices = [Choice({"column": {own.label[0]: name}}, _told(sample, "label", name)) for name in export.labels]
+        choices.append(Choice({"label": list(own.label)}, _told(sample, "label", own.label[0])))
+        raise AmbiguityError(f"{sample.name}: its annotations are not in the model's {listed(own.label)}.", choices)
+    changes = {name: getattr(given, name) for name in _LABEL_OPTIONS if getattr(given, name) not in (None, False)}
+    for role in ("group", "weight", "time", "verdict"):
+        name, asked = getattr(known, role), getattr(given, role)
+        if asked is not None and not (name and find_column(asked, [name])):
+            changes[role] = asked and sample.columns_named(f"--{role}", [asked])[0]
+        elif name:
+            available = sample.available([name, mapping.get(name)])
+            changes[role] = find_column(mapping.get(name, name), available) or find_column(name, available)
+    if export and changes.get("verdict") is None:
+        changes["verdict"] = export.verdict
+    own = replace(own, **changes)
+    if own.task == "ranking" and not own.group:
+        problem = f"{sample.name}: ranking needs a column that says which rows compete."
+        names = [name for name in sample.table.column_names if name not in (*own.text[1:], *own.label)]
+        keywords = ({"column": {**mapping, known.group: name}} if known.group else {"group": name} for name in names)
+        raise AmbiguityError(problem, list(map(Choice, keywords))[:_MOST_CHOICES])
+    return own
+
+
+def require_known(mapping: Mapping[str, str], schemas: Iterable[Schema]) -> None:
+    """A misspelt name in --column must not pass unnoticed."""
+    known = [name for schema in schemas for name in (*schema.fields, *schema.label, *schema.optional)]
+    if unknown := [name for name in mapping if name not in known]:
+        raise SettingError(f"--column {unknown[0]}=: no model reads a column of that name. They read {listed(known)}.")
+
+
+def _by_name(sample: Sample, known: Schema, mapping: Mapping[str, str]) -> Schema:
+    """The label columns must be there too, so they are bound as if they were fields."""
+    wanted = replace(known, features=known.features + known.label)
+    available = sample.available([mapping.get(name, name) for name in wanted.fields])
+    binding = wanted.bind(available, mapping)
+    text, features, label = (tuple(binding[name] or "" for name in own) for own in _roles(known))
+    if not any(text) or not all(label):
+        raise SettingError("--column leaves no text, or no label, to read. Give it a column.")
+    return replace(known, text=text, features=features, label=label)
+
+
+def _roles(schema: Schema) -> tuple[Names, Names, Names]:
+    return schema.text, schema.features, schema.label
+
+
+def _applicable(sample: Sample, mapping: Mapping[str, str]) -> dict[str, str]:
+    """Of several files, some may have the model's own names."""
+    available = sample.available([*mapping, *mapping.values()])
+    applicable = {}
+    for name, column in mapping.items():
+        if column and not find_column(column, available) and find_column(name, available):
+            log.warning(f"{sample.name}: there is no column {column!r} for --column, so its own {name!r} is read.")
+        else:
+            applicable[name] = column and sample.columns_named("--column", [column])[0]
+    return applicable
+
+
+def _given_columns(sample: Sample, option: str, given: Names, known: Names, mapping: Mapping[str, str]) -> Names:
+    """None where the option only repeats what training was told, since a test file may have other names."""
+    repeats = len(given) == len(known) and all(find_column(name, [own]) for name, own in zip(given, known, strict=True))
+    return () if repeats or (known and set(known) <= set(mapping)) else sample.columns_named(option, given)
+
+
+def _mapped_by_place(sample: Sample, known: Schema, given: Schema, mapping: Mapping[str, str]) -> dict[str, str]:
+    text = _given_columns(sample, "--text", given.text, known.text, mapping)
+    if text and (len(text) > len(known.text) or (known.paired and len(text) == 1)):
+        wanted = counted(len(known.text), "text column")
+        raise DataError(f"{sample.name}: the model reads {wanted}, not {listed(text)}. Name each with --text.")
+    return _as_texts(known, text) if text else {}
+
+
+def _as_texts(known: Schema, columns: Names) -> dict[str, str]:
+    """A pair goes by place. A document's fields go by name, and other columns stand for the last ones: the body."""
+    same = () if known.paired else [name for name in columns if name in known.text]
+    names, others = [name for name in known.text if name not in same], [name for name in columns if name not in same]
+    padded = [""] * (len(names) - len(others)) + others
+    return {name: name for name in same} | dict(zip(names, padded, strict=True))
+
+
+def _are_labels(sample: Sample, columns: Iterable[str]) -> bool:
+    """Files without a header need not agree on the order of their columns."""
+    contents = (sample.contents[name] for name in columns if name)
+    return any(content.variety <= 0.5 and content.words < 2.5 for content in contents)
+
+
+def _mapped_by_role(sample: Sample, known: Schema, mapping: Mapping[str, str], unnamed: bool) -> dict[str, str]:
+    """Where the model or the table has no names of its own, each role is found as it would be in training."""
+    from shallows.data.exports import export_of
+    from shallows.data.roles import find_label, find_text, text_fits
+
+    export, found = export_of(sample), {}
+    if not (unnamed or sample.nameless or export):
+        return {}
+    taken = tuple(name for name in (*known.features, *mapping.values()) if name)
+    with suppress(DataError):  # The caller asks for whatever stays unmapped.
+        if mapping.keys().isdisjoint(known.text):
+            text = text_fits(sample, taken) if len(known.text) > 1 and not known.paired else ()
+            if not 1 < len(text) == len(known.text):
+                text, _ = find_text(sample, export, taken, 2 if known.paired else 1)
+            found = _as_texts(known, text)
+        if sample.nameless and sample.table.num_columns == 1:  # A line of text is a lone record.
+            found |= dict.fromkeys(known.features, "")
+        taken += tuple(filter(None, found.values()))
+        by_name = not known.nameless and set(known.label) <= set(sample.available(known.label))
+        if len(known.label) == 1 and not by_name and known.label[0] not in mapping:
+            (found[known.label[0]], *others) = find_label(sample, export, taken)
+            if others:
+                del found[known.label[0]]
+    return found
+
+
+def _ask_for(
+    missing: Names, sample: Sample, known: Schema, inferred: Mapping[str, str], mapping: Mapping[str, str]
+) -> DataError:
+    present = {name: own for name, own in (dict(inferred) | dict(mapping)).items() if name not in missing}
+    problem = f"{sample.name}: there is no column {listed(missing)}, which the model reads."
+    choices = [
+        Choice({"column": dict(mapping) | columns}, "; ".join(_told(sample, *pair) for pair in columns.items()))
+        for columns in islice(_ways_to_map(missing, sample, known, present), _MOST_CHOICES)
+    ]
+    if choices:
+        return AmbiguityError(problem, choices)
+    pair = f" It reads two texts in each record ({listed(known.text)})." if known.paired else ""
+    columns = listed(sample.table.column_names)
+    return DataError(f"{problem}{pair} Add it, or choose one of {columns} with --column {missing[0]}=COLUMN.")
+
+
+def _ways_to_map(missing: Names, sample: Sample, known: Schema, present: Mapping[str, str]) -> Iterator[dict[str, str]]:
+    from shallows.data.roles import free_columns, label_fits, text_fits
+
+    found = (present.get(name, name) for name in (*known.fields, *known.label) if name not in missing)
+    taken = tuple(find_column(name, list(sample.contents)) or name for name in found if name)
+    has_text = any(name not in missing for name in known.text)
+    texts = text_fits(sample, taken, surely=has_text and not known.paired)
+    others = [name for name in free_columns(sample, taken + texts) if sample.contents[name].cells]
+    labels = label_fits(sample, taken + texts)
+    features = (*labels, *(name for name in others if name not in labels))[:2]
+
+    def fits(name: str) -> Sequence[str]:
+        if name in known.text:
+            return texts if known.paired or len(known.text) == 1 else (*texts, "")
+        return labels if name in known.label else (*features, "")
+
+    for columns in islice(product(*map(fits, missing)), 10_000):
+        ways, filled = dict(zip(missing, columns, strict=True)), list(filter(None, columns))
+        if len(set(filled)) == len(filled) and (has_text or any(ways[name] for name in known.text)):
+            yield ways
+
+
+def _told(sample: Sample, name: str, column: str) -> str:
+    return f"{name} from {column}: {sample.contents[column].shown()}" if column else f"{name} left empty"
