@@ -8,6 +8,7 @@ from shallows.base.files import StrPath
 from shallows.models.model import Model
 from shallows.report import sheet, terminal
 from shallows.report.board_view import board_blocks
+from shallows.report.depth import is_deep
 from shallows.report.document import board_html, report_html
 from shallows.report.findings import Findings
 from shallows.report.folder import RESULTS, require_own, write_results
@@ -114,6 +115,7 @@ def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
         "recommended": comparison.recommended.name,
         "fastest": comparison.fastest_tied.name,
         "models": [_row(entry, findings) for entry in comparison.entries],
+        "cascade": comparison.deferral and comparison.deferral._asdict(),
         "task": comparison.train.targets.task,
         "rows": {"train": len(comparison.train), "dev": len(comparison.held), "test": len(comparison.test)},
         "data": data_used(findings),
@@ -153,5 +155,6 @@ def _row(entry: Entry, findings: Findings) -> dict[str, Any]:
         "train_seconds": entry.train_seconds,
         "texts_per_second": entry.texts_per_second,
         "bytes": entry.bytes,
+        "needs_pytorch": is_deep(entry) if entry.model else None,
         "parameters": entry.model.scorer.parameters if entry.model else None,
     }

@@ -11,8 +11,9 @@ from shallows.models.metrics.answers import count_answers
 from shallows.models.metrics.labels import correct
 from shallows.models.metrics.summary import reliability
 from shallows.report import wording
+from shallows.report.depth import deep_and_shallow
 from shallows.report.plots import INK, MUTED, PALETTE, log_axis, plot
-from shallows.selection.lineup import BASELINE
+from shallows.selection.lineup import BASELINE, CASCADE
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.thresholds import Sweep
 
@@ -52,6 +53,29 @@ def score_against(comparison: Comparison, cost: Callable[[Entry], float | None],
         _name_points(axes, [entry.name for entry in shown], points)
 
     return plot(f"Test score against {title}", draw)
+
+
+def score_against_deferral(comparison: Comparison) -> Markup | None:
+    """The cascade's test score and time as its share moves, if the board has one."""
+    if (deferral := comparison.deferral) is None or (pair := deep_and_shallow(comparison)) is None:
+        return None
+    metric, (deep, table) = comparison.metric.name, pair
+    scale = 100 if wording.is_share(metric) else 1
+    least, added = (1000 / (entry.texts_per_second or 1) for entry in (table, deep))
+    times, scores = least + added * np.array(deferral.shares), scale * np.array(deferral.scores)
+    chosen = deferral.shares.index(deferral.share)
+
+    def draw(axes: "Axes") -> None:
+        axes.plot(times, scores, color=_BLUE, linewidth=1.5)
+        axes.plot(times[chosen], scores[chosen], "o", color=_BLUE, markersize=7, label=CASCADE)
+        axes.plot(least, scale * table.test, "s", color=MUTED, markersize=6, label=table.name)
+        axes.plot(added, scale * deep.test, "D", color=_ORANGE, markersize=6, label=deep.name)
+        axes.set(xlabel="time per text (ms)", ylabel=f"test {wording.metric_name(metric)}{' (%)' * (scale > 1)}")
+        axes.legend()
+        to_share, to_time = lambda time: 100 * (time - least) / added, lambda share: least + added * share / 100
+        axes.secondary_xaxis("top", functions=(to_share, to_time)).set_xlabel(f"texts passed to {deep.name} (%)")
+
+    return plot("Test score against time, as the cascade passes on more texts", draw)
 
 
 def _name_points(axes: "Axes", names: list[str], points: list[tuple[float, float]]) -> None:

@@ -42,6 +42,7 @@ def report_html(findings: Findings, saved: Entry) -> str:
         summary=summary,
         speed_plot=charts.score_against(comparison, lambda entry: entry.texts_per_second, "texts per second"),
         size_plot=charts.score_against(comparison, lambda entry: entry.bytes, "file size", "B"),
+        cascade_plot=charts.score_against_deferral(comparison),
         labels=weakest_first(summary),
         answer_plots=_answer_plots(findings, saved),
         curves=charts.precision_against_recall(comparison.test, saved.outcome) if is_multi_label else [],

@@ -10,6 +10,7 @@ from shallows.data.positive import positive_place
 from shallows.models.metrics.curves import CURVES
 from shallows.models.metrics.ranking import RANKED
 from shallows.report import tables, wording
+from shallows.report.depth import depth_caption, is_frozen
 from shallows.report.findings import Findings
 from shallows.report.plots import compact
 from shallows.selection.results import Entry
@@ -64,7 +65,7 @@ def board_sheet(findings: Findings) -> Sheet:
             caption += (
                 f" The row of {entry.name} is for the {counted(len(entry.rows), 'test row')} that it has not seen."
             )
-    return Sheet([_row(entry, findings) for entry in comparison.entries], caption)
+    return Sheet([_row(entry, findings) for entry in comparison.entries], caption + depth_caption(comparison))
 
 
 def _row(entry: Entry, findings: Findings) -> Row:
@@ -95,7 +96,8 @@ def _row(entry: Entry, findings: Findings) -> Row:
         "size": figure(entry.bytes, wording.size),
         "parameters": compact(entry.model.scorer.parameters) if entry.model else "",
     }
-    return Row(entry.name, "best" if best else "tied" if entry.tied else "" if entry.model else "outside", cells)
+    name = f"{entry.name}, frozen" if is_frozen(entry) else entry.name
+    return Row(name, "best" if best else "tied" if entry.tied else "" if entry.model else "outside", cells)
 
 
 def markdown(sheet: Sheet) -> str:

@@ -6,6 +6,7 @@ from shallows.base.phrases import counted
 from shallows.models.metrics.metric import Metric
 from shallows.report import wording
 from shallows.report.abstention import answers_in_words
+from shallows.report.depth import NEEDS_PYTORCH, depth_in_words, is_deep, price
 from shallows.report.findings import Findings
 from shallows.selection.abstention import against_goals
 from shallows.selection.goals import Goals
@@ -28,7 +29,8 @@ def verdict(findings: Findings, saved: Entry) -> list[str]:
         f"{best.name} is the best on validation, with a test {name} of {score}{_on_new_rows(findings)}.",
         f"The 95% interval, from {counted(units, f'test {unit}')}, is "
         f"{wording.span(metric, best.interval)}{_caveat(best, units, unit)}. {_baseline(comparison)}".rstrip(),
-        _why_saved(saved, comparison),
+        *depth_in_words(comparison),
+        _why_saved(saved, comparison) + f" {NEEDS_PYTORCH}" * is_deep(saved),
         *_cheaper(comparison, saved),
         *_upset(comparison),
         *(_outside(entry, comparison) for entry in comparison.entries if entry.model is None),
@@ -123,9 +125,10 @@ def _upset(comparison: Comparison) -> Iterator[str]:
 def _outside(entry: Entry, comparison: Comparison) -> str:
     bounds = wording.span(comparison.metric.name, entry.difference_interval, "+")
     rows = "test rows" if entry.rows is None else f"{counted(len(entry.rows), 'test row')} that neither has seen"
+    cost = f", for {price(entry, comparison.best)}" if entry.texts_per_second and entry.bytes else ""
     return (
         f"Against {comparison.best.name} on the {rows}, {entry.name} is {_standing(entry, comparison.metric)} "
-        f"(95% interval {bounds})."
+        f"(95% interval {bounds}){cost}."
     )
 
 

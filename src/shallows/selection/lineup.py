@@ -16,6 +16,7 @@ from shallows.training import require_support
 
 ENSEMBLE = "ensemble"
 BLEND = "blend"
+CASCADE = "cascade"
 BASELINE = "majority"
 FUSED = "fused"
 

@@ -29,7 +29,7 @@ from shallows.selection.results import Entry
 from shallows.selection.rival import rival_entry
 
 # These have a meaning of their own on the board or in predictions.csv.
-_RESERVED = ("recommended", "best", "fastest", "source_row", "group", "text", "text_a", "text_b", "label")
+_RESERVED = ("cascade", "recommended", "best", "fastest", "source_row", "group", "text", "text_a", "text_b", "label")
 _ANSWER_COLUMNS = ("prediction", "predictions", "predicted", "predicted_label", "pred")
 _OTHER_COLUMNS = ("source_row", "row", "id", "index", "probability", "confidence")
 

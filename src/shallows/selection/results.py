@@ -9,6 +9,7 @@ from shallows.base.ragged import Indices, take_lists
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
+from shallows.selection.deferral import Deferral
 from shallows.selection.significance import (
     Interval,
     includes_zero,
@@ -59,6 +60,7 @@ class Comparison:
     """`entries` are in order of validation score, so the first is the best; outside models come last.
 
     `held` and `test` are aligned to the training labels. `skipped` says why a preset has no row.
+    `deferral` is for the row that passes texts to a deep model.
     """
 
     entries: tuple[Entry, ...]
@@ -72,6 +74,7 @@ class Comparison:
     notes: tuple[str, ...] = ()
     interrupted: bool = False
     recommendation: str | None = None
+    deferral: Deferral | None = None
 
     @property
     def best(self) -> Entry:

@@ -12,11 +12,13 @@ from shallows.models.metrics.metric import Metric
 from shallows.models.recipes.bags import Fused
 from shallows.models.recipes.base import Recipe
 from shallows.models.recipes.ensemble import Ensemble
+from shallows.models.recipes.neural import DEEP_RECIPES
 from shallows.models.recipes.sides import FeatureValues, FieldWords
 from shallows.models.scorer import Scorer, Scores
 from shallows.models.scorers.bag import Bag
 from shallows.models.scorers.blend import Cascade, blend, blend_scores, margins
 from shallows.models.scorers.fields import WithSides
+from shallows.selection.deferral import share_to_defer
 from shallows.selection.sides import suits
 from shallows.selection.significance import interval, resampled_scores
 from shallows.selection.splits import assign_parts
@@ -78,12 +80,24 @@ class Stacker:
         whole = self._sum(members, recipe, blend)
         if table is None or len(members) == 1 or not self.held.targets.exclusive:
             return whole
+        if isinstance(members[1].recipe, DEEP_RECIPES):
+            return self._cascade(members, whole, share_to_defer(table.scores.values, whole.scores.values))
         rival = self.calibrated(best)
         for share in _DEFERRED_SHARES:
             cascade = self._cascade(members, whole, share)
             if not self._trails(cascade, rival):  # Otherwise that slower model would be saved instead.
                 break
         return cascade
+
+    def table_and_deep(self, offered: Sequence[Stack]) -> list[Stack]:
+        """The fused table and the best deep model, if that one clearly wins and a cascade of them can be made."""
+        tables = [member for member in offered if isinstance(member.recipe, Fused)]
+        deep = [member for member in offered if isinstance(member.recipe, DEEP_RECIPES)]
+        if not (tables and deep and self.held.inputs.form == "text" and self.held.targets.exclusive):
+            return []
+        best = max(deep, key=lambda member: self._merit(self.calibrated(member)))
+        members = self._grown(tables[:1], [best], _LEAST_GAIN_FOR_ITS_TIME)
+        return members if len(members) == 2 and self._trails(*map(self.calibrated, members)) else []
 
     def with_sides(self, own: Stack, sides: Sequence[Stack]) -> Stack:
         """The features always count. A field's own words, and the comparison of a pair, must earn their time."""
@@ -158,6 +172,9 @@ class Stacker:
         scores = Scores(values, np.where(deferred, whole.scores.known, alone.known))
         combine = partial(_cascade_of, self._final_mixture(members), calibration.weights[0], least_margin)
         return replace(whole, scores=scores, combine=combine)
+
+    def _merit(self, stack: Stack) -> float:
+        return self.metric.merit(self.metric(self.held, plain_decision(self.train).outcome(stack.scores)))
 
     def _trails(self, own: Stack, rival: Stack) -> bool:
         outcomes = [plain_decision(self.train).outcome(stack.scores) for stack in (own, rival)]

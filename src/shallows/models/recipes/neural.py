@@ -156,6 +156,9 @@ class FineTuned(EncoderRecipe):
         return {"batch_size": batch_size, "epochs": min(max(round(steps * batch_size / profile.rows), fewest), 20)}
 
 
+DEEP_RECIPES = DeepRecipe, EncoderRecipe
+
+
 def _deep_space(profile: Profile) -> Space:
     training = {"table": Choice(("tuned", "fixed")), "dropout": Choice((0.2, 0.5))}
     return {**training, "learning_rate": Span(5e-4, 5e-3), **pairing_space(profile)}

@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -193,9 +194,9 @@ class _Pace:
         self._steps += 1
         self._done += work
         if self._steps == 1:  # It also allocates, so it is not timed.
-            self._first_work, self._started = work, clock.now()
+            self._first_work, self._started = work, time.perf_counter()
             return
-        seconds_for_one = (clock.now() - self._started) / (self._done - self._first_work)
+        seconds_for_one = (time.perf_counter() - self._started) / (self._done - self._first_work)
         if self._steps == _TIMED_STEPS:
             log.info(f"{self._subject} will take about {_roughly(seconds_for_one * self._work)}.")
         self._update(self._done, f"{note}, {_roughly(seconds_for_one * (self._work - self._done))} left")
