@@ -3,6 +3,7 @@ import pytest
 
 from shallows.base.errors import DataError
 from shallows.data.descriptions import read_descriptions
+from shallows.data.loading import Reading, load_examples
 
 DESCRIBED = {"billing": "Charges, refunds and invoices", "login": ""}
 NAMES = {"billing": "", "login": ""}
@@ -60,3 +61,47 @@ def test_the_data_lends_its_spellings_and_its_order():
 def test_a_name_is_read_as_words():
     described = read_descriptions(["card_arrival", "NaturalPlace"])
     assert [described.in_words(label) for label in described.labels] == ["card arrival", "Natural Place"]
+
+
+def read(tmp_path, *contents, name="inbox.csv", **reading):
+    paths = [tmp_path / f"{number}{name}" for number in range(len(contents))]
+    for path, content in zip(paths, contents, strict=True):
+        path.write_text(content)
+    return load_examples(paths, Reading(described=("login", "billing"), **reading))
+
+
+def table(header, *cells):
+    rows = (f"please help me with case {number},{cells[number % len(cells)]}\n" for number in range(12))
+    return f"message,{header}\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("inbox.csv", table("status", "open", "closed")),
+        ("inbox.csv", table("category", "urgent", "routine")),
+        ("inbox.csv", table("label", "")),
+        ("inbox.txt", "".join(f"please, help me with case {number}{', now' * (number % 3)}\n" for number in range(12))),
+        ("inbox.jsonl", "".join(f'{{"text": "case {number}", "id": {number}}}\n' for number in range(12))),
+    ],
+)
+def test_a_column_that_lacks_the_described_labels_is_not_the_label(tmp_path, name, content):
+    examples = read(tmp_path, content, content, name=name)
+    assert (len(examples), len(examples.unlabelled), examples.targets.labels) == (0, 24, ("billing", "login"))
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "rows"),
+    [
+        (table("status,queue", "open,Billing", "closed,login", "open,"), "queue", 8),
+        (table("label", "delivery", "other"), "label", 12),
+    ],
+)
+def test_one_that_has_them_or_is_called_label_is(tmp_path, content, column, rows):
+    examples = read(tmp_path, content)
+    assert (examples.columns.label, len(examples)) == ((column,), rows)
+
+
+def test_labels_in_a_later_file_are_not_lost(tmp_path):
+    with pytest.raises(DataError, match=r"1inbox\.csv has labels.*--unlabelled"):
+        read(tmp_path, table("status", "open"), table("label", "billing", "login"))

@@ -8,8 +8,8 @@ from typing import Any
 from shallows.base.compression import extension_of
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
+from shallows.base.spelling import is_positional, spelt_as
 from shallows.base.tasks import Label
-from shallows.data.names import is_positional, plain
 from shallows.data.records import ReadOptions
 from shallows.data.sources import source_name
 from shallows.data.tables import read_table
@@ -36,11 +36,8 @@ class Descriptions:
 
     def beside(self, known: Sequence[Label]) -> "Descriptions":
         """The labels of some data, spelt as they are there, and then those that only the descriptions have."""
-        spellings = {plain(str(label)): label for label in known} | {str(label): label for label in known}
-        own = {
-            spellings.get(str(label), spellings.get(plain(str(label)), label)): meaning
-            for label, meaning in self.meanings.items()
-        }
+        meant = spelt_as(known)
+        own = {meant(label): meaning for label, meaning in self.meanings.items()}
         return replace(self, meanings=dict.fromkeys(known, "") | own)
 
 

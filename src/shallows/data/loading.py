@@ -24,6 +24,7 @@ from shallows.data.cells import decoded
 from shallows.data.class_names import find_classes
 from shallows.data.dates import read_times
 from shallows.data.examples import Examples
+from shallows.data.exports import export_of
 from shallows.data.gathering import Opening, Rows, gather_rows, open_each
 from shallows.data.inference import infer_columns, inherited, with_working_choices
 from shallows.data.intake import Intake, find_id_column
@@ -34,6 +35,7 @@ from shallows.data.roles import text_fits
 from shallows.data.samples import Sample
 from shallows.data.sources import find_sources, source_name
 from shallows.data.tables import no_records
+from shallows.data.unlabelled import label_columns, read_unlabelled
 from shallows.data.values import as_examples
 
 
@@ -43,7 +45,7 @@ class Reading:
 
     `mapping` has other names for a model's columns. `like` is a schema to follow wherever the table allows.
     `keeps_ids` holds on to the records' own ids, for a report. `timed` reads the rows' times, which only
-    rows that may be split need.
+    rows that may be split need. Where some labels are `described`, the table need not have any.
     """
 
     columns: Schema = field(default_factory=Schema)
@@ -53,6 +55,7 @@ class Reading:
     timed: bool = False
     mapping: Mapping[str, str] = field(default_factory=dict)
     like: Schema | None = None
+    described: Sequence[Label] = ()
 
     def __post_init__(self) -> None:
         if self.task not in (None, "pair", *TASKS):
@@ -87,9 +90,19 @@ def _read_examples(
     given = replace(given, task=task, time=given.time if reading.timed else None)
     schemas = filter(None, (given, known, reading.like))
     expected = (*(own for schema in schemas for own in schema.fields + schema.label), *reading.mapping.values())
-    openings = open_each(find_sources(data, replace(reading.options, expected=expected, labelled=True)))
+    options = replace(reading.options, expected=expected, labelled=not reading.described)
+    openings = open_each(find_sources(data, options))
     if (first := next(openings, None)) is None:
         raise no_records(name)
+    if reading.described:
+        found = label_columns(first.sample, given, reading.described)
+        if not found:
+            if like := reading.like or known:
+                fields = Schema(like.text, features=like.features, one_document=like.one_document)
+                given = replace(inherited(first.sample, given, fields, reading.mapping), task=task or like.task)
+            return read_unlabelled(first, openings, given, reading.described, reading.mapping, name)
+        if len(found) == 1 and not export_of(first.sample):
+            given = replace(given, label=found)
 
     def bound(opening: Opening, schema: Schema) -> Schema:
         own = bind_labelled(opening.sample, replace(schema, task=task or schema.task), given, reading.mapping)

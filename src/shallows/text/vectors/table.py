@@ -102,7 +102,10 @@ class Vectors:
         share = covered / max(covered + uncovered, 1)
         message = f"The vectors ({self.name}, {self.dim} wide) cover {share:.1%} of the tokens as whole words."
         if share < _POOR_COVERAGE:
-            log.warning(f"{message} Vectors for this language may do better.")
+            log.warning(
+                f"{message} For a language other than English, --teacher multilingual learns more from a few labels, "
+                "as does the preset transformer with encoder=multilingual. --vectors takes fastText's cc.LANG.300.bin."
+            )
         else:
             log.info(message)
 

@@ -18,6 +18,7 @@ from shallows.models.scorers.transformer import ARCHITECTURES, SETTINGS, Config,
 from shallows.text.vectors.hub import Tensors
 from shallows.text.vectors.repository import Repository, is_name
 
+_SHORT_NAMES = {"multilingual": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"}
 _POOLINGS = {"mean": "mean", "mean_tokens": "mean", "cls": "first", "cls_token": "first"}
 _POOLINGS |= {"max": "max", "max_tokens": "max"}
 _SKIPPED_POSITIONS = {"mpnet": 2, "roberta": 2, "xlm-roberta": 2}
@@ -59,7 +60,7 @@ class _Files:
 def read_encoder(recipe: EncoderRecipe) -> SentenceEncoder:
     """The recipe's pooling, length and prompt, where it has them, replace the encoder's own."""
     try:
-        return _parse(recipe, _Files(recipe.encoder))
+        return _parse(recipe, _Files(_SHORT_NAMES.get(recipe.encoder, recipe.encoder)))
     except ShallowsError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
