@@ -131,15 +131,22 @@ def test_dotted_paths_name_nested_fields(out):
 
 
 @pytest.mark.usefixtures("cli")
-def test_only_a_command_that_has_rejects_advises_it():
-    write("in.jsonl", json_lines({"text": row["text"]} for row in ROWS) + b"not json\n")
-    model = shallows.train(ROWS)
-    with pytest.raises(ValueError, match=r"line 121.*--rejects"):
-        shallows.predict(model, "in.jsonl")
-    with pytest.raises(ValueError, match=r"line 121.*Correct or remove"):
-        shallows.embed(model, "in.jsonl")
-    with pytest.raises(ValueError, match=r"line 121.*Correct or remove"):
-        shallows.train(ROWS, unlabelled="in.jsonl")
+def test_a_bad_record_stops_a_command_or_goes_to_its_rejects():
+    write("in.jsonl", json_lines(ROWS) + b'not json\n{"text": "caf\xe9"}\n')
+    model, vectors = shallows.train(ROWS), write_vectors(Path("vectors.txt"))
+    commands = [
+        lambda **options: len(shallows.predict(model, "in.jsonl", **options)),
+        lambda **options: len(shallows.embed(model, "in.jsonl", **options)),
+        lambda **options: len(shallows.embed("ttbb", "in.jsonl", vectors=vectors, **options)),
+    ]
+    for command in commands:
+        with pytest.raises(ValueError, match="line 121"):
+            command()
+        with pytest.raises(ValueError, match="an input"):
+            command(rejects="in.jsonl")
+        assert command(rejects="bad.jsonl") == len(ROWS)
+        assert [json.loads(line)["line"] for line in Path("bad.jsonl").read_text().splitlines()] == [121, 122]
+        Path("bad.jsonl").unlink()
 
 
 def test_a_column_with_a_dot_in_its_name_wins():

@@ -1,6 +1,7 @@
 """The CSV kernel against Python's parser: the same records, lines and rejects, whatever the file holds."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ DAMAGE = ['"open', '"a"b', "a\rb", '"a\rb"', ",", "\t", "\n", "\r\n"]
 
 def read(content, options):
     rejects = []
-    source = Source("in.csv", options, content=io.BytesIO(content), on_bad=lambda *bad: rejects.append(bad))
+    source = Source("in.csv", replace(options, on_bad=rejects.append), content=io.BytesIO(content))
     batches = read_source(source)
     return [pair for table, lines in batches for pair in zip(lines.tolist(), table.to_pylist(), strict=True)], rejects
 

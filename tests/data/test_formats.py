@@ -9,7 +9,6 @@ import lzma
 import subprocess
 import sys
 import zipfile
-from dataclasses import replace
 
 import openpyxl
 import pandas as pd
@@ -311,10 +310,9 @@ def test_bad_records_can_be_reported_and_skipped(write):
         "a.jsonl": '\n{"a":1}\n\n{\n[]\n{"a":2}\n',
     }
     for name, content in files.items():
-        bad = {}
-        (source,) = find_sources(write(name, content), ReadOptions())
-        (batch,) = read_source(replace(source, on_bad=lambda line, *why, bad=bad: bad.update({line: why})))
-        assert (batch.lines.tolist(), sorted(bad)) == ([2, 6], [4, 5])
+        bad = []
+        (batch,) = read_source(*find_sources(write(name, content), ReadOptions(on_bad=bad.append)))
+        assert (batch.lines.tolist(), sorted(reject.line for reject in bad)) == ([2, 6], [4, 5])
 
 
 def test_json_values_keep_their_meaning_when_types_mix(write):

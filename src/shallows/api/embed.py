@@ -21,6 +21,7 @@ from shallows.base.schema import Schema
 from shallows.base.threads import thread_count
 from shallows.data.binding import require_known
 from shallows.data.content import rereadable
+from shallows.data.rejects import open_rejects, rejects_place
 from shallows.data.sources import find_sources
 from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, presets
@@ -46,6 +47,7 @@ def embed(
     fit: Any = None,
     settings: Mapping[str, Any] | Sequence[str] = (),
     vectors: StrPath | None = None,
+    rejects: StrPath | None = None,
     **options: Unpack[TextOptions],
 ) -> pa.Table | None:
     """`model` may be a preset that needs no labels. Without `out`, the records come back as an Arrow table.
@@ -54,12 +56,14 @@ def embed(
     """
     target, threads = output_place(out), thread_count(options.get("threads"))
     layout = Layout("npy") if target and target.path.lower().endswith(".npy") else layout_of(target)
-    require_apart([*files_in(data, fit), *places_of(model)], out=target)
-    sources = find_sources(data, read_options(options))
+    bad = rejects_place(rejects)
+    require_apart([*files_in(data, fit), *places_of(model, vectors)], out=target, rejects=bad)
     added = {1: (as_ or "embedding",), 2: (as_ or "similarity",)}
     mapping = mapping_in(options.get("column"))
     reader_with = partial(ChunkReader, names_in(options.get("text")), most_records=_MOST_RECORDS, mapping=mapping)
     with ExitStack() as stack:
+        reading = replace(read_options(options), on_bad=stack.enter_context(open_rejects(bad)))
+        sources = find_sources(data, reading)
         if isinstance(model, str) and model in presets() and not Path(model).is_file():
             from shallows.training.embeddings.unlabelled import fit_encoder
 
@@ -68,7 +72,7 @@ def embed(
                 recipe = recipe.replace(vectors=None if vectors == "none" else str(vectors))
             if fit is None:
                 sources = [stack.enter_context(rereadable(source)) for source in sources]
-            fitted_on = sources if fit is None else find_sources(fit, read_options(options))
+            fitted_on = sources if fit is None else find_sources(fit, reading)
             fitted = fit_encoder(recipe, reader_with(Schema(), {1: (), 2: ()}).inputs(fitted_on), threads)
             encoder = TextVectors(on_device(fitted, options.get("device")))
             remembered = Schema()
@@ -81,11 +85,11 @@ def embed(
             require_known(mapping, [loaded.columns or Schema(("text",))])
             if len(remembered.text) > 1 and not encoder.of_pairs:
                 remembered = replace(remembered, one_document=True)
-        reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added)
+        reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added, skips_bad=bool(bad))
         job = Job(Sieve([Annotator(partial(_vectors, encoder, added))]), reader, threads)
         if out is None:
-            return score_into_table(job, sources)[0]
-        score_into_one(job, sources, layout, target)
+            return score_into_table(job, sources, reading.on_bad)[0]
+        score_into_one(job, sources, layout, target, reading.on_bad)
     if target:
         log.info(f"Wrote {target.name}.")
     return None

@@ -19,6 +19,7 @@ from shallows.base.schema import Schema
 from shallows.base.threads import thread_count
 from shallows.data.binding import require_known
 from shallows.data.places import Place
+from shallows.data.rejects import open_rejects, report_rejects
 from shallows.data.sources import find_sources
 from shallows.models.container import map_file
 from shallows.models.model import Model, form_of
@@ -91,13 +92,15 @@ def predict(
         settings |= {name: getattr(read_options(options), name) for name in _READING_OPTIONS}
         shared = Folder(folder, settings, _runner(ray, options.get("threads")), Part.parse(part or "1/1"))
         tally = score_shards(job, sources, shared, bad, publish)
+        report_rejects(tally.rejected, bad)
     else:
-        if out:
-            tally = score_into_one(job, sources, layout_of(target), target, bad)
-        else:
-            table, tally = score_into_table(job, sources, bad)
+        with open_rejects(bad) as on_bad:
+            if out:
+                tally = score_into_one(job, sources, layout_of(target), target, on_bad)
+            else:
+                table, tally = score_into_table(job, sources, on_bad)
         publish(tally)
-    _report(tally, sieve, target or folder, bad)
+    _report(tally, sieve, target or folder)
     return summarise(tally, sieve) if table is None else table
 
 
@@ -106,7 +109,7 @@ def _reader(answerers: Sequence[Answerer], sieve: Sieve, options: TextOptions, s
     added = [name for name in sieve.names if not sieve.only or name.startswith(tuple(f"{o}." for o in sieve.only))]
     first, *also = dict.fromkeys(answerer.model for answerer in answerers)
     reader = reader_for(first, options, tuple(added), skips_bad, also)
-    return replace(reader, others=sieve.own_columns, bad_record_advice="To skip such records, add --rejects FILE.")
+    return replace(reader, others=sieve.own_columns)
 
 
 def reader_for(
@@ -133,7 +136,7 @@ def texts_for(model: Model, data: Any, options: TextOptions) -> Iterator[Any]:
     """Each record's text, or its several fields, one at a time."""
     reader = reader_for(model, options)
     for source in find_sources(data, read_options(options)):
-        for inputs in (chunk().inputs for chunk in reader.chunks(source)):
+        for inputs in reader.inputs_in(source):
             fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else inputs.sides
             columns = [field.array.to_pylist() for field in fields]
             yield from zip(*columns, strict=True) if len(columns) > 1 else columns[0]
@@ -162,11 +165,8 @@ def _digest(model: Model | StrPath) -> str:
     return hashlib.sha256(model.to_bytes() if isinstance(model, Model) else map_file(model)).hexdigest()
 
 
-def _report(tally: Tally, sieve: Sieve, target: Place | None, rejects: Place | None) -> None:
+def _report(tally: Tally, sieve: Sieve, target: Place | None) -> None:
     if target or sieve.conditions or sieve.top or sieve.watched:
         log.info("\n".join(summary_lines(summarise(tally, sieve), target.name if target else None)))
     if tally.textless:
         log.warning(f"The text's field is missing from {counted(tally.textless, 'record')}, which got null answers.")
-    if tally.rejected:
-        where = f"see {rejects.name}" if rejects else "--rejects FILE lists them"
-        log.warning(f"Rejected {counted(tally.rejected, 'record')}; {where}.")

@@ -7,16 +7,16 @@ from typing import Any, Literal, NamedTuple, TypeVar, get_args
 import numpy as np
 import pyarrow as pa
 
-from shallows.base.errors import DataError, SettingError
+from shallows.base.errors import SettingError
 from shallows.base.ragged import Indices
 from shallows.data.names import is_positional
 from shallows.data.places import Place
+from shallows.data.rejects import OnBad, Reject
 
 Row = TypeVar("Row")
 Format = Literal[
     "csv", "jsonl", "json", "text", "fasttext", "label-first", "conll", "conllu", "parquet", "workbook", "folder"
 ]
-OnBad = Callable[[int, str, str], None]
 
 BATCH_ROWS = 8192
 BATCH_BYTES = 4 << 20
@@ -29,6 +29,7 @@ class ReadOptions:
     """What settles an ambiguous file. None leaves it to be detected.
 
     A row that holds one of the `expected` column names is a header. `labelled` rules out plain text.
+    `on_bad` is told of each bad record, which is then skipped.
     """
 
     encoding: str | None = None
@@ -38,6 +39,7 @@ class ReadOptions:
     format: Format | None = None
     expected: tuple[str, ...] = ()
     labelled: bool = False
+    on_bad: OnBad | None = None
 
     @property
     def expects_no_header(self) -> bool:
@@ -81,13 +83,13 @@ class Source:
     content: Any = None
     partition: Mapping[str, str] = field(default_factory=dict)
     in_class_folder: bool = False
-    on_bad: OnBad | None = None
 
     def reject(self, line: int, problem: str, advice: str, raw: str) -> None:
         """Stop at a bad record, unless the caller asked to hear of them and go on."""
-        if self.on_bad is None:
-            raise DataError(f"{self.name}, line {line}: {problem}. {advice}")
-        self.on_bad(line, problem, raw)
+        reject = Reject(self.name, line, f"{problem}.", raw)
+        if self.options.on_bad is None:
+            raise reject.as_error(advice)
+        self.options.on_bad(reject)
 
 
 def in_batches(rows: Iterable[tuple[int, Row]], size_of: Callable[[Row], int]) -> Iterator[tuple[list[Row], Indices]]:

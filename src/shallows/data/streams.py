@@ -58,7 +58,7 @@ class TextStream:
     def __init__(self, content: Content) -> None:
         self.source, self.extension, self.live = content.source, content.extension, content.live
         # JSON is UTF-8 by its standard, so where bad records are set aside, a stray byte is one of those.
-        is_lenient_json = self.source.on_bad is not None and content.head.lstrip(codecs.BOM_UTF8).startswith(b'{"')
+        is_lenient_json = self.source.options.on_bad and content.head.lstrip(codecs.BOM_UTF8).startswith(b'{"')
         given = self.source.options.encoding or ("utf-8" if is_lenient_json or self.live else None)
         self.encoding = given or detect_encoding(content.head, self.source.name)
         chunks: Iterator[bytes] = iter(lambda: content.stream.read1(BLOCK_BYTES), b"")

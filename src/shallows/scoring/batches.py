@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import orjson
 import pyarrow as pa
 
 from shallows.base.arrow import numbers, without_views
 from shallows.base.errors import DataError
 from shallows.base.ragged import Indices
 from shallows.data.nesting import set_column, with_column, with_paths
+from shallows.data.rejects import Reject
 from shallows.scoring.json_text import to_json
 from shallows.text.inputs import Inputs
 
@@ -23,22 +23,6 @@ class Changes(NamedTuple):
     added: Added
     kept: Indices | None = None
     only: tuple[str, ...] = ()
-
-
-class Reject(NamedTuple):
-    """A record that cannot be read, as a line of the rejects file has it."""
-
-    file: str
-    line: int
-    error: str
-    record: str
-
-    def as_error(self, advice: str) -> DataError:
-        return DataError(f"{self.file}, line {self.line}: {self.error} {advice}")
-
-    def as_json(self) -> bytes:
-        fields = self._replace(file=self.file.encode(errors="replace").decode())._asdict()
-        return orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE)
 
 
 @dataclass(frozen=True, eq=False)

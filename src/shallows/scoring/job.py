@@ -12,6 +12,7 @@ from shallows.base.phrases import listed
 from shallows.base.progress import track
 from shallows.base.threads import in_order
 from shallows.data.records import Source
+from shallows.data.rejects import OnBad, pass_on
 from shallows.scoring.reader import Chunk, ChunkReader
 from shallows.scoring.shortlist import Ranking, Replay, Shortlist
 from shallows.scoring.sieve import Sieve, Sifting
@@ -36,7 +37,7 @@ class Job:
         rankings: Sequence[Ranking | None],
         layout: Layout,
         file: BinaryIO,
-        reject: Callable[[bytes], Any],
+        on_bad: OnBad | None,
     ) -> Tally:
         tally = Tally()
 
@@ -48,8 +49,7 @@ class Job:
                     finished = in_order((partial(self._finish, step, layout) for step in steps), self.threads)
                     for sifting, piece in self._checked(source, finished):
                         tally.add(sifting.tally)
-                        for bad in sifting.batch.rejects:
-                            reject(bad.as_json())
+                        pass_on(sifting.batch.rejects, on_bad)
                         update(tally.records, f"{tally.records:,} records")
                         yield piece
                     tally.add(earlier)

@@ -18,11 +18,12 @@ from shallows.data.cells import decoded, table_of
 from shallows.data.formats.json_files import table_from
 from shallows.data.nesting import with_paths
 from shallows.data.records import Format, Records, Source
+from shallows.data.rejects import Reject, pass_on
 from shallows.data.samples import SAMPLE_BYTES, Sample
 from shallows.data.streams import Lines
 from shallows.data.tables import open_table
 from shallows.data.texts import sentences_in, texts_in
-from shallows.scoring.batches import RecordBatch, Reject, TableBatch, require_free
+from shallows.scoring.batches import RecordBatch, TableBatch, require_free
 from shallows.scoring.json_lines import read_records
 from shallows.scoring.json_objects import parse_object
 from shallows.text.fields import as_cells, assemble, blank
@@ -51,7 +52,6 @@ class ChunkReader:
     tokenised: bool = False
     skips_bad: bool = False
     others: Names = ()
-    bad_record_advice: str = "Correct or remove the line."
     mapping: Mapping[str, str] = field(default_factory=dict)
     also: tuple[Schema, ...] = ()
 
@@ -63,12 +63,8 @@ class ChunkReader:
 
     def chunks(self, source: Source) -> Generator[Chunk, None, None]:
         rejects: list[Reject] = []
-
-        def reject(line: int, problem: str, raw: str) -> None:
-            rejects.append(Reject(source.name, line, f"{problem}.", raw))
-
-        options = replace(source.options, expected=self._expected)
-        with open_table(replace(source, options=options, on_bad=reject if self.skips_bad else None)) as table:
+        options = replace(source.options, expected=self._expected, on_bad=rejects.append if self.skips_bad else None)
+        with open_table(replace(source, options=options)) as table:
             if table.format == "jsonl" and table.text:
                 yield from self._json_lines(iter(table.text.blocks()), source)
             else:
@@ -76,11 +72,19 @@ class ChunkReader:
 
     def inputs(self, sources: Sequence[Source]) -> Inputs:
         """Every text or pair at once."""
-        found = [chunk().inputs for source in sources for chunk in self.chunks(source)]
+        found = [inputs for source in sources for inputs in self.inputs_in(source)]
         pairs = [inputs for inputs in found if isinstance(inputs, Pairs)]
         if pairs and len(pairs) == len(found):
             return Pairs(collect_texts(p.first for p in pairs), collect_texts(p.second for p in pairs))
         return collect_texts(inputs.joined() for inputs in found)
+
+    def inputs_in(self, source: Source) -> Iterator[Inputs]:
+        """Bad records go where the source's options say."""
+        on_bad = source.options.on_bad
+        for chunk in replace(self, skips_bad=on_bad is not None).chunks(source):
+            batch = chunk()
+            pass_on(batch.rejects, on_bad)
+            yield batch.inputs
 
     @property
     def _expected(self) -> Names:
@@ -128,7 +132,7 @@ class ChunkReader:
         read = _union(bound)
         batch = read_records(lines, read, self._added(bound), tokenised=self.tokenised, others=self.others)
         if batch.rejects and not self.skips_bad:
-            raise batch.rejects[0].as_error(self.bad_record_advice)
+            raise batch.rejects[0].as_error("Correct or remove the line. predict, embed and train also take --rejects.")
         return _shared_out(batch, read, bound)
 
     def _tables(

@@ -123,7 +123,7 @@ def _write(shard: Shard, ranking: Ranking | None, run: str, job: Job) -> None:
     shard.note("rejects").delete()
     with shard.output.replacing() as file, ExitStack() as stack:
         rejects = cache(lambda: stack.enter_context(shard.note("rejects").replacing()))
-        tally = job.write([shard.source], [ranking], _layout(shard), file, lambda line: rejects().write(line))
+        tally = job.write([shard.source], [ranking], _layout(shard), file, lambda bad: rejects().write(bad.as_json()))
         shard.sign(run, fingerprint, tally)
 
 

@@ -16,6 +16,7 @@ from shallows.data.content import rereadable
 from shallows.data.formats.own_csv import report_escapes
 from shallows.data.places import Place
 from shallows.data.records import Source
+from shallows.data.rejects import OnBad
 from shallows.scoring.job import Job
 from shallows.scoring.shortlist import Ranking, Shortlist, rank
 from shallows.scoring.tally import Tally
@@ -33,14 +34,13 @@ def layout_of(out: Place | None) -> Layout:
 
 
 def score_into_one(
-    job: Job, sources: Sequence[Source], layout: Layout, out: Place | BinaryIO | None, rejects: Place | None = None
+    job: Job, sources: Sequence[Source], layout: Layout, out: Place | BinaryIO | None, on_bad: OnBad | None = None
 ) -> Tally:
     """None stands for standard output."""
     name = out.name if isinstance(out, Place) else "standard output"
     with ExitStack() as stack:
         file = stack.enter_context(out.replacing()) if isinstance(out, Place) else out or sys.stdout.buffer
         stack.enter_context(reporting_failure(name))
-        reject = stack.enter_context(rejects.replacing()).write if rejects else len
         rankings: Sequence[Ranking | None] = [None] * len(sources)
         if job.sieve.top:
             folder = Place.parse(stack.enter_context(TemporaryDirectory(prefix="shallows-")))
@@ -49,13 +49,13 @@ def score_into_one(
             for source, shortlist in zip(sources, shortlists, strict=True):
                 job.shortlist(source, shortlist)
             rankings = rank(shortlists, job.sieve.top)
-        tally = job.write(sources, rankings, layout, file, reject)
+        tally = job.write(sources, rankings, layout, file, on_bad)
         file.flush()
     report_escapes(tally.escaped, name)
     return tally
 
 
-def score_into_table(job: Job, sources: Sequence[Source], rejects: Place | None = None) -> tuple[pa.Table, Tally]:
+def score_into_table(job: Job, sources: Sequence[Source], on_bad: OnBad | None = None) -> tuple[pa.Table, Tally]:
     file = io.BytesIO()
-    tally = score_into_one(job, sources, Layout("arrow"), file, rejects)
+    tally = score_into_one(job, sources, Layout("arrow"), file, on_bad)
     return pa.ipc.open_stream(file.getvalue()).read_all(), tally

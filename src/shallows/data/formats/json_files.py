@@ -37,6 +37,13 @@ def parse_record(line: str) -> dict[str, Any]:
     return record
 
 
+def parse_object(line: bytes) -> dict[str, Any]:
+    try:
+        return parse_record(line.decode())
+    except UnicodeError as error:
+        raise DataError("not UTF-8; if none of the file is, name its encoding with --encoding") from error
+
+
 def is_json_object(line: str) -> bool:
     try:
         parse_record(line)
@@ -57,16 +64,15 @@ def _is_too_deep(value: Any) -> bool:
 
 def read_json_lines(stream: TextStream) -> Iterator[Records]:
     source = stream.source
-    for first, lines in stream.numbered():
+    for block in stream.blocks():
         records, numbers = [], []
-        for number, line in enumerate(lines, first):
-            if not line or line.isspace():
-                continue
+        for number, line in enumerate(block.data.split(b"\n"), block.first):
             try:
-                records.append(parse_record(line))
+                records.append(parse_object(line))
                 numbers.append(number)
             except DataError as error:
-                source.reject(number, str(error), "Put one whole object on each line.", line)
+                if (written := line.decode(errors="backslashreplace")).strip():
+                    source.reject(number, str(error), "Put one whole object on each line.", written)
         if records:
             yield Records(table_from(records, source.name), np.array(numbers, np.int64))
 
