@@ -1,6 +1,7 @@
 """Made-up data that any model can learn, and a way to start the real command."""
 
 import json
+import shlex
 import sys
 from itertools import chain
 
@@ -26,6 +27,11 @@ def topics(rows, labels=3, seed=0, noise=0.0):
         texts.append(" ".join(random.permutation(words)))
         answers.append(str(random.choice(names)) if random.random() < noise else name)
     return texts, answers
+
+
+def advised(message):
+    """The arguments of each command that an error offers."""
+    return [shlex.split(line)[1:] for line in message.splitlines() if line.startswith("  shallows ")]
 
 
 def write_vectors(path, dim=12):

@@ -196,6 +196,42 @@ def test_brackets_and_decimal_commas_may_be_part_of_a_class(typed):
     assert (targets.task, targets.labels) == ("single-label", typed)
 
 
+@pytest.mark.parametrize("separator", ["#", " ", "+", " / ", "::", "\n", "&", "_"])
+@pytest.mark.parametrize("sets", [["a", "b", "c", "ab", "bc"], ["ab", "ba", "bc", "cb", "ca", "ac", "abc"]])
+def test_an_unusual_separator_is_asked_about_unless_the_task_settles_it(separator, sets):
+    columns = {"text": TEXTS[: len(sets)], "label": list(map(separator.join, sets))}
+    with pytest.raises(AmbiguityError, match="one label or several") as question:
+        load(columns)
+    for examples in (load(columns, **question.value.choices[0].keywords), load(columns, "multi-label")):
+        assert label_lists(examples) == list(map(sorted, sets))
+
+
+@pytest.mark.parametrize(
+    "labels", [["very good", "good", "bad", "very bad"], ["B-PER", "I-PER", "B-LOC", "I-LOC"], ["-1", "1", "1-2", "3+"]]
+)
+def test_the_words_in_a_class_are_not_labels(labels):
+    assert load({"text": TEXTS, "label": labels * 15}).targets.labels == tuple(sorted(labels))
+
+
+@pytest.mark.parametrize("names", [("label", "label_2"), ("topic", "other topic")])
+@pytest.mark.parametrize("spelt", [str, {"food": "3", "sport": "7", "weather": "9"}.get])
+def test_several_columns_of_names(names, spelt):
+    first = list(map(spelt, LABELS))
+    second = [first[row - 1] if row % 2 else "" for row in range(60)]
+    columns = {"text": TEXTS, names[0]: first, names[1]: second}
+    with pytest.raises(AmbiguityError, match="could each be the label") as question:
+        load(columns)
+    examples = load_examples(columns, Reading(Schema().updated(**question.value.choices[-1].keywords)))
+    assert label_lists(examples) == [sorted(filter(None, row)) for row in zip(first, second, strict=True)]
+
+
+def test_numbers_that_may_be_codes_are_asked_about():
+    codes = {"text": TEXTS, "label": [f"{chapter}.{part}" for chapter in range(3) for part in range(1, 11)] * 2}
+    with pytest.raises(AmbiguityError, match="numbers or codes"):
+        load(codes)
+    assert len(load(codes, "single-label").targets.labels) == 30
+
+
 def test_fasttext_lines_with_several_labels(write):
     assert label_lists(load(write("a.txt", "__label__a one\n\n__label__b __label__a two\n"))) == [["a"], ["a", "b"]]
 

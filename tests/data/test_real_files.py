@@ -1,10 +1,13 @@
 """The messy files and the public data sets, where they are at hand."""
 
 import re
+import shlex
 
 import pyarrow.parquet as pq
 import pytest
+from support import advised
 
+import shallows
 from shallows.base.errors import DataError
 from shallows.data.loading import Reading, load_examples
 
@@ -34,6 +37,18 @@ REFUSED_EXPORTS = {
     "complaints-sparse-tags.csv": "'Product'.* could each be the label",
     "label-glued-comma.txt": "no space after the label",
     "rasa-nlu.yml": "YAML is not read",
+}
+# The advice to follow, if any; the task; and the number of labels.
+REPORTED = {
+    "giant-group.csv": ("", "single-label", 4),
+    "familiar-name.tsv": ("--label Stance", "single-label", 3),
+    "space-joined.tsv": ("--label-separator ' '", "multi-label", 4),
+    "unknown-separator.csv": ("--label-separator '#'", "multi-label", 4),
+    "label-slots.csv": ("--label label --label label_2 --label label_3", "multi-label", 4),
+    "decimal-codes.csv": ("--task single-label", "single-label", 24),
+    "nested-records.json": ("", "single-label", 4),
+    "header-doubt.csv": ("", "single-label", 4),
+    "label-first.txt": ("--format label-first", "single-label", 4),
 }
 RENAMED = {"labels-na.csv": ("NA", "None", "null"), "labels-numeric.csv": ("007", "1.0", "1")}
 TASKS = {"goemotions": "multi-label", "stsb": "regression", "wikiqa": "ranking"}
@@ -70,6 +85,24 @@ def test_each_export_is_read_or_refused_with_its_cause(shared):
     for name, cause in REFUSED_EXPORTS.items():
         with pytest.raises(DataError, match=f"{name}.*{cause}"):
             load_examples(shared / "inputs/exports" / name, Reading())
+
+
+@pytest.mark.parametrize("name", REPORTED)
+def test_each_reported_file_trains_as_it_is_or_as_advised(name, shared, cli):
+    choice, task, labels = REPORTED[name]
+    result = cli("train", shared / "inputs/reported" / name, "--model", "majority", "--out", "m")
+    if choice:
+        assert result.code == 2
+        result = cli(*next(command for command in advised(result.err) if shlex.join(command).endswith(choice)))
+    assert result.code == 0, result.err
+    model = shallows.load("m")
+    assert (model.task, len(model.labels), model.columns.group) == (task, labels, None)
+
+
+def test_labels_that_pandas_wrote_as_floats_are_the_same_labels(shared):
+    whole, floats = (shared / "inputs/reported" / name for name in ("float-labels.train.csv", "float-labels.csv"))
+    assert shallows.train([whole, floats]).labels == ["0", "1", "2", "3"]
+    assert shallows.evaluate(shallows.train(whole), floats)["accuracy"] > 0.8
 
 
 def test_no_data_set_needs_an_option(shared):

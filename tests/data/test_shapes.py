@@ -103,9 +103,20 @@ def test_two_questions_are_not_mixed_into_one_label():
     assert read(tasks, label=("annotations.topic",)) == ROWS
 
 
-def test_the_labels_of_spans_are_not_the_texts():
-    with pytest.raises(DataError):
-        read([{"text": text, "spans": [{"start": 0, "end": 3, "label": label}]} for text, label in ROWS])
+@pytest.mark.parametrize(
+    "spans",
+    [
+        lambda label: {"spans": [{"start": 0, "end": 3, "label": label}], "answer": "accept"},
+        lambda label: {"spans": [{"start": 0, "end": 3, "label": label}], "meta": {"source": str(len(label))}},
+        lambda label: {"label": [[0, 3, label]]},
+        lambda label: {"label": json.dumps([{"start": 0, "end": 3, "labels": [label]}])},
+        lambda label: {"entities": [{"start_offset": 0, "end_offset": 3, "label": label}]},
+        lambda label: {"annotations": [{"result": [{"value": {"start": 0, "end": 3, "labels": [label]}}]}]},
+    ],
+)
+def test_spans_are_refused_as_spans(spans):
+    with pytest.raises(DataError, match="annotated spans"):
+        read([{"text": text, **spans(label)} for text, label in ROWS])
 
 
 @pytest.mark.parametrize(
@@ -156,3 +167,85 @@ def test_nearly_empty_stray_columns_are_left_out(name):
 def test_labels_do_not_stand_in_for_a_lost_text_column(lost):
     with pytest.raises(DataError, match="no text column"):
         read({"annotator": [1, 2] * 30, "sentiment": LABELS, **lost})
+
+
+def label_sets(data, **named):
+    targets = load_examples(data, Reading(Schema(**named))).targets
+    assert targets.task == "multi-label"
+    return [[label for label, holds in zip(targets.labels, row, strict=True) if holds] for row in targets.values]
+
+
+MODERATED = [[label] if label == "sport" else [] for label in LABELS]
+NONE_APPLIES = {
+    "label studio": lambda text, own: {
+        "data": {"text": text},
+        "annotations": [annotation(**dict.fromkeys(["topic"] * len(own), "sport"))],
+    },
+    "spacy": lambda text, own: {"text": text, "cats": {"sport": float(bool(own)), "spam": 0.0}},
+    "prodigy": lambda text, own: {"text": text, "options": [{"id": "sport"}], "accept": own, "answer": "accept"},
+    "lists": lambda text, own: {"text": text, "labels": own},
+}
+
+
+@pytest.mark.parametrize("shape", NONE_APPLIES)
+def test_a_text_to_which_no_label_applies_is_an_example(shape, write):
+    records = [NONE_APPLIES[shape](*row) for row in zip(TEXTS, MODERATED, strict=True)]
+    unseen = {key: value for key, value in records[0].items() if key in ("text", "data")}
+    path = write("a.jsonl", "\n".join(map(json.dumps, [*records, unseen])))
+    assert label_sets(path) == MODERATED
+    assert shallows.train(path).predict(["team coach goal", "bread and soup"]) == [["sport"], []]
+
+
+def test_a_null_among_joined_labels_is_unlabelled():
+    examples = load_examples({"text": TEXTS[:5], "label": ["a;b", None, "a", "", "b"]}, Reading())
+    assert examples.targets.values.tolist() == [[True, True], [True, False], [False, False], [False, True]]
+    assert examples.unlabelled.array.to_pylist() == [TEXTS[1]]
+
+
+@pytest.mark.parametrize(("no", "kept"), [("0", 2), ("", 3)])
+def test_a_blank_row_of_flags_is_unlabelled_unless_blank_is_how_the_sheet_says_no(no, kept):
+    flags = {"text": TEXTS[:3], "rude": ["1", no, ""], "spam": [no, "1", ""]}
+    assert len(label_sets(flags, label=("rude", "spam"))) == kept
+
+
+def test_prodigys_choice_beats_an_old_label():
+    assert read([SHAPES["prodigy choice"](*row) | {"label": "ab"[len(row[0]) % 2]} for row in ROWS]) == ROWS
+
+
+def test_ground_truth_is_not_outvoted():
+    def task(text, label):
+        votes = [annotation(topic="wrong")] * 2 + [annotation(topic=label) | {"ground_truth": True}]
+        return {"data": {"text": text}, "annotations": votes}
+
+    assert read([task(*row) for row in ROWS]) == ROWS
+
+
+def test_a_spans_choice_is_not_the_texts():
+    def task(text, label):
+        whole = annotation(topic=label)
+        whole["result"].append({"from_name": "topic", "value": {"start": 0, "end": 3, "choices": ["of the span"]}})
+        return {"data": {"text": text}, "annotations": [whole]}
+
+    assert read([task(*row) for row in ROWS]) == ROWS
+
+
+def test_a_turn_of_weight_zero_is_not_the_label():
+    def talk(text, label):
+        later = [{"role": "user", "content": "Are you sure?"}, {"role": "assistant", "content": "no", "weight": 0}]
+        return {"messages": chat(text, label)["messages"] + later}
+
+    unlearnt = {"messages": [{"role": "user", "content": "hi"}, {"role": "assistant", "content": "no", "weight": 0}]}
+    assert read([*(talk(*row) for row in ROWS), unlearnt]) == ROWS
+
+
+@pytest.mark.parametrize("named", [{}, {"text": ("text",), "label": ("label",)}])
+def test_a_claims_own_status_removes_no_row(named):
+    claims = {"text": TEXTS, "label": LABELS, "status": ["approved", "rejected"] * 30}
+    assert read(claims, **named) == ROWS
+    assert read(claims, verdict="status", **named) == ROWS[::2]
+
+
+def test_prodigys_verdicts_hold_where_the_columns_are_named():
+    export = {"text": TEXTS, "label": LABELS, "answer": ["accept", "reject"] * 30, "_input_hash": list(range(60))}
+    assert read(export, text=("text",), label=("label",)) == ROWS[::2]
+    assert read(export, verdict="") == ROWS

@@ -50,6 +50,25 @@ def test_probabilities_that_do_not_add_up_are_of_several_labels():
     assert targets.task == "multi-label" and targets.values.tolist() == [[True, True], [False, False], [False, True]]
 
 
+@pytest.mark.parametrize("form", ["object", "list", "parallel lists", "columns"])
+def test_the_top_two_of_ten_classes_are_a_choice_of_one(form):
+    tops = [{f"c{row % 10}": 0.3, f"c{(row + 3) % 10}": 0.15} for row in range(40)]
+    cells = {
+        "object": lambda top: {"label": top},
+        "list": lambda top: {"label": [{"label": name, "score": score} for name, score in top.items()]},
+        "parallel lists": lambda top: {"labels": list(top), "scores": list(top.values())},
+        "columns": lambda top: top,
+    }[form]
+    columns = [f"c{number}" for number in range(10)] * (form == "columns")
+    targets = read([{"text": "some words here", **cells(top)} for top in tops], *columns)
+    assert (targets.task, targets.values.tolist()) == ("single-label", [row % 10 for row in range(40)])
+
+
+def test_low_scores_for_every_label_are_not_a_choice_of_one():
+    rows = [{"rude": 0.02, "spam": 0.01}, {"rude": 0.9, "spam": 0.05}, {"rude": 0.01, "spam": 0.1}]
+    assert read({"text": TEXTS, "label": rows}).values.tolist() == [[False, False], [True, False], [False, False]]
+
+
 def test_votes_need_the_task_and_words_are_refused():
     votes = pa.table({"text": TEXTS, "a": [3, 0, 1], "b": [1, 2, 1]})
     with pytest.raises(DataError, match="holds 3, which is no probability"):

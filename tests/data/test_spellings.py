@@ -8,7 +8,7 @@ import pytest
 from support import topics
 
 import shallows
-from shallows.base.errors import DataError
+from shallows.base.errors import AmbiguityError, DataError
 from shallows.data.loading import Reading, load_examples
 
 TEXTS, LABELS = topics(120)
@@ -30,6 +30,35 @@ def labels_of(examples):
 def test_spellings_become_the_commonest_with_a_notice(notices):
     assert labels_of(load_examples({"text": TEXTS, "label": TYPED}, Reading())) == LABELS
     assert "as 'food'" in notices.text and "--exact-labels" in notices.text
+
+
+@pytest.mark.parametrize("labels", [["AA", "Aa", "aa"], ["0", "1", "0.0", "1.0"]])
+def test_spellings_that_are_all_common_are_asked_about(labels):
+    data = {"text": TEXTS, "label": labels * (120 // len(labels))}
+    with pytest.raises(AmbiguityError, match="one label or several"):
+        shallows.train(data)
+    assert shallows.train(data, exact_labels=True).labels == sorted(labels)
+    data["label"][::5] = ["other"] * 24
+    assert len(shallows.train(data, merge_labels=True).labels) == len(labels) // 2 + 1
+
+
+@pytest.mark.parametrize("habit", [lambda number: f"{number}.0", lambda number: f"0{number}", float])
+def test_files_that_each_keep_to_one_spelling_are_merged(habit):
+    first = {"text": TEXTS[:30], "label": list(map(str, NUMBERS[:30]))}
+    second = {"text": TEXTS[30:], "label": list(map(habit, NUMBERS[30:]))}
+    assert labels_of(load_examples([pa.table(first), pa.table(second)], Reading())) == list(map(str, NUMBERS))
+    assert shallows.evaluate(trained(NUMBERS), second)["accuracy"] == 1
+
+
+def test_a_file_for_each_class_shows_no_habit_of_spelling():
+    files = [pa.table({"text": TEXTS, "label": [label] * 120}) for label in ("AA", "Aa")]
+    with pytest.raises(AmbiguityError):
+        load_examples(files, Reading())
+
+
+def test_a_rare_code_is_not_a_slip_for_another():
+    labels = ["1.1"] * 59 + ["1.10"] + ["2.1", "2.2"] * 30
+    assert labels_of(load_examples({"text": TEXTS, "label": labels}, Reading())) == labels
 
 
 def test_typography_is_spelling():

@@ -150,12 +150,13 @@ def _find_separator(labels: list[Any], known: Sequence[Label], schema: Schema, w
         if (sure and (usual or several)) or (usual and several and compounds and (shared or schema.task)):
             return separator
         if sure or (shared and (usual or (schema.task and separator not in " _-"))):
-            doubtful.append((separator, *next(iter(compounds.items()))))
+            doubtful.append((len(uses), separator, *next(iter(compounds.items()))))
     if not doubtful:
         return None
-    choices = [Choice({"label_separator": mark}, f"several labels: {listed(parts, 4)}") for mark, _, parts in doubtful]
+    _, separator, label, parts = min(doubtful)  # The one that leaves the fewest labels.
+    choices = [Choice({"label_separator": separator}, f"several labels: {listed(parts, 4)}")]
     choices.append(Choice({"label_separator": ""} if schema.task else {"task": "single-label"}, "one label"))
-    raise AmbiguityError(f"{where} holds {doubtful[0][1]!r:.80}, which could be one label or several.", choices)
+    raise AmbiguityError(f"{where} holds {label!r:.80}, which could be one label or several.", choices)
 
 
 def _are_sets(compounds: list[tuple[str, ...]], whole: set[str], parts: int) -> bool:
