@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from shallows.api.evaluate import evaluate as evaluate
     from shallows.api.evaluate import shrink as shrink
     from shallows.api.export import export as export
+    from shallows.api.info import info as info
     from shallows.api.predict import predict as predict
     from shallows.api.serve import serve as serve
     from shallows.api.study import study as study
@@ -46,7 +47,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     **{f"api.{name}": [name] for name in ("compare", "embed", "export", "predict", "serve", "study", "train")},
-    "api.thresholds": ["thresholds"],
+    **{f"api.{name}": [name] for name in ("info", "thresholds")},
     "api.evaluate": ["evaluate", "shrink"],
     "base.errors": ["ShallowsError"],
     "estimators": ["Classifier", "Embedder", "Regressor", "Tagger"],

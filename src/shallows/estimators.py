@@ -1,7 +1,7 @@
 """The scikit-learn estimators. Each has a recipe whose settings are parameters, and a fitted `model_`."""
 
 import secrets
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
@@ -87,7 +87,7 @@ class RecipeEstimator(BaseEstimator):
         weights: Any,
         groups: Any,
         dev: Any,
-        precision: float | None = None,
+        precision: float | Mapping[Any, float] | None = None,
     ) -> Self:
         columns = self._learn_columns(texts)
         examples = _read_from(columns, as_examples(inputs_for(texts, columns), answers, task, weights, groups))
@@ -144,7 +144,7 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         self,
         recipe: Recipe | str | None = None,
         *,
-        precision: float | None = None,
+        precision: float | Mapping[Any, float] | None = None,
         feature: str | Sequence[str] | None = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -164,7 +164,7 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
-        if "precision" not in self._model().tuning:
+        if not self._model().decision.may_abstain:
             return self._likeliest(X)
         return np.array(self.model_.decision.answers(scores_of(self.model_, X, thread_count(self.n_jobs))), object)
 

@@ -61,5 +61,6 @@ def test_a_table_supplies_the_word_that_an_encoder_misses(task):
 def test_the_rows_to_label_are_doubtful_and_varied():
     model = shallows.Classifier().fit(*topics(300)).model_
     torn, alike = ["bread goal", "rain soup", "tennis fog"], [f"zebra crossing ahead{' zebra' * n}" for n in range(150)]
-    chosen = rows_to_label(model, as_texts(topics(1000, seed=1)[0] + alike + torn), 1).inputs.array.to_pylist()
-    assert len(chosen) == 100 and set(torn) <= set(chosen[:10]) and len(set(chosen) & set(alike)) == 1
+    wanted = rows_to_label(model, as_texts(topics(1000, seed=1)[0] + alike + torn), Run())
+    chosen = wanted.inputs.take(np.flatnonzero(wanted.is_hard)).array.to_pylist()
+    assert len(chosen) == 80 and set(torn) <= set(chosen[:10]) and len(set(chosen) & set(alike)) == 1

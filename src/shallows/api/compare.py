@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from shallows.api.inputs import files_in, held_out, places_of, reading_from
 from shallows.api.options import CompareOptions, checking_keywords, presets_in, vectors_in
+from shallows.api.origin import origin_of
 from shallows.api.teaching import teacher_for, unlabelled_rows
 from shallows.api.train import run_from
 from shallows.base.clock import clock
@@ -25,6 +26,7 @@ from shallows.report.plots import load_plotting
 from shallows.selection.audit import audit
 from shallows.selection.comparing import run_comparison
 from shallows.selection.copies import with_units
+from shallows.selection.corrections import corrected
 from shallows.selection.outside import outside_entries, over_real_labels
 from shallows.selection.plan import Plan
 from shallows.selection.splits import split_off_test
@@ -58,6 +60,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
         raise SettingError(f"--save is {save!r}. Use recommended, best or fastest.")
     plan, reading = _plan(options, started), replace(reading_from(options), keeps_ids=True)
     places = files_in(data, options.get("dev"), options.get("test"), options.get("unlabelled"))
+    places += files_in(options.get("corrections"))
     places += places_of(options.get("vectors"), options.get("teacher"), *(predictions or {}).values())
     inputs = tuple(Path(place.path) for place in places if place.is_local)
     if folder is not None:
@@ -65,12 +68,13 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     whole, train, dev, test = _splits(data, options, reading)
     run, unlabelled = run_from(options, dev), unlabelled_rows(options, train, dev, test)
     plan = replace(plan, teacher=teacher_for(options, unlabelled, train, plan.vectors, run))
+    plan = replace(plan, origin=origin_of(options, []))
     for name in set(ROW_NAMES) & set(predictions or ()) if plan.teacher else ():
         raise SettingError(f"--predictions: the name {name!r} is taken. Choose another, such as my-{name}.")
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
     outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
     others = {"test": test} if dev is None else {"development": dev, "test": test}
-    audited = audit(train, others, run.threads, unlabelled)
+    audited = audit(train, others, run.threads, unlabelled, plan.teacher.models if plan.teacher else ())
     for warning in audited.warnings:
         log.warning(warning)
     if folder is not None:
@@ -82,7 +86,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
         metric = over_real_labels(metric, len(test.targets.labels))
         comparison = replace(comparison, metric=metric, test=test.aligned(labels)).tested(*outside)
     model = comparison.recommended.model
-    to_label = rows_to_label(model, unlabelled, run.threads) if model and unlabelled else None
+    to_label = rows_to_label(model, unlabelled, run) if model and unlabelled else None
     return Findings(comparison, audited, compare_command(data, options), inputs, to_label)
 
 
@@ -109,6 +113,7 @@ def _splits(
     train = settle_positive(train, options.get("positive"))
     given = held_out(options.get("dev"), reading, train), held_out(options.get("test"), reading, train)
     dev, test = (None if rows is None else rows.aligned(train.targets.labels) for rows in given)
+    train, dev = corrected(options.get("corrections"), train, dev)
     run, whole = run_from(options), None
     if test is None:
         whole = train

@@ -56,10 +56,11 @@ class TrainingOptions(LabelOptions, total=False):
 
 
 class TeachingOptions(TrainingOptions, total=False):
-    """For whatever also learns from rows without a label."""
+    """For whatever also learns from rows without a label, and from corrected ones."""
 
     unlabelled: Any
     teacher: Any
+    corrections: Any
 
 
 class CompareOptions(TeachingOptions, total=False):
@@ -70,7 +71,7 @@ class CompareOptions(TeachingOptions, total=False):
     trials: int | None
     folds: int | None
     search: Literal["tpe", "random", "grid"]
-    precision: float | None
+    precision: Shares | None
     predictions: Mapping[str, Any] | None
     ray: str | None
     out_dir: StrPath | None

@@ -6,7 +6,9 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from shallows.api.inputs import as_model, files_in, held_out, places_of, positive_of, reading_from, require_apart
-from shallows.api.options import TeachingOptions, TrainingOptions, checking_keywords, vectors_in
+from shallows.api.like import goals_like, metric_like, options_like, require_files, warn_of_losses
+from shallows.api.options import Shares, TeachingOptions, TrainingOptions, checking_keywords, vectors_in
+from shallows.api.origin import origin_of
 from shallows.api.teaching import asks_for_teaching, teacher_for, unlabelled_rows
 from shallows.api.train_fasttext import train_fasttext
 from shallows.base.errors import SettingError
@@ -19,10 +21,11 @@ from shallows.data.places import Place
 from shallows.data.positive import settle_positive
 from shallows.loading import require_model_or_nothing
 from shallows.models.container import names_fasttext
-from shallows.models.metrics import metrics_for
 from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
 from shallows.models.recipes.base import Recipe
+from shallows.selection.abstention import require_answers
+from shallows.selection.corrections import corrected
 from shallows.selection.lineup import FUSED
 from shallows.selection.path import train_model
 from shallows.training.run import Run
@@ -37,60 +40,95 @@ def train(
     model: Recipe | str | None = None,
     like: Model | StrPath | None = None,
     settings: Mapping[str, Any] | Sequence[str] = (),
-    precision: float | None = None,
+    precision: Shares | None = None,
     **options: Unpack[TeachingOptions],
 ) -> Model:
-    """Train the preset or recipe `model`, or the settings of the saved model `like`. With `out`, save it.
+    """Train one model.
 
-    An `out` that ends in .bin or .ftz gets a real fastText model, whose `settings` are fastText's arguments.
+    Parameters
+    ----------
+    data : files or frames
+        Labelled rows.
+    out : path, optional
+        Where to save the model. A name that ends in .bin or .ftz gets a real fastText model, whose `settings` are
+        fastText's arguments.
+    dev : files or frames, optional
+        Rows to validate and stop early on.
+    model : str or recipe, optional
+        A preset. The default suits the task.
+    like : Model or path, optional
+        A saved model whose settings, columns, goals and teacher are used again. Any file that it needed beside
+        `data`, such as `unlabelled`, must be given again or be "none".
+    settings : mapping or list of "NAME=VALUE"
+        Changes to the settings.
+    precision : float, "LABEL=P", a list of those, or a mapping from label to P, optional
+        The share of answers that must be right.
+    **options
+        The other options of `shallows train`.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> shallows.train("tickets.csv", precision=0.9, out="router.safetensors")
     """
     if model and like:
         raise SettingError("--model and --like both choose the settings. Give one of them.")
+    old = as_model(like) if like else None
+    options = options_like(old, options) if old else options
     if out is not None:
-        models = places_of(options.get("vectors"), options.get("teacher"))
-        require_apart([*files_in(data, dev, options.get("unlabelled")), *models], out=Place.parse(out))
+        tables = files_in(data, dev, options.get("unlabelled"), options.get("corrections"))
+        require_apart([*tables, *places_of(options.get("vectors"), options.get("teacher"))], out=Place.parse(out))
         require_model_or_nothing(out)
         if names_fasttext(out):
             return train_fasttext(data, out, settings, options, dev=dev, model=model, like=like, precision=precision)
-    reading, old = reading_from(options), as_model(like) if like else None
-    recipe = recipe_from_json(old.settings) if old else as_recipe(model)
-    remembered_task = old.task if old and not reading.task else None
-    examples = load_examples(data, replace(reading, timed=True), old.columns if old else None, remembered_task)
-    examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
+    recipe = recipe_from_json(old.settings).replace(taught=False) if old else as_recipe(model)
+    examples, dev_rows = _labelled(data, dev, old, options)
     if not (old or model):
         recipe = as_recipe(FUSED if asks_for_teaching(options) else default_preset(examples.targets.task))
-    run, tuning = run_from(options, held_out(dev, reading, examples)), old.tuning if old else {}
-    if not run.metric:
-        run = replace(run, metric=_inherited_metric(tuning, examples))
-    precision = tuning.get("precision") if precision is None else precision
-    vectors = vectors_in(options)
-    if "vectors" in options:
-        recipe = _with_vectors(recipe, vectors)
-    recipe = recipe.assign(settings)
-    if "vectors" in options and "members" in recipe.settings():  # The settings may have named them.
-        recipe = _with_vectors(recipe, vectors)
+    recipe, run = _changed(recipe, settings, options), run_from(options, dev_rows)
+    goals: Any = precision
+    if old:
+        require_files(old, recipe)
+        goals = goals_like(old, precision, examples)
+        run = replace(run, metric=run.metric or metric_like(old.tuning, examples))
     unlabelled = unlabelled_rows(options, examples, run.dev) if asks_for_teaching(options) else None
+    origin = origin_of(options, [])
+    if old:
+        warn_of_losses(old, origin, examples)
     teacher = teacher_for(options, unlabelled, examples, recipe.settings().get("vectors"), run)
+    calibrate, vectors = bool(old and old.tuning), vectors_in(options)
     trained = train_model(
-        recipe, examples, run, precision=precision, calibrate=bool(tuning), vectors=vectors, teacher=teacher
+        recipe, examples, run, precision=goals, calibrate=calibrate, vectors=vectors, teacher=teacher, origin=origin
     )
+    require_answers(trained)
     if out is not None:
         trained.save(out)
         log.info(f"Saved {out} ({Path(out).stat().st_size:,} bytes).")
     return trained
 
 
+def _labelled(data: Any, dev: Any, old: Model | None, options: TeachingOptions) -> tuple[Examples, Examples | None]:
+    reading = reading_from(options)
+    remembered_task = old.task if old and not reading.task else None
+    examples = load_examples(data, replace(reading, timed=True), old.columns if old else None, remembered_task)
+    examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
+    return corrected(options.get("corrections"), examples, held_out(dev, reading, examples))
+
+
+def _changed(recipe: Recipe, settings: Mapping[str, Any] | Sequence[str], options: TeachingOptions) -> Recipe:
+    if "vectors" not in options:
+        return recipe.assign(settings)
+    recipe = _with_vectors(recipe, vectors_in(options)).assign(settings)
+    # The settings may have named an ensemble's members.
+    return _with_vectors(recipe, vectors_in(options)) if "members" in recipe.settings() else recipe
+
+
 def run_from(options: TrainingOptions, dev: Examples | None = None) -> Run:
     threads = thread_count(options.get("threads"))
     return Run(options.get("seed") or 0, threads, dev, options.get("metric"), options.get("device"))
-
-
-def _inherited_metric(tuning: Mapping[str, Any], examples: Examples) -> str | None:
-    metric, targets = tuning.get("metric"), examples.targets
-    if metric in (None, *metrics_for(targets.task, targets.labels)):
-        return metric
-    log.warning(f"The --like model was tuned for {metric}, which does not suit this data; the usual metric is used.")
-    return None
 
 
 def _with_vectors(recipe: Recipe, table: str | None) -> Recipe:

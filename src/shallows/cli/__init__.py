@@ -17,7 +17,7 @@ from shallows.cli.models import evaluate, export, shrink, train
 from shallows.cli.options import as_command
 from shallows.cli.scoring import embed, explain, predict, serve
 from shallows.cli.terminal import start_reporting
-from shallows.cli.upkeep import thresholds
+from shallows.cli.upkeep import info, thresholds
 
 # fastText's flags have one dash, so they pass through untouched.
 _UNPARSED = {"ignore_unknown_options": True, "allow_interspersed_args": False}
@@ -26,7 +26,21 @@ _UNPARSED = {"ignore_unknown_options": True, "allow_interspersed_args": False}
 def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback()(_shallows)
-    for function in (demo, compare, train, evaluate, thresholds, predict, explain, embed, shrink, export, serve, study):
+    for function in (
+        demo,
+        compare,
+        train,
+        evaluate,
+        thresholds,
+        info,
+        predict,
+        explain,
+        embed,
+        shrink,
+        export,
+        serve,
+        study,
+    ):
         app.command(cls=GroupedCommand)(as_command(function))
     app.command(context_settings=_UNPARSED)(fasttext)
     return app

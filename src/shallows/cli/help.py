@@ -9,6 +9,7 @@ _GROUPS = {
     "Columns": ("text", "one_document", "column", "label", "feature", "group", "time", "time_format", "weight", "task"),
     "Labels": ("label_cells", "label_separator", "exact_labels", "merge_labels", "verdict", "positive"),
     "Few labels": ("unlabelled", "teacher"),
+    "Updating": ("like", "corrections", "to_label"),
     "Tuning": ("dev", "folds", "trials", "search", "seed"),
     "Filtering": ("also", "keep", "keep_above", "keep_top", "by", "per", "only"),
     "Large runs": ("rejects", "summary", "part"),

@@ -18,14 +18,19 @@ def train(
     model: Annotated[
         str | None, Option(metavar="PRESET", help="Default: quick; overlap for pairs; crf for tags.")
     ] = None,
-    like: Annotated[str | None, Option(metavar="MODEL", help="Reuse the settings of a saved model.")] = None,
+    like: Annotated[str | None, Option(metavar="MODEL", help="Repeat all that made a saved model.")] = None,
     settings: Settings = None,
     precision: Precision = None,
+    to_label: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the unlabelled rows most worth labelling, as CSV.")
+    ] = None,
     **options: Unpack[TeachingOptions],
 ) -> None:
     """Train one model and save it."""
-    changes = settings or ()
-    shallows.train(data, out=out, dev=dev, model=model, like=like, settings=changes, precision=precision, **options)
+    shallows.train(
+        data, out=out, dev=dev, model=model, like=like, settings=settings or (), precision=precision, to_label=to_label,
+        **options,
+    )
 
 
 def evaluate(model: ModelPath, data: Data, as_json: Json = False, **options: Unpack[LabelOptions]) -> None:

@@ -21,8 +21,7 @@ Records = Annotated[list[str] | None, Argument(metavar="[DATA]...", help=f"{_SOU
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A saved model: ours, or fastText's .bin or .ftz.")]
 Dev = Annotated[list[str] | None, Option(metavar="DATA", help="Development data, to validate and stop early on.")]
 Test = Annotated[list[str] | None, Option(metavar="DATA", help="Test data. Default: a stratified 20% of DATA.")]
-Precision = Annotated[float | None, Option(metavar="P", help="Abstain so that this share of answers is right.")]
-Precisions = Annotated[
+Precision = Annotated[
     list[str] | None, Option(metavar="[LABEL=]P", help="Answer only where this share is right; repeatable.")
 ]
 Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="Change a setting.")]
@@ -39,6 +38,7 @@ _SHARED: dict[str, Any] = {
     "test": Test,
     "unlabelled": option(list[str], "DATA", "Rows without a label, to learn from too."),
     "teacher": option(str, "ENCODER", "What labels them: default, an encoder or a saved model."),
+    "corrections": option(list[str], "FILE", "A reviewed suspects.csv, to apply to the labels."),
     "models": option(str, "A,B", "Presets to compare, or all."),
     "budget": option(float, "SECONDS", "Time for the whole command. Default: 60."),
     "trials": option(int, "N", "Trials for each preset; repeatable, unlike a budget."),

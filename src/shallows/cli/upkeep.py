@@ -1,4 +1,4 @@
-"""The commands that look after a saved model: thresholds."""
+"""The commands that look after a saved model: thresholds and info."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Option
 
 import shallows
 from shallows.api.options import LabelOptions
-from shallows.cli.options import Json, ModelPath, Precisions
+from shallows.cli.options import Json, ModelPath, Precision
 
 
 def thresholds(
@@ -16,7 +16,7 @@ def thresholds(
     data: Annotated[
         list[str] | None, Option("--data", metavar="DATA", help="New labelled rows, to fit and measure on.")
     ] = None,
-    precision: Precisions = None,
+    precision: Precision = None,
     recall: Annotated[
         list[str] | None, Option(metavar="[LABEL=]R", help="Find this share of a label's rows; repeatable.")
     ] = None,
@@ -38,3 +38,15 @@ def thresholds(
         print(json.dumps(report, indent=2))
     else:
         show(threshold_blocks(report))
+
+
+def info(model: ModelPath, as_json: Json = False) -> None:
+    """Say what a model reads and answers, and what it was made from."""
+    from shallows.report.terminal import show
+    from shallows.report.upkeep import info_blocks
+
+    facts = shallows.info(model)
+    if as_json:
+        print(json.dumps(facts, indent=2))
+    else:
+        show(info_blocks(facts))

@@ -12,6 +12,7 @@ from shallows.data.formats.own_csv import report_escapes, to_csv
 from shallows.data.positive import positive_place
 from shallows.selection.alignment import spelled
 from shallows.selection.audit import Suspects
+from shallows.selection.corrections import CORRECTED, GIVEN
 from shallows.selection.results import Comparison
 from shallows.selection.to_label import ToLabel
 from shallows.text.inputs import Fields, Pairs
@@ -36,9 +37,10 @@ def _answers(truth: Targets, outcome: Outcome) -> Any:
 
 def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
     columns = {
-        "given_label": spelled(suspects.rows.targets),
+        GIVEN: spelled(suspects.rows.targets),
         "suggested_label": spelled(suspects.suggested),
         "confidence": pa.nulls(len(suspects.rows)) if suspects.confidence is None else suspects.confidence.round(4),
+        CORRECTED: pa.nulls(len(suspects.rows)),
     }
     return _csv("suspects.csv", suspects.rows, columns)
 

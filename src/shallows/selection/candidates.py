@@ -1,7 +1,7 @@
 """From a stack's out-of-fold scores to its thresholds, and from there to a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shallows.data.examples import Examples, Outcome
@@ -11,6 +11,7 @@ from shallows.models.scope import Scope
 from shallows.models.scorer import Scorer
 from shallows.models.seen import sketch_rows
 from shallows.selection.abstention import fit_abstention, held_out_shares, learn_entries
+from shallows.selection.origin import stamped
 from shallows.selection.splits import Fold, Validation
 from shallows.selection.stacking import Stack, Stacker
 from shallows.selection.thresholds import tune_thresholds
@@ -31,12 +32,14 @@ class Candidate:
     score: float
     tuning: dict[str, Any]
     scope: Scope | None = None
+    origin: dict[str, Any] = field(default_factory=dict)
 
     def model(self, scorers: Sequence[Scorer], train: Examples) -> Model:
         """`scorers` are those of the stack's trials, fitted on `train`."""
         rows, settings = rows_for(self.stack.recipe, train), self.stack.recipe.to_json()
         scorer, sketch = self.stack.combine(scorers), rows.remember("sketch", lambda: sketch_rows(rows.inputs))
-        return Model(scorer, self.decision, rows.targets.task, settings, rows.columns, self.tuning, self.scope, sketch)
+        model = Model(scorer, self.decision, rows.targets.task, settings, rows.columns, self.tuning, self.scope, sketch)
+        return stamped(model, self.origin)
 
 
 def with_thresholds(stack: Stack, stacker: Stacker, validation: Validation, precision: Any) -> Candidate:

@@ -4,7 +4,7 @@
 where nothing depends on held-out rows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from shallows.selection.candidates import Candidate, with_thresholds
 from shallows.selection.giveaways import giveaway_warnings
 from shallows.selection.goals import require_reachable
 from shallows.selection.lineup import BASELINE, presets_of
+from shallows.selection.origin import stamped, validation_scores
 from shallows.selection.plan import Plan
 from shallows.selection.search import Search, search, tuner_for
 from shallows.selection.sides import fit_without_validation, sides_for, sides_in_words
@@ -49,7 +50,7 @@ class Selection:
     sides: list[Stack]
     stacker: Stacker
     validation: Validation
-    precision: Any
+    plan: Plan
     search: Search
     teaching: Teaching | None
 
@@ -64,7 +65,9 @@ class Selection:
             else:
                 stack = self.stacker.calibrated(self.singles[name])
             stack = self.stacker.with_sides(stack, self.sides)
-            return with_thresholds(stack, self.stacker, self.validation, self.precision)
+            candidate = with_thresholds(stack, self.stacker, self.validation, self.plan.precision)
+        scores = validation_scores(self.stacker.held, candidate.outcome, len(candidate.decision.labels))
+        return replace(candidate, origin={**self.plan.origin, "validation": scores})
 
 
 def split(train: Examples, plan: Plan, run: Run, most_rows: int) -> Validation:
@@ -107,7 +110,7 @@ def select(presets: Sequence[Preset], train: Examples, validation: Validation, p
         [stack for name, stack in stacks.items() if tuners[name].preset.recipe in wanted],
         Stacker(train, validation.held, metric, run.seed),
         validation,
-        plan.precision,
+        plan,
         found,
         teaching,
     )
@@ -122,6 +125,7 @@ def train_model(
     calibrate: bool = False,
     vectors: str | None = DEFAULT_VECTORS,
     teacher: Teacher | None = None,
+    origin: Mapping[str, Any] | None = None,
 ) -> Model:
     """A blend, a precision target, multi-label thresholds, several fields, a teacher and `calibrate` need validation.
 
@@ -136,13 +140,13 @@ def train_model(
         log.warning(warning)
     if run.dev is not None:
         run = replace(run, dev=aligned_dev(run.dev, examples, run.threads))
-    plan = Plan(trials=1, precision=precision, teacher=teacher)
+    plan = Plan(trials=1, precision=precision, teacher=teacher, origin=origin or {})
     validation = _split_if_needed(recipe, examples, plan, run, calibrate)
     if validation is None:
         if teacher:  # Self-training is used only where it is shown to help.
             recipe = recipe.replace(taught=teacher.outside)
             examples = taught_rows(teacher, examples) if teacher.outside else examples
-        return fit_without_validation(recipe, examples, run)
+        return stamped(fit_without_validation(recipe, examples, run), plan.origin)
     presets = presets_of(recipe, examples, vectors)
     selection = select(presets, examples, validation, plan, run)
     candidate = _only_candidate(selection, presets[-1].name)

@@ -23,7 +23,7 @@ class Plan:
     """`started` is when the budget began, on the working clock. `closing_seconds` is kept for the caller.
 
     `settings` are fixed for some presets, as `PRESET.NAME=VALUE` or by such names. The budget must also cover
-    so many `refits` of each model, and scoring its `test_rows`.
+    so many `refits` of each model, and scoring its `test_rows`. Each model will keep the `origin`.
     """
 
     models: Sequence[str] | None = None
@@ -40,6 +40,7 @@ class Plan:
     settings: Mapping[str, Any] | Sequence[str] = ()
     refits: int = 1
     test_rows: int = 0
+    origin: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.budget is not None and self.trials is not None:

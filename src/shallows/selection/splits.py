@@ -39,7 +39,7 @@ class Validation:
 
 
 def assign_parts(examples: Examples, parts: int, seed: int) -> Indices:
-    """A part for each row. An oversized group gets none, and nor do the only rows of a label: those always train."""
+    """A part for each row, except those that always train: an oversized group, a label's only rows and hard rows."""
     together, by_row = units_of(examples) if examples.groups is None else examples.groups, strata(examples.targets)
     _, firsts, sets, sizes = np.unique(together, return_index=True, return_inverse=True, return_counts=True)
     classes, width = by_row[firsts], by_row.max(initial=0) + 1
@@ -47,7 +47,8 @@ def assign_parts(examples: Examples, parts: int, seed: int) -> Indices:
     oversized = sizes > len(examples) / parts + np.quantile(sizes, 0.5, method="lower")
     random = np.random.default_rng(seed % (1 << 64))
     order = np.lexsort((random.random(len(sizes)), classes, -sizes))
-    order = order[((holders[classes] > 1) & ~oversized)[order]]
+    has_judge = np.bincount(sets, _may_judge(examples)) > 0
+    order = order[((holders[classes] > 1) & ~oversized & has_judge)[order]]
     assigned = np.full(len(sizes), _NEVER_HELD_OUT, np.int64)
     used = min(parts, len(order))
     assigned[order] = random.permutation(used)[_deal(sizes[order], classes[order], used)]
@@ -137,23 +138,28 @@ def aligned_dev(dev: Examples, examples: Examples, threads: int = 1) -> Examples
 
 def _masks(examples: Examples, parts: int, used: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Which rows train, and which are held out, for `used` of the parts. No row trains for an earlier one."""
+    may_judge = _may_judge(examples)
     if examples.times is not None:
         periods = _periods(examples, parts + (used == parts))
         cuts = [(periods > period, periods == period) for period in range(min(used, periods.max()))]
-        return [(trained, _of_new_groups(examples, trained, held)) for trained, held in cuts]
+        return [(trained, _of_new_groups(examples, trained, held & may_judge)) for trained, held in cuts]
     assigned = assign_parts(examples, parts, seed)
-    return [(assigned != part, assigned == part) for part in range(min(used, max(assigned.max(), 0) + 1))]
+    return [(assigned != part, (assigned == part) & may_judge) for part in range(min(used, max(assigned.max(), 0) + 1))]
+
+
+def _may_judge(examples: Examples) -> np.ndarray:
+    return np.ones(len(examples), np.bool_) if examples.train_only is None else ~examples.train_only
 
 
 def _periods(examples: Examples, parts: int) -> Indices:
     """Up to `parts` periods, numbered from the latest, as equal as they can be without dividing one time."""
     assert examples.times is not None
-    _, moments, counts = np.unique(-examples.times, return_inverse=True, return_counts=True)
+    moments, counts = np.unique(-examples.times[_may_judge(examples)], return_counts=True)
     if len(counts) < 2:
         raise DataError(f"{examples.source}: too few different times to hold out the latest rows. Check --time.")
     later = np.cumsum(counts)[:-1]
-    cuts = {int(np.abs(later - len(examples) * part / parts).argmin()) for part in range(1, parts)}
-    return np.searchsorted(sorted(cuts), moments)
+    cuts = {int(np.abs(later - counts.sum() * part / parts).argmin()) for part in range(1, parts)}
+    return np.searchsorted(moments[sorted(cuts)], -examples.times)
 
 
 def _of_new_groups(examples: Examples, trained: np.ndarray, held: np.ndarray) -> np.ndarray:

@@ -192,8 +192,3 @@ def unmet_in_words(tuning: Mapping[str, Any]) -> list[str]:
 def warn_of_unmet(tuning: Mapping[str, Any]) -> None:
     for sentence in unmet_in_words(tuning):
         log.warning(sentence)
-
-
-def warn_if_silent(decision: Decision, precision: Any) -> None:
-    if precision is not None and (silent := [k for k, least in thresholds_by_label(decision).items() if least is None]):
-        log.warning(f"No threshold shows the precision on the held-out rows, so {listed(silent)} is never given.")

@@ -1,8 +1,12 @@
-"""The unlabelled rows whose labels would help most: those that a model doubts, and that are unlike each other."""
+"""The unlabelled rows whose labels would help most: those that a model doubts, and that are unlike each other.
+
+Hard rows would make any score too low and any threshold too high, so some ordinary rows go with them, to set those.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from shallows.base.ragged import Indices
@@ -12,30 +16,40 @@ from shallows.selection.alignment import spelled
 from shallows.selection.copies import fingerprints
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
+from shallows.training.run import Run
 
 _USUAL_ROWS, _MOST_ROWS = 100, 500
 _CANDIDATES_FOR_A_ROW = 5
+_ROWS_FOR_AN_ORDINARY_ONE = 5
 
 
 class ToLabel(NamedTuple):
-    """The most useful first."""
+    """The most useful first. `records` has the columns that the rows had in their source, where those are known."""
 
     inputs: Inputs
     guesses: list[str]
     confidence: np.ndarray | None
+    is_hard: np.ndarray
+    records: pa.Table | None = None
 
 
-def rows_to_label(model: Model, unlabelled: Inputs, threads: int) -> ToLabel:
+def rows_to_label(model: Model, unlabelled: Inputs, run: Run) -> ToLabel:
     """About an hour's labelling: a hundred rows, or two for each label."""
-    count = min(max(_USUAL_ROWS, 2 * len(model.labels)), _MOST_ROWS)
-    inputs = unlabelled.take(most_useful(model, unlabelled, count, threads))
-    values, probabilities, _ = model.decision.outcome(scores_of(model, inputs, threads))
+    count = min(max(_USUAL_ROWS, 2 * len(model.labels)), _MOST_ROWS, len(unlabelled))
+    # The ordinary rows are spread evenly, so that a file which is only partly filled in has its share of them.
+    is_hard = np.arange(1, count + 1) % _ROWS_FOR_AN_ORDINARY_ONE > 0
+    chosen = np.empty(count, np.int64)
+    chosen[~is_hard] = run.random().choice(len(unlabelled), count - is_hard.sum(), replace=False)
+    others = np.setdiff1d(np.arange(len(unlabelled)), chosen[~is_hard])
+    chosen[is_hard] = others[most_useful(model, unlabelled.take(others), int(is_hard.sum()), run.threads)]
+    inputs = unlabelled.take(chosen)
+    values, probabilities, _ = model.decision.outcome(scores_of(model, inputs, run.threads))
     guesses = spelled(Targets(model.task, tuple(model.labels), values))
     if probabilities is None:
-        return ToLabel(inputs, guesses, None)
+        return ToLabel(inputs, guesses, None, is_hard)
     if model.task == "multi-label":  # That of the label which it is least sure of, either way.
-        return ToLabel(inputs, guesses, np.maximum(probabilities, 1 - probabilities).min(axis=1))
-    return ToLabel(inputs, guesses, probabilities.max(axis=1))
+        return ToLabel(inputs, guesses, np.maximum(probabilities, 1 - probabilities).min(axis=1), is_hard)
+    return ToLabel(inputs, guesses, probabilities.max(axis=1), is_hard)
 
 
 def most_useful(model: Model, unlabelled: Inputs, count: int, threads: int) -> Indices:

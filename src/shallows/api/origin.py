@@ -1,0 +1,87 @@
+"""From a command's arguments to what its model will say about them: the data's names and digests, and the options."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shallows.api.options import TeachingOptions, TrainingOptions
+from shallows.base.addresses import without_secrets
+from shallows.base.files import reporting_failure
+from shallows.base.threads import parallel_map
+from shallows.data.examples import Examples
+from shallows.data.records import Source
+from shallows.data.sources import is_name, items_of, spelt
+from shallows.text.inputs import Inputs
+
+# The options that shape a model, but that neither its settings nor its columns hold.
+REPEATED = ("seed", *(name for name in TeachingOptions.__annotations__ if name not in TrainingOptions.__annotations__))
+_ALWAYS_DATA = ("unlabelled", "corrections")
+_WORD = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")  # Such as a model's name on the Hub.
+_MOST_FILES = 100
+
+
+def origin_of(options: Mapping[str, Any], data: list[dict[str, Any]]) -> dict[str, Any]:
+    """`needs` names the options of which only a name is kept, so that `--like` must be given them again."""
+    given = {name: options[name] for name in REPEATED if options.get(name) is not None}
+    needs = tuple(name for name, value in given.items() if name in _ALWAYS_DATA or not is_portable(value))
+    kept = {name: _name_of(value) if name in needs else value for name, value in given.items()}
+    return {"options": kept, "needs": needs, "data": tuple(data)}
+
+
+def is_portable(value: Any) -> bool:
+    """Whether it means the same on any machine: a number or a word, and not a path, an address or an object."""
+    if isinstance(value, str):
+        return bool(_WORD.fullmatch(value)) and not Path(value).exists()
+    return isinstance(value, int | float)
+
+
+def _name_of(value: Any) -> str:
+    first, *others = items_of(value)
+    if is_name(first):
+        name = spelt(Path(os.path.abspath(without_secrets(first))).name)  # noqa: PTH100
+    else:
+        name = getattr(first, "__name__", type(first).__name__)
+    return name + (f" and {len(others):,} more" if others else "")
+
+
+def labelled_data(threads: int, **tables: Examples | None) -> list[dict[str, Any]]:
+    """Each keyword is a role, such as "train"."""
+    return [
+        entry
+        for role, rows in tables.items()
+        if rows is not None and rows.intake is not None
+        for entry in data_entries(role, rows.intake.sources, rows.inputs, threads, rows.targets.values)
+    ]
+
+
+def data_entries(
+    role: str, sources: list[tuple[Source, int]], inputs: Inputs, threads: int, answers: np.ndarray | None = None
+) -> Iterator[dict[str, Any]]:
+    """One for each file, with its records and its digest. Data that is not a few files has one, of its rows as read."""
+    paths = [Path(source.place.path) for source, _ in sources if source.place and source.place.is_local]
+    if len(paths) == len(sources) <= _MOST_FILES and all(path.is_file() for path in paths):
+        for path, (_, rows), digest in zip(paths, sources, parallel_map(_file_digest, paths, threads), strict=True):
+            yield {"role": role, "name": spelt(path.name), "rows": rows, "sha256": digest}
+        return
+    names = [source.place.basename if source.place else source.name for source, _ in sources]
+    name = spelt(names[0]) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
+    yield {"role": role, "name": name, "rows": sum(rows for _, rows in sources), "sha256": _digest(inputs, answers)}
+
+
+def _file_digest(path: Path) -> str:
+    with reporting_failure(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _digest(inputs: Inputs, answers: np.ndarray | None) -> str:
+    digest = hashlib.sha256(b"" if answers is None else np.ascontiguousarray(answers).data)
+    for block in inputs.blocks():
+        texts = block.joined()
+        digest.update(texts.data[texts.offsets[0] : texts.offsets[-1]].data)
+        digest.update(np.diff(texts.offsets).data)
+    return digest.hexdigest()
