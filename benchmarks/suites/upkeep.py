@@ -153,4 +153,4 @@ def _fill_in(path: Path, labels: np.ndarray) -> None:
 
 def _change(printed: str) -> list[float]:
     against = json.loads(printed)["against"]
-    return [against["difference"], *against["interval"]]
+    return [against["difference"], *against["difference_interval"]]

@@ -10,12 +10,11 @@ import numpy as np
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 
-from shallows.base.errors import DataError, SettingError, ShallowsError
+from shallows.base.errors import DataError, SettingError, ShallowsError, naming
 from shallows.base.schema import Schema
 from shallows.base.tasks import Form, Task
 from shallows.base.threads import thread_count
 from shallows.data.examples import Examples, Targets
-from shallows.data.rows import naming
 from shallows.data.values import as_examples, as_targets
 from shallows.models.metrics import metrics_for
 from shallows.models.model import Model, scores_of

@@ -9,6 +9,7 @@ from shallows.api.inputs import files_in, held_out, places_of, reading_from
 from shallows.api.options import CompareOptions, checking_keywords, presets_in, vectors_in
 from shallows.api.origin import origin_of
 from shallows.api.teaching import teacher_for, unlabelled_rows
+from shallows.api.to_label import records_to_label
 from shallows.api.train import run_from
 from shallows.base.clock import clock
 from shallows.base.errors import SettingError
@@ -31,7 +32,6 @@ from shallows.selection.outside import outside_entries, over_real_labels
 from shallows.selection.plan import Plan
 from shallows.selection.splits import split_off_test
 from shallows.selection.teaching import ROW_NAMES
-from shallows.selection.to_label import rows_to_label
 from shallows.training import require_learnable
 
 _REPORT_SECONDS = 1.2
@@ -67,14 +67,16 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
         require_room(folder, inputs)
     whole, train, dev, test = _splits(data, options, reading)
     run, unlabelled = run_from(options, dev), unlabelled_rows(options, train, dev, test)
-    plan = replace(plan, teacher=teacher_for(options, unlabelled, train, plan.vectors, run))
-    plan = replace(plan, origin=origin_of(options, []))
+    texts, tables = unlabelled and unlabelled.inputs, unlabelled.data if unlabelled else []
+    given_test = None if whole else test
+    plan = replace(plan, origin=origin_of(options, tables, train=whole or train, dev=dev, test=given_test))
+    plan = replace(plan, teacher=teacher_for(options, texts, train, plan.vectors, run))
     for name in set(ROW_NAMES) & set(predictions or ()) if plan.teacher else ():
         raise SettingError(f"--predictions: the name {name!r} is taken. Choose another, such as my-{name}.")
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
     outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
     others = {"test": test} if dev is None else {"development": dev, "test": test}
-    audited = audit(train, others, run.threads, unlabelled, plan.teacher.models if plan.teacher else ())
+    audited = audit(train, others, run.threads, texts)
     for warning in audited.warnings:
         log.warning(warning)
     if folder is not None:
@@ -86,7 +88,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
         metric = over_real_labels(metric, len(test.targets.labels))
         comparison = replace(comparison, metric=metric, test=test.aligned(labels)).tested(*outside)
     model = comparison.recommended.model
-    to_label = rows_to_label(model, unlabelled, run) if model and unlabelled else None
+    to_label = records_to_label(model, unlabelled, run) if model and unlabelled and texts else None
     return Findings(comparison, audited, compare_command(data, options), inputs, to_label)
 
 

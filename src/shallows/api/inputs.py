@@ -4,9 +4,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
 
+import numpy as np
+
 from shallows.api.options import LabelOptions, TextOptions, TrainingOptions, names_in
-from shallows.base.errors import SettingError
+from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath, reporting_failure
+from shallows.base.phrases import counted
+from shallows.base.progress import log
 from shallows.base.pytorch import on_device
 from shallows.base.schema import Schema
 from shallows.base.spelling import positional
@@ -56,13 +60,24 @@ def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
     if data is None:
         return None
     targets, reading = train.targets, replace(reading, timed=False)
-    return looking_for(load_examples(data, reading, train.columns, targets.task, targets.labels), targets.positive)
+    rows = load_examples(data, reading, train.columns, targets.task, targets.labels)
+    return looking_for(_without_hard_rows(rows), targets.positive)
+
+
+def _without_hard_rows(rows: Examples) -> Examples:
+    """Those of a `to_label.csv` were picked for being hard, so they would lower a score and raise a threshold."""
+    if rows.train_only is None:
+        return rows
+    if rows.train_only.all():
+        raise DataError(f"{rows.source}: every row was picked for being hard, so none can judge a model. Give others.")
+    log.info(f"{rows.source}: left out {counted(int(rows.train_only.sum()), 'hard row')}, which are only for training.")
+    return rows.take(np.flatnonzero(~rows.train_only))
 
 
 def truth_for(model: Model, data: Any, options: LabelOptions) -> Examples:
     """Labelled rows, read as the model's were and numbered by its labels."""
     truth = load_examples(data, reading_from(options), schema_of(model), model.task, model.labels).aligned(model.labels)
-    given = options.get("positive")
+    truth, given = _without_hard_rows(truth), options.get("positive")
     return looking_for(truth, positive_of(model) if given is None else named_positive(model.labels, given))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from shallows.api.options import TeachingOptions, TrainingOptions
 from shallows.base.addresses import without_secrets
 from shallows.base.files import reporting_failure
-from shallows.base.threads import parallel_map
+from shallows.base.threads import parallel_map, thread_count
 from shallows.data.examples import Examples
 from shallows.data.records import Source
 from shallows.data.sources import is_name, items_of, spelt
@@ -25,12 +25,15 @@ _WORD = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")  # Such as a model's name on the H
 _MOST_FILES = 100
 
 
-def origin_of(options: Mapping[str, Any], data: list[dict[str, Any]]) -> dict[str, Any]:
-    """`needs` names the options of which only a name is kept, so that `--like` must be given them again."""
+def origin_of(
+    options: Mapping[str, Any], unlabelled: list[dict[str, Any]], **tables: Examples | None
+) -> dict[str, Any]:
+    """`tables` go by their roles. `needs` has the options of which only a name is kept, for `--like` to ask for."""
     given = {name: options[name] for name in REPEATED if options.get(name) is not None}
     needs = tuple(name for name, value in given.items() if name in _ALWAYS_DATA or not is_portable(value))
     kept = {name: _name_of(value) if name in needs else value for name, value in given.items()}
-    return {"options": kept, "needs": needs, "data": tuple(data)}
+    labelled = labelled_data(thread_count(options.get("threads")), **tables)
+    return {"options": kept, "needs": needs, "data": (*labelled, *unlabelled)}
 
 
 def is_portable(value: Any) -> bool:

@@ -2,16 +2,19 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from shallows.api.inputs import read_options
+from shallows.api.inputs import mapping_in, read_options
 from shallows.api.options import TeachingOptions
+from shallows.api.origin import data_entries
 from shallows.base.errors import DataError, SettingError
 from shallows.base.phrases import counted
 from shallows.base.progress import log
+from shallows.base.threads import thread_count
 from shallows.data.examples import Examples
+from shallows.data.records import Source
 from shallows.data.sources import find_sources
 from shallows.loading import load
 from shallows.models.recipes.neural import Transformer
@@ -29,11 +32,20 @@ _MOST_ROWS = 50_000  # Finding neighbours takes time by the square, and more row
 _FEWEST_ROWS = 20
 
 
+class Unlabelled(NamedTuple):
+    """The distinct `inputs`; the `reader` and the `sources` that gave them; and a model's record of that `data`."""
+
+    inputs: Inputs
+    reader: ChunkReader
+    sources: list[Source]
+    data: list[dict[str, Any]]
+
+
 def asks_for_teaching(options: TeachingOptions) -> bool:
     return options.get("unlabelled") is not None or options.get("teacher") is not None
 
 
-def unlabelled_rows(options: TeachingOptions, train: Examples, *held: Examples | None) -> Inputs | None:
+def unlabelled_rows(options: TeachingOptions, train: Examples, *held: Examples | None) -> Unlabelled | None:
     """Those of `--unlabelled` and of the training data, less any text that has a label there or in `held`."""
     if train.targets.task != "single-label":
         if asks_for_teaching(options):
@@ -42,20 +54,33 @@ def unlabelled_rows(options: TeachingOptions, train: Examples, *held: Examples |
                 "Leave them out."
             )
         return None
-    parts = [] if train.unlabelled is None else [train.unlabelled]
-    if (data := options.get("unlabelled")) is not None:
-        parts += _read(data, options, train)
+    assert train.columns is not None and train.intake is not None
+    added = {2 if train.columns.paired else 1: ()}
+    reader = ChunkReader((), train.columns, added, mapping=mapping_in(options.get("column")))
+    data = options.get("unlabelled")
+    sources = [] if data is None else find_sources(data, read_options(options))
+    blocks = [[chunk().inputs for chunk in reader.chunks(source)] for source in sources]
+    counts = [(source, sum(map(len, own))) for source, own in zip(sources, blocks, strict=True)]
+    parts, entries = [inputs for own in blocks for inputs in own if len(inputs)], []
+    if parts:
+        parts = [concatenated(*parts)]
+        entries = list(data_entries("unlabelled", counts, parts[0], thread_count(options.get("threads"))))
+    if train.unlabelled is not None:
+        parts, sources = [train.unlabelled, *parts], [*sources, *(source for source, _ in train.intake.sources)]
     if not parts:
         return None
-    given = concatenated(*parts)
-    unlabelled = fresh_rows(given, [rows.inputs for rows in (train, *held) if rows is not None])
+    return Unlabelled(_fresh(concatenated(*parts), [train, *filter(None, held)], options), reader, sources, entries)
+
+
+def _fresh(given: Inputs, labelled: list[Examples], options: TeachingOptions) -> Inputs:
+    unlabelled = fresh_rows(given, [rows.inputs for rows in labelled])
     repeats = f", after leaving out {len(given) - len(unlabelled):,} that are empty, repeated or labelled"
     log.info(f"{counted(len(unlabelled), 'unlabelled row')}{repeats * (len(unlabelled) < len(given))}.")
     if len(unlabelled) > _MOST_ROWS:
         log.info(f"Using a sample of {_MOST_ROWS:,} of them.")
         random = Run(options.get("seed") or 0).random()
         return unlabelled.take(np.sort(random.choice(len(unlabelled), _MOST_ROWS, replace=False)))
-    return unlabelled if len(unlabelled) else None
+    return unlabelled
 
 
 def teacher_for(
@@ -86,12 +111,3 @@ def teacher_for(
 
     recipe = Transformer() if given == "default" else Transformer(encoder=os.fspath(given))
     return EncoderTeacher(SentenceVectors(recipe, run), unlabelled, SecondOpinion(available_vectors(vectors), run))
-
-
-def _read(data: Any, options: TeachingOptions, train: Examples) -> list[Inputs]:
-    """In the columns that the labelled rows have."""
-    assert train.columns is not None
-    reader = ChunkReader((), train.columns, {2 if train.columns.paired else 1: ()})
-    sources = find_sources(data, read_options(options))
-    chunks = (chunk().inputs for source in sources for chunk in reader.chunks(source))
-    return [inputs for inputs in chunks if len(inputs)]

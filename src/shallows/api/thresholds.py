@@ -1,10 +1,12 @@
 """`shallows.thresholds`: read or change the probability at which a saved model gives each label."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
 from shallows.api.inputs import files_in, model_to_run, require_apart, truth_for
 from shallows.api.options import LabelOptions, Shares, checking_keywords
+from shallows.api.origin import labelled_data
 from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath
 from shallows.base.progress import log
@@ -67,6 +69,9 @@ def thresholds(
     if goals:
         loaded = with_goals(loaded, goals, held, threads)
         require_answers(loaded)
+        if goals.measures() - {"threshold"}:
+            tables = *loaded.origin.get("data", ()), *labelled_data(threads, thresholds=held)
+            loaded = replace(loaded, origin=loaded.origin | {"data": tables})
     warn_of_unmet(loaded.tuning)
     report = describe_thresholds(loaded)
     if held is not None:

@@ -10,9 +10,11 @@ from shallows.api.like import goals_like, metric_like, options_like, require_fil
 from shallows.api.options import Shares, TeachingOptions, TrainingOptions, checking_keywords, vectors_in
 from shallows.api.origin import origin_of
 from shallows.api.teaching import asks_for_teaching, teacher_for, unlabelled_rows
+from shallows.api.to_label import records_to_label, require_new_file
 from shallows.api.train_fasttext import train_fasttext
 from shallows.base.errors import SettingError
-from shallows.base.files import StrPath
+from shallows.base.files import StrPath, write_file
+from shallows.base.phrases import counted
 from shallows.base.progress import log
 from shallows.base.threads import thread_count
 from shallows.data.examples import Examples
@@ -24,6 +26,7 @@ from shallows.models.container import names_fasttext
 from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
 from shallows.models.recipes.base import Recipe
+from shallows.report.spreadsheets import to_label_csv
 from shallows.selection.abstention import require_answers
 from shallows.selection.corrections import corrected
 from shallows.selection.lineup import FUSED
@@ -41,6 +44,7 @@ def train(
     like: Model | StrPath | None = None,
     settings: Mapping[str, Any] | Sequence[str] = (),
     precision: Shares | None = None,
+    to_label: StrPath | None = None,
     **options: Unpack[TeachingOptions],
 ) -> Model:
     """Train one model.
@@ -63,6 +67,8 @@ def train(
         Changes to the settings.
     precision : float, "LABEL=P", a list of those, or a mapping from label to P, optional
         The share of answers that must be right.
+    to_label : path, optional
+        A new CSV file for the unlabelled rows that are most worth labelling.
     **options
         The other options of `shallows train`.
 
@@ -78,12 +84,15 @@ def train(
         raise SettingError("--model and --like both choose the settings. Give one of them.")
     old = as_model(like) if like else None
     options = options_like(old, options) if old else options
+    if to_label:
+        require_new_file(to_label)
     if out is not None:
         tables = files_in(data, dev, options.get("unlabelled"), options.get("corrections"))
         require_apart([*tables, *places_of(options.get("vectors"), options.get("teacher"))], out=Place.parse(out))
         require_model_or_nothing(out)
         if names_fasttext(out):
-            return train_fasttext(data, out, settings, options, dev=dev, model=model, like=like, precision=precision)
+            others = {"dev": dev, "model": model, "like": like, "precision": precision, "to_label": to_label}
+            return train_fasttext(data, out, settings, options, **others)
     recipe = recipe_from_json(old.settings).replace(taught=False) if old else as_recipe(model)
     examples, dev_rows = _labelled(data, dev, old, options)
     if not (old or model):
@@ -94,11 +103,13 @@ def train(
         require_files(old, recipe)
         goals = goals_like(old, precision, examples)
         run = replace(run, metric=run.metric or metric_like(old.tuning, examples))
-    unlabelled = unlabelled_rows(options, examples, run.dev) if asks_for_teaching(options) else None
-    origin = origin_of(options, [])
+    unlabelled = unlabelled_rows(options, examples, run.dev) if asks_for_teaching(options) or to_label else None
+    if to_label and not (unlabelled and len(unlabelled.inputs)):
+        raise SettingError("--to-label chooses among new rows without a label. Give some with --unlabelled FILE.")
+    origin = origin_of(options, unlabelled.data if unlabelled else [], train=examples, dev=dev_rows)
     if old:
         warn_of_losses(old, origin, examples)
-    teacher = teacher_for(options, unlabelled, examples, recipe.settings().get("vectors"), run)
+    teacher = teacher_for(options, unlabelled and unlabelled.inputs, examples, recipe.settings().get("vectors"), run)
     calibrate, vectors = bool(old and old.tuning), vectors_in(options)
     trained = train_model(
         recipe, examples, run, precision=goals, calibrate=calibrate, vectors=vectors, teacher=teacher, origin=origin
@@ -107,13 +118,19 @@ def train(
     if out is not None:
         trained.save(out)
         log.info(f"Saved {out} ({Path(out).stat().st_size:,} bytes).")
+    if to_label and unlabelled:
+        wanted = records_to_label(trained, unlabelled, run)
+        write_file(to_label, to_label_csv(wanted, examples))
+        log.info(f"{to_label} has the {counted(len(wanted.inputs), 'row')} most worth labelling.")
     return trained
 
 
 def _labelled(data: Any, dev: Any, old: Model | None, options: TeachingOptions) -> tuple[Examples, Examples | None]:
     reading = reading_from(options)
     remembered_task = old.task if old and not reading.task else None
-    examples = load_examples(data, replace(reading, timed=True), old.columns if old else None, remembered_task)
+    examples = load_examples(
+        data, replace(reading, timed=True, like=old.columns if old else None), None, remembered_task
+    )
     examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
     return corrected(options.get("corrections"), examples, held_out(dev, reading, examples))
 

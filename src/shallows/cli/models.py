@@ -28,7 +28,14 @@ def train(
 ) -> None:
     """Train one model and save it."""
     shallows.train(
-        data, out=out, dev=dev, model=model, like=like, settings=settings or (), precision=precision, to_label=to_label,
+        data,
+        out=out,
+        dev=dev,
+        model=model,
+        like=like,
+        settings=settings or (),
+        precision=precision,
+        to_label=to_label,
         **options,
     )
 

@@ -68,8 +68,7 @@ def open_content(source: Source, is_enough: Callable[[bytes], bool]) -> Iterator
 @contextmanager
 def rereadable(source: Source) -> Iterator[Source]:
     """The source itself, or for a pipe a temporary copy."""
-    is_pipe = not source.place.is_file() and not source.place.is_folder() if source.place else is_stream(source)
-    if not is_pipe:
+    if not is_pipe(source):
         yield source
         return
     with ExitStack() as stack:
@@ -77,6 +76,11 @@ def rereadable(source: Source) -> Iterator[Source]:
             _copied(stack.enter_context(source.place.open()) if source.place else source.content)
         )
         yield replace(source, place=Place.parse(copy.name), content=None)
+
+
+def is_pipe(source: Source) -> bool:
+    """Whether reading it uses it up."""
+    return not source.place.is_file() and not source.place.is_folder() if source.place else is_stream(source)
 
 
 def is_stream(source: Source) -> bool:

@@ -5,11 +5,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.data.formats.own_csv import report_escapes, to_csv
+from shallows.data.nesting import with_paths
 from shallows.data.positive import positive_place
+from shallows.data.samples import PICK
 from shallows.selection.alignment import spelled
 from shallows.selection.audit import Suspects
 from shallows.selection.corrections import CORRECTED, GIVEN
@@ -46,20 +49,27 @@ def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
 
 
 def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
-    """It has the training data's columns, so that it reads back as more of it.
+    """It has each record's own columns and the training data's, so that it reads back as more of that.
 
     Without the byte-order mark, Excel would garble accents, and then save them so.
     """
     columns, inputs = train.columns, wanted.inputs
     assert columns is not None
-    fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
-    cells = {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
-    cells |= dict.fromkeys(filter(None, (*columns.label, columns.group, columns.time)), pa.nulls(len(inputs)))
-    if columns.weight and train.weights is not None:
-        cells[columns.weight] = pa.repeat(train.weights.mean(), len(inputs))
-    hints: dict[str, Any] = {"guess": wanted.guesses}
+    hints: dict[str, Any] = {PICK: np.where(wanted.is_hard, "hard", "ordinary").tolist(), "guess": wanted.guesses}
     if wanted.confidence is not None:
         hints["confidence"] = wanted.confidence.round(4)
+    cells = {}
+    if wanted.records is not None:
+        records = with_paths(wanted.records, (columns.group, columns.time, columns.weight))
+        stale = hints if PICK in records.column_names else ()  # Of a row that an earlier round left unlabelled.
+        cells = {name: records[name] for name in records.column_names if name not in stale}
+    fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
+    cells |= {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
+    cells |= dict.fromkeys(columns.label, pa.nulls(len(inputs)))
+    for name in filter(None, (columns.group, columns.time)):
+        cells.setdefault(name, pa.nulls(len(inputs)))
+    if columns.weight and train.weights is not None:
+        cells.setdefault(columns.weight, pa.repeat(train.weights.mean(), len(inputs)))
     text = to_csv(pa.table(cells | {name: hints[name] for name in hints if name not in cells}), header=True)
     report_escapes(text.escaped, "to_label.csv")
     return codecs.BOM_UTF8 + text.data.to_pybytes()  # type: ignore[no-any-return]

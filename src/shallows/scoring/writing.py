@@ -101,7 +101,12 @@ def _as_array(blocks: Iterable[Any]) -> Iterator[bytes]:
 
 def _csv(delimiter: str, numbered: tuple[int, pa.Table]) -> CsvText:
     number, table = numbered
-    return to_csv(_as_json(without_views(table), _needs_json), header=number == 0, delimiter=delimiter)
+    return to_csv(for_csv(table), header=number == 0, delimiter=delimiter)
+
+
+def for_csv(table: pa.Table) -> pa.Table:
+    """Lists and objects become JSON."""
+    return _as_json(without_views(table), _needs_json)
 
 
 def _as_json(table: pa.Table, is_chosen: Callable[[pa.DataType], bool]) -> pa.Table:

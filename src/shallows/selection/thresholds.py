@@ -170,7 +170,8 @@ def threshold_in_words(by_label: Mapping[str, float | None]) -> str:
         return f"It answers {', and '.join(parts)}."
     if len(set(by_label.values())) == 1:
         return f"It answers from a probability of {min(reached.values()):.4g}."
-    return f"It gives {len(reached):,} of its {len(by_label):,} labels; `shallows thresholds` lists their thresholds."
+    some = "all" if len(reached) == len(by_label) else f"{len(reached):,} of"
+    return f"It gives {some} its {len(by_label):,} labels, at thresholds that `shallows thresholds` lists."
 
 
 def unmet_in_words(tuning: Mapping[str, Any]) -> list[str]:
