@@ -2,12 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: core demo test lint
 
 demo: $(VENV)/.installed
 	$(BIN)/shallows demo
 
-test: $(VENV)/.installed-test
+# It compiles only if a source has changed.
+core: $(VENV)/.installed-test
+	$(BIN)/python tools/build_core.py
+
+test: core
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.installed-test
@@ -15,6 +19,7 @@ lint: $(VENV)/.installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror core/*/*.?pp
 
 $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)

@@ -15,8 +15,8 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = [lines for name, lines in PROJECT["optional-dependencies"].items() if name not in ("test", "benchmark")]
 LINES = [line for lines in (PROJECT["dependencies"], *EXTRAS) for line in lines]
 DECLARED = {canonicalize_name(requirement.name): requirement.specifier for requirement in map(Requirement, LINES)}
-# Numba, Jinja and FastAPI are each built on one of the first three. Whoever runs a datatrove pipeline has the last.
-IMPLIED = {"llvmlite", "markupsafe", "starlette", "datatrove"}
+# Jinja and FastAPI are each built on one of the first two. Whoever runs a datatrove pipeline has the last.
+IMPLIED = {"markupsafe", "starlette", "datatrove"}
 IMPORT = re.compile(r"^ *(?:from (\w+)\S* import |import (\w+))", re.MULTILINE)
 
 
@@ -33,6 +33,6 @@ def test_every_imported_library_is_declared():
     assert names - DECLARED.keys() == IMPLIED
 
 
-@pytest.mark.parametrize(("name", "untested"), [("numba", "0.69"), ("ray", "2.62"), ("pydantic", "2.7")])
+@pytest.mark.parametrize(("name", "untested"), [("ray", "2.62"), ("pydantic", "2.7")])
 def test_versions_that_may_lack_what_we_use_are_ruled_out(name, untested):
     assert untested not in DECLARED[name]

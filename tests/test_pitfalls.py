@@ -25,13 +25,13 @@ from shallows.training.run import Run
 
 HASHING = """
 import json
-from numba.core.registry import cpu_target
+from shallows import core
 from shallows.text.conversion import as_texts
 from shallows.text.features import Features
 
 short = Features(2, chars=(7, 7)).entries(as_texts(["É 中 😀"]), distinct=False)
 long = Features(1).entries(as_texts(["Internationalisations" * 2]), distinct=False)
-print(json.dumps([cpu_target.target_context.codegen().magic_tuple()[1], short.keys.tolist() + long.keys.tolist()]))
+print(json.dumps([core.INSTRUCTION_SET, short.keys.tolist() + long.keys.tolist()]))
 """
 KEYS = [
     0x51B368DFEFBFAF04,
@@ -75,9 +75,9 @@ def rare_words(rows, each):
     return [f"{text} {' '.join(f'w{row * each + n}' for n in range(each))}" for row, text in enumerate(texts)], labels
 
 
-def test_a_processor_without_vector_extensions_gives_the_same_hashes(tmp_path):
-    printed = python("-c", HASHING, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
-    assert json.loads(printed) == ["generic", KEYS]
+def test_a_processor_without_vector_extensions_gives_the_same_hashes():
+    printed = python("-c", HASHING, SHALLOWS_NO_AVX2="1")
+    assert json.loads(printed) in (["sse2", KEYS], ["neon", KEYS])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux says which pages are shared")

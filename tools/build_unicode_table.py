@@ -10,7 +10,7 @@ import unicodedata
 import numpy as np
 import regex
 
-from shallows.kernels.tokens import ALONE, EXPANDS, MARK, PAGE_BITS
+from shallows.core import ALONE, EXPANDS, MARK, PAGE_BITS
 
 IGNORED = regex.compile(r"\p{Default_Ignorable_Code_Point}")
 UNSPACED = regex.compile(

@@ -2,17 +2,22 @@
 
 import importlib
 import os
-import pkgutil
-from functools import cache
+from collections.abc import Iterator
 from pathlib import Path
 
-from shallows import models
 from shallows.base.errors import ModelFileError, OutputError
 from shallows.base.files import StrPath, reporting_failure, require_writable
 from shallows.base.parts import Part
 from shallows.base.pytorch import on_device
-from shallows.fasttext.file_format import is_fasttext, parse_fasttext
-from shallows.models.container import Buffer, deserialise, is_container, kinds_named, map_file, starts_like_ours
+from shallows.models.container import (
+    Buffer,
+    deserialise,
+    is_container,
+    is_fasttext,
+    kinds_named,
+    map_file,
+    starts_like_ours,
+)
 from shallows.models.model import Model
 
 
@@ -55,15 +60,12 @@ def is_model_file(path: StrPath) -> bool:
 
 def _parse(data: Buffer, source: str) -> Model:
     if is_fasttext(data):
+        from shallows.fasttext.file_format import parse_fasttext
         from shallows.fasttext.scorer import as_model
 
         return as_model(parse_fasttext(data, source), source)
     if is_container(data):
-        # Most files need no kind but a bag's, and importing them all would outlast a short job.
-        importlib.import_module("shallows.models.scorers.bag")
-        named = kinds_named(data)
-        if not named or named - Part.kinds.keys():
-            register_kinds()
+        register_kinds(kinds_named(data))
         if isinstance(model := deserialise(data, source), Model):
             return model
     raise ModelFileError(
@@ -71,9 +73,20 @@ def _parse(data: Buffer, source: str) -> Model:
     )
 
 
-@cache
-def register_kinds() -> None:
-    """Every kind that a file may name is defined or imported by a module of `models`, or by fastText's scorer."""
-    for module in pkgutil.walk_packages(models.__path__, f"{models.__name__}."):
-        importlib.import_module(module.name)
-    importlib.import_module("shallows.fasttext.scorer")
+def register_kinds(wanted: set[str] | None = None) -> None:
+    """Import the modules that define some kinds of part, or all. Importing them all would outlast a short job."""
+    for module in _modules_of_parts():
+        importlib.import_module(f"shallows.{module}")
+        if wanted and wanted <= Part.kinds.keys():
+            return
+
+
+def _modules_of_parts() -> Iterator[str]:
+    """The commonest first."""
+    yield from (f"models.scorers.{name}" for name in ("bag", "blend", "pooled", "fields", "features"))
+    import pkgutil
+
+    for room in ("scorers", "pooling"):
+        folders = importlib.import_module(f"shallows.models.{room}").__path__
+        yield from (f"models.{room}.{module.name}" for module in pkgutil.iter_modules(folders))
+    yield "fasttext.scorer"

@@ -16,12 +16,6 @@ import shallows
 from shallows.data.loading import Reading, load_examples
 
 TEXTS = topics(100, seed=1)[0] * 200  # Several blocks, so that predicting starts threads.
-# One small kernel stands for them all, since one decorator compiles and caches each.
-COMPILE = (
-    "import numpy as np; from shallows.kernels.index import tally_rows\n"
-    "tally = np.zeros(2, np.uint32); tally_rows(np.array([1, 1, 0], np.uint32), tally, 1)\n"
-    "print(tally.tolist(), 'cached' if tally_rows.compiled.stats.cache_hits else 'compiled')"
-)
 
 
 def test_threads_share_a_model_and_train_side_by_side(model, saved, topics_csv):
@@ -59,36 +53,12 @@ def test_a_read_only_install_with_no_home(unprivileged, saved, tmp_path):
     folders = [root, *(path for path in root.rglob("*") if path.is_dir())]
     files = set(root.rglob("*"))
     environment = {"PATH": os.environ["PATH"], "PYTHONPATH": str(root), "HOME": str(root / "home")}
-    script = f"import shallows; print(shallows.__file__, shallows.load({str(saved)!r}).labels[0])\n{COMPILE}"
+    script = f"import shallows; print(shallows.__file__, shallows.load({str(saved)!r}).labels[0])"
     for folder in folders:
         folder.chmod(0o555)
     command = [*unprivileged, sys.executable, "-c", script]
     done = subprocess.run(command, cwd=root, env=environment, capture_output=True, text=True)
     for folder in folders:
         folder.chmod(0o755)
-    assert (done.stdout, done.stderr) == (f"{root / 'shallows/__init__.py'} food\n[1, 2] compiled\n", "")
+    assert (done.stdout, done.stderr) == (f"{root / 'shallows/__init__.py'} food\n", "")
     assert set(root.rglob("*")) == files
-
-
-def start_compiling(cache, before=""):
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    return subprocess.Popen([sys.executable, "-c", f"{before}\n{COMPILE}"], env=environment, text=True, **pipes)
-
-
-def test_two_first_runs_compile_at_once(tmp_path):
-    runs = [start_compiling(tmp_path, "import shallows.kernels.index; print(flush=True); input()") for _ in range(2)]
-    for run in runs:
-        run.stdout.readline()
-    for run in runs:
-        print(file=run.stdin, flush=True)
-    assert [run.communicate()[0][:7] for run in runs] == ["[1, 2] "] * 2
-    assert start_compiling(tmp_path).communicate()[0] == "[1, 2] cached\n"
-
-
-def test_a_first_run_on_a_full_disk_spoils_no_later_one(tmp_path):
-    full = (
-        "import resource, sys; sys.dont_write_bytecode = True; resource.setrlimit(resource.RLIMIT_FSIZE, (3000,) * 2)"
-    )
-    assert start_compiling(tmp_path, full).communicate()[0] == "[1, 2] compiled\n"
-    assert start_compiling(tmp_path).communicate()[0] == "[1, 2] compiled\n"

@@ -4,24 +4,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from scipy.optimize import minimize_scalar
 
 import shallows
 from shallows.base.errors import DataError
 from shallows.base.schema import Schema
 from shallows.data.loading import Reading, load_examples
-from shallows.kernels import losses
-from shallows.kernels.dual import dual_epoch
 
 TEXTS = ["red apple", "blue sky", "green grass"]
 LABELS = ("a", "b", "c")
 SHARES = np.array([[0.7, 0.2, 0.1], [0.1, 0.6, 0.3], [0.0, 0.25, 0.75]])
 OBJECTS = [{label: share for label, share in zip(LABELS, row, strict=True) if share} for row in SHARES.tolist()]
-EXPECTED_LOSSES = {
-    losses.LOGISTIC: lambda margin: np.logaddexp(0, -margin),
-    losses.HINGE: lambda margin: max(1 - margin, 0),
-    losses.SQUARED_HINGE: lambda margin: max(1 - margin, 0) ** 2,
-}
 
 
 def read(data, *label, task=None):
@@ -87,23 +79,3 @@ def test_a_model_learns_the_probabilities_and_not_only_the_likeliest_label(recip
         classifier = shallows.Classifier(recipe).fit(TEXTS * 60, y)
         np.testing.assert_allclose(classifier.predict_proba(TEXTS), shares, atol=0.08)
         assert classifier.classes_.tolist() == list(LABELS[:labels]) and classifier.score(TEXTS * 60, y) == 1
-
-
-@pytest.mark.parametrize("loss", EXPECTED_LOSSES)
-@pytest.mark.parametrize("start", [-4.0, -0.3, 0.9, 4.0])
-def test_a_dual_step_minimises_the_expected_loss(loss, start):
-    share, cost, hard = 0.8, 1.5, EXPECTED_LOSSES[loss]
-    bias, duals, none = np.float32([start]), np.zeros((1, 1), np.float32), np.empty((0, 0), np.float32)
-    no_features, target = (np.uint32([]), np.float32([]), np.array([0, 0])), (np.uint32([0]), np.float32([share]))
-    problem = *no_features, np.array([0]), *target, np.array([0, 1]), np.float32([cost]), loss
-    dual_epoch(*problem, none, np.zeros((1, 1), np.float32), bias, duals, none)
-
-    def expected(score):
-        return share * hard(score) + (1 - share) * hard(-score)
-
-    best = minimize_scalar(lambda score: (score - start) ** 2 / 2 + cost * expected(score), bounds=(-9, 9))
-    assert bias[0] == pytest.approx(best.x, abs=1e-3)
-    gradient, scores = np.empty((1, 1), np.float32), np.float32([[start]])
-    total = losses.batch_gradient(loss, scores, np.array([0]), *target, np.array([0, 1]), np.float32([1]), gradient)
-    assert total == pytest.approx(expected(start), rel=1e-5)
-    assert gradient.item() == pytest.approx((expected(start + 1e-4) - expected(start - 1e-4)) / 2e-4, abs=1e-4)

@@ -15,7 +15,6 @@ from shallows.base.errors import ModelFileError
 from shallows.fasttext.file_format import _pieces, parse_fasttext
 from shallows.fasttext.ranker import Ranker
 from shallows.fasttext.reading import PackedLines
-from shallows.kernels.machinery.pinning import Pinned
 
 TEXTS = ["", "ka to 中文 longishlongishlongish", "x " * 300]
 VALUES = st.sampled_from([0, 1, 2, 3, 99, -1, -2, 255, 2**31 - 1, -(2**31)]).map(struct.Struct("<i").pack)
@@ -85,9 +84,3 @@ def test_a_loaded_model_does_not_depend_on_its_file(lab, tmp_path, form):
     path.write_bytes(bytes(len(content)))  # In place, as `cp` does.
     np.testing.assert_array_equal(ours.predict_proba(TEXTS), shallows.load(content).predict_proba(TEXTS))
     np.testing.assert_equal(mimic.predict(TEXTS), fasttext.load_model(lab.model("hs", form)).predict(TEXTS))
-
-
-def test_records_are_checked_before_they_are_pinned(lab):
-    ranker = fasttext.load_model(lab.model())._ranker
-    with pytest.raises(TypeError, match="Head"):
-        Pinned(*ranker.encoder.arguments, ranker.head._replace(output=np.zeros((9, 7))))

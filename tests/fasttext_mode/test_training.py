@@ -6,11 +6,9 @@ import fasttext as reference
 import numpy as np
 import pytest
 
-from shallows import fasttext
+from shallows import core, fasttext
 from shallows.base.errors import DataError, SettingError, TrainingError
 from shallows.fasttext.training.supervised import _other_labels
-from shallows.kernels.sgd import LISTED, sgd_epoch
-from shallows.kernels.tables import nearest_centroids
 
 LOSSES = ["softmax", "hs", "ns", "ova"]
 
@@ -178,8 +176,8 @@ def test_a_listed_step_matches_the_formula():
     wanted_table, wanted_head = table.copy(), head.copy()
     np.add.at(wanted_table, ids, steps @ head[listed] / 3)
     wanted_head[listed] += np.outer(steps, hidden)
-    ones, examples = np.ones(3, np.float32), (np.int64([0, 3]), np.int64([0]))
-    sgd_epoch(ids, ones, *examples, listed, targets, np.int64([0, 2]), ones, LISTED, 0.5, 0.5, 0.0, table, head)
+    text, target, ones = (ids, np.int64([0, 3])), (listed, targets, np.int64([0, 2])), np.ones(3, np.float32)
+    core.sgd_epoch((text, ones, target, ones[:1], "listed", 0.0), np.int64([0]), (0.5, 0.5), table, head)
     np.testing.assert_allclose([table, head], [wanted_table, wanted_head], atol=1e-6)
 
 
@@ -191,6 +189,5 @@ def test_negatives_follow_the_shares_and_avoid_the_label():
 
 def test_nearest_centroids_matches_numpy():
     points, centroids = np.random.default_rng(0).normal(size=(2, 256, 3)).astype(np.float32)
-    codes = np.empty(256, np.uint8)
-    nearest_centroids(points, np.ascontiguousarray(centroids.T), codes)
+    codes = core.nearest_centroids(points, np.ascontiguousarray(centroids.T))
     np.testing.assert_array_equal(codes, np.square(points[:, None] - centroids).sum(axis=2).argmin(axis=1))

@@ -92,7 +92,7 @@ def test_filtering_does_not_import_pandas(scored, model_file):
     keep = "--keep", "topic=food", "--keep", "size>20", "--only", "id"
     command = [sys.executable, "-X", "importtime", *SHALLOWS[1:], "predict", model_file, "in", *MODELS, *keep]
     log = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "numba" in log.stderr and "pandas" not in log.stderr
+    assert "shallows.core" in log.stderr and "pandas" not in log.stderr
 
 
 @pytest.mark.parametrize("per", ["topic", "meta.year"])

@@ -15,10 +15,9 @@ from shallows.data import streams
 from shallows.data.content import open_content
 from shallows.data.nesting import MISSING, field_at, set_field
 from shallows.data.records import ReadOptions, Source
-from shallows.kernels.json_lines import DOUBTFUL
 from shallows.scoring.batches import Changes
 from shallows.scoring.json_lines import read_records
-from shallows.scoring.json_objects import JsonObjects
+from shallows.scoring.json_objects import DOUBTFUL, JsonObjects
 from shallows.scoring.json_text import json_text
 
 texts = st.text() | st.text('ab "\\/\n\té😀\x00{}', max_size=90)

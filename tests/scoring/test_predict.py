@@ -178,7 +178,7 @@ def test_a_line_is_answered_before_the_next_arrives_and_without_heavy_imports(mo
         process.stdin.write(line)
         assert json.loads(process.stdout.readline())["prediction"] == "food"
     imported = {line.rpartition("|")[2].strip() for line in log.read_text().splitlines()}
-    assert (process.returncode, "numba" in imported) == (0, True)
+    assert (process.returncode, "numpy" in imported) == (0, True)
     assert not imported & {"pandas", "sklearn", "optuna", "matplotlib", "torch"}
 
 

@@ -4,12 +4,11 @@ import pytest
 from scipy.sparse import coo_array, csgraph
 
 import shallows
-from shallows import BagOfWords
+from shallows import BagOfWords, core
 from shallows.base.schema import Schema
 from shallows.data.examples import Outcome
 from shallows.data.loading import Reading, load_examples
 from shallows.data.values import as_examples
-from shallows.kernels import shingles
 from shallows.models.metrics import metric_for
 from shallows.selection import near_copies
 from shallows.selection.copies import seen_rows, units_of
@@ -18,6 +17,7 @@ from shallows.selection.significance import resampled_scores
 from shallows.selection.splits import assign_parts, plan_validation, split_off_test
 from shallows.text.conversion import as_texts
 from shallows.text.tokeniser import Tokeniser
+from shallows.text.vocabulary import index_distinct, look_up
 from shallows.training.run import Run
 
 FOOTER = " ".join(f"notice{number}" for number in range(60))
@@ -42,36 +42,32 @@ def test_shingles_match_a_plain_reference():
     spelled = bytes(tokens.token_bytes).split()
     for start, stop in zip(tokens.offsets[:-1], tokens.offsets[1:], strict=True):
         words = [place for place in range(start, stop) if spelled[place] not in b">.,?"]
-        sizes = [min(len(spelled[place]), shingles.MOST_WORD_BYTES) for place in words]
-        runs = [
-            [first for first in range(end) if sum(sizes[first:end]) >= shingles.SHINGLE_BYTES]
-            for end in range(len(words) + 1)
-        ]
+        sizes = [min(len(spelled[place]), 6) for place in words]
+        runs = [[first for first in range(end) if sum(sizes[first:end]) >= 15] for end in range(len(words) + 1)]
         expected.append([int(tokens.hashes[words[run[-1] : end]].sum()) | 1 for end, run in enumerate(runs) if run])
         mark = max((place for place in range(start, stop) if spelled[place] == b">"), default=-1)
-        if (passage := [place for place in words if place > mark]) and sum(
-            sizes[-len(passage) :]
-        ) < shingles.SHINGLE_BYTES:
+        if (passage := [place for place in words if place > mark]) and sum(sizes[-len(passage) :]) < 15:
             expected[-1].append(int(tokens.hashes[passage].sum()) | 1)
-    keys, offsets = shingles.shingle(*tokens)
+    keys, offsets = core.shingles(texts)
     assert [part.tolist() for part in np.split(keys, offsets[1:-1])] == expected
     assert list(map(len, expected)) == [0, 0, 1, 4, 5, 6]
 
 
-def test_a_crowded_table_finds_just_its_own_keys():
-    keys, table = np.random.default_rng(0).integers(1, 1 << 64, 90, np.uint64), np.zeros(51, np.uint64)
-    slots = shingles.place_keys(np.tile(keys[:50], 2), table)
-    found, offsets = shingles.find_keys(keys, np.array([0, 0, 40, 90]), table)
-    assert table[slots[50:]].tolist() == table[found].tolist() == keys[:50].tolist()
-    assert offsets.tolist() == [0, 0, 40, 50]
+def test_a_crowded_index_finds_just_its_own_keys():
+    keys = np.random.default_rng(0).integers(1, 1 << 64, 90, np.uint64)
+    index, numbers = index_distinct(keys[:50])
+    found = look_up(index, keys, np.array([0, 0, 40, 90]))
+    assert numbers.tolist() == found.ids.tolist() == list(range(50))
+    assert found.offsets.tolist() == [0, 0, 40, 50]
+    assert index_distinct(np.tile(keys[:3], 2))[1].tolist() == [0, 1, 2] * 2
 
 
 def test_joined_sets_are_the_connected_components_up_to_a_size():
     firsts, seconds = np.random.default_rng(0).integers(0, 200, (2, 150))
     components = csgraph.connected_components(coo_array((np.ones(150), (firsts, seconds)), (200, 200)))[1]
-    sets = shingles.join_sets(firsts, seconds, 200, 200)
+    sets = core.join_sets(firsts, seconds, 200, 200)
     assert ((sets[:, None] == sets) == (components[:, None] == components)).all()
-    assert np.bincount(shingles.join_sets(firsts, seconds, 200, 7)).max() == 7 < np.bincount(sets).max()
+    assert np.bincount(core.join_sets(firsts, seconds, 200, 7)).max() == 7 < np.bincount(sets).max()
 
 
 @pytest.mark.parametrize(

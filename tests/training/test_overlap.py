@@ -10,9 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
 
 import shallows
-from shallows import Classifier, Overlap, Regressor
-from shallows.base.ragged import offsets_of
-from shallows.kernels.pairs import match_entries
+from shallows import Classifier, Overlap, Regressor, core
 
 
 def rewrites(count, seed=0):
@@ -31,17 +29,24 @@ def model():
     return Classifier("overlap").fit(pairs, shared > 3).model_
 
 
-keys = st.lists(st.integers(0, 40).map(lambda key: 8 * key), unique=True, max_size=20)  # They collide in the slots.
+texts = st.lists(st.integers(0, 60).map("w{}".format), max_size=30).map(" ".join)
 
 
-@given(st.lists(st.tuples(keys, keys), min_size=1, max_size=5))
-def test_matching_agrees_with_sets(pairs):
-    sides = list(zip(*pairs, strict=True))
-    flat = [np.array([key for text in side for key in text], np.uint64) for side in sides]
-    offsets, flags = [offsets_of(list(map(len, side))) for side in sides], [np.ones(len(f), np.bool_) for f in flat]
-    match_entries(flat[0], offsets[0], flat[1], offsets[1], *flags)
-    assert flags[0].tolist() == [key in second for first, second in pairs for key in first]
-    assert flags[1].tolist() == [key in first for first, second in pairs for key in second]
+def mix(left, right):
+    return left * right >> 64 ^ left * right % (1 << 64)
+
+
+@given(st.lists(st.tuples(texts, texts), min_size=1, max_size=5))
+def test_marked_ngrams_agree_with_sets(pairs):
+    expected = []
+    for pair in pairs:
+        first, second = (list(dict.fromkeys(core.tokenise([text])[2].tolist())) for text in pair)
+        shared, first_only, second_only = 0x4B33A62ED433D4A3, 0x4D5A2DA51DE1AA47, 0xD6E8FEB86659FD93
+        expected.append([mix(key, shared if key in second else first_only) for key in first])
+        for own in (mix(key, second_only) for key in second if key not in first):
+            expected[-1] += [own, mix(own, first[0] if first else shared)]
+    keys, offsets = core.marked_ngrams(*map(list, zip(*pairs, strict=True)), 1)
+    assert [part.tolist() for part in np.split(keys, offsets[1:-1])] == expected
 
 
 def test_the_measures_of_a_small_pair(model):

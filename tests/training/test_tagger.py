@@ -11,9 +11,9 @@ from sklearn.base import clone
 import shallows
 from shallows import CRF, Tagger
 from shallows.base.errors import DataError, SettingError
-from shallows.kernels.traits import PREFIX, SHAPE, SUFFIX, WORD
 from shallows.models.scorers.emissions import Templates
 from shallows.text.conversion import as_inputs
+from shallows.training.crf import PREFIX, SHAPE, SUFFIX, WORD
 
 NAMES, PLACES = ["Ann", "Bob", "Carla", "Dev", "Émile"], ["Paris", "Oslo", "Lima", "Accra"]
 

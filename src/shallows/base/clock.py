@@ -1,4 +1,4 @@
-"""A clock that stands still during one-off work (compiling, downloading), which no budget is charged for."""
+"""A clock that stands still during one-off work (importing, downloading), which no budget is charged for."""
 
 import threading
 import time

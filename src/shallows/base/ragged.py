@@ -6,7 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
+
 Indices = NDArray[np.int64]
+NO_FLOATS = np.empty(0, np.float32)
 
 
 class Ragged(NamedTuple):
@@ -19,6 +22,20 @@ class Ragged(NamedTuple):
     @property
     def lengths(self) -> Indices:
         return np.diff(self.offsets)
+
+    @property
+    def id_lists(self) -> tuple[NDArray[np.uint32], Indices]:
+        return self.ids, self.offsets
+
+    def followed_by(self, others: "Ragged") -> "Ragged":
+        """Each list, and then the list of the same number among the others."""
+        return Ragged(*core.append_lists(self, others))
+
+    def times(self, table: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Each list's weighted sum of the rows that it names."""
+        sums = np.empty((len(self.offsets) - 1, table.shape[1]), np.float32)
+        core.weighted_sums(self, table, sums)
+        return sums
 
     def take(self, lists: Indices) -> "Ragged":
         positions, offsets = take_lists(self.offsets, lists)
@@ -34,6 +51,13 @@ class Ragged(NamedTuple):
         rows, columns = np.nonzero(matrix)
         offsets = offsets_of(np.bincount(rows, minlength=len(matrix)))
         return Ragged(columns.astype(np.uint32), matrix[rows, columns].astype(np.float32), offsets)
+
+    @staticmethod
+    def of_dense(matrix: NDArray[np.float32], first: int = 0) -> "Ragged":
+        """Every column of each row, numbered from `first`."""
+        rows, columns = matrix.shape
+        ids = np.tile(np.arange(first, first + columns, dtype=np.uint32), rows)
+        return Ragged(ids, matrix.ravel(), columns * np.arange(rows + 1))
 
     @staticmethod
     def join(parts: Sequence["Ragged"]) -> "Ragged":

@@ -10,6 +10,9 @@ TASKS: tuple[Task, ...] = get_args(Task)
 # How an input is read: as one text, field by field, as two texts to compare, or as a list of tokens.
 Form = Literal["text", "fields", "pair", "tokens"]
 
+# What a head reads of the vectors u and v of a pair, beside u · v: u, v and u − v; u, v and |u − v|; or |u − v| alone.
+Pairing = Literal["signed", "absolute", "symmetric"]
+
 Label = str | int | float | bool
 LABEL_PREFIX = "__label__"  # As fastText's files mark a label.
 

@@ -73,12 +73,10 @@ def _compare_and_save(data: Any, folder: Path, options: CompareOptions) -> None:
 
     from shallows.api.compare import investigate
     from shallows.base.phrases import counted
-    from shallows.kernels.ahead import compile_ahead_if_needed
     from shallows.report.board import Board
     from shallows.report.board_view import board_blocks
     from shallows.report.terminal import plain, show
 
-    compile_ahead_if_needed(options.get("threads"))
     findings = investigate(data, {**options, "out_dir": folder}, started)
     saved = findings.chosen(options.get("save", "recommended"))
     blocks = board_blocks(findings, saved)

@@ -46,9 +46,7 @@ def predict(
     **options: Unpack[TextOptions],
 ) -> None:
     """Add models' answers to every record of some files, or of standard input, and filter by them."""
-    from shallows.kernels.ahead import compile_ahead_if_needed
 
-    compile_ahead_if_needed(options.get("threads"))
     shallows.predict(
         model,
         data or "-",

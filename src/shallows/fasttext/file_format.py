@@ -8,23 +8,17 @@ from typing import Any, get_args
 
 import numpy as np
 
+from shallows import core
 from shallows.base.errors import ModelFileError, TrainingError
 from shallows.base.files import StrPath, replacing
 from shallows.base.parts import require
-from shallows.fasttext.kernels.words import scan_entries
 from shallows.fasttext.weights import Dictionary, Header, Loss, Mode, Quantised, Weights
-from shallows.kernels.tables import CENTROIDS
-from shallows.models.container import Buffer
+from shallows.models.container import FASTTEXT_MAGIC, Buffer, is_fasttext
 
-_MAGIC = struct.pack("<i", 793712314)
 _VERSION = 12
 _LOSSES, _MODES = get_args(Loss), get_args(Mode)  # The file numbers both from one.
 _ENTRY_TAIL = np.dtype([("count", "<i8"), ("is_label", "u1")])
 _CHUNK = 1 << 22
-
-
-def is_fasttext(data: Buffer) -> bool:
-    return data[:4] == _MAGIC
 
 
 def parse_fasttext(data: Buffer, source: str) -> Weights:
@@ -59,7 +53,7 @@ def fasttext_size(weights: Weights) -> int:
 @dataclasses.dataclass
 class _Cursor:
     data: Buffer
-    position: int = len(_MAGIC)
+    position: int = len(FASTTEXT_MAGIC)
 
     def array(self, dtype: Any, *shape: int) -> np.ndarray:
         start, size = self.position, math.prod(shape) * np.dtype(dtype).itemsize
@@ -93,7 +87,7 @@ def _read_dictionary(cursor: _Cursor) -> Dictionary:
     rest = np.frombuffer(cursor.data, np.uint8, offset=cursor.position)
     require(0 <= words <= size == words + labels and size <= len(rest) // 10, "as many entries as words and labels")
     tails = np.empty(size, np.int64)
-    length = scan_entries(rest, _ENTRY_TAIL.itemsize, tails)
+    length = core.scan_entries(rest, _ENTRY_TAIL.itemsize, tails)
     require(length >= 0, "a complete dictionary")
     entries, in_tail = cursor.array(np.uint8, length), _tail_mask(tails, length)
     facts = entries[in_tail].view(_ENTRY_TAIL)
@@ -123,7 +117,7 @@ def _read_codebook(cursor: _Cursor, codes: np.ndarray, rows: int, columns: int) 
     dim, pieces, width, last = cursor.numbers("4i")
     require(0 < last <= width and pieces > 0 and dim == columns == (pieces - 1) * width + last, "pieces to fill a row")
     require(len(codes) == rows * pieces, "a code for each piece")
-    return Quantised(codes.reshape(rows, pieces), cursor.array("<f4", CENTROIDS * dim).copy(), width)
+    return Quantised(codes.reshape(rows, pieces), cursor.array("<f4", core.CENTROIDS * dim).copy(), width)
 
 
 def _packed(layout: str, *values: Any) -> np.ndarray:
@@ -133,7 +127,7 @@ def _packed(layout: str, *values: Any) -> np.ndarray:
 def _pieces(weights: Weights) -> Iterator[np.ndarray]:
     header, dictionary, kept = weights.header, weights.dictionary, weights.dictionary.kept
     numbered = {"loss": _LOSSES.index(header.loss) + 1, "model": _MODES.index(header.model) + 1}
-    yield _packed("4s13id", _MAGIC, _VERSION, *(dataclasses.asdict(header) | numbered).values())
+    yield _packed("4s13id", FASTTEXT_MAGIC, _VERSION, *(dataclasses.asdict(header) | numbered).values())
     size = len(dictionary.counts)
     yield _packed(
         "3i2q", size, dictionary.words, dictionary.labels, dictionary.tokens, -1 if kept is None else len(kept)

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from shallows import core
 from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath
 from shallows.base.parts import require
@@ -17,7 +18,6 @@ from shallows.base.progress import log
 from shallows.base.ragged import Ragged
 from shallows.base.threads import computed_once, ordered_map, thread_count
 from shallows.fasttext.file_format import parse_fasttext, save_fasttext
-from shallows.fasttext.kernels.fused import rank_text
 from shallows.fasttext.meter import Meter
 from shallows.fasttext.ranker import Ranker
 from shallows.fasttext.reading import PackedLines, file_lines
@@ -29,7 +29,6 @@ from shallows.models.container import map_file
 loss_name = Enum("loss_name", ["hs", "ns", "softmax", "ova"])
 model_name = Enum("model_name", ["cbow", "skipgram", "supervised"])
 
-_NO_LABELS = np.empty(0, np.int64)
 _COMPARED_BLOCKS = 64  # About 4 MB of text.
 _ALARMING_AGREEMENT = 0.95
 
@@ -89,15 +88,9 @@ class _FastText(WordVectors):
         if not isinstance(text, str):
             return self._predict_many(text, k, threshold, on_unicode_error)
         # Pipelines call this once for each document, so every tenth of a microsecond here counts.
-        pinned, line, names = self._ranker.pinned, as_line(text, "predict"), self._names[on_unicode_error]
-        if k == 1:
-            scores = np.empty(1)
-            best = rank_text.unchecked(line, threshold, _NO_LABELS, scores, pinned.address)
-            return ((names[best],), scores) if best >= 0 else ((), scores[:0])
-        places = self._ranker.places(k)
-        labels, scores = np.empty(places, np.int64), np.empty(places)
-        found = rank_text.unchecked(line, threshold, labels, scores, pinned.address)
-        return tuple(names[labels[:found]].tolist()), scores[:found]
+        places = 1 if k == 1 else self._ranker.places(k)
+        line = as_line(text, "predict")
+        return core.rank_line(self._ranker.compiled, line, places, threshold, self._names[on_unicode_error])
 
     @computed_once
     def _names(self) -> "_Names":
@@ -114,7 +107,7 @@ class _FastText(WordVectors):
             raise DataError("predict processes one line at a time (remove '\\n')")
         blocks = ordered_map(lambda block: self._ranker.rank(block, k, threshold), lines.blocks(), thread_count(None))
         ids, scores, offsets = Ragged.join([ranking.predicted for ranking in blocks])
-        names, places = self._names[errors][ids], self._ranker.places(k)
+        names, places = np.array(self._names[errors], object)[ids], self._ranker.places(k)
         if len(ids) == places * len(texts):
             return names.reshape(-1, places).tolist(), list(scores.reshape(-1, places))
         flat, spans = names.tolist(), list(pairwise(offsets.tolist()))
@@ -176,14 +169,14 @@ class _FastText(WordVectors):
             _report_agreement(original, self._ranker, sample)
 
 
-class _Names(dict[str, np.ndarray]):
-    """The labels as an array of strings, for each way of handling invalid UTF-8."""
+class _Names(dict[str, tuple[str, ...]]):
+    """The labels as strings, for each way of handling invalid UTF-8."""
 
     def __init__(self, weights: Weights) -> None:
         self._spellings = weights.dictionary.entries(weights.dictionary.words)
 
-    def __missing__(self, errors: str) -> np.ndarray:
-        self[errors] = np.array([spelling.decode(errors=errors) for spelling in self._spellings], object)
+    def __missing__(self, errors: str) -> tuple[str, ...]:
+        self[errors] = tuple(spelling.decode(errors=errors) for spelling in self._spellings)
         return self[errors]
 
 

@@ -1,21 +1,24 @@
 """fastText's own predictions: the best labels with the scores that it reports."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.errors import SettingError
 from shallows.base.ragged import Ragged, offsets_of
 from shallows.base.tasks import LABEL_PREFIX
 from shallows.base.threads import computed_once
-from shallows.fasttext.kernels import head as kernels
 from shallows.fasttext.reading import LineEncoder, Lists, PackedLines
 from shallows.fasttext.weights import Weights
-from shallows.kernels.machinery.arena import HEAP
-from shallows.kernels.machinery.pinning import Pinned, sealed
 
-_RULES = {"softmax": kernels.SOFTMAX, "ova": kernels.STEPPED, "ns": kernels.STEPPED, "hs": kernels.TREE}
+_RULES: dict[str, Literal["softmax", "stepped", "tree"]] = {
+    "softmax": "softmax",
+    "ova": "stepped",
+    "ns": "stepped",
+    "hs": "tree",
+}
 
 
 def huffman_children(counts: np.ndarray) -> NDArray[np.uint32]:
@@ -57,23 +60,31 @@ class Ranking(NamedTuple):
     readable: NDArray[np.bool_]
 
 
+class Head(NamedTuple):
+    """Under the tree rule, node labels + i reads output[i] and has children[2i] and children[2i + 1]."""
+
+    output: NDArray[np.float32]
+    children: NDArray[np.uint32]
+    rule: Literal["softmax", "stepped", "tree"]
+
+
 class Ranker:
     def __init__(self, weights: Weights, label_prefix: str = LABEL_PREFIX) -> None:
         self.weights, self.encoder = weights, LineEncoder(weights, label_prefix)
 
     @computed_once
-    def head(self) -> kernels.PackedHead:
+    def head(self) -> Head:
         weights, rule = self.weights, _RULES[self.weights.header.loss]
         if not weights.supervised:
             raise SettingError("Model needs to be supervised for prediction! This one holds word vectors only.")
         counts = weights.dictionary.counts[weights.dictionary.words :]
-        children = huffman_children(counts) if rule == kernels.TREE else np.empty(0, np.uint32)
-        return sealed(kernels.PackedHead(np.require(weights.output[:], requirements="A"), children, rule))
+        children = huffman_children(counts) if rule == "tree" else np.empty(0, np.uint32)
+        return Head(np.require(weights.output[:], requirements="A"), children, rule)
 
     @computed_once
-    def pinned(self) -> Pinned:
+    def compiled(self) -> "core.LineClassifier":
         head = self.head  # First, so that an unsupervised model is refused at once.
-        return Pinned(*self.encoder.arguments, head)
+        return core.line_classifier(self.encoder.compiled, head.output, head.children.reshape(-1, 2), head.rule)
 
     def places(self, k: int) -> int:
         """How many labels a request for `k` can give."""
@@ -84,5 +95,5 @@ class Ranker:
 
     def rank(self, lines: PackedLines, k: int, threshold: float) -> Ranking:
         pooled, written = self.encoder.pool(lines)
-        labels, scores, offsets = kernels.rank_labels(pooled, self.head, self.places(k), float(threshold), HEAP)
-        return Ranking(Ragged(labels.copy(), scores.copy(), offsets), written, pooled[:, -1] > 0)
+        predicted = Ragged(*core.rank_labels(self.compiled, pooled, self.places(k), threshold))
+        return Ranking(predicted, written, pooled[:, -1] > 0)

@@ -10,26 +10,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.errors import DataError
 from shallows.base.files import StrPath
-from shallows.base.ragged import Indices, offsets_of
+from shallows.base.ragged import NO_FLOATS, Indices, offsets_of
 from shallows.base.tasks import LABEL_PREFIX
 from shallows.base.threads import computed_once
-from shallows.fasttext.kernels.pool import PackedTable, pool_rows
-from shallows.fasttext.kernels.rows import PackedDictionary, read_lines, read_words
-from shallows.fasttext.kernels.words import SLACK, SPACES, index_words
 from shallows.fasttext.weights import END_OF_LINE, Dictionary, Header, Quantised, Weights
-from shallows.kernels.machinery.arena import HEAP
-from shallows.kernels.machinery.pinning import sealed
 
 BLOCK_BYTES = 1 << 16  # The rows of a block with subwords take a dozen times this, and should stay in cache.
+SPACES = b" \t\r\n\v\f\0"
 TOKEN = re.compile(b"[^%s]+" % SPACES)
 
 _MOST_DECODED_FLOATS = 1 << 24  # A larger quantised matrix stays as codes, mapped and shared.
 _MOST_SUMMED_FLOATS = 1 << 21
-_FEWEST_SLOTS = 1 << 15  # A sparse index seldom needs a second probe, which is mispredicted.
-_WORDS_AT_ONCE = 4096
-_NO_IDS, _NO_FLOATS = np.empty(0, np.uint32), np.empty(0, np.float32)
 
 
 class PackedLines(NamedTuple):
@@ -88,28 +82,24 @@ class LineReader:
     label_prefix: str = LABEL_PREFIX
 
     @computed_once
-    def lexicon(self) -> PackedDictionary:
+    def lexicon(self) -> "core.Lexicon":
         header, dictionary = self.header, self.dictionary
-        slots = np.zeros(max(2 << len(dictionary.counts).bit_length(), _FEWEST_SLOTS), np.uint32)
-        spellings = np.concatenate([dictionary.spellings, np.zeros(SLACK, np.uint8)])
-        index_words(spellings, dictionary.starts, slots)
-        prefix = np.frombuffer(self.label_prefix.encode(), np.uint8)
-        arrays = slots, spellings, dictionary.starts, *_kept_buckets(dictionary, header.bucket), prefix
-        return sealed(
-            PackedDictionary(*arrays, dictionary.words, 0, header.bucket, header.minn, header.maxn, header.wordNgrams)
-        )
+        prefix = self.label_prefix.encode()
+        reading = dictionary.words, header.bucket, header.minn, header.maxn, header.wordNgrams, prefix
+        kept = np.empty((0, 2), np.int32) if dictionary.kept is None else np.require(dictionary.kept, requirements="A")
+        return core.lexicon(reading, dictionary.spellings, dictionary.kept is not None, kept)
 
     def read(self, lines: PackedLines) -> tuple[Lists, Lists]:
         """Each text's rows, and its known labels."""
-        rows, _, labels, offsets = read_lines(*lines, self.lexicon, HEAP)
-        return Lists(rows.copy(), offsets[0::3].copy()), Lists(labels.copy(), offsets[2::3].copy())
+        rows, labels = core.read_lines(self.lexicon, lines[:2], lines.ended)
+        return Lists(*rows), Lists(*labels)
 
     def word_rows(self, words: Sequence[bytes]) -> Lists:
-        return Lists(*read_words(*PackedLines.of(words)[:2], self.lexicon)[:2])
+        return Lists(*core.read_words(self.lexicon, PackedLines.of(words)[:2])[0])
 
     def entries(self, words: Sequence[bytes]) -> Indices:
         """Each one's place in the dictionary, or -1."""
-        return read_words(*PackedLines.of(words)[:2], self.lexicon)[2]
+        return core.read_words(self.lexicon, PackedLines.of(words)[:2])[1]
 
     def split(self, text: bytes) -> tuple[list[bytes], list[bytes]]:
         """A line's words, with the end-of-line token, and its known labels."""
@@ -124,18 +114,6 @@ class LineReader:
         return words, labels
 
 
-def _kept_buckets(dictionary: Dictionary, bucket_count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`Lexicon.kept`, `kept_starts` and `kept_rows`."""
-    if dictionary.kept is None:
-        return np.empty(0, np.uint64), _NO_IDS, _NO_IDS
-    buckets, places = np.unique(dictionary.kept[:, 0], return_index=True)
-    items, firsts = np.unique(buckets >> 6, return_index=True)
-    kept, starts = (np.zeros(bucket_count // 64 + 1, dtype) for dtype in (np.uint64, np.uint32))
-    np.bitwise_or.at(kept, buckets >> 6, np.uint64(1) << (buckets & 63).astype(np.uint64))
-    starts[items] = firsts
-    return kept, starts, dictionary.kept[places, 1].astype(np.uint32) + np.uint32(dictionary.words)
-
-
 class LineEncoder:
     """From text to the mean of its rows."""
 
@@ -144,39 +122,24 @@ class LineEncoder:
         self.reader = LineReader(weights.header, weights.dictionary, label_prefix)
 
     @computed_once
-    def _plain_table(self) -> PackedTable:
-        matrix, nothing = self.weights.input, np.empty((0, self.dim + 1), np.float32)
+    def compiled(self) -> "core.LineEncoder":
+        """With the subwords of the commonest words summed once and for all."""
+        matrix, lexicon = self.weights.input, self.reader.lexicon
+        summed = min(self.weights.dictionary.words, _MOST_SUMMED_FLOATS // self.dim) if self.weights.header.maxn else 0
         if not isinstance(matrix, Quantised) or matrix.shape[0] * self.dim <= _MOST_DECODED_FLOATS:
-            return sealed(PackedTable(matrix[:], nothing, np.empty(0, np.uint8), _NO_FLOATS, _NO_FLOATS, 1))
+            no_codes = np.empty((0, self.dim), np.uint8), NO_FLOATS, NO_FLOATS, 1
+            return core.line_encoder(lexicon, matrix[:], no_codes, summed)
         norms = np.ones(len(matrix.codes), np.float32) if matrix.norms is None else matrix.norms[:].ravel()
-        return sealed(PackedTable(nothing, nothing, matrix.codes.ravel(), matrix.centroids, norms, matrix.width))
-
-    @computed_once
-    def arguments(self) -> tuple[PackedDictionary, PackedTable]:
-        """What the kernels read, with the subwords of the commonest words summed once and for all."""
-        dictionary = self.weights.dictionary
-        summed = min(dictionary.words, _MOST_SUMMED_FLOATS // self.dim) if self.weights.header.maxn else 0
-        sums = self._pool_words(dictionary.entries(0, summed))
-        sums[:, :-1] *= sums[:, -1:]
-        return self.reader.lexicon._replace(summed=summed), sealed(self._plain_table._replace(sums=sums))
+        coded = matrix.codes, np.require(matrix.centroids, requirements="A"), norms, matrix.width
+        return core.line_encoder(lexicon, np.empty((0, self.dim), np.float32), coded, summed)
 
     def pool(self, lines: PackedLines) -> tuple[NDArray[np.float32], Lists]:
         """Each text's mean row followed by its number of rows; and its known labels."""
-        lexicon, table = self.arguments
-        rows, summed, labels, offsets = read_lines(*lines, lexicon, HEAP)
         pooled = np.empty((len(lines.bounds) - 1, self.dim + 1), np.float32)
-        pool_rows(rows, summed, offsets, table, pooled, HEAP)
-        return pooled, Lists(labels.copy(), offsets[2::3])
+        return pooled, Lists(*core.pool_lines(self.compiled, lines[:2], lines.ended, pooled))
 
     def word_vectors(self, words: Sequence[bytes]) -> NDArray[np.float32]:
         """The mean of each word's own row, if it has one, and its subwords' rows."""
-        return np.ascontiguousarray(self._pool_words(words)[:, :-1])
-
-    def _pool_words(self, words: Sequence[bytes]) -> NDArray[np.float32]:
         pooled = np.empty((len(words), self.dim + 1), np.float32)
-        for first in range(0, len(words), _WORDS_AT_ONCE):
-            rows = self.reader.word_rows(words[first : first + _WORDS_AT_ONCE])
-            offsets = np.zeros(3 * len(rows.offsets), np.int64)
-            offsets[0::3] = rows.offsets
-            pool_rows(rows.ids, _NO_IDS, offsets, self._plain_table, pooled[first : first + _WORDS_AT_ONCE], HEAP)
-        return pooled
+        core.pool_words(self.compiled, PackedLines.of(words)[:2], pooled)
+        return np.ascontiguousarray(pooled[:, :-1])

@@ -7,22 +7,22 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.errors import ModelFileError
 from shallows.base.files import StrPath
 from shallows.base.parts import require, require_shape
 from shallows.base.tasks import LABEL_PREFIX
 from shallows.base.threads import computed_once
 from shallows.fasttext.file_format import save_fasttext
-from shallows.fasttext.kernels import head as kernels
-from shallows.fasttext.kernels.fused import score_text
 from shallows.fasttext.ranker import Ranker, tree_paths
 from shallows.fasttext.reading import LineReader, PackedLines
 from shallows.fasttext.weights import END_OF_LINE, Weights
 from shallows.models.decision import Float64, ManyLabels, OneLabel, sigmoid
 from shallows.models.model import Model
 from shallows.models.scorer import Float32, Scorer, Scores
-from shallows.text.conversion import as_texts, require_short
 from shallows.text.inputs import Texts
+
+_SIGMOID_STEPS = (1 / (1 + np.exp(8 - np.arange(513) / 32))).astype(np.float32)  # From -8 to 8, in steps of 1/32.
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,28 +46,11 @@ class FastTextScorer(Scorer, kind="fasttext"):
         return Ranker(self.weights)
 
     @computed_once
-    def _rows_when_empty(self) -> float:
-        return float(self._ranker.encoder.pool(PackedLines.of([b""]))[0][0, -1])
+    def compiled(self) -> "core.Scorer":
+        return core.fasttext_scorer(self._ranker.compiled, self.columns)
 
     def _pool(self, block: Texts) -> Float32:
-        return np.concatenate(
-            [self._ranker.encoder.pool(part)[0] for part in PackedLines(block.data, block.offsets).blocks()]
-        )
-
-    def _score_pooled(self, pooled: Float32) -> Float32:
-        values = np.empty((len(pooled), self.outputs), np.float32)
-        kernels.score_labels(pooled, self._ranker.head, self.columns, values)
-        return values
-
-    def score_block(self, block: Texts) -> Scores:
-        pooled = self._pool(block)
-        return Scores(self._score_pooled(pooled), pooled[:, -1] > self._rows_when_empty)
-
-    def score_text(self, text: str) -> Float32 | None:
-        data, scores = _encode(text), np.empty((1, len(self.columns)), np.float32)
-        require_short(len(data), "The text")
-        rows = score_text.unchecked(data, scores, self.columns, self._ranker.pinned.address)
-        return scores[0] if rows > self._rows_when_empty else None
+        return self._ranker.encoder.pool(PackedLines(*block.packed))[0]
 
     def save_fasttext(self, path: StrPath) -> None:
         save_fasttext(self.weights, path)
@@ -92,12 +75,12 @@ class FastTextScorer(Scorer, kind="fasttext"):
             for span, effect in zip(spans, effects.tolist(), strict=True):
                 if effect and span != END_OF_LINE:
                     parts[span.decode(errors="replace")] += effect
-        return parts, float(self._score_pooled(pooled)[0] @ direction) - sum(parts.values())
+        return parts, float(self.score_block(block).values[0] @ direction) - sum(parts.values())
 
     def _slope(self, vector: Float32, direction: Float32) -> np.ndarray:
         """How scores · direction changes with the text's vector, on average over the way from zero to `vector`."""
         head = self._ranker.head
-        if head.rule != kernels.TREE:
+        if head.rule != "tree":
             return direction.astype(np.float64) @ head.output
         paths = tree_paths(head.children)
         signs = 2 * paths.values - 1
@@ -108,18 +91,10 @@ class FastTextScorer(Scorer, kind="fasttext"):
         return shares @ head.output
 
 
-def _encode(text: str) -> bytes:
-    """Half of a surrogate pair becomes a space, as it does in a batch."""
-    try:
-        return text.encode()
-    except UnicodeEncodeError:
-        return as_texts([text]).array[0].as_py().encode()
-
-
 def _stepped(scores: Scores, prior: Float64) -> Float64:
     """fastText looks its sigmoid up in a table, and users' thresholds were set on those values."""
     values = np.nan_to_num(scores.values)
-    steps = kernels.SIGMOID_STEPS[((values.clip(-8, 8) + np.float32(8)) * np.float32(32)).astype(np.intp)]
+    steps = _SIGMOID_STEPS[((values.clip(-8, 8) + np.float32(8)) * np.float32(32)).astype(np.intp)]
     return np.where(scores.known[:, None], np.where(np.abs(values) > 8, values > 0, steps), prior)
 
 

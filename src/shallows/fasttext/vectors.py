@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from shallows import core
 from shallows.base.errors import DataError, SettingError
 from shallows.base.threads import computed_once
-from shallows.fasttext.kernels.subwords import hash_subword
 from shallows.fasttext.reading import LineEncoder, PackedLines
 from shallows.fasttext.weights import END_OF_LINE, Quantised, Weights
 from shallows.models.scorer import Float32
@@ -82,7 +82,7 @@ class WordVectors:
         """Its row, were the model not pruned."""
         if not self._weights.header.bucket:
             raise SettingError("The model has no rows for subwords. Train it with minn and maxn.")
-        return self._weights.dictionary.words + hash_subword(as_bytes(subword)) % self._weights.header.bucket
+        return self._weights.dictionary.words + core.hash_word(as_bytes(subword)) % self._weights.header.bucket
 
     def get_subwords(self, word: str, on_unicode_error: str = "strict") -> tuple[list[str], np.ndarray]:
         """The word, if it is known, and its subwords; and their rows. A pruned model has rows for only some."""

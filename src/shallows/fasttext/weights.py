@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.memory import aligned_zeros
 from shallows.base.parts import Part, require, require_shape
-from shallows.kernels.tables import CENTROIDS
 
 LONGEST_NGRAM = 100  # A text's rows grow with this, so a damaged header must not choose it freely.
 END_OF_LINE = b"</s>"
@@ -100,21 +100,23 @@ class Quantised(Part, kind="fasttext-quantised"):
     norms: "Quantised | None" = None
 
     def __post_init__(self) -> None:
-        require_shape("centroids", self.centroids, self.centroids.size // CENTROIDS * CENTROIDS)
+        require_shape("centroids", self.centroids, self.centroids.size // core.CENTROIDS * core.CENTROIDS)
         require(0 < self.width < 1 << 31 and np.isfinite(self.centroids).all(), "a codebook of finite numbers")
-        require_shape("codes", self.codes, None, -(-(len(self.centroids) // CENTROIDS) // self.width))
+        require_shape("codes", self.codes, None, -(-(len(self.centroids) // core.CENTROIDS) // self.width))
         require(self.norms is None or self.norms.shape == (len(self.codes), 1), "one norm for each row")
 
     @property
     def shape(self) -> tuple[int, int]:
-        return len(self.codes), len(self.centroids) // CENTROIDS
+        return len(self.codes), len(self.centroids) // core.CENTROIDS
 
     def __getitem__(self, rows: slice | np.ndarray) -> NDArray[np.float32]:
         """Some rows, decoded."""
         codes, dim = self.codes[rows], self.shape[1]
         decoded = aligned_zeros((len(codes), dim), np.float32)
         for piece, first in enumerate(range(0, dim, self.width)):
-            book = self.centroids[CENTROIDS * first : CENTROIDS * (first + self.width)].reshape(CENTROIDS, -1)
+            book = self.centroids[core.CENTROIDS * first : core.CENTROIDS * (first + self.width)].reshape(
+                core.CENTROIDS, -1
+            )
             decoded[:, first : first + self.width] = book[codes[:, piece]]
         if self.norms is not None:
             decoded *= self.norms[rows]

@@ -16,6 +16,7 @@ from shallows.base.parts import Arrays, Part, UnknownPartError, describe, rebuil
 from shallows.base.snapshots import snapshot
 
 FORMAT_VERSION = 1
+FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 Buffer = bytes | memoryview
 
 _MANIFEST_KEY = "shallows"
@@ -54,6 +55,10 @@ def map_file(path: StrPath) -> Buffer:
         return snapshot(path)
     except OSError as error:
         raise ModelFileError(f"{path}: cannot open the model ({error.strerror}). Check the path.") from error
+
+
+def is_fasttext(data: Buffer) -> bool:
+    return data[:4] == FASTTEXT_MAGIC
 
 
 def is_container(data: Buffer) -> bool:

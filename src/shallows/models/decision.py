@@ -15,7 +15,7 @@ from shallows.base.parts import Part, require, require_shape
 from shallows.base.phrases import listed
 from shallows.base.ragged import Indices, offsets_of
 from shallows.base.tasks import LABEL_PREFIX, Label
-from shallows.models.scorer import Float32, Scorer, Scores
+from shallows.models.scorer import Scores
 
 Float64 = NDArray[np.float64]
 
@@ -57,13 +57,6 @@ class Decision(Part, ABC):
     @abstractmethod
     def answers(self, scores: Scores) -> list[Any]:
         """The answers as users get them."""
-
-    def answer(self, scorer: Scorer, text: str) -> Any:
-        return self.answers(self.lone(scorer.score_text(text)))[0]
-
-    def lone(self, scores: Float32 | None) -> Scores:
-        values = np.zeros(max(len(self.labels), 1), np.float32) if scores is None else scores
-        return Scores(values[None], np.array([scores is not None]))
 
     def outcome(self, scores: Scores) -> Outcome:
         return Outcome(self.choose(scores), self.probabilities(scores) if self.labels else None, self.abstains(scores))
@@ -187,12 +180,6 @@ class OneLabel(Decision, kind="one-label"):
         if (declined := self.abstains(scores)) is not None:
             answers[declined] = None
         return answers.tolist()  # type: ignore[no-any-return]
-
-    def answer(self, scorer: Scorer, text: str) -> Any:
-        if self.abstain_below is not None:
-            return super().answer(scorer, text)
-        best = scorer.best_label(text)
-        return self.labels[best if best >= 0 else self.prior.argmax()]
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.parts import Part, require, require_shape
 from shallows.base.ragged import Indices
-from shallows.kernels.key_filter import add_keys, count_found
 
 Keys = NDArray[np.uint64]
 
@@ -31,12 +31,16 @@ class KeyFilter(Part, kind="key-filter"):
     def of(keys: Keys, bits_per_key: float) -> "KeyFilter":
         bits = np.zeros(max(math.ceil(len(keys) * bits_per_key / 8), _FEWEST_BYTES), np.uint8)
         probes = min(max(int(bits_per_key * math.log(2)), 1), _MOST_PROBES)
-        add_keys(keys, probes, bits)
+        core.add_keys((bits, probes), keys)
         return KeyFilter(bits, probes)
+
+    @property
+    def for_core(self) -> tuple[NDArray[np.uint8], int]:
+        return self.bits, self.probes
 
     def counts(self, keys: Keys, offsets: Indices) -> Indices:
         """For each list of keys, how many it has."""
-        return count_found(keys, offsets, self.probes, self.bits)
+        return core.count_found(self.for_core, (keys, offsets))
 
     def has(self, keys: Keys) -> NDArray[np.bool_]:
         return self.counts(keys, np.arange(len(keys) + 1)) > 0

@@ -1,11 +1,13 @@
 """The fitted model that users hold."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
+from functools import partial
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
 
+from shallows import core
 from shallows.base.files import StrPath, write_file
 from shallows.base.parts import Part, require
 from shallows.base.schema import Schema
@@ -15,9 +17,10 @@ from shallows.models.container import names_fasttext, serialise
 from shallows.models.decision import Decision
 from shallows.models.explanation import Explanation, explain
 from shallows.models.key_filter import KeyFilter
+from shallows.models.predictor import compile_predictor
 from shallows.models.scope import Scope
 from shallows.models.scorer import Scorer, Scores
-from shallows.text.conversion import as_inputs, map_blocks
+from shallows.text.conversion import as_inputs, map_blocks, map_tables
 from shallows.text.fields import inputs_for
 from shallows.text.inputs import Inputs
 
@@ -52,16 +55,21 @@ class Model(Part, kind="model"):
 
     def predict(self, texts: Any, *, threads: int | None = None) -> Any:
         """A list of labels, label lists or numbers, with None where the model abstains."""
-        if isinstance(texts, str) and self._reads_one_text and self.scope is None:
-            return self.decision.answer(self.scorer, texts)
+        if type(texts) is str and self._text_predictor is not None:
+            try:
+                return core.answer_one(self._text_predictor, texts)
+            except OverflowError:  # A batch says which text is too long.
+                pass
         if isinstance(texts, str | dict):
             return self.predict([texts])[0]
-        return self.decision.answers(scores_of(self, texts, thread_count(threads)))
+        if self._predictor is None:
+            return self.decision.answers(scores_of(self, texts, thread_count(threads)))
+        answer = partial(core.answer_all, self._predictor)
+        parts = map_tables(answer, inputs_for(texts, self.columns), self.scorer.form, thread_count(threads))
+        return parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
 
     def predict_proba(self, texts: Any, *, threads: int | None = None) -> Any:
         """An (n, labels) array; for tagging, a (tokens, labels) array for each sentence."""
-        if isinstance(texts, str) and self._reads_one_text:
-            return self.decision.probabilities(self.decision.lone(self.scorer.score_text(texts)))[0]
         if isinstance(texts, str | dict):
             return self.predict_proba([texts])[0]
         scores = self.scorer.score(inputs_for(texts, self.columns), thread_count(threads))
@@ -98,9 +106,13 @@ class Model(Part, kind="model"):
         return serialise(self)
 
     @computed_once
-    def _reads_one_text(self) -> bool:
-        """Whether a lone `str` can skip the work of a batch."""
-        return self.scorer.form == "text" and not (self.columns and self.columns.paired)
+    def _predictor(self) -> "core.Predictor | None":
+        return compile_predictor(self.scorer, self.decision, self.scope)
+
+    @computed_once
+    def _text_predictor(self) -> "core.Predictor | None":
+        """The predictor, if a lone `str` is all that the model reads."""
+        return self._predictor if self.scorer.form == "text" and form_of(self) == "text" else None
 
     def __repr__(self) -> str:
         labels = f", {len(self.labels)} labels" if self.labels else ""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.parts import Part
 from shallows.models.key_filter import KeyFilter
 from shallows.models.scorer import Float32
@@ -12,7 +13,9 @@ from shallows.text.features import Entries, Features
 from shallows.text.inputs import Inputs
 
 WORDS_AND_PAIRS = Features(ngrams=2)
-ALLOWANCE = 0.5  # Known entries that every text starts with, so that two known words in a new order pass.
+ALLOWANCE = (
+    core.SCOPE_ALLOWANCE
+)  # Known entries that every text starts with, so that two known words in a new order pass.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,8 +45,4 @@ def familiarity(shares: Float32, scores: Float32) -> Float32:
     Among many labels, a text that stands out for none is likely to belong to none. Between two it is only a close
     call, so there the words alone count. Scores go by their mean, since adding to them all changes no answer.
     """
-    labels = scores.shape[1]
-    if labels <= 2:
-        return shares * shares
-    leads = np.maximum(scores.max(axis=1) - scores.mean(axis=1), 0)
-    return shares * shares * leads ** np.float32(1 - 2 / labels)  # type: ignore[no-any-return]
+    return core.familiarities(np.ascontiguousarray(shares, np.float32), np.ascontiguousarray(scores, np.float32))

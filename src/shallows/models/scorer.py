@@ -7,12 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.parts import Part
 from shallows.base.ragged import Indices, join_offsets, take_lists
 from shallows.base.tasks import Form
-from shallows.text.conversion import as_texts, map_blocks
+from shallows.text.conversion import map_blocks, map_tables
+from shallows.text.inputs import Table
 
 Float32 = NDArray[np.float32]
 
@@ -51,7 +53,10 @@ class Scores(NamedTuple):
 
 
 class Scorer(Part, ABC):
-    """An input must score the same, to the bit, alone and in any batch."""
+    """A scorer is `compiled`, or has a `score_block` of its own.
+
+    An input must score the same, to the bit, alone and in any batch.
+    """
 
     @property
     def form(self) -> Form:
@@ -61,26 +66,28 @@ class Scorer(Part, ABC):
     @abstractmethod
     def outputs(self) -> int: ...
 
-    @abstractmethod
+    @property
+    def compiled(self) -> "core.Scorer | None":
+        """The same scorer inside the core, if all of it can run there."""
+        return None
+
     def score_block(self, block: Any) -> Scores:
         """Score one block of inputs of this scorer's form, on the calling thread."""
-
-    def score_sharing_tokens(self, block: Any) -> Scores:
-        """`score_block` from the tokens that the block keeps, for a scorer that would rather make its own."""
-        return self.score_block(block)
+        return self._score_table(block.table)
 
     def score(self, inputs: Any, threads: int = 1) -> Scores:
         """`inputs` is anything that `as_inputs` takes."""
-        return Scores.join(map_blocks(self.score_block, inputs, self.form, threads))
+        if self.compiled is None:
+            return Scores.join(map_blocks(self.score_block, inputs, self.form, threads))
+        return Scores.join(map_tables(self._score_table, inputs, self.form, threads))
 
-    def score_text(self, text: str) -> Float32 | None:
-        """One text's scores, or None if nothing in it is known. Override where a fused kernel is quicker."""
-        scores = self.score_block(as_texts([text]))
-        return scores.values[0] if scores.known[0] else None
-
-    def best_label(self, text: str) -> int:
-        """The place of one text's highest score, or -1 if nothing is known. A lone score is the second label's."""
-        return best_place(self.score_text(text))
+    def _score_table(self, table: Table) -> Scores:
+        assert self.compiled is not None
+        column = table[0][0]
+        rows = len(column) if isinstance(column, list) else len(column.offsets) - 1
+        scores = Scores(np.empty((rows, self.outputs), np.float32), np.empty(rows, np.bool_))
+        core.score(self.compiled, table, scores.values, scores.known)
+        return scores
 
     def embed_block(self, block: Any) -> Float32:
         """The vector that the head reads, for each input."""
@@ -103,12 +110,6 @@ class Scorer(Part, ABC):
     @property
     def parameters(self) -> int:
         return _count_floats(self)
-
-
-def best_place(scores: Float32 | None) -> int:
-    if scores is None:
-        return -1
-    return int(scores.item() > 0 if len(scores) == 1 else scores.argmax())
 
 
 def _count_floats(value: Any) -> int:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.threads import parallel_map
-from shallows.kernels.key_filter import text_keys
 from shallows.models.key_filter import KeyFilter, Keys
 from shallows.text.inputs import Inputs
 
@@ -31,6 +31,6 @@ def share_seen(sketch: KeyFilter, share_unrecognised: float) -> float:
 def _row_keys(inputs: Inputs, threads: int) -> Keys:
     def block_keys(block: Inputs) -> Keys:
         texts = block.joined()
-        return text_keys(texts.data, texts.offsets)
+        return core.text_keys(texts.packed)
 
     return np.concatenate(parallel_map(block_keys, inputs.blocks(), threads))

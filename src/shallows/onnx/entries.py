@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.kernels.entries import _LEFT_SALT, _RIGHT_SALT, _SUBWORDS_SEED
-from shallows.kernels.tokens import _FINISH, _HIGH_SALT, _LOW_SALT, SPACE
+from shallows import core
 from shallows.onnx.graph import Graph, Value, joined
-from shallows.onnx.tokens import Tokens
+from shallows.onnx.tokens import SPACE, Tokens
 
 _LOW_HALF = (1 << 32) - 1
 _BLOCK = 16
@@ -36,7 +35,7 @@ def word_keys(tokens: Tokens) -> Value:
         inside = places < ends[unfinished].column()
         block = (tokens.data[inside.choose(places, 0)] * inside.astype(np.int64)).astype(np.uint64)
         low, high = block @ _LOW_WORTH, block @ _HIGH_WORTH
-        absorbed = mix(mix(low ^ _LOW_SALT, high ^ _HIGH_SALT) ^ states[unfinished], int(_FINISH))
+        absorbed = mix(mix(low ^ core.LOW_SALT, high ^ core.HIGH_SALT) ^ states[unfinished], core.FINISH_SALT)
         return states.apply("ScatterElements", unfinished, absorbed)
 
     turns = (joined(ends - starts, [0]).max() + (_BLOCK - 1)) // _BLOCK
@@ -47,7 +46,7 @@ def ngram_keys(words: Value, longest: int) -> list[Value]:
     """The words, then the bigrams, and so on."""
     orders = [words]
     for order in range(1, longest):
-        orders.append(mix(orders[-1][:-1] ^ _LEFT_SALT, words[order:] ^ _RIGHT_SALT))
+        orders.append(mix(orders[-1][:-1] ^ core.LEFT_SALT, words[order:] ^ core.RIGHT_SALT))
     return orders[:longest]
 
 
@@ -58,10 +57,10 @@ def subword_keys(tokens: Tokens, wanted: Value, shortest: int, longest: int) -> 
     owners = owners[firsts]
     room = tokens.spaces[owners + 1] - firsts + 1
     characters = joined(tokens.characters, [SPACE] * longest)
-    keys, found, sources = firsts.filled(_SUBWORDS_SEED, np.uint64), [], []
+    keys, found, sources = firsts.filled(core.SUBWORDS_SEED, np.uint64), [], []
     for length in range(1, longest + 1):
         last = characters[firsts + (length - 1)]
-        keys = mix(keys ^ last.astype(np.uint64), int(_RIGHT_SALT))
+        keys = mix(keys ^ last.astype(np.uint64), core.RIGHT_SALT)
         if length >= shortest:
             fits = room > length - 1 if length > 1 else ~last.equals(SPACE)
             found.append(keys[fits])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shallows.kernels.key_filter import _SALT, _STEP
+from shallows import core
 from shallows.models.key_filter import KeyFilter
 from shallows.models.scope import ALLOWANCE, WORDS_AND_PAIRS, Scope
 from shallows.onnx.entries import mix, ngram_keys
@@ -24,8 +24,8 @@ def unfamiliar(scope: Scope, words: Value, scores: Value, labels: int) -> Value:
 def _has(known: KeyFilter, keys: Value) -> Value:
     """1 or 0 for each key."""
     bits, present = keys.graph.constant(known.bits), keys.filled(True, np.bool_)
-    for step in (np.arange(known.probes, dtype=np.uint64) * _STEP).tolist():
-        scrambled = mix(keys + step, int(_SALT))
+    for step in (np.arange(known.probes, dtype=np.uint64) * np.uint64(core.FILTER_STEP)).tolist():
+        scrambled = mix(keys + step, core.FILTER_SALT)
         byte = bits[((scrambled >> 32) * len(known.bits) >> 32).astype(np.int64)]
         present &= (byte.astype(np.int64) & (scrambled & 7).astype(np.int64).pick(_MASKS)) > 0
     return present.astype(np.float32)

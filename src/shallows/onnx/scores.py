@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shallows.base.errors import SettingError
-from shallows.kernels.bag import VARIETY_SLOTS
-from shallows.kernels.entries import LONGEST_WORD
+from shallows.core import LONGEST_WORD, VARIETY_SLOTS
 from shallows.models.scorer import Scorer
 from shallows.models.scorers.bag import Bag, Counting, Scaling
 from shallows.models.scorers.blend import Blend, Cascade

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shallows.kernels.tokens import ALONE, EXPANDS, LOW_BITS, MARK, MOST_MARKS, PAGE_BITS, SPACE
+from shallows.core import ALONE, EXPANDS, LOW_BITS, MARK, MOST_MARKS, PAGE_BITS
 from shallows.onnx.graph import Value, joined
 from shallows.text.tokeniser import Tokeniser
 
+SPACE = ord(" ")
 _CLASS = 1 << 24  # An entry of the Unicode table, divided by this, is its combining class or its expansion's length.
 _LAST_CODE = 0x10FFFF
 

@@ -5,7 +5,7 @@ from importlib.metadata import version
 
 from shallows import __version__
 
-_LIBRARIES = ("numpy", "numba", "scipy", "scikit-learn", "optuna", "pyarrow")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "optuna", "pyarrow")
 
 
 def versions() -> dict[str, str]:

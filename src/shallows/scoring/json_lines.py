@@ -14,9 +14,8 @@ from shallows.data.formats.json_files import table_from
 from shallows.data.nesting import MISSING, field_at
 from shallows.data.rejects import Reject
 from shallows.data.streams import Lines, is_utf8
-from shallows.kernels.json_lines import BLANK
 from shallows.scoring.batches import Changes, RecordBatch, require_free
-from shallows.scoring.json_objects import JsonObjects, interleaved, parse_object
+from shallows.scoring.json_objects import BLANK, JsonObjects, interleaved, parse_object
 from shallows.text.conversion import LONGEST_TEXT, as_inputs, as_texts, require_short
 from shallows.text.fields import assemble, cell_of
 from shallows.text.inputs import Inputs, Texts

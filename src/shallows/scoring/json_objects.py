@@ -9,15 +9,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shallows import core
 from shallows.base.arrow import Flags, between, numbers, spans, strings
 from shallows.base.errors import DataError
 from shallows.base.ragged import Indices, offsets_of
 from shallows.data.formats.json_files import parse_record
 from shallows.data.nesting import MISSING, field_at, set_field
-from shallows.kernels.json_lines import ABSENT, FILLED, NOTES, PADDING, START, STOP, TEXT_START, TEXT_STOP, find_fields
 from shallows.scoring.batches import Added
 from shallows.scoring.json_text import Piece, concatenated, either, json_text, to_json
 from shallows.text.inputs import Texts
+
+# What the scan notes of each field, or ABSENT: where its value lies in the line, where a string's content was
+# copied to, and whether an object has any field. Then what it says of a line in place of where its object closes.
+START, STOP, TEXT_START, TEXT_STOP, FILLED = range(5)
+NOTES, ABSENT = 5, -1
+DOUBTFUL, BLANK = -1, -2
 
 _ROOT = ""
 _OPEN_OBJECT, _OPEN_ARRAY, _NULL = b"{[n"
@@ -40,8 +46,9 @@ class JsonObjects:
         paths = list(dict.fromkeys([_ROOT, *(parent for leaf in leaves for parent in _parents(leaf)), *leaves]))
         encoded = [path.encode(errors="surrogatepass") for path in paths]
         spelt, bounds = np.frombuffer(b"".join(encoded), np.uint8), offsets_of(list(map(len, encoded)))
-        data, notes = np.frombuffer(lines + bytes(PADDING), np.uint8), np.full((len(starts), len(paths), NOTES), ABSENT)
-        closes, contents = find_fields(data, starts, spelt, bounds, notes.ravel())
+        data = np.frombuffer(lines + bytes(core.SCAN_PADDING), np.uint8)
+        notes, contents = np.empty((len(starts), len(paths), NOTES), np.int64), np.empty_like(data)
+        closes = core.find_fields(data, starts, (spelt, bounds), notes.ravel(), contents)
         notes[:, 0, START] = starts  # Spaces before an object are copied with it.
         found = JsonObjects(data, contents, dict(zip(paths, notes.swapaxes(0, 1), strict=True)), closes >= 0)
         for parent in {parent for leaf in leaves for parent in _parents(leaf)} - {_ROOT}:

@@ -8,8 +8,8 @@ import numpy as np
 
 from shallows.base.ragged import Indices
 from shallows.base.threads import parallel_map
+from shallows.core import join_sets
 from shallows.data.examples import Examples, Targets
-from shallows.kernels.shingles import join_sets
 from shallows.models.model import Model
 from shallows.models.seen import recognised
 from shallows.selection.near_copies import LONG_THREAD, largest_family, near_copies

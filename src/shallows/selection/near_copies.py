@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shallows import core
 from shallows.base.ragged import Indices, offsets_of
 from shallows.base.threads import ordered_map
-from shallows.kernels.shingles import find_keys, place_keys, shingle
 from shallows.text.inputs import Texts
 from shallows.text.tokeniser import Tokeniser
+from shallows.text.vocabulary import index_distinct, look_up
 
 Pieces = Callable[[Texts], tuple[np.ndarray, Indices]]
 
@@ -53,12 +54,12 @@ def near_copies(parts: Sequence[Texts], wanted: np.ndarray, threads: int = 1) ->
 
 
 def _shingles(block: Texts) -> tuple[np.ndarray, Indices]:
-    return shingle(*block.tokens(Tokeniser()))
+    return core.shingles(block.packed)
 
 
 def _words(block: Texts) -> tuple[np.ndarray, Indices]:
     tokens = block.tokens(Tokeniser())
-    return tokens.hashes | np.uint64(1), tokens.offsets  # Zero marks a table's empty slot.
+    return tokens.hashes, tokens.offsets
 
 
 def _quotes(first: Indices, second: Indices, found: Indices, anchors: _Anchors) -> np.ndarray:
@@ -98,9 +99,10 @@ def _pairs(
 
     blocks = (block for part in parts for block in part.blocks())
     keys, counts, spacing = map(np.concatenate, zip(*ordered_map(choose, blocks, threads), strict=True))
-    table = np.zeros(2 * len(keys) + 1, np.uint64)
-    named = _incidence(place_keys(keys, table), offsets_of(counts), len(table))
-    holders, rare = _holders(parts, wanted, pieces, table, threads)
+    index, slots = index_distinct(keys)
+    width = int(slots.max(initial=0)) + 1
+    named = _incidence(slots, offsets_of(counts), width)
+    holders, rare = _holders(parts, wanted, pieces, index, width, threads)
     anchors = _Anchors(np.diff(named.indptr), named @ rare, spacing)
     fewest = np.where(wanted, np.minimum(anchors.distinct, 2), most + 1).astype(np.int8)  # Spares most of the work.
     triples = np.hstack(list(ordered_map(compare, range(0, len(wanted) or 1, _TEXTS_AT_ONCE), threads)))
@@ -108,14 +110,16 @@ def _pairs(
     return triples[:2, np.lexsort((-found, -found / anchors.rare[first]))]
 
 
-def _holders(parts: Sequence[Texts], wanted: np.ndarray, pieces: Pieces, table: np.ndarray, threads: int) -> Any:
+def _holders(
+    parts: Sequence[Texts], wanted: np.ndarray, pieces: Pieces, index: "core.Index", width: int, threads: int
+) -> Any:
     """A matrix of which rare anchors are held by which texts, and whether each slot's anchor is rare."""
     from scipy import sparse
 
     def find(block: Texts) -> Any:
-        return _incidence(*find_keys(*pieces(block), table), len(table))
+        return _incidence(*look_up(index, *pieces(block)).id_lists, width)
 
-    most, totals = largest_family(int(wanted.sum())), np.zeros(len(table), np.int32)
+    most, totals = largest_family(int(wanted.sum())), np.zeros(width, np.int32)
     kept, start = [], 0
     for held in ordered_map(find, (block for part in parts for block in part.blocks()), threads):
         counted = np.repeat(wanted[start : start + held.shape[0]], np.diff(held.indptr))

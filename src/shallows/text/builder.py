@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.memory import require_memory
 from shallows.base.ragged import Indices, Ragged, join_offsets
-from shallows.kernels.index import BUCKET, DROPPED, assign_rows, renumber_rows, tally_rows
 from shallows.text.features import Features
 from shallows.text.vocabulary import KEYS_PER_BUCKET, Vocabulary, index_keys
 
@@ -26,7 +26,7 @@ class Pruned(NamedTuple):
     def renumbered(self, entries: Ragged) -> Ragged:
         """Lists of the builder's ids as lists of rows, in place."""
         if self.new_rows is not None:
-            renumber_rows(self.new_rows, *entries)
+            core.renumber_rows(self.new_rows, *entries)
         ids, values, offsets = entries
         return Ragged(ids[: offsets[-1]], values[: offsets[-1]], offsets)
 
@@ -42,30 +42,31 @@ class VocabularyBuilder:
         self.size = 0
         self._features, self._min_count = features, min_count
         self._keys, self._tally = np.empty(capacity, np.uint64), np.zeros(capacity, np.uint32)
-        self.index = index_keys(self._keys[:0], int(capacity * KEYS_PER_BUCKET / _FULL_BUCKET))
+        self.reindex(int(capacity * KEYS_PER_BUCKET / _FULL_BUCKET))
         self._row_ids, self._row_keys = [np.empty(0, np.uint32)], [np.empty(0, np.uint64)]
 
     def add(self, keys: NDArray[np.uint64], ids: NDArray[np.uint32]) -> Indices:
         """Write each key's id to `ids`. Returns the positions of those that have just earned a row."""
         most = self.size + len(keys)
-        if most > len(self.index) // BUCKET * _FULL_BUCKET:
+        if most > self._most_keys:
             require_memory(100 * most, f"A vocabulary of {most:,} entries", "Use shorter n-grams or fewer texts.")
             self.reindex(most)
         self._keys, self._tally = _with_room(self._keys, most), _with_room(self._tally, most)
-        self.size = assign_rows(self.index, self.size, keys, ids, self._keys)
-        earned = tally_rows(ids, self._tally, self._min_count)
+        self.size = core.assign_rows(self.index, keys, ids, self._keys)
+        earned = core.tally_rows(ids, self._tally, self._min_count)
         self._row_ids.append(ids.take(earned))
         self._row_keys.append(keys.take(earned))
         return earned
 
     def reindex(self, capacity: int) -> None:
         """An index that is quick to search until it holds so many keys."""
-        del self.index  # First, or both would be in memory.
+        vars(self).pop("index", None)  # First, or both would be in memory.
         self.index = index_keys(self._keys[: self.size], capacity)
+        self._most_keys = (capacity // KEYS_PER_BUCKET + 1) * _FULL_BUCKET
 
     def count(self, ids: NDArray[np.uint32]) -> None:
         """More sightings of ids that have rows."""
-        tally_rows(ids, self._tally, 0)
+        core.tally_rows(ids, self._tally, 0)
 
     def finish(
         self, strings: Sequence[NDArray[np.uint8]] = (), min_count: int = 1, max_rows: int | None = None
@@ -86,7 +87,7 @@ class VocabularyBuilder:
         if len(ids) == self.size and self._min_count == 1:
             return Pruned(vocabulary, frequencies, None)
         new_rows = self._tally[: self.size]  # Memory that is already in use is far quicker to write than new.
-        new_rows[:] = DROPPED
+        new_rows[:] = core.DROPPED
         new_rows[ids] = np.arange(len(ids), dtype=np.uint32)
         return Pruned(vocabulary, frequencies, new_rows)
 

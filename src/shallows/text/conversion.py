@@ -1,28 +1,28 @@
 """What users pass (lists, arrays, Series, frames, Arrow columns) to checked inputs."""
 
-import re
 from collections.abc import Callable
-from itertools import chain
+from contextlib import suppress
+from numbers import Real
 from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
-import pyarrow as pa
 
+from shallows import core
 from shallows.base.errors import DataError
 from shallows.base.ragged import offsets_of
 from shallows.base.tasks import Form
 from shallows.base.threads import parallel_map
-from shallows.text.inputs import BLOCK_BYTES, ROW_BYTES, Fields, Inputs, Pairs, Sentences, Texts
+from shallows.text.inputs import BLOCK_BYTES, ROW_BYTES, Fields, Inputs, Packed, Pairs, Sentences, Table, Texts
 
-LONGEST_TEXT = 32 << 20  # Bytes. Positions in a folded text then fit in 31 bits.
+LONGEST_TEXT = core.LONGEST_TEXT  # Bytes.
 _EXPECTED = {"text": "one text", "pair": "two texts", "fields": "a record", "tokens": "a list of tokens"}
 Result = TypeVar("Result")
 
 _ROW = (tuple, list, np.ndarray)
-_SAMPLED_TEXTS = 64
+_SAMPLED_TEXTS = 16
 _PART_BYTES = 2 * BLOCK_BYTES
-_WORTH_A_THREAD = BLOCK_BYTES // 4
+_WORTH_A_THREAD = BLOCK_BYTES // 2
 
 
 def as_inputs(values: Any, form: Form | None = None) -> Inputs:
@@ -46,19 +46,11 @@ def as_inputs(values: Any, form: Form | None = None) -> Inputs:
 def as_texts(values: Any) -> Texts:
     if isinstance(values, Texts):
         return values
-    array = _arrow_strings(values)
-    texts = Texts(array.fill_null("") if array.null_count else array)
+    texts = _pack(values) if isinstance(values, list | tuple | np.ndarray) else _from_column(values)
     if texts.offsets[-1] - texts.offsets[0] > LONGEST_TEXT:
         sizes = np.diff(texts.offsets)
         require_short(int(sizes.max()), f"Text {int(sizes.argmax()) + 1}")
     return texts
-
-
-def as_bytes(text: str) -> bytes:
-    data = text.encode("utf-8", "surrogatepass")
-    if len(data) > LONGEST_TEXT:
-        require_short(len(data), "The text")
-    return data
 
 
 def require_short(size: int, subject: str) -> None:
@@ -74,7 +66,7 @@ def _rows(values: Any) -> Any:
 
 def columns_in(values: Any, usual: int = 1) -> list[Any]:
     """The columns of a table or of a list of rows, in order. An empty list has the `usual` number."""
-    if isinstance(values, pa.Table | pa.RecordBatch):
+    if hasattr(values, "num_columns"):  # Arrow's tables.
         return list(values.columns)
     if len(getattr(values, "shape", ())) == 2:
         return list(np.asarray(values, object).T)
@@ -90,54 +82,73 @@ def columns_in(values: Any, usual: int = 1) -> list[Any]:
     return [list(map(itemgetter(place), rows)) for place in range(len(rows[0]))]
 
 
-def _arrow_strings(values: Any) -> pa.Array:
-    if hasattr(values, "to_arrow"):
-        values = values.to_arrow()
-    try:
-        if not isinstance(values, pa.Array | pa.ChunkedArray):
-            values = pa.array(values, pa.large_string(), from_pandas=True)
-        if values.type != pa.large_string():
-            values = values.cast(pa.large_string())
-    except (pa.ArrowException, UnicodeError) as error:
-        return pa.array([_repaired(text, number, error) for number, text in enumerate(values, 1)], pa.large_string())
-    return values.combine_chunks() if isinstance(values, pa.ChunkedArray) else values
-
-
-def _repaired(text: Any, number: int, cause: Exception) -> str:
+def _pack(values: Any) -> Texts:
     """Half of a surrogate pair, as cut-off JSON leaves it, has no UTF-8 and becomes a space."""
-    if isinstance(text, str):
-        return re.sub("[\ud800-\udfff]", " ", text)
-    if text is None or (isinstance(text, float) and text != text):
+    strings = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    try:
+        return Texts(Packed(*core.pack_texts(strings)))
+    except (TypeError, OverflowError):
+        return Texts(Packed(*core.pack_texts([_checked(text, number) for number, text in enumerate(strings, 1)])))
+
+
+def _checked(text: Any, number: int) -> str:
+    if text is None or type(text).__name__ in ("NAType", "NaTType") or (isinstance(text, Real) and text != text):
         return ""
-    raise DataError(f"Text {number} is {text!r:.40}, a {type(text).__name__}. Pass strings.") from cause
+    if isinstance(text, bytes):
+        with suppress(UnicodeError):
+            text = text.decode()
+    if not isinstance(text, str):
+        raise DataError(f"Text {number} is {text!r:.40}, a {type(text).__name__}. Pass strings.")
+    require_short(len(text.encode(errors="replace")), f"Text {number}")
+    return text
+
+
+def _from_column(values: Any) -> Texts:
+    """A Series or an Arrow column, whose bytes often need no copy."""
+    try:
+        import pyarrow as pa
+    except ImportError:
+        return _pack(values)
+    try:
+        column = values.to_arrow() if hasattr(values, "to_arrow") else values
+        if not isinstance(column, pa.Array | pa.ChunkedArray):
+            column = pa.array(column, pa.large_string(), from_pandas=True)
+        if column.type != pa.large_string():
+            column = column.cast(pa.large_string())
+    except (pa.ArrowException, UnicodeError):
+        return _pack(values.to_pylist() if hasattr(values, "to_pylist") else values)
+    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    return Texts(column.fill_null("") if column.null_count else column)
 
 
 def _as_sentences(values: Any) -> Sentences:
-    rows = values.to_pylist() if isinstance(values, pa.Array | pa.ChunkedArray) else _rows(values)
+    rows = values.to_pylist() if hasattr(values, "to_pylist") else _rows(values)
     sentences = [row.split() if isinstance(row, str) else [] if row is None else _rows(row) for row in rows]
     words = as_texts([word for sentence in sentences for word in sentence])
     return Sentences(words, offsets_of([len(sentence) for sentence in sentences]))
 
 
 def map_blocks(function: Callable[[Any], Result], values: Any, form: Form, threads: int) -> list[Result]:
-    """A long list of texts is converted in parts, so that each copy stays in cache and the threads share the work."""
-    if not (form == "text" and isinstance(values, list) and len(values) > _SAMPLED_TEXTS and type(values[0]) is str):
-        return parallel_map(lambda block: function(block.read_as(form)), as_inputs(values, form).blocks(), threads)
-    step = _texts_in_a_part(values, threads)
+    """`function` gets each block as a scorer of this form reads it."""
+    return parallel_map(lambda block: function(block.read_as(form)), as_inputs(values, form).blocks(), threads)
 
-    def part(start: int) -> list[Result]:
-        return list(map(function, as_texts(values[start : start + step]).blocks(2 * _PART_BYTES)))
 
-    try:
-        return list(chain.from_iterable(parallel_map(part, range(0, len(values), step), threads)))
-    except DataError:
-        as_texts(values)  # Raises again, with the text's place in the whole list.
-        raise
+def map_tables(function: Callable[[Table], Result], values: Any, form: Form, threads: int) -> list[Result]:
+    """`function` gets each part as the core takes it. A list of strings is read where it lies."""
+    if form == "text" and type(values) is list and values and type(values[0]) is str:
+        # The core refuses what is not a plain string, and the conversion below then says why.
+        with suppress(TypeError, OverflowError):
+            step = _texts_in_a_part(values, threads)
+            if step >= len(values):
+                return [function(((values,), ()))]
+            starts = range(0, len(values), step)
+            return parallel_map(lambda start: function(((values[start : start + step],), ())), starts, threads)
+    return parallel_map(lambda block: function(block.table), as_inputs(values, form).blocks(), threads)
 
 
 def _texts_in_a_part(texts: list[Any], threads: int) -> int:
     """For as many parts as the threads can share evenly."""
-    sample = [len(text) for text in texts[:: len(texts) // _SAMPLED_TEXTS] if isinstance(text, str)]
+    sample = [len(text) for text in texts[:: len(texts) // _SAMPLED_TEXTS + 1] if type(text) is str]
     size = len(texts) * (sum(sample) // len(sample) + ROW_BYTES)
     parts = size // _PART_BYTES + 1
     return -(-len(texts) // (parts + -parts % min(threads, size // _WORTH_A_THREAD or 1)))

@@ -10,7 +10,6 @@ from numpy.typing import DTypeLike, NDArray
 from shallows.base.memory import require_memory
 from shallows.base.ragged import Indices, Ragged, join_offsets
 from shallows.base.threads import map_with_turns, parallel_map
-from shallows.kernels.index import spell_spans
 from shallows.text.builder import VocabularyBuilder, expected_keys
 from shallows.text.features import Features
 from shallows.text.inputs import Texts
@@ -109,7 +108,7 @@ def learn_corpus(
             earned = builder.add(entries.keys, ids)
             own_ids, own_counts = all_ids.reserve(len(ids)), all_counts.reserve(len(ids))
         own_ids[:], own_counts[:] = ids, entries.counts  # New memory is slow to touch, so not during the turn.
-        return entries.offsets, spell_spans(entries.spans.take(earned), block.tokens(features.tokeniser).token_bytes)
+        return entries.offsets, entries.lines(earned)
 
     offsets, strings = zip(*map_with_turns(read, texts.blocks(), threads), strict=True)
     pruned = builder.finish(strings, max_rows=max_rows)

@@ -1,26 +1,39 @@
-"""Batches of inputs, held as Arrow buffers: texts, records of several fields, and sentences of tokens."""
+"""Batches of inputs, laid out as Arrow's are: texts, records of several fields, and sentences of tokens.
+
+Predicting needs no Arrow, so what does need it imports it late.
+"""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from shallows.base.arrow import numbers, spans, strings
 from shallows.base.ragged import Indices, take_lists
 from shallows.base.tasks import Form
 from shallows.text.tokeniser import Tokeniser, Tokens
 
-Value = TypeVar("Value")
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 # A block's tokens and keys stay in cache, yet its kernels run long enough to be worth a thread.
 BLOCK_BYTES = 1 << 18
 ROW_BYTES = 16
+
+
+class Packed(NamedTuple):
+    """Text i is the UTF-8 in data[offsets[i]:offsets[i + 1]]."""
+
+    data: NDArray[np.uint8]
+    offsets: Indices
+
+
+# Records as the core takes them: columns of text and columns of features, each packed or a list of strings.
+Table = tuple[tuple[Any, ...], tuple[Any, ...]]
 
 
 class Inputs(ABC):
@@ -49,6 +62,10 @@ class Inputs(ABC):
         """Each field of text apart."""
         return (self.joined(),)
 
+    @property
+    def table(self) -> Table:
+        return tuple(side.packed for side in self.sides), ()
+
     def shown(self) -> "Texts":
         """Each input on one line, for a reader."""
         return self.joined()
@@ -69,56 +86,68 @@ class Inputs(ABC):
             yield self.slice(start, stop)
 
 
-@dataclass(frozen=True, eq=False)
 class Texts(Inputs):
-    """A `large_string` array without nulls. `conversion.as_inputs` makes one from what users pass."""
+    """From their bytes, or from a `large_string` array without nulls. `as_texts` makes them from what users pass."""
 
     form = "text"
-    array: pa.Array
-    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def __init__(self, content: "Packed | pa.Array") -> None:
+        self.packed = content if isinstance(content, Packed) else _buffers_of(content)
 
     def __len__(self) -> int:
-        return len(self.array)
+        return len(self.offsets) - 1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Texts, (pa.concat_arrays([self.array]),)  # A slice would pickle its whole parent.
+        first, end = self.offsets[[0, -1]]  # A slice would otherwise pickle its whole parent.
+        return Texts, (Packed(self.data[first:end], self.offsets - first),)
 
-    @cached_property
+    @property
     def offsets(self) -> Indices:
-        if len(self) == 0:
-            return np.zeros(1, np.int64)
-        return np.frombuffer(self.array.buffers()[1], np.int64, len(self) + 1, 8 * self.array.offset)
+        return self.packed.offsets
 
     @property
     def data(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self.array.buffers()[2] or b"", np.uint8)
+        return self.packed.data
+
+    @cached_property
+    def array(self) -> "pa.Array":
+        from shallows.base.arrow import spans
+
+        return spans(*self.packed)
 
     def slice(self, start: int, stop: int) -> "Texts":
-        return Texts(self.array.slice(start, stop - start))
+        return Texts(Packed(self.data, self.offsets[min(start, len(self)) : stop + 1]))
 
     def take(self, rows: Indices) -> "Texts":
+        from shallows.base.arrow import numbers
+
         return Texts(self.array.take(numbers(np.asarray(rows, np.int64))))
 
     def joined(self) -> "Texts":
         return self
 
-    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Compute once for this batch, so that the members of a blend share the work."""
-        if key not in self._memo:
-            self._memo[key] = compute()
-        return self._memo[key]  # type: ignore[no-any-return]
-
     def tokens(self, tokeniser: Tokeniser) -> Tokens:
-        """Meant for a block: the result is kept, and is several times the size of the text."""
-        return self.remember(tokeniser, lambda: tokeniser.split(self.data, self.offsets))
+        """Meant for a block: the result is several times the size of the text."""
+        return tokeniser.split(*self.packed)
 
     def normalised(self) -> "Texts":
         """Each text as its tokens, every one followed by a space."""
+        import pyarrow as pa
+
         parts = []
         for block in self.blocks():
             tokens = block.tokens(Tokeniser())
-            parts.append(spans(tokens.token_bytes.copy(), tokens.starts[tokens.offsets]))
+            parts.append(Texts(Packed(tokens.token_bytes, tokens.starts[tokens.offsets].astype(np.int64))).array)
         return Texts(pa.concat_arrays(parts))
+
+
+def _buffers_of(array: "pa.Array") -> Packed:
+    if len(array) == 0:
+        return Packed(np.empty(0, np.uint8), np.zeros(1, np.int64))
+    _, offsets, data = array.buffers()
+    return Packed(
+        np.frombuffer(data or b"", np.uint8), np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
+    )
 
 
 class Fields(Inputs):
@@ -145,6 +174,10 @@ class Fields(Inputs):
     @property
     def sides(self) -> tuple[Texts, ...]:
         return self.texts
+
+    @property
+    def table(self) -> Table:
+        return tuple(text.packed for text in self.texts), tuple(feature.packed for feature in self.features)
 
     def slice(self, start: int, stop: int) -> Self:
         return self._each(lambda column: column.slice(start, stop))
@@ -185,10 +218,12 @@ class Pairs(Fields):
 
 
 def _join(columns: tuple[Texts, ...], separator: str) -> Texts:
-    import pyarrow.compute as pc
-
     if len(columns) == 1:
         return columns[0]
+    import pyarrow.compute as pc
+
+    from shallows.base.arrow import strings
+
     return Texts(pc.binary_join_element_wise(*(column.array for column in columns), strings([separator])[0]))
 
 
@@ -216,6 +251,7 @@ class Sentences(Inputs):
         return Sentences(self.words.take(positions), bounds)
 
     def joined(self) -> Texts:
+        import pyarrow as pa
         import pyarrow.compute as pc
 
         lists = pa.LargeListArray.from_arrays(self.bounds, self.words.array)

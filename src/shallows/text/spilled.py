@@ -6,17 +6,15 @@ import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from shallows.base.arrow import spans
 from shallows.base.errors import OutputError
 from shallows.base.ragged import Indices, offsets_of
-from shallows.text.inputs import BLOCK_BYTES, Texts
+from shallows.text.inputs import BLOCK_BYTES, Packed, Texts
 
 SPILL_BYTES = 128 << 20
 _RESIDENT_BYTES = 16 << 20  # How far reading moves through the file before its pages are handed back.
@@ -101,18 +99,15 @@ def _explained() -> Iterator[None]:
         ) from error
 
 
-@dataclass(frozen=True, eq=False)
 class SpilledTexts(Texts):
-    """`array` lies in `mapped`. Its blocks, and any small selection of it, are plain `Texts`."""
-
-    mapped: NDArray[np.uint8]
+    """Its `data` come from `Spool.mapped`. Its blocks, and any small selection of it, are plain `Texts`."""
 
     def blocks(self, size: int = BLOCK_BYTES) -> Iterator[Texts]:  # type: ignore[override]
         for number, block in enumerate(super().blocks(size), 1):
             yield block
             if number % (_RESIDENT_BYTES // size + 1) == 0:
-                release(self.mapped)
-        release(self.mapped)
+                release(self.data)
+        release(self.data)
 
     def take(self, rows: Indices) -> Texts:  # type: ignore[override]
         """Rows in file order are read in one pass. Others are sorted for it, and must then fit in memory."""
@@ -124,7 +119,7 @@ class SpilledTexts(Texts):
 
     def _copy(self, rows: Indices) -> Texts:
         texts = super().take(rows)
-        release(self.mapped)
+        release(self.data)
         return texts
 
 
@@ -152,7 +147,7 @@ class TextCollector:
             arrays = [texts.array for texts in self._held] or [pa.array([], pa.large_string())]
             return Texts(arrays[0] if len(arrays) == 1 else pa.concat_arrays(arrays))
         mapped, offsets = self._spool.mapped(), offsets_of(np.concatenate(self._lengths))
-        return SpilledTexts(spans(mapped, offsets), mapped)
+        return SpilledTexts(Packed(mapped, offsets))
 
 
 def collect_texts(batches: Iterable[Texts]) -> Texts:

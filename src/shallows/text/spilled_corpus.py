@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from shallows.base.progress import track
 from shallows.base.ragged import Ragged, offsets_of
 from shallows.base.threads import ordered_map
-from shallows.kernels.index import spell_spans
 from shallows.text.builder import Pruned, VocabularyBuilder
 from shallows.text.corpus import Batch, Weigh, expected_entries
 from shallows.text.features import Entries, Features
@@ -114,13 +113,12 @@ def spill_corpus(
         span = ids.append(entries.ids)
         counts.append(np.minimum(entries.values, _MOST_REPEATS))
         blocks.append(_Block(waiting[len(blocks)][0], entries.lengths.astype(np.uint32), span))
-        release(texts.mapped)
+        release(texts.data)
         update(len(blocks), "")
         check()
 
-    def read(rows: tuple[int, int]) -> tuple[Entries, NDArray[np.uint8]]:
-        block = texts.slice(*rows)
-        return features.entries(block, distinct=True, spelled=True), block.tokens(features.tokeniser).token_bytes
+    def read(rows: tuple[int, int]) -> Entries:
+        return features.entries(texts.slice(*rows), distinct=True, spelled=True)
 
     def encode(rows: tuple[int, int]) -> Ragged:
         entries = features.entries(texts.slice(*rows), distinct=True)
@@ -129,9 +127,9 @@ def spill_corpus(
     with track("Indexing", len(waiting)) as update:
         # Every entry is spelled when first met, as it may not recur until the vocabulary is full.
         builder = VocabularyBuilder(features, 1, MOST_ENTRIES + 4 * _BLOCK_ENTRIES)
-        for entries, token_bytes in ordered_map(read, waiting, threads):
+        for entries in ordered_map(read, waiting, threads):
             numbered = Ragged(np.empty(len(entries.keys), np.uint32), entries.counts, entries.offsets)
-            strings.append(spell_spans(entries.spans.take(builder.add(entries.keys, numbered.ids)), token_bytes))
+            strings.append(entries.lines(builder.add(entries.keys, numbered.ids)))
             keep(numbered)
             if builder.size >= MOST_ENTRIES:
                 break

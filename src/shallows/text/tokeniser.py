@@ -1,17 +1,14 @@
 """The one tokeniser: Unicode folding from a frozen table, then words, punctuation and unspaced characters."""
 
 from dataclasses import dataclass
-from functools import cache
-from importlib.resources import files
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.parts import Part, UnknownPartError
 from shallows.base.ragged import Indices
-from shallows.kernels.machinery.arena import HEAP
-from shallows.kernels.tokens import tokenise
 
 
 class Tokens(NamedTuple):
@@ -35,15 +32,11 @@ class Tokeniser(Part, kind="tokeniser"):
 
     @property
     def table(self) -> NDArray[np.uint32]:
-        return _unicode_table(self.version)
+        """What Unicode says of each character. The core is built with a copy."""
+        from importlib.resources import files
+
+        with (files("shallows.text") / f"unicode_{self.version}.npz").open("rb") as file:
+            return np.load(file)["table"]  # type: ignore[no-any-return]
 
     def split(self, data: NDArray[np.uint8], offsets: Indices) -> Tokens:
-        return Tokens(*tokenise(data, offsets, self.table, True, HEAP))
-
-
-@cache
-def _unicode_table(version: int) -> NDArray[np.uint32]:
-    with (files("shallows.text") / f"unicode_{version}.npz").open("rb") as file:
-        table: NDArray[np.uint32] = np.load(file)["table"]
-    table.flags.writeable = False
-    return table
+        return Tokens(*core.tokenise((data, offsets)))

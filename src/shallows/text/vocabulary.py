@@ -6,18 +6,15 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.base.arrow import numbers, spans
+from shallows import core
 from shallows.base.memory import aligned_zeros
 from shallows.base.parts import Part, map_parts, require, require_shape
-from shallows.base.ragged import Indices, Ragged
+from shallows.base.ragged import NO_FLOATS, Indices, Ragged
 from shallows.base.threads import computed_once
-from shallows.kernels.index import BUCKET, fill_index, find_rows
-from shallows.kernels.machinery.arena import HEAP
-from shallows.text.features import Features
-from shallows.text.inputs import Texts
+from shallows.text.features import NO_LENGTHS, Features, Lengths
+from shallows.text.inputs import Packed, Texts
 
 KEYS_PER_BUCKET = 3  # Of eight slots, so about one lookup in a hundred needs a second bucket.
-_NO_TABLE = np.empty((1, 0), np.float32)
 Holder = TypeVar("Holder", bound=Part)
 
 
@@ -38,13 +35,16 @@ class Vocabulary(Part, kind="vocabulary"):
         return len(self.keys)
 
     @computed_once
-    def index(self) -> NDArray[np.uint32]:
+    def index(self) -> "core.Index":
         return index_keys(self.keys)
+
+    def for_core(self, unseen_subwords: Lengths | None = None) -> Any:
+        """With `unseen_subwords`, a word that has no row counts through its subwords of those lengths."""
+        return self.index, self.features.lengths, unseen_subwords or NO_LENGTHS
 
     def encode(self, block: Texts, *, distinct: bool = False) -> Ragged:
         """Each text's known rows in order, or, if `distinct`, each once with its count."""
-        entries = self.features.entries(block, distinct=distinct)
-        return look_up(self.index, entries.keys, entries.offsets, entries.counts)
+        return Ragged(*core.text_rows(self.for_core(), block.packed, distinct))
 
     def rows_of(self, keys: NDArray[np.uint64]) -> Indices:
         """The row of each key, or -1."""
@@ -61,13 +61,13 @@ class Vocabulary(Part, kind="vocabulary"):
 
     def lines(self) -> Texts:
         """Each row's spelling and its newline; no lines at all where spellings were not kept."""
-        return Texts(spans(self.strings, np.append(0, np.flatnonzero(self.strings == ord("\n")) + 1)))
+        return Texts(Packed(self.strings, np.append(0, np.flatnonzero(self.strings == ord("\n")) + 1)))
 
     def take(self, rows: Indices) -> "Vocabulary":
         lines = self.lines()
         if len(lines) != len(self):
             return Vocabulary(self.features, self.keys[rows])
-        return Vocabulary(self.features, self.keys[rows], Texts(lines.array.take(numbers(rows))).data)
+        return Vocabulary(self.features, self.keys[rows], lines.take(rows).data)
 
     def union(self, other: "Vocabulary", features: Features) -> "Vocabulary":
         """These rows, then those of `other` that they lack."""
@@ -84,16 +84,21 @@ def without_spellings(holder: Holder) -> Holder:
     return map_parts(holder, unspelled)  # type: ignore[no-any-return]
 
 
-def index_keys(keys: NDArray[np.uint64], capacity: int = 0) -> NDArray[np.uint32]:
+def index_keys(keys: NDArray[np.uint64], capacity: int = 0) -> "core.Index":
     """An index of `keys`, with room for `capacity` in all, whose buckets are whole cache lines."""
-    index = aligned_zeros(((max(len(keys), capacity) // KEYS_PER_BUCKET + 1) * BUCKET,), np.uint32)
-    fill_index(keys, index)
-    return index
+    buckets = max(len(keys), capacity) // KEYS_PER_BUCKET + 1
+    return core.index_keys(keys, aligned_zeros((buckets * core.BUCKET_WORDS,), np.uint32))
+
+
+def index_distinct(keys: NDArray[np.uint64]) -> tuple["core.Index", NDArray[np.uint32]]:
+    """An index that numbers the distinct keys as they first occur, and each key's number."""
+    index, rows = index_keys(keys[:0], len(keys) // 2), np.empty(len(keys), np.uint32)
+    core.assign_rows(index, keys, rows, np.empty_like(keys))
+    return index, rows
 
 
 def look_up(
-    index: NDArray[np.uint32], keys: NDArray[np.uint64], offsets: Indices, counts: NDArray[np.float32] | None = None
+    index: "core.Index", keys: NDArray[np.uint64], offsets: Indices, counts: NDArray[np.float32] = NO_FLOATS
 ) -> Ragged:
-    """For lists of keys, the positions of those that the index has. Each counts once, unless `counts` is given."""
-    counts = np.ones(len(keys), np.float32) if counts is None else counts
-    return Ragged(*find_rows(index, keys, counts, offsets, _NO_TABLE, HEAP)[:3])
+    """For lists of keys, the rows of those that the index has. Each counts once, unless `counts` is given."""
+    return Ragged(*core.find_rows(index, (keys, offsets), counts))

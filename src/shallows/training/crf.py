@@ -4,15 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shallows import core
 from shallows.base.memory import aligned_zeros, require_memory
 from shallows.base.threads import ordered_map, single_threaded_blas
 from shallows.data.examples import Examples
-from shallows.kernels.chain import LANES
-from shallows.kernels.emissions import crf_epoch
-from shallows.kernels.traits import PREFIX, SHAPE, SUFFIX, WORD
 from shallows.models.recipes.tagging import CRF
 from shallows.models.scorer import Float32
-from shallows.models.scorers.bag import NO_FLOATS, Bag, Weighting
+from shallows.models.scorers.bag import Bag, Weighting
 from shallows.models.scorers.chain import Chain
 from shallows.models.scorers.emissions import Templates, WindowEmissions
 from shallows.text.builder import KeyedRows, number_keys
@@ -22,6 +20,7 @@ from shallows.text.inputs import Sentences
 from shallows.training.objective import example_weights
 from shallows.training.run import Fitted, Run, diverged, train_epochs
 
+WORD, SHAPE, PREFIX, SUFFIX = core.WORD_TRAIT, core.SHAPE_TRAIT, core.PREFIX_TRAIT, core.SUFFIX_TRAIT
 _MASK_SIZE = 1 << 14
 _SENTENCES_PER_CHECK = 20_000
 _FIRST_SQUARES = 1.0  # Where AdaGrad's sums start, so that a tiny first gradient is not a full step.
@@ -46,11 +45,12 @@ def fit(recipe: CRF, examples: Examples, run: Run) -> Fitted:
         ("token vectors", recipe.vectors, recipe.dim, recipe.extra_words), lambda: _word_vectors(recipe, sentences)
     )
     dim = vectors.scorer.outputs if vectors.scorer else 0
-    rows, width = (2 * recipe.reach + 1) * dim + len(features.keys), -(-tags // LANES) * LANES
+    rows, width = (2 * recipe.reach + 1) * dim + len(features.keys), -(-tags // core.LANES) * core.LANES
     require_memory(8 * rows * width, f"A CRF of {rows:,} features and {tags:,} tags", "Raise min_count.")
     table, transitions = aligned_zeros((rows, width), np.float32), np.zeros((tags + 1, tags + 1), np.float32)
     squares, transition_squares = np.full(rows, _FIRST_SQUARES, np.float32), transitions + np.float32(_FIRST_SQUARES)
-    inputs = features.rows.ids, features.rows.offsets, vectors.of_tokens, dim, recipe.reach, sentences.bounds
+    inputs = features.rows.id_lists, vectors.of_tokens, recipe.reach
+    tagged = sentences.bounds, examples.targets.values, weights
 
     def step(epoch: int) -> float:
         mask = (random.random(_MASK_SIZE) >= recipe.dropout) / np.float32(1 - recipe.dropout)
@@ -58,9 +58,9 @@ def fit(recipe: CRF, examples: Examples, run: Run) -> Fitted:
         rates, total = recipe.learning_rate * (1 - np.linspace(epoch, epoch + 1, len(parts) + 1) / epochs), 0.0
         for part, order in enumerate(parts):
             run.check()
-            schedule = order, mask.astype(np.float32), recipe.margin, rates[part], rates[part + 1]
+            schedule = order, mask.astype(np.float32), recipe.margin, (rates[part], rates[part + 1])
             state = table, squares, transitions, transition_squares
-            total += crf_epoch(*inputs, examples.targets.values, weights, *schedule, *state)
+            total += core.crf_epoch(inputs, tagged, *schedule, state)
         return total / len(examples)
 
     def snapshot() -> Chain:
@@ -103,7 +103,7 @@ def _features(recipe: CRF, templates: Templates, sentences: Sentences, run: Run)
 def _word_vectors(recipe: CRF, sentences: Sentences) -> _WordVectors:
     """Unit vectors, centred and turned to the principal components of the training words."""
     if recipe.vectors is None:
-        return _WordVectors(None, NO_FLOATS)
+        return _WordVectors(None, np.empty((len(sentences.words), 0), np.float32))
     from shallows.text.vectors.loading import load_vectors
 
     pretrained, corpus = load_vectors(recipe.vectors), learn_corpus(sentences.words, Features(), distinct=False)
@@ -119,4 +119,4 @@ def _word_vectors(recipe: CRF, sentences: Sentences) -> _WordVectors:
         table = table @ np.ascontiguousarray(np.float32(_VECTOR_LENGTH) * axes)
     require_memory(4 * len(sentences.words) * table.shape[1], "The tokens' vectors", "Lower dim.")
     scorer = Bag(vocabulary, table, (Weighting("count", "mean"),), np.zeros(table.shape[1], np.float32))
-    return _WordVectors(scorer, scorer.score(sentences.words).values.ravel())
+    return _WordVectors(scorer, scorer.score(sentences.words).values)

@@ -1,22 +1,25 @@
 """What a task and a recipe ask the loss kernels to minimise."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
+from shallows import core
 from shallows.base.errors import SettingError
-from shallows.base.ragged import Ragged
+from shallows.base.ragged import Indices, Ragged
 from shallows.data.examples import Examples
-from shallows.kernels import losses
 from shallows.models.recipes.base import ClassWeight, Loss
 from shallows.models.scorer import Float32
+
+CoreLoss = Literal["softmax", "logistic", "hinge", "squared-hinge", "squared-error", "listed"]
 
 
 @dataclass(frozen=True, eq=False)
 class Objective:
     """Regression trains on standardised targets; `scale` and `centre` take its scores back."""
 
-    loss: int
+    loss: CoreLoss
     targets: Ragged
     weights: Float32
     outputs: int
@@ -30,18 +33,22 @@ class Objective:
             centre = float(np.average(targets.values, weights=examples.weights))
             scale = float(np.sqrt(np.average((targets.values - centre) ** 2, weights=examples.weights))) or 1.0
             standard = targets.sparse()._replace(values=((targets.values - centre) / scale).astype(np.float32))
-            return cls(losses.SQUARED_ERROR, standard, weights, 1, centre, scale)
-        log = losses.SOFTMAX if targets.exclusive and targets.outputs > 1 else losses.LOGISTIC
-        code = {"log": log, "hinge": losses.HINGE, "squared-hinge": losses.SQUARED_HINGE}[loss]
-        return cls(code, targets.sparse(), weights, targets.outputs)
+            return cls("squared-error", standard, weights, 1, centre, scale)
+        log: CoreLoss = "softmax" if targets.exclusive and targets.outputs > 1 else "logistic"
+        return cls(log if loss == "log" else loss, targets.sparse(), weights, targets.outputs)
+
+    def gradient(self, scores: Float32, batch: Indices) -> tuple[float, Float32]:
+        """The weighted mean loss of some examples, given a row of scores for each, and its gradient."""
+        gradient = np.empty_like(scores)
+        return core.batch_gradient(self.loss, scores, self.targets.take(batch), self.weights[batch], gradient), gradient
 
     def prior_scores(self) -> np.ndarray:
         """Where a bias starts, since Adam would take many steps to learn a rare label's odds."""
-        if self.loss not in (losses.SOFTMAX, losses.LOGISTIC):
+        if self.loss not in ("softmax", "logistic"):
             return np.zeros(self.outputs)
         carried = self.targets.values * np.repeat(self.weights, self.targets.lengths)
         shares = (np.bincount(self.targets.ids, carried, self.outputs) + 0.5) / (self.weights.sum() + 1)
-        return np.log(shares if self.loss == losses.SOFTMAX else shares / np.maximum(1 - shares, 1e-9))  # type: ignore[no-any-return]
+        return np.log(shares if self.loss == "softmax" else shares / np.maximum(1 - shares, 1e-9))  # type: ignore[no-any-return]
 
 
 def example_weights(examples: Examples, class_weight: ClassWeight) -> Float32:

@@ -5,8 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shallows.core import distinct_rows
 from shallows.models.scorers.head import Head
-from shallows.models.scorers.tables import distinct_rows, stored
+from shallows.models.scorers.tables import stored
 from shallows.training.embeddings.layers import Adam, Layers, dropped
 
 torch = pytest.importorskip("torch")

@@ -8,13 +8,13 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from shallows.base.arrow import numbers, spans
+from shallows.core import NO_QUOTE, SCAN_PADDING, split_cells
 from shallows.data import limits
 from shallows.data.formats.dialects import EXCEL_HINT, Dialect, find_dialect, lines_in, swallows_rows
 from shallows.data.formats.grid import Grid, NumberedRows, find_grid
 from shallows.data.formats.own_csv import is_ours, unescaped
 from shallows.data.records import Records
 from shallows.data.streams import TextStream, is_utf8
-from shallows.kernels.delimited import NO_QUOTE, PADDING, split_cells
 
 
 def read_delimited(stream: TextStream) -> Iterator[Records]:
@@ -53,7 +53,7 @@ class _Parser:
         marks = ord(dialect.delimiter), ord(dialect.quote) if dialect.quote else NO_QUOTE
         last_name = np.frombuffer(grid.header[-1].encode() if grid.header else b"", np.uint8)
         while len(data) <= limits.LONGEST_LINE:
-            padded = np.frombuffer(data + bytes(PADDING), np.uint8)
+            padded = np.frombuffer(data + bytes(SCAN_PADDING), np.uint8)
             out, ends, lines = np.empty_like(padded), np.empty(len(data) + 1, np.int64), np.empty(len(data), np.int64)
             count, size, spanned, doubted = split_cells(padded, *marks, width, last_name, out, ends, lines)
             if count:

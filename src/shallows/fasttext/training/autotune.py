@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from shallows import core
 from shallows.base.clock import clock
 from shallows.base.errors import DataError, SettingError, TrainingError
 from shallows.base.phrases import parse_size
@@ -20,7 +21,6 @@ from shallows.fasttext.training.arguments import Arguments
 from shallows.fasttext.training.quantise import cutoff_for_size, quantise
 from shallows.fasttext.training.supervised import TrainingFile, train
 from shallows.fasttext.weights import Weights
-from shallows.kernels.tables import CENTROIDS
 from shallows.models.recipes.base import Choice, Preset, Space, Span
 from shallows.models.scorer import Scores
 from shallows.selection.trials import Trial
@@ -97,7 +97,7 @@ def autotune(arguments: Arguments, fixed: Collection[str]) -> tuple[Weights, Arg
 def _within(size: int | None, weights: Weights, arguments: Arguments, run: Run) -> tuple[Weights, Arguments]:
     if size is None or fasttext_size(weights) <= size:
         return weights, arguments
-    arguments = arguments.replace(qnorm=True, retrain=True, qout=weights.dictionary.labels >= CENTROIDS)
+    arguments = arguments.replace(qnorm=True, retrain=True, qout=weights.dictionary.labels >= core.CENTROIDS)
     arguments = arguments.replace(cutoff=cutoff_for_size(weights, arguments, size))
     if not arguments.cutoff:
         raise TrainingError(f"No model with dim={arguments.dim} fits in {size:,} bytes. Raise autotuneModelSize.")

@@ -9,28 +9,27 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from shallows import core
 from shallows.base.arrow import spans
 from shallows.base.errors import DataError, SettingError, TrainingError
 from shallows.base.memory import require_memory
 from shallows.base.progress import log, track
-from shallows.base.ragged import Ragged, join_offsets, offsets_of
+from shallows.base.ragged import NO_FLOATS, Ragged, join_offsets, offsets_of
 from shallows.base.threads import ordered_map, thread_count
-from shallows.fasttext.kernels.words import SPACES
 from shallows.fasttext.ranker import huffman_children, tree_paths
-from shallows.fasttext.reading import LineReader, Lists, PackedLines, file_lines
+from shallows.fasttext.reading import SPACES, LineReader, Lists, PackedLines, file_lines
 from shallows.fasttext.training.arguments import Arguments
 from shallows.fasttext.weights import END_OF_LINE, Dictionary, Weights
-from shallows.kernels import losses
-from shallows.kernels.sgd import LISTED, sgd_epoch
 from shallows.models.scorer import Float32
 from shallows.training.bags.sgd import random_table
+from shallows.training.objective import CoreLoss
 from shallows.training.run import Run
 
 _BLOCK_BYTES = 1 << 22
 _TALLIES_HELD = 16
 _SOLID = bytes(byte not in SPACES for byte in range(256))
 _SCHEMA = pa.schema({"token": pa.large_binary(), "count": pa.int64()})
-_LOSSES = {"softmax": losses.SOFTMAX, "ova": losses.LOGISTIC, "hs": LISTED, "ns": LISTED}
+_LOSSES: dict[str, CoreLoss] = {"softmax": "softmax", "ova": "logistic", "hs": "listed", "ns": "listed"}
 _WORK_PER_CALL = 1 << 28  # Multiplications between looks at the clock and at Ctrl-C.
 
 
@@ -137,8 +136,8 @@ def descend(weights: Weights, arguments: Arguments, run: Run) -> Weights:
     usable = np.flatnonzero((lengths > 0) & (np.diff(labels.offsets) > 0))
     if len(usable) == 0:
         raise DataError(f"{arguments.input}: no line has both a label and a word. Check `label` and minCount.")
-    ones, draw = np.ones(max(lengths.max(), len(lengths)), np.float32), _target_drawer(weights, labels, random)
-    work = (len(rows.ids) + len(usable) * (1 if _LOSSES[loss] == LISTED else len(head))) * head.shape[1]
+    ones, draw = np.ones(len(lengths), np.float32), _target_drawer(weights, labels, random)
+    work = (len(rows.ids) + len(usable) * (1 if _LOSSES[loss] == "listed" else len(head))) * head.shape[1]
     total, done, parts = arguments.epoch * len(usable), 0, min(work // _WORK_PER_CALL + 1, len(usable))
     with track("Training", total) as update:
         for epoch in range(arguments.epoch):
@@ -146,8 +145,8 @@ def descend(weights: Weights, arguments: Arguments, run: Run) -> Weights:
             for order in np.array_split(random.permutation(usable), parts):
                 run.check()
                 rates = arguments.lr * (1 - done / total), arguments.lr * (1 - (done + len(order)) / total)
-                problem = rows.ids, ones[: lengths.max()], rows.offsets, order, *targets, ones, _LOSSES[loss]
-                summed = sgd_epoch(*problem, *rates, 0.0, table, head)
+                problem = rows, NO_FLOATS, targets, ones, _LOSSES[loss], 0.0
+                summed = core.sgd_epoch(problem, order, rates, table, head)
                 if not (math.isfinite(summed) and np.isfinite(head).all()):
                     raise TrainingError(f"Encountered NaN: training diverged at lr={arguments.lr:g}. Lower lr.")
                 done += len(order)

@@ -2,17 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallows.base.parts import Part
-from shallows.base.ragged import Ragged
+from shallows.base.ragged import NO_FLOATS, Ragged
 from shallows.models.scorer import Float32
 
 # Given the gradient of the pooled vectors, adds that of the rows to its second argument, and returns that of
 # each of the pooling's own `parameters`.
 Backward = Callable[[Float32, Float32], tuple[Float32, ...]]
+
+
+class CorePooling(NamedTuple):
+    """The largest mean of `window` vectors, or with no window the mean of all, which SIF weighs and projects."""
+
+    window: int = 0
+    probabilities: Float32 = NO_FLOATS
+    smoothing: float = 1.0
+    component: Float32 = NO_FLOATS
 
 
 class Pooling(Part, ABC):
@@ -34,8 +44,8 @@ class Pooling(Part, ABC):
         return True
 
     @property
-    def windows(self) -> tuple[int, ...]:
-        """Those by which `kernels.swem` would pool alike; none if it cannot."""
+    def for_core(self) -> tuple[CorePooling, ...]:
+        """Those by which the core would pool alike, side by side; none if it cannot."""
         return ()
 
     @property

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from shallows.base.parts import require, require_shape
 from shallows.base.ragged import Ragged
-from shallows.models.pooling.base import Backward, Pooling
+from shallows.models.pooling.base import Backward, CorePooling, Pooling
 from shallows.models.pooling.swem import Mean
 from shallows.models.scorer import Float32
 from shallows.models.scorers.head import product
@@ -39,6 +39,10 @@ class Sif(Pooling, kind="sif-pooling"):
     @property
     def parameters(self) -> tuple[Float32, ...]:
         return self.exponent, self.component
+
+    @property
+    def for_core(self) -> tuple[CorePooling, ...]:
+        return (CorePooling(0, self.probabilities, self.smoothing, self.component),)
 
     def fits(self, rows: int, dim: int) -> bool:
         return (len(self.probabilities), len(self.component)) == (rows, dim)

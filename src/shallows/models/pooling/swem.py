@@ -4,22 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shallows import core
 from shallows.base.parts import require
 from shallows.base.ragged import Ragged
-from shallows.kernels.bag import COUNT, UNSCALED, pool_bags
-from shallows.kernels.machinery.arena import HEAP
-from shallows.kernels.pooling import pool_windows, spread_sums, spread_windows
-from shallows.kernels.swem import WHOLE_TEXT
-from shallows.models.pooling.base import Backward, Pooling
+from shallows.models.pooling.base import Backward, CorePooling, Pooling
 from shallows.models.scorer import Float32
-
-_PLAIN_SUM = np.empty((1, 0), np.float32), np.array([COUNT, UNSCALED], np.int64)
-
-
-def weighted_sums(table: Float32, entries: Ragged) -> Float32:
-    sums = np.empty((len(entries.offsets) - 1, table.shape[1]), np.float32)
-    pool_bags(*entries, table, *_PLAIN_SUM, sums, HEAP)
-    return sums
 
 
 @dataclass(frozen=True)
@@ -27,16 +16,16 @@ class Mean(Pooling, kind="mean-pooling"):
     """The weighted sum, divided by the number of entries."""
 
     @property
-    def windows(self) -> tuple[int, ...]:
-        return (WHOLE_TEXT,)
+    def for_core(self) -> tuple[CorePooling, ...]:
+        return (CorePooling(),)
 
     def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
         lengths = np.maximum(entries.lengths, 1).astype(np.float32)[:, None]
-        pooled = weighted_sums(vectors, entries)
+        pooled = entries.times(vectors)
         pooled /= lengths
 
         def backward(gradient: Float32, row_gradient: Float32) -> tuple[()]:
-            spread_sums(*entries, gradient / lengths, row_gradient)
+            core.spread_sums(entries, gradient / lengths, row_gradient)
             return ()
 
         return pooled, backward
@@ -52,17 +41,16 @@ class WindowMax(Pooling, kind="window-max-pooling"):
         require(1 <= self.window < 1 << 31, "a window of one or more")
 
     @property
-    def windows(self) -> tuple[int, ...]:
-        return (self.window,)
+    def for_core(self) -> tuple[CorePooling, ...]:
+        return (CorePooling(self.window),)
 
     def pool(self, vectors: Float32, entries: Ragged) -> tuple[Float32, Backward]:
-        ids, _, offsets = entries
-        pooled = np.zeros((len(offsets) - 1, vectors.shape[1]), np.float32)
-        winners = np.zeros(pooled.size, np.uint32)
-        pool_windows(ids, offsets, vectors, self.window, pooled, winners)
+        pooled = np.zeros((len(entries.offsets) - 1, vectors.shape[1]), np.float32)
+        winners = np.zeros(pooled.shape, np.uint32)
+        core.pool_windows(entries.id_lists, vectors, self.window, pooled, winners)
 
         def backward(gradient: Float32, row_gradient: Float32) -> tuple[()]:
-            spread_windows(ids, offsets, self.window, winners, np.ascontiguousarray(gradient), row_gradient)
+            core.spread_windows(entries.id_lists, self.window, winners, np.ascontiguousarray(gradient), row_gradient)
             return ()
 
         return pooled, backward
@@ -76,8 +64,8 @@ class Concat(Pooling, kind="concat-pooling"):
         require(self.members and not any(member.parameters for member in self.members), "plain poolings to join")
 
     @property
-    def windows(self) -> tuple[int, ...]:
-        parts = [member.windows for member in self.members]
+    def for_core(self) -> tuple[CorePooling, ...]:
+        parts = [member.for_core for member in self.members]
         return sum(parts, ()) if all(parts) else ()
 
     def width(self, dim: int) -> int:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from shallows.base.errors import SettingError
-from shallows.base.tasks import Profile
+from shallows.base.tasks import Pairing, Profile
 from shallows.models.recipes.base import (
     TEXT_TASKS,
     Between,
@@ -26,7 +26,6 @@ Rate = Annotated[float, Between(0, 0.95)]
 Size = Annotated[int, Between(1, 1_000_000_000)]
 Hidden = Annotated[int, Between(0, 16_384)]
 # signed: [u∘v; u; v; u − v], as in Shen et al. absolute: the same with |u − v|. symmetric: [u∘v; |u − v|].
-Pairing = Literal["signed", "absolute", "symmetric"]
 
 _MOST_TUNED_TOKENS = 250_000  # Tuning the table costs several times more, which only small data makes affordable.
 _USUAL_PAIRINGS = {"ranking": "signed", "regression": "symmetric"}

@@ -6,31 +6,19 @@ from typing import Any, Literal
 
 import numpy as np
 
+from shallows import core
 from shallows.base.parts import Part, require, require_shape
-from shallows.base.ragged import Indices, Ragged
+from shallows.base.ragged import NO_FLOATS, Ragged
 from shallows.base.threads import computed_once
-from shallows.kernels import bag as kernels
-from shallows.kernels.machinery.arena import HEAP
-from shallows.kernels.machinery.pinning import Pinned, sealed
-from shallows.models.scorer import Float32, Scorer, Scores
+from shallows.models.scorer import Float32, Scorer
 from shallows.models.scorers.head import product
-from shallows.text.conversion import as_bytes, as_texts
+from shallows.text.conversion import as_texts
 from shallows.text.features import LONGEST_NGRAM
 from shallows.text.inputs import Texts
 from shallows.text.vocabulary import Vocabulary
 
 Counting = Literal["count", "presence", "log"]
 Scaling = Literal["none", "mean", "root", "unit", "variety"]
-
-NO_FLOATS = np.empty(0, np.float32)
-_COUNTINGS = {"count": kernels.COUNT, "presence": kernels.PRESENCE, "log": kernels.LOG_COUNT}
-_SCALINGS = {
-    "none": kernels.UNSCALED,
-    "mean": kernels.MEAN,
-    "root": kernels.ROOT,
-    "unit": kernels.UNIT_LENGTH,
-    "variety": kernels.VARIETY,
-}
 
 
 @dataclass(frozen=True)
@@ -44,10 +32,6 @@ class Weighting(Part, kind="weighting"):
     counting: Counting
     scaling: Scaling
 
-    @property
-    def codes(self) -> tuple[int, int]:
-        return _COUNTINGS[self.counting], _SCALINGS[self.scaling]
-
     def weigh(
         self,
         entries: Ragged,
@@ -56,7 +40,7 @@ class Weighting(Part, kind="weighting"):
         out: Float32 | None = None,
     ) -> Float32:
         out = np.empty_like(entries.values) if out is None else out
-        kernels.weigh_entries(*entries, *self.codes, sizes, feature_weights, out)
+        core.weigh_entries(entries, (self.counting, self.scaling, sizes), feature_weights, out)
         return out
 
 
@@ -103,59 +87,29 @@ class Bag(Scorer, kind="bag"):
         return len(self.head) or len(self.bias)
 
     @computed_once
-    def _rules(self) -> Indices:
-        return np.array([weighting.codes for weighting in self.weightings], np.int64).ravel()
-
-    @computed_once
     def _distinct(self) -> bool:
         """Whether repeats must be merged, which a plain sum of counts can skip."""
         return any(w.counting != "count" or w.scaling == "unit" for w in self.weightings)
 
-    def _encode(self, block: Texts) -> Ragged:
-        tokens = block.tokens(self.vocabulary.features.tokeniser)
-        return Ragged(*kernels.token_rows(*tokens, self._packed.address, HEAP))
+    @computed_once
+    def compiled(self) -> "core.Scorer":
+        return self._compile(self.head, self.bias)
 
     @computed_once
-    def _packed(self) -> Pinned:
-        features = self.vocabulary.features
-        packed = kernels.PackedBag(
-            unicode=features.tokeniser.table,
-            lengths=features.lengths,
-            distinct=self._distinct,
-            subwords=np.array(self.subwords or (), np.int64),
-            index=self.vocabulary.index,
-            table=self.table,
-            sizes=self.sizes,
-            rules=self._rules,
-            head=self.head,
-            bias=self.bias,
-            spelled=bool(features.chars or features.subwords or self.subwords),
-        )
-        return Pinned(sealed(packed))
+    def _headless(self) -> "core.Scorer":
+        return self._compile(self.head[:0], np.zeros(self.width, np.float32))
 
-    def score_block(self, block: Texts) -> Scores:
-        scores = Scores(np.empty((len(block), self.outputs), np.float32), np.empty(len(block), np.bool_))
-        kernels.score_texts(block.data, block.offsets, scores.values, scores.known, self._packed.address)
-        return scores
+    def _compile(self, head: Float32, bias: Float32) -> "core.Scorer":
+        panels = zip(self.weightings, self.sizes, strict=True)
+        weightings = tuple((weighting.counting, weighting.scaling, sizes) for weighting, sizes in panels)
+        return core.bag(self.vocabulary.for_core(self.subwords), self.table, weightings, head, bias)
 
-    def score_text(self, text: str) -> Float32 | None:
-        scores = np.empty(len(self.bias), np.float32)
-        return scores if kernels.score_text.unchecked(as_bytes(text), scores, self._packed.address) else None
-
-    def best_label(self, text: str, least_margin: float = 0.0) -> int:
-        return kernels.best_label.unchecked(as_bytes(text), self._packed.address, least_margin)
-
-    def score_sharing_tokens(self, block: Texts) -> Scores:
-        entries = self._encode(block)
-        pooled = self._pooled(entries)
-        return Scores((product(pooled, self.head) if len(self.head) else pooled) + self.bias, entries.lengths > 0)
+    def _encode(self, block: Texts) -> Ragged:
+        return Ragged(*core.text_rows(self.vocabulary.for_core(self.subwords), block.packed, self._distinct))
 
     def embed_block(self, block: Texts) -> Float32:
-        return self._pooled(self._encode(block))
-
-    def _pooled(self, entries: Ragged) -> Float32:
-        pooled = np.empty((len(entries.offsets) - 1, self.width), np.float32)
-        kernels.pool_bags(*entries, self.table, self.sizes, self._rules, pooled, HEAP)
+        pooled = np.empty((len(block), self.width), np.float32)
+        core.score(self._headless, block.table, pooled, np.empty(len(block), np.bool_))
         return pooled
 
     def row_effects(self, rows: Any, direction: Float32) -> Float32:

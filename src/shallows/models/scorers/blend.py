@@ -7,10 +7,11 @@ from typing import get_args
 
 import numpy as np
 
+from shallows import core
 from shallows.base.parts import require, require_shape
 from shallows.base.tasks import Form
-from shallows.kernels.network import measure_leads
-from shallows.models.scorer import Float32, Scorer, Scores, best_place
+from shallows.base.threads import computed_once
+from shallows.models.scorer import Float32, Scorer, Scores
 from shallows.models.scorers.bag import Bag
 from shallows.text.inputs import Inputs, Texts
 
@@ -41,23 +42,16 @@ class Blend(Scorer, kind="blend"):
     def parameters(self) -> int:
         return sum(member.parameters for member in self.members)
 
-    def score_block(self, block: Inputs) -> Scores:
-        # Tokens are worth keeping only for a text that several members read.
-        shared = sum(member.form == "text" for member in self.members) > 1
-        scores = [
-            (member.score_sharing_tokens if shared else member.score_block)(block.read_as(member.form))
-            for member in self.members
-        ]
-        return blend_scores(scores, self.weights, self.shift)
+    @computed_once
+    def compiled(self) -> "core.Scorer | None":
+        members = tuple((member.compiled, weight) for member, weight in zip(self.members, self.weights, strict=True))
+        return core.blend(members, self.shift) if all(member for member, _ in members) else None  # type: ignore[arg-type]
 
-    def score_text(self, text: str) -> Float32 | None:
-        total = self.shift
-        for member, weight in zip(self.members, self.weights, strict=True):
-            scores = member.score_text(text)
-            if scores is None:  # Its bias still counts, and only a block gives that.
-                return super().score_text(text)
-            total = total + np.float32(weight) * scores
-        return total
+    def score_block(self, block: Inputs) -> Scores:
+        if self.compiled:
+            return super().score_block(block)
+        scores = [member.score_block(block.read_as(member.form)) for member in self.members]
+        return blend_scores(scores, self.weights, self.shift)
 
     def embed_block(self, block: Inputs) -> Float32:
         return np.concatenate([member.embed_block(block.read_as(member.form)) for member in self.members], axis=1)
@@ -122,11 +116,7 @@ def _fold(bags: list[Bag]) -> Bag:
 
 def margins(values: Float32) -> np.ndarray:
     """How far each row's best label leads the next. A lone score is the lead of one of two labels."""
-    if values.shape[1] == 1:
-        return np.abs(values[:, 0], dtype=np.float64)
-    leads = np.empty(len(values), np.float32)
-    measure_leads(np.ascontiguousarray(values), leads)
-    return leads.astype(np.float64)
+    return core.margins(np.ascontiguousarray(values, np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,28 +139,21 @@ class Cascade(Scorer, kind="cascade"):
     def parameters(self) -> int:
         return self.table.parameters + self.others.parameters
 
+    @computed_once
+    def compiled(self) -> "core.Scorer | None":
+        others = self.others.compiled
+        return others and core.cascade((self.table.compiled, self.table_weight), others, self.least_margin)
+
     def score_block(self, block: Texts) -> Scores:
+        if self.compiled:
+            return super().score_block(block)
         scores = self.table.score_block(block)
         doubtful = np.flatnonzero(margins(scores.values) < self.least_margin)
-        if len(doubtful):  # Splitting these few again costs about what keeping every text's tokens would.
+        if len(doubtful):
             others = self.others.score_block(block.take(doubtful))
             scores.values[doubtful] = np.float32(self.table_weight) * scores.values[doubtful] + others.values
             scores.known[doubtful] |= others.known
         return scores
-
-    def score_text(self, text: str) -> Float32 | None:
-        is_sure = self.table.best_label(text, float(self.least_margin)) >= 0
-        return self.table.score_text(text) if is_sure else self._score_doubtful(text)
-
-    def best_label(self, text: str) -> int:
-        best = self.table.best_label(text, float(self.least_margin))
-        return best if best >= 0 else best_place(self._score_doubtful(text))
-
-    def _score_doubtful(self, text: str) -> Float32 | None:
-        own, others = self.table.score_text(text), self.others.score_text(text)
-        if own is None or others is None:
-            return super().score_text(text)
-        return np.float32(self.table_weight) * own + others
 
     def embed_block(self, block: Texts) -> Float32:
         return np.concatenate([self.table.embed_block(block), self.others.embed_block(block)], axis=1)

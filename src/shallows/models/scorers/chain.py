@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from shallows import core
 from shallows.base.parts import require, require_shape
 from shallows.base.ragged import Indices
 from shallows.base.tasks import Form, Label
-from shallows.kernels.chain import decode_chains
 from shallows.models.decision import Decision, Float64
 from shallows.models.scorer import Float32, Scorer, Scores
 from shallows.text.inputs import Sentences
@@ -40,7 +40,8 @@ class Chain(Scorer, kind="chain"):
 
     def score_block(self, block: Sentences) -> Scores:
         emissions = np.ascontiguousarray(self.emissions.score_block(block).values, np.float32)
-        decoded = decode_chains(emissions, block.bounds, self.transitions)
+        decoded = np.empty((len(emissions), self.outputs), np.float32)
+        core.decode_chains(emissions, block.bounds, self.transitions, decoded)
         return Scores(decoded, np.ones(len(block), np.bool_), block.bounds)
 
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shallows import core
 from shallows.base.parts import require_shape
 from shallows.base.tasks import Form
-from shallows.models.scorer import Float32, Scorer, Scores
+from shallows.base.threads import computed_once
+from shallows.models.scorer import Float32, Scorer
 from shallows.text.inputs import Inputs
 
 
@@ -26,8 +28,9 @@ class Constant(Scorer, kind="constant"):
     def outputs(self) -> int:
         return len(self.scores)
 
-    def score_block(self, block: Inputs) -> Scores:
-        return Scores(np.tile(self.scores, (len(block), 1)), np.ones(len(block), np.bool_))
+    @computed_once
+    def compiled(self) -> "core.Scorer":
+        return core.blend((), self.scores)
 
     def contributions(self, block: Inputs, direction: Float32) -> tuple[dict[str, float], float]:
         return {}, float(self.scores @ direction)

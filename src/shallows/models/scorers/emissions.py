@@ -7,15 +7,14 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.parts import Part, require, require_shape
 from shallows.base.ragged import Indices, Ragged
 from shallows.base.tasks import Form
 from shallows.base.threads import computed_once
-from shallows.kernels.emissions import score_tokens
-from shallows.kernels.traits import REACH, TRAITS, feature_keys
 from shallows.models.pooling.deep import DeepPooling
 from shallows.models.scorer import Float32, Scorer, Scores
-from shallows.models.scorers.bag import NO_FLOATS, Bag
+from shallows.models.scorers.bag import Bag
 from shallows.models.scorers.encoder import Encoder
 from shallows.models.scorers.head import Head
 from shallows.text.inputs import Sentences, Texts
@@ -39,25 +38,21 @@ def _character_classes() -> NDArray[np.uint8]:
 
 @dataclass(frozen=True)
 class Templates(Part, kind="templates"):
-    """Each of `pairs` is (position, trait, position, trait), with the traits of `kernels.traits`."""
+    """Each of `pairs` is (position, trait, position, trait), with the traits of `core/tagging/traits.hpp`."""
 
     pairs: tuple[tuple[int, int, int, int], ...]
     tokeniser: Tokeniser = field(default_factory=Tokeniser)
 
     def __post_init__(self) -> None:
-        require(all(abs(place) <= REACH for pair in self.pairs for place in pair[::2]), "nearer neighbours")
-        require(all(0 <= trait < TRAITS for pair in self.pairs for trait in pair[1::2]), "known traits")
-
-    @computed_once
-    def _flat(self) -> Indices:
-        return np.array(self.pairs, np.int64).ravel()
+        require(
+            all(abs(place) <= core.FARTHEST_REACH for pair in self.pairs for place in pair[::2]), "nearer neighbours"
+        )
+        require(all(0 <= trait < core.TRAITS for pair in self.pairs for trait in pair[1::2]), "known traits")
 
     def keys(self, block: Sentences) -> tuple[NDArray[np.uint64], Indices]:
         """Every token's keys, and where each token's begin."""
-        words = block.words
-        pieces = words.tokens(self.tokeniser)
-        keys = feature_keys(words.data, words.offsets, *pieces, block.bounds, _character_classes(), self._flat)
-        return keys, np.arange(len(words) + 1) * len(self.pairs)
+        keys = core.template_keys(block.words.packed, block.bounds, _character_classes(), self.pairs)
+        return keys, np.arange(len(block.words) + 1) * len(self.pairs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +69,7 @@ class WindowEmissions(Scorer, kind="window-emissions"):
     vectors: Bag | None = None
 
     def __post_init__(self) -> None:
-        require(0 <= self.reach <= REACH, f"a reach from 0 to {REACH}")
+        require(0 <= self.reach <= core.FARTHEST_REACH, f"a reach from 0 to {core.FARTHEST_REACH}")
         require_shape("keys", self.keys, None)
         require_shape("table", self.table, (2 * self.reach + 1) * self.dim + len(self.keys), None)
 
@@ -91,14 +86,15 @@ class WindowEmissions(Scorer, kind="window-emissions"):
         return self.vectors.outputs if self.vectors else 0
 
     @computed_once
-    def _index(self) -> NDArray[np.uint32]:
+    def _index(self) -> "core.Index":
         return index_keys(self.keys)
 
     def score_block(self, block: Sentences) -> Scores:
         keys, offsets = self.templates.keys(block)
         features = look_up(self._index, keys, offsets)
-        vectors = self.vectors.score_block(block.words).values.ravel() if self.vectors else NO_FLOATS
-        values = score_tokens(*features, vectors, self.dim, self.reach, block.bounds, self.table)
+        values = np.empty((len(block.words), self.outputs), np.float32)
+        vectors = self.vectors.score_block(block.words).values if self.vectors else values[:, :0]
+        core.score_tokens((features.id_lists, vectors, self.reach), block.bounds, self.table, values)
         return Scores(values, np.ones(len(block), np.bool_), block.bounds)
 
 

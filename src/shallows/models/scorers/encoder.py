@@ -4,15 +4,14 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from shallows.base.arrow import between
+from shallows import core
 from shallows.base.parts import Part, require
 from shallows.base.ragged import Ragged
 from shallows.models.pooling.base import Pooling
 from shallows.models.scorer import Float32
-from shallows.models.scorers.tables import Ids, StoredRows, distinct_rows
+from shallows.models.scorers.tables import Ids, StoredRows
 from shallows.text.inputs import Texts
 from shallows.text.tokeniser import Tokeniser
 from shallows.text.vocabulary import Vocabulary
@@ -73,7 +72,7 @@ class Encoder(TextEncoder, kind="encoder"):
 
     def encode(self, block: Texts) -> tuple[Float32, NDArray[np.bool_]]:
         ids, _, offsets = self.vocabulary.encode(first_tokens(block, self.max_tokens))
-        rows, places = distinct_rows(ids, len(self.vocabulary))
+        rows, places = core.distinct_rows(ids, len(self.vocabulary))
         pooled, _ = self.pooling.pool(self.vectors(rows), Ragged(places, self.pooling.weigh(ids), offsets))
         return pooled, offsets[1:] > offsets[:-1]
 
@@ -82,6 +81,10 @@ def first_tokens(texts: Texts, count: int | None) -> Texts:
     """Each text cut to `count` tokens, or whole for None."""
     if count is None:
         return texts
+    import pyarrow as pa
+
+    from shallows.base.arrow import between
+
     parts = []
     for block in texts.blocks():
         token_bytes, starts, _, offsets = block.tokens(Tokeniser())

@@ -1,55 +1,29 @@
 """The scorer of a record's features: a sum of table rows, for each cell's tags and for its size as a number."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from shallows.base.arrow import floats_of, numbers
+from shallows import core
 from shallows.base.parts import Part, require, require_shape
 from shallows.base.ragged import Indices, Ragged
 from shallows.base.tasks import Form
 from shallows.base.threads import computed_once
-from shallows.kernels.lists import append_lists
-from shallows.kernels.machinery.arena import HEAP
-from shallows.kernels.tags import tag_keys
 from shallows.models.explanation import in_field
-from shallows.models.pooling.swem import weighted_sums
-from shallows.models.scorer import Float32, Scorer, Scores
-from shallows.text.conversion import as_texts
+from shallows.models.scorer import Float32, Scorer
 from shallows.text.inputs import Fields, Inputs, Texts
-from shallows.text.tokeniser import Tokeniser
-from shallows.text.vocabulary import index_keys, look_up
-
-_SEPARATORS = ", ; | [ ] \" '"  # With brackets and quotes, a list that is written out reads as the list.
-_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-
-
-@cache
-def _separators() -> NDArray[np.uint64]:
-    return as_texts([_SEPARATORS]).tokens(Tokeniser()).hashes
+from shallows.text.vocabulary import index_keys
 
 
 def numbers_in(cells: Texts) -> NDArray[np.float64]:
     """NaN where a cell is no number."""
-    import pyarrow.compute as pc
-
-    trimmed = pc.ascii_trim_whitespace(cells.array)
-    numeric = pc.if_else(pc.match_substring_regex(trimmed, _NUMBER), trimmed, pa.nulls(len(cells), trimmed.type))
-    return floats_of(numeric.cast(pa.float64()))
+    return core.read_numbers(cells.packed)
 
 
 def tags_in(cells: Texts, values: NDArray[np.float64] | None) -> tuple[NDArray[np.uint64], Indices]:
     """Keys and their offsets. A category is a list of one tag. So is a number in `values`, by which 3.0 is 3."""
-    import pyarrow.compute as pc
-
-    if values is not None:
-        respelled = numbers(values, ~np.isnan(values)).cast(pa.large_string())
-        cells = Texts(pc.coalesce(respelled, cells.array))
-    tokens = cells.tokens(Tokeniser())
-    return tag_keys(tokens.hashes, tokens.offsets, _separators())
+    return core.tag_keys(cells.packed, np.empty(0) if values is None else values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,18 +48,11 @@ class FeatureCode(Part, kind="feature-code"):
         return len(self.keys) + len(self.centres)
 
     @computed_once
-    def index(self) -> NDArray[np.uint32]:
-        return index_keys(self.keys)
+    def for_core(self) -> tuple["core.Index", NDArray[np.float64], Float32]:
+        return index_keys(self.keys), self.knots, self.centres
 
     def entries(self, cells: Texts) -> Ragged:
-        values = numbers_in(cells) if len(self.knots) else None
-        tags = look_up(self.index, *tags_in(cells, values))
-        if values is None:
-            return tags
-        rows = np.arange(len(self.keys), len(self), dtype=np.uint32)
-        climbed = np.nan_to_num(steps(values, self.knots) - self.centres)
-        dense = Ragged(np.tile(rows, len(cells)), climbed.ravel(), len(rows) * np.arange(len(cells) + 1))
-        return Ragged(*append_lists(*tags, *dense, HEAP))
+        return Ragged(*core.feature_entries(self.for_core, cells.packed))
 
 
 def steps(values: NDArray[np.float64], knots: NDArray[np.float64]) -> Float32:
@@ -96,7 +63,7 @@ def feature_entries(codes: tuple[FeatureCode, ...], block: Inputs) -> Ragged:
     """Each record's rows of one table, in which the features follow each other."""
     entries, first = Ragged(np.empty(0, np.uint32), np.empty(0, np.float32), np.zeros(len(block) + 1, np.int64)), 0
     for code, cells in zip(codes, _features_of(block), strict=False):
-        entries = Ragged(*append_lists(*entries, *code.entries(cells).shifted(first), HEAP))
+        entries = entries.followed_by(code.entries(cells).shifted(first))
         first += len(code)
     return entries
 
@@ -124,10 +91,10 @@ class FeatureTable(Scorer, kind="feature-table"):
     def outputs(self) -> int:
         return len(self.bias)
 
-    def score_block(self, block: Inputs) -> Scores:
+    @computed_once
+    def compiled(self) -> "core.Scorer":
         """Features never make a record known: one without a known word still gets no answer."""
-        values = weighted_sums(self.table, feature_entries(self.codes, block)) + self.bias
-        return Scores(values, np.zeros(len(block), np.bool_))
+        return core.feature_table(tuple(code.for_core for code in self.codes), self.table, self.bias)
 
     def contributions(self, block: Inputs, direction: Float32) -> tuple[dict[str, float], float]:
         parts = {}

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
+from shallows import core
 from shallows.base.parts import require
 from shallows.base.tasks import Form
+from shallows.base.threads import computed_once
 from shallows.models.explanation import in_field
 from shallows.models.scorer import Float32, Scorer, Scores
 from shallows.models.scorers.blend import Blend
@@ -44,6 +46,10 @@ class FieldScorer(Scorer, kind="field-scorer"):
     @property
     def outputs(self) -> int:
         return self.scorer.outputs
+
+    @computed_once
+    def compiled(self) -> "core.Scorer | None":
+        return self.scorer.compiled and core.field_scorer(self.scorer.compiled, self.place)
 
     def score_block(self, block: Inputs) -> Scores:
         return self.scorer.score_block(self._field(block))

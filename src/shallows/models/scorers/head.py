@@ -5,15 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
+from shallows import core
 from shallows.base.parts import Part, require, require_shape
-from shallows.kernels.network import multiply
 from shallows.models.scorer import Float32
 
 
 def product(inputs: Float32, weights: Float32) -> Float32:
     """inputs @ weights, with the same bits for a row in any batch."""
     outputs = np.empty((len(inputs), weights.shape[1]), np.float32)
-    multiply(inputs, weights, outputs)
+    core.multiply(inputs, weights, outputs)
     return outputs
 
 

@@ -6,19 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.parts import require
-from shallows.base.tasks import Form
+from shallows.base.ragged import NO_FLOATS
+from shallows.base.tasks import Form, Pairing
 from shallows.base.threads import computed_once
-from shallows.kernels.machinery.pinning import Pinned, sealed
-from shallows.kernels.swem import PackedSwem, score_swem_text
-from shallows.models.recipes.embeddings import Pairing
 from shallows.models.scorer import Float32, Scorer, Scores
 from shallows.models.scorers.encoder import Encoder, TextEncoder
 from shallows.models.scorers.head import Head
 from shallows.models.scorers.tables import ByteRows
-from shallows.text.conversion import as_bytes
-
-_LONGEST_IN_ONE_CALL = 1 << 12  # In characters. That call copies a row for each token, repeats too.
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,36 +40,24 @@ class Pooled(Scorer, kind="pooled"):
     def parameters(self) -> int:
         return self.encoder.parameters + self.head.parameters
 
+    @computed_once
+    def compiled(self) -> "core.Scorer | None":
+        encoder = self.encoder
+        if not isinstance(encoder, Encoder) or not encoder.pooling.for_core:
+            return None
+        coded = [isinstance(section, ByteRows) for section in encoder.sections]
+        if any(coded) != all(coded):
+            return None
+        sections = tuple((section.values, getattr(section, "scales", NO_FLOATS)) for section in encoder.sections)
+        parts = encoder.vocabulary.for_core(), sections, encoder.pooling.for_core, encoder.max_tokens or 0
+        layers = tuple((layer.weights, layer.bias) for layer in self.head.layers)
+        return (core.pooled_codes if all(coded) else core.pooled_floats)(parts, self.pairing or "none", layers)
+
     def score_block(self, block: Any) -> Scores:
+        if self.compiled:
+            return super().score_block(block)
         features, known = head_inputs(self.encoder, self.pairing, block)
         return Scores(self.head.apply(features), known)
-
-    def score_text(self, text: str) -> Float32 | None:
-        if self._packed is None or len(text) > _LONGEST_IN_ONE_CALL:
-            return super().score_text(text)
-        scores = np.empty(self.outputs, np.float32)
-        return scores if score_swem_text.unchecked(as_bytes(text), scores, self._packed.address) else None
-
-    @computed_once
-    def _packed(self) -> Pinned | None:
-        """None unless this is a SWEM as the presets make it."""
-        encoder, layers = self.encoder, self.head.layers
-        if not isinstance(encoder, Encoder) or encoder.max_tokens or not encoder.pooling.windows:
-            return None
-        sections = [section for section in encoder.sections if isinstance(section, ByteRows)]
-        if len(sections) < len(encoder.sections):
-            return None
-        packed = PackedSwem(
-            unicode=encoder.vocabulary.features.tokeniser.table,
-            lengths=encoder.vocabulary.features.lengths,
-            index=encoder.vocabulary.index,
-            codes=np.concatenate([section.values for section in sections]),
-            scales=np.concatenate([section.scales for section in sections]),
-            windows=np.array(encoder.pooling.windows, np.int64),
-            layers=np.concatenate([part.ravel() for layer in layers for part in (layer.weights, layer.bias)]),
-            widths=np.array([len(layer.bias) for layer in layers], np.int64),
-        )
-        return Pinned(sealed(packed))
 
     def embed_block(self, block: Any) -> Float32:
         return head_inputs(self.encoder, self.pairing, block)[0]

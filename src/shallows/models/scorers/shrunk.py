@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.parts import Part, rebuild, require, require_shape
 from shallows.base.tasks import Form
 from shallows.base.threads import computed_once
@@ -75,14 +76,12 @@ class Shrunk(Scorer, kind="shrunk"):
     def parameters(self) -> int:
         return self.scorer.parameters
 
+    @property
+    def compiled(self) -> "core.Scorer | None":
+        return self.scorer.compiled
+
     def score_block(self, block: Any) -> Scores:
         return self.scorer.score_block(block)
-
-    def score_text(self, text: str) -> Float32 | None:
-        return self.scorer.score_text(text)
-
-    def best_label(self, text: str) -> int:
-        return self.scorer.best_label(text)
 
     def embed_block(self, block: Any) -> Float32:
         return self.scorer.embed_block(block)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.parts import Part, require_shape
-from shallows.kernels.tables import decode_rows, encode_rows, number_rows
 from shallows.models.scorer import Float32
 
 Ids = NDArray[np.uint32]
@@ -45,7 +45,7 @@ class ByteRows(StoredRows, kind="byte-rows"):
         require_shape("scales", self.scales, len(self.values))
 
     def fill(self, vectors: Float32, rows: Ids, first: int) -> None:
-        decode_rows(self.values, self.scales, rows, first, vectors)
+        core.decode_rows(self.values, self.scales, rows, first, vectors)
 
 
 def stored(matrix: Float32, quantise: bool) -> StoredRows:
@@ -54,11 +54,5 @@ def stored(matrix: Float32, quantise: bool) -> StoredRows:
         return FloatRows(matrix.copy())
     scales = np.maximum(matrix.max(axis=1, initial=1e-30), -matrix.min(axis=1, initial=0)) / np.float32(127)
     codes = np.empty(matrix.shape, np.int8)
-    encode_rows(matrix, scales, codes)
+    core.encode_rows(matrix, scales, codes)
     return ByteRows(codes, scales)
-
-
-def distinct_rows(ids: Ids, table_rows: int) -> tuple[Ids, Ids]:
-    """The rows that `ids` use, and each id's place among them."""
-    rows, places = np.empty(min(len(ids), table_rows), np.uint32), np.empty_like(ids)
-    return rows[: number_rows(ids, rows, places)], places

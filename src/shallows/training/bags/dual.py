@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from shallows import core
 from shallows.data.examples import Examples
-from shallows.kernels.dual import dual_epoch
 from shallows.models.recipes.bags import BagRecipe
 from shallows.models.scorer import Float32
 from shallows.text.corpus import Batch, Corpus, learn_corpus
@@ -77,8 +77,9 @@ class DualSolver:
     def _visit(self, batch: Batch, objective: Objective, last_scores: Float32) -> float:
         duals = np.asarray(self._duals if batch.rows is None else self._duals[batch.rows])
         targets = batch.own_lists(objective.targets)
-        problem = *batch.entries, batch.order, *targets, self._cost * batch.own(objective.weights), objective.loss
-        moved = dual_epoch(*problem, self._feature_weights, self.table, self.bias, duals, last_scores)
+        costs = self._cost * batch.own(objective.weights)
+        problem = batch.entries, targets, costs, objective.loss, self._feature_weights
+        moved = core.dual_epoch(problem, batch.order, (self.table, self.bias, duals), last_scores)
         if batch.rows is not None and not self._one_pass:
             self._duals[batch.rows] = duals
         return moved

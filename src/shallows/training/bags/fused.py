@@ -11,9 +11,6 @@ from shallows.base.memory import require_memory
 from shallows.base.ragged import Indices, Ragged
 from shallows.base.threads import ordered_map
 from shallows.data.examples import Examples
-from shallows.kernels.lists import append_lists
-from shallows.kernels.machinery.arena import HEAP
-from shallows.models.pooling.swem import weighted_sums
 from shallows.models.recipes.bags import BagRecipe, Fused
 from shallows.models.scorer import Float32
 from shallows.models.scorers.bag import Bag, Weighting
@@ -85,14 +82,9 @@ class Blocks:
         subwords, vectors = self.words.of(entries)
         subwords.values[:] *= np.float32(self.subword_factor)
         subwords = subwords.shifted(len(self.row_factors))
-        dimensions = np.arange(self.sparse_features, self.sparse_features + self.words.dim, dtype=np.uint32)
-        dense = Ragged(
-            np.tile(dimensions, len(rows)),
-            np.float32(self.vector_factor) * vectors.ravel(),
-            self.words.dim * np.arange(len(rows) + 1),
-        )
+        dense = Ragged.of_dense(np.float32(self.vector_factor) * vectors, self.sparse_features)
         own = entries._replace(values=entries.values * self.row_factors[entries.ids])
-        return Chunk(rows, _appended(_appended(own, dense), subwords), _appended(entries, subwords))
+        return Chunk(rows, own.followed_by(dense).followed_by(subwords), entries.followed_by(subwords))
 
     def folded(self, joint: Float32, counted: Float32) -> Float32:
         """The table for `words.vocabulary` that gives the sum of both tables' scores."""
@@ -155,9 +147,9 @@ class Members:
             rows.append(chunk.rows)
             scores.append(
                 [
-                    weighted_sums(joint, chunk.joint) + joint_bias,
-                    weighted_sums(nbsvm, chunk.counted) + nbsvm_bias,
-                    weighted_sums(self._bayes, chunk.counted),
+                    chunk.joint.times(joint) + joint_bias,
+                    chunk.counted.times(nbsvm) + nbsvm_bias,
+                    chunk.counted.times(self._bayes),
                 ]
             )
         return np.concatenate(rows), np.concatenate(scores, axis=1)
@@ -248,7 +240,3 @@ def _weigh_members(members: Members, chunks: Iterable[Chunk], examples: Examples
     targets, weights = examples.targets.take(rows), objective.weights[rows]
     mixture = fit_mixture(list(scores), targets, weights, shifted=not targets.exclusive, prior=sum(_USUAL_WEIGHTS))
     return mixture._replace(weights=(max(mixture.weights[0], _LEAST_WEIGHT), *mixture.weights[1:]))
-
-
-def _appended(first: Ragged, second: Ragged) -> Ragged:
-    return Ragged(*append_lists(*first, *second, HEAP))

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from shallows import core
 from shallows.base.memory import require_memory
+from shallows.base.ragged import NO_FLOATS
 from shallows.data.examples import Examples
-from shallows.kernels import losses
-from shallows.kernels.dual import class_frequencies
 from shallows.models.recipes.bags import NBSVM, BagOfWords, LinearRecipe
 from shallows.models.scorer import Float32
-from shallows.models.scorers.bag import NO_FLOATS, Bag, Counting, Scaling, Weighting
+from shallows.models.scorers.bag import Bag, Counting, Scaling, Weighting
 from shallows.training.bags.dual import NO_FEATURE_WEIGHTS, BagCorpus, DualSolver, bag_corpus
 from shallows.training.calibration import fit_mixture
 from shallows.training.objective import Objective
@@ -51,8 +51,8 @@ def fit_bag_of_words(recipe: BagOfWords, examples: Examples, run: Run) -> Fitted
 
 def fit_nbsvm(recipe: NBSVM, examples: Examples, run: Run) -> Fitted:
     corpus, objective = _prepare(recipe, examples, run)
-    if objective.loss == losses.SOFTMAX:  # Each class has features of its own, so each is a problem of its own.
-        objective = replace(objective, loss=losses.LOGISTIC)
+    if objective.loss == "softmax":  # Each class has features of its own, so each is a problem of its own.
+        objective = replace(objective, loss="logistic")
     ratios, weighting = log_count_ratios(*class_counts(corpus, objective), recipe.alpha), Weighting("presence", "none")
     frequencies = corpus.frequencies.astype(np.float32)
 
@@ -75,8 +75,8 @@ def class_counts(corpus: BagCorpus, objective: Objective) -> tuple[Float32, Floa
     inside = np.zeros((len(corpus.vocabulary), objective.outputs), np.float32)
     total = np.zeros((len(corpus.vocabulary), 1), np.float32)
     for batch in corpus.batches():
-        answers = *batch.own_lists(objective.targets), batch.own(objective.weights)
-        class_frequencies(batch.entries.ids, batch.entries.offsets, *answers, inside, total)
+        answers = batch.own_lists(objective.targets), batch.own(objective.weights)
+        core.class_frequencies(batch.entries.id_lists, *answers, inside, total[:, 0])
     return inside, total
 
 

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from shallows import core
 from shallows.base.memory import aligned_zeros, require_memory
 from shallows.base.ragged import Indices, Ragged
 from shallows.base.threads import parallel_map
 from shallows.data.examples import Examples
-from shallows.kernels import losses
-from shallows.kernels.sgd import sgd_epoch
 from shallows.models.recipes.bags import FastText
 from shallows.models.scorer import Float32
 from shallows.models.scorers.bag import Bag, Weighting
@@ -37,8 +36,8 @@ def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
         targets, weights = batch.own_lists(objective.targets), batch.own(objective.weights)
 
         def visit(order: Indices) -> float:
-            problem = *batch.entries, order, targets.ids, targets.values, targets.offsets, weights, objective.loss
-            return sgd_epoch(*problem, rates[0], rates[1], recipe.l2, table, head)
+            problem = batch.entries.id_lists, batch.entries.values, targets, weights, objective.loss, recipe.l2
+            return core.sgd_epoch(problem, order, (rates[0], rates[1]), table, head)
 
         return sum(parallel_map(visit, np.array_split(batch.order, threads), threads))
 
@@ -64,12 +63,12 @@ def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
 def _objective(recipe: FastText, examples: Examples) -> Objective:
     objective = Objective.of(examples, recipe.loss, recipe.class_weight)
     objective = replace(objective, weights=objective.weights / objective.weights.mean())  # They multiply the rate.
-    if objective.loss != losses.LOGISTIC or not examples.targets.exclusive:
+    if objective.loss != "logistic" or not examples.targets.exclusive:
         return objective
     # fastText gives two labels a softmax of two rows, and its learning rates assume that.
     second = objective.targets.values
     targets = Ragged.of_matrix(np.column_stack([1 - second, second]))
-    return replace(objective, loss=losses.SOFTMAX, targets=targets, outputs=2)
+    return replace(objective, loss="softmax", targets=targets, outputs=2)
 
 
 def _initial_rows(

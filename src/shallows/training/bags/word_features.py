@@ -6,19 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.ragged import Indices, Ragged
-from shallows.kernels.entries import unseen_subword_keys
-from shallows.kernels.index import DROPPED, renumber_rows
-from shallows.kernels.lists import multiply_lists
-from shallows.kernels.machinery.arena import HEAP
-from shallows.kernels.pooling import spread_sums
-from shallows.models.pooling.swem import weighted_sums
 from shallows.models.recipes.bags import Fused
 from shallows.models.scorer import Float32
 from shallows.models.scorers.head import product
 from shallows.text.builder import number_keys
-from shallows.text.features import Features
-from shallows.text.inputs import Texts
+from shallows.text.features import NO_LENGTHS, Features
 from shallows.text.vectors.loading import load_vectors
 from shallows.text.vocabulary import Vocabulary, look_up
 from shallows.training.bags.dual import BagCorpus
@@ -39,7 +33,7 @@ class Words(NamedTuple):
 
     def rows(self, subword_table: Float32, vector_table: Float32) -> Float32:
         """What each word adds to the scores through its parts, given a row for each subword and each dimension."""
-        rows = weighted_sums(subword_table, self.subwords)
+        rows = self.subwords.times(subword_table)
         return rows + product(self.vectors, vector_table) if len(vector_table) else rows
 
 
@@ -68,16 +62,16 @@ class WordFeatures:
     def of(self, entries: Ragged) -> tuple[Ragged, Float32]:
         """Each text's weighted subwords, and the sum of its vectors."""
         words = Ragged._make(part.copy() for part in entries)
-        renumber_rows(self.word_of_row, *words)
-        subwords = Ragged(*multiply_lists(*words, *self.trained.subwords, len(self.subword_idf)))
+        core.renumber_rows(self.word_of_row, *words)
+        subwords = Ragged(*core.multiply_lists(words, self.trained.subwords, len(self.subword_idf)))
         subwords.values[:] *= self.subword_idf[subwords.ids]
-        return subwords, weighted_sums(self.trained.vectors, words)
+        return subwords, words.times(self.trained.vectors)
 
     def subword_counts(self, counts: Float32) -> Float32:
         """From columns of counts for the corpus's rows, the same for the subwords."""
         ids, weights, offsets = self.trained.subwords
         sums = np.zeros((len(self.subword_idf), counts.shape[1]), np.float32)
-        spread_sums(ids, np.ones_like(weights), offsets, counts[self.word_rows], sums)
+        core.spread_sums((ids, np.ones_like(weights), offsets), counts[self.word_rows], sums)
         return sums
 
 
@@ -86,20 +80,21 @@ def learn_word_features(recipe: Fused, corpus: BagCorpus, texts: int) -> WordFea
     is_word = np.ones(len(lines), np.bool_)
     is_word[np.searchsorted(lines.offsets, np.flatnonzero(lines.data == ord(" ")), "right") - 1] = False
     word_rows = np.flatnonzero(is_word)
-    word_of_row = np.full(len(lines), DROPPED, np.uint32)
+    word_of_row = np.full(len(lines), core.DROPPED, np.uint32)
     word_of_row[word_rows] = np.arange(len(word_rows))
     words, frequencies = corpus.vocabulary.take(word_rows), corpus.frequencies[word_rows]
 
     extended, vectors, extra_vectors = _vectors(recipe, words, frequencies, texts)
     extra = extended.take(np.arange(len(words), len(extended)))
 
-    keys, weights, offsets = _subword_keys(words.lines(), recipe.subwords)
+    lengths = recipe.subwords or NO_LENGTHS
+    keys, weights, offsets = core.subword_keys(words.lines().packed, lengths)
     numbered = number_keys([(keys, offsets)], len(keys), min_count=1)
     subword_frequencies = np.bincount(numbered.rows.ids, np.repeat(frequencies, np.diff(offsets)))
     kept = np.argsort(-subword_frequencies, kind="stable")[: recipe.max_rows]
     # An explanation names the word and not its subwords, so they need no spelling.
     subwords = Vocabulary(Features(), numbered.keys[kept], np.full(len(kept), ord("\n"), np.uint8))
-    extra_keys, extra_weights, extra_offsets = _subword_keys(extra.lines(), recipe.subwords)
+    extra_keys, extra_weights, extra_offsets = core.subword_keys(extra.lines().packed, lengths)
 
     parts = corpus.vocabulary, extra, subwords
     return WordFeatures(
@@ -114,13 +109,6 @@ def learn_word_features(recipe: Fused, corpus: BagCorpus, texts: int) -> WordFea
         Words(look_up(subwords.index, extra_keys, extra_offsets, extra_weights), extra_vectors),
         idf(subword_frequencies[kept], texts),
     )
-
-
-def _subword_keys(words: Texts, lengths: tuple[int, int] | None) -> tuple[NDArray[np.uint64], Float32, Indices]:
-    """Each word's keys and their weights, by the kernel that finds them when the word is unseen."""
-    tokens = words.tokens(Features().tokeniser)
-    known = np.full(len(tokens.hashes), lengths is None)
-    return unseen_subword_keys(*tokens, tokens.hashes, tokens.offsets, known, *(lengths or (1, 1)), HEAP)
 
 
 def _vectors(

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from shallows.kernels.network import FIRST_DECAY, SECOND_DECAY, adam_rows, drop_out
+from shallows import core
 from shallows.models.scorer import Float32
 from shallows.models.scorers.head import Dense
 from shallows.models.scorers.tables import Ids
@@ -22,8 +22,8 @@ def dropped(values: Float32, rate: float, random: np.random.Generator) -> Callab
     if not rate:
         return lambda gradient: None
     seed = int(random.integers(1 << 32))
-    drop_out(values.reshape(-1), rate, seed)
-    return lambda gradient: drop_out(gradient.reshape(-1), rate, seed)
+    core.drop_out(values.reshape(-1), rate, seed)
+    return lambda gradient: core.drop_out(gradient.reshape(-1), rate, seed)
 
 
 class Layers:
@@ -98,5 +98,7 @@ class Adam:
 
     def step(self, gradient: Float32, rows: Ids = _ONLY_ROW) -> None:
         self._steps += 1
-        rate = self._rate * math.sqrt(1 - SECOND_DECAY**self._steps) / (1 - FIRST_DECAY**self._steps)
-        adam_rows(rows, np.atleast_2d(gradient), rate, self._values, self._moments)
+        rate = (
+            self._rate * math.sqrt(1 - core.ADAM_SECOND_DECAY**self._steps) / (1 - core.ADAM_FIRST_DECAY**self._steps)
+        )
+        core.adam_rows(rows, np.atleast_2d(gradient), rate, self._values, self._moments)

@@ -6,7 +6,6 @@ import numpy as np
 
 from shallows.base.memory import require_memory
 from shallows.data.examples import Examples
-from shallows.kernels import losses
 from shallows.models.recipes.embeddings import EmbeddingRecipe
 from shallows.models.scorer import Float32, Scores
 from shallows.models.scorers.head import Dense, Head
@@ -48,9 +47,8 @@ def train_head(
             features -= centre
             features *= gain
             scores, learn = layers.forward(features)
-            gradient = np.empty_like(scores)
-            problem = batch, *objective.targets, objective.weights
-            total += len(batch) * losses.batch_gradient(objective.loss, scores, *problem, gradient)
+            loss, gradient = objective.gradient(scores, batch)
+            total += len(batch) * loss
             if not np.isfinite(total):
                 break
             gradient = learn(gradient, learn_below is not None)
@@ -113,6 +111,6 @@ def _starting_layers(
     last = layers.layers[-1]
     if standardised:  # Inputs of unit variance would turn random weights into loud scores.
         last.weights[:] *= 0.1 if recipe.hidden else 0
-    if objective.loss in (losses.SOFTMAX, losses.LOGISTIC):
+    if objective.loss in ("softmax", "logistic"):
         last.bias[:] = objective.prior_scores()
     return layers

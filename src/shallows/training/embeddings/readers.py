@@ -6,17 +6,17 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.memory import require_memory
 from shallows.base.ragged import Indices, Ragged
 from shallows.base.threads import ordered_map
 from shallows.data.examples import Examples
-from shallows.kernels.pooling import spread_sums
 from shallows.models.pooling.base import Pooling
 from shallows.models.recipes.embeddings import EmbeddingRecipe
 from shallows.models.scorer import Float32
 from shallows.models.scorers.encoder import Encoder, TextEncoder
 from shallows.models.scorers.pooled import head_inputs, pair_features, pair_gradients, paired_width
-from shallows.models.scorers.tables import distinct_rows, stored
+from shallows.models.scorers.tables import stored
 from shallows.text.inputs import Inputs
 from shallows.training.embeddings.layers import Adam, Layers, dropped
 from shallows.training.embeddings.lexicon import Lexicon
@@ -130,7 +130,7 @@ class LearnedInputs:
 
     def _read_texts(self, texts: Indices) -> tuple[Float32, Learn]:
         ids, ones, offsets = self.lexicon.entries.take(texts)
-        rows, places = distinct_rows(ids, len(self.table.values))
+        rows, places = core.distinct_rows(ids, len(self.table.values))
         # Each token needs a copy of its row only where each has a dropout mask of its own.
         by_token = self.recipe.token_dropout > 0
         vectors = self.table.values.take(ids if by_token else rows, axis=0)
@@ -150,7 +150,7 @@ class LearnedInputs:
                 if by_token:
                     mask(slopes)
                     token_slopes, slopes = slopes, np.zeros((len(rows), vectors.shape[1]), np.float32)
-                    spread_sums(places, ones, np.arange(len(ids) + 1), token_slopes, slopes)
+                    core.spread_sums((places, ones, np.arange(len(ids) + 1)), token_slopes, slopes)
                 self.table.adam.step(slopes, rows)
             self.after_batch(own_gradients)
 

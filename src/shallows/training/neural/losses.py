@@ -6,8 +6,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from shallows.base.ragged import Indices
-from shallows.kernels import losses
-from shallows.training.objective import Objective
+from shallows.training.objective import CoreLoss, Objective
 
 
 def summed_loss(objective: Objective, scores: Tensor, rows: Indices, smoothing: float = 0.0) -> Tensor:
@@ -20,12 +19,12 @@ def summed_loss(objective: Objective, scores: Tensor, rows: Indices, smoothing: 
     return (weights[:, None] * _losses(objective.loss, scores, targets)).sum()
 
 
-def _losses(loss: int, scores: Tensor, targets: Tensor) -> Tensor:
-    if loss == losses.SOFTMAX:
+def _losses(loss: CoreLoss, scores: Tensor, targets: Tensor) -> Tensor:
+    if loss == "softmax":
         return -targets * scores.log_softmax(dim=1)
-    if loss == losses.LOGISTIC:
+    if loss == "logistic":
         return functional.binary_cross_entropy_with_logits(scores, targets, reduction="none")
-    if loss == losses.SQUARED_ERROR:
+    if loss == "squared-error":
         return 0.5 * (scores - targets) ** 2
-    power = 2 if loss == losses.SQUARED_HINGE else 1
+    power = 2 if loss == "squared-hinge" else 1
     return targets * (1 - scores).relu() ** power + (1 - targets) * (1 + scores).relu() ** power

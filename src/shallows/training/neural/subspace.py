@@ -12,7 +12,6 @@ from shallows.base.pytorch import choose_device, torch_threads
 from shallows.base.ragged import Ragged
 from shallows.base.threads import single_threaded_blas
 from shallows.data.examples import Examples
-from shallows.kernels.losses import batch_gradient
 from shallows.models.pooling import SWEM_POOLINGS
 from shallows.models.pooling.base import Backward, Pooling
 from shallows.models.pooling.deep import DeepPooling
@@ -108,10 +107,8 @@ def fit_in_subspace(recipe: SWEM | CNN, examples: Examples, run: Run, dimension:
             batch = order[start : start + size]
             features, learn_below = reader.read(batch)
             scores, learn = head.forward(features)
-            gradient = np.empty_like(scores)
-            total += len(batch) * batch_gradient(
-                objective.loss, scores, batch, *objective.targets, objective.weights, gradient
-            )
+            loss, gradient = objective.gradient(scores, batch)
+            total += len(batch) * loss
             learn_below(learn(gradient, True))
             subspace.step([head.flat[1], *reader.gradients])
         return total / len(order)

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from shallows.kernels.tables import CENTROIDS, nearest_centroids
+from shallows import core
 from shallows.models.scorer import Float32
 from shallows.models.scorers.shrunk import CODES, CodedMatrix
 
 # For each length of piece, about what share of a matrix's variance its codes lose (that of Gaussian values).
 LOST_VARIANCE = {1: 1e-4, 2: 0.015, 3: 0.055, 4: 0.12, 6: 0.25, 8: 0.35}
 _FEWEST_ROWS_TO_SCALE = 32  # With fewer, a scale for each column would cost about as much as its codes.
-_MOST_POINTS = 256 * CENTROIDS
+_MOST_POINTS = 256 * core.CENTROIDS
 _ROUNDS = 25
 
 
@@ -57,20 +57,18 @@ def _encode_pieces(matrix: Float32, piece: int) -> CodedMatrix:
 
 
 def codes_of(points: Float32, centroids: Float32) -> NDArray[np.uint8]:
-    codes = np.empty(len(points), np.uint8)
-    nearest_centroids(points, np.ascontiguousarray(centroids.T), codes)
-    return codes
+    return core.nearest_centroids(points, np.ascontiguousarray(centroids.T))
 
 
 def k_means(points: Float32, random: np.random.Generator) -> Float32:
-    if len(points) <= CENTROIDS:
-        return np.resize(points, (CENTROIDS, points.shape[1]))
+    if len(points) <= core.CENTROIDS:
+        return np.resize(points, (core.CENTROIDS, points.shape[1]))
     points = points[random.choice(len(points), min(len(points), _MOST_POINTS), replace=False)]
-    centroids, columns = points[:CENTROIDS].copy(), points.T.astype(np.float64, order="C")
+    centroids, columns = points[: core.CENTROIDS].copy(), points.T.astype(np.float64, order="C")
     for _ in range(_ROUNDS):
         codes = codes_of(points, centroids).astype(np.intp)
-        members = np.bincount(codes, minlength=CENTROIDS)
+        members = np.bincount(codes, minlength=core.CENTROIDS)
         for dimension, column in enumerate(columns):
-            centroids[:, dimension] = np.bincount(codes, column, CENTROIDS) / np.maximum(members, 1)
+            centroids[:, dimension] = np.bincount(codes, column, core.CENTROIDS) / np.maximum(members, 1)
         centroids[members == 0] = points[random.integers(len(points), size=(members == 0).sum())]
     return centroids

@@ -1,0 +1,155 @@
+// Texts to tokens and their hashes. Saved models depend on every result here, so none may change.
+//
+// A token is a run of letters, digits and bytes outside ASCII, or one mark of punctuation. All the texts are folded
+// into one buffer and split together, 64 bytes at a time, as the end of each loop costs a misprediction.
+#pragma once
+
+#include "base/arena.hpp"
+#include "base/hash.hpp"
+#include "text/folding.hpp"
+
+namespace shallows {
+
+// Each holds 0xFF, which UTF-8 never does, so no token can zero a factor.
+constexpr Key low_salt = 0xFF51AFD7ED558CCD;
+constexpr Key high_salt = 0x9E3779B97F4AFF15;
+constexpr Key finish_salt = 0xC4CEB9FE1A85EC53;
+
+// Token i runs from starts[i] to ends[i] in `bytes`. Sixteen bytes can be read from any place in a token.
+struct Tokens {
+  Text bytes;
+  Span<const Place> starts;
+  Span<const Place> ends;
+  Lists<Key> hashes;  // One list for each text.
+
+  size_t texts() const { return hashes.size(); }
+  Text spelling(size_t token) const { return bytes.subspan(starts[token], ends[token] - starts[token]); }
+};
+
+SHALLOWS_INLINE Key hash_token(const Byte* bytes, size_t length) {
+  static constexpr auto masks = [] {
+    std::array<Byte, 32> kept{};
+    std::fill_n(kept.begin(), 16, 0xFF);
+    return kept;
+  }();
+  const auto absorb = [&](Key state, size_t count) {
+    const Key low = load<Key>(bytes) & load<Key>(&masks[16 - count]);
+    const Key high = load<Key>(bytes + 8) & load<Key>(&masks[24 - count]);
+    return mix(mix(low ^ low_salt, high ^ high_salt) ^ state, finish_salt);
+  };
+  Key state = 0;
+  for (; length > 16; length -= 16, bytes += 16) [[unlikely]] {
+    state = absorb(state, 16);
+  }
+  return absorb(state, length);
+}
+
+// Room for the folded texts, each followed by a space.
+inline size_t folded_limit(Texts texts) {
+  constexpr size_t worth_counting = 1 << 20;
+  size_t size = 0;
+  for (const Text text : texts) {
+    size += text.size() + 1;
+  }
+  if (size < worth_counting) {
+    return size * (most_growth + 1);
+  }
+  for (const Text text : texts) {
+    size += most_growth * std::count_if(text.begin(), text.end(), [](Byte byte) { return byte >= 0x80; });
+  }
+  return size;
+}
+
+inline Tokens tokenise(Texts texts, Arena& arena) {
+  constexpr size_t block = 64;
+  constexpr size_t padding = block + 16;
+  const Span<Byte> folded = arena.take<Byte>(folded_limit(texts) + padding);
+  const Span<Offset> offsets = arena.offsets(texts.size());  // In bytes at first, and then in tokens.
+  Byte* out = folded.data();
+  for (size_t text = 0; text < texts.size(); ++text) {
+    out = fold(texts[text], out);
+    offsets[text + 1] = out - folded.data();
+    *out++ = ' ';
+  }
+  std::memset(out, ' ', padding);
+  const size_t size = out - folded.data();
+  if (size >> 31 != 0) {
+    arena.give_up();
+  }
+
+  struct Block {
+    size_t tokens_before;
+    std::uint64_t starts;
+  };
+  const Span<Block> blocks = arena.take<Block>((size + block - 1) / block);
+  Growing<Place> starts = arena.growing<Place>(size + lanes);
+  Growing<Place> ends = arena.growing<Place>(size + lanes);
+  std::uint64_t word = 0;
+  std::uint64_t punctuation = 0;
+  for (size_t position = 0; position < size; position += block) {
+    const std::uint64_t word_before = word >> 63;
+    const std::uint64_t punctuation_before = punctuation >> 63;
+    word = bits_of_64(&folded[position], [](Bytes bytes) {
+      return within(bytes, 'a', 'z') | within(bytes, '0', '9') | (bytes == '_') | (bytes >= 0x80);
+    });
+    punctuation = bits_of_64(&folded[position], [](Bytes bytes) { return within(bytes, '!', '~'); }) & ~word;
+    const std::uint64_t after_word = word << 1 | word_before;
+    const std::uint64_t starting = (word & ~after_word) | punctuation;
+    blocks[position / block] = {starts.size, starting};
+    append_set_bits(starting, position, starts);
+    append_set_bits((after_word & ~word) | punctuation << 1 | punctuation_before, position, ends);
+  }
+
+  for (Offset& offset : offsets.subspan(1)) {
+    const Block& own = blocks[offset / block];
+    const std::uint64_t earlier = (std::uint64_t{1} << offset % block) - 1;
+    offset = static_cast<Offset>(own.tokens_before + std::popcount(own.starts & earlier));
+  }
+  const Span<Key> hashes = arena.take<Key>(starts.size);
+  for (size_t token = 0; token < hashes.size(); ++token) {
+    hashes[token] = hash_token(&folded[starts.room[token]], ends.room[token] - starts.room[token]);
+  }
+  return {folded.first(size), starts.items(), ends.items(), {hashes, {offsets}}};
+}
+
+// The same tokens laid out for reading: a space, then each token followed by a space. One more start ends the last.
+inline Tokens spaced(const Tokens& tokens, Arena& arena) {
+  constexpr size_t step = 16;
+  const size_t count = tokens.ends.size();
+  const Span<Byte> bytes = arena.take<Byte>(1 + tokens.bytes.size() + count + step);
+  const Span<Place> starts = arena.take<Place>(count + 1);
+  const Span<Place> ends = arena.take<Place>(count);
+  bytes[0] = ' ';
+  size_t size = starts[0] = 1;
+  for (size_t token = 0; token < count; ++token) {
+    const Text spelling = tokens.spelling(token);
+    for (size_t copied = 0; copied < spelling.size(); copied += step) {
+      std::memcpy(&bytes[size + copied], &spelling[copied], step);
+    }
+    ends[token] = size += spelling.size();
+    bytes[size] = ' ';
+    starts[token + 1] = ++size;
+  }
+  return {bytes.first(size), starts, ends, tokens.hashes};
+}
+
+// No more than `most` tokens of each text.
+inline Tokens first_tokens(const Tokens& tokens, size_t most, Arena& arena) {
+  const Bounds bounds = tokens.hashes.bounds;
+  Growing<Place> starts = arena.growing<Place>(bounds.end());
+  Growing<Place> ends = arena.growing<Place>(bounds.end());
+  Growing<Key> hashes = arena.growing<Key>(bounds.end());
+  const Span<Offset> offsets = arena.offsets(tokens.texts());
+  for (size_t text = 0; text < tokens.texts(); ++text) {
+    const size_t stop = bounds.start(text) + std::min(bounds.length(text), most);
+    for (size_t token = bounds.start(text); token < stop; ++token) {
+      starts.push(tokens.starts[token]);
+      ends.push(tokens.ends[token]);
+      hashes.push(tokens.hashes.items[token]);
+    }
+    offsets[text + 1] = static_cast<Offset>(hashes.size);
+  }
+  return {tokens.bytes, starts.items(), ends.items(), {hashes.items(), {offsets}}};
+}
+
+}  // namespace shallows

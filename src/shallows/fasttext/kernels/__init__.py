@@ -1,1 +1,0 @@
-"""fastText's own hashing, pooling and losses, to the bit."""

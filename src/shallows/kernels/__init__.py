@@ -1,1 +1,0 @@
-"""Numba loops over plain arrays. They check no bounds: callers validate first."""
