@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 import pytest
 from support import topics
@@ -7,53 +8,54 @@ from support import topics
 from shallows.models.metrics import metric_for
 from shallows.report.verdict import verdict
 
-CLEARLY_BEHIND = {"difference": -0.03, "difference_interval": (-0.05, -0.01)}
-CLEARLY_AHEAD = {"test": 1.0, "difference": 0.03, "difference_interval": (0.01, 0.05)}
-UNCLEAR = {"difference": -0.01, "difference_interval": (-0.03, 0.01)}
+CLEARLY_BEHIND, CLEARLY_AHEAD, UNCLEAR = (-0.03, 0.02), (0.03, 0.02), (-0.01, 0.02)
 
 
 @pytest.fixture
 def words(board):
-    """The verdict on a best model and one other, which is ten times as fast."""
+    """The verdict on a best model and one other, which is ten times as fast and differs by so much, give or take."""
     findings = board._findings
 
-    def say(metric="accuracy", name="cheap", **figures):
+    def say(gap, metric="accuracy", name="cheap", tied=False, saved="dear"):
         best = replace(findings.comparison.best, name="dear", texts_per_second=100.0)
-        entries = best, replace(best, name=name, texts_per_second=1000.0, **figures)
+        resampled = best.resampled + gap[0] + np.linspace(-gap[1], gap[1], len(best.resampled))
+        other = replace(best, name=name, texts_per_second=1000.0, tied=tied, test=best.test + gap[0])
+        entries = {"dear": best, name: replace(other, resampled=resampled).against(best)}
         metric = metric_for(findings.comparison.train.targets, metric)
-        comparison = replace(findings.comparison, entries=entries, metric=metric)
-        return " ".join(verdict(replace(findings, comparison=comparison), best))
+        comparison = replace(findings.comparison, entries=tuple(entries.values()), metric=metric)
+        return " ".join(verdict(replace(findings, comparison=comparison), entries[saved]))
 
     return say
 
 
-def test_a_tie_that_holds_on_the_test_rows(words):
-    said = words(tied=True, **UNCLEAR)
-    assert "cheap is the fastest model tied with dear on validation: 10 times as fast" in said
-    assert "1.0 points behind, which could be chance." in said
+def test_it_opens_with_the_saved_model_and_prices_the_best(words):
+    said = words(CLEARLY_BEHIND, saved="cheap")
+    assert said.startswith("The model to save is cheap. Its accuracy is") and "cheap reads 1k texts a second" in said
+    assert "dear, the best on validation (--save best), takes 10 times the time per text" in said
+    assert "3.0 points ahead, a clear difference." in said
 
 
-def test_a_tie_that_the_test_rows_deny(words):
-    assert "3.0 points behind, a clear difference, so the tie does not hold" in words(tied=True, **CLEARLY_BEHIND)
+def test_a_faster_model_that_is_tied_can_be_asked_for(words):
+    said = words(UNCLEAR, tied=True)
+    assert "cheap, the best of the faster models (--save fastest), takes 0.1 times the time" in said
+    assert "1.0 points behind, which could be chance." in said and "--save" not in words(CLEARLY_BEHIND)
 
 
 def test_a_loser_on_validation_that_wins_on_test_is_named_but_not_chosen(words):
-    said = words(tied=False, **CLEARLY_AHEAD)
-    assert said.startswith("dear is the best")
-    assert "No faster model is tied" in said
-    assert "clearly favour cheap" in said
+    said = words(CLEARLY_AHEAD)
+    assert said.startswith("The model to save is dear") and "clearly favour cheap over dear" in said
 
 
 def test_a_lower_loss_is_ahead(words):
-    assert "0.030 ahead" in words("log_loss", tied=False, **CLEARLY_BEHIND)
+    assert "0.030 ahead" in words(CLEARLY_BEHIND, "log_loss")
 
 
 def test_failing_to_beat_the_baseline_is_said(words):
-    assert "does not clearly beat" in words(name="majority", tied=False, **UNCLEAR)
-    assert "does not clearly beat" not in words(name="majority", tied=False, **CLEARLY_BEHIND)
+    assert "does not clearly beat" in words(UNCLEAR, name="majority")
+    assert "does not clearly beat" not in words(CLEARLY_BEHIND, name="majority")
 
 
-@pytest.mark.parametrize(("rows", "doubt"), [(60, "so few rows"), (300, "94.0–100.0")])
+@pytest.mark.parametrize(("rows", "doubt"), [(60, "So few distinct rows"), (300, "94.0–100.0")])
 def test_an_interval_that_resampling_cannot_give_is_doubted(compare, words, rows, doubt):
     board = compare(pa.table(dict(zip(("text", "label"), topics(rows), strict=True))), models="bow")
-    assert doubt in board.results["verdict"][1] and doubt not in words()
+    assert doubt in board.results["verdict"][0] and doubt not in words(UNCLEAR)

@@ -30,9 +30,9 @@ def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
     headline, *rest = verdict(findings, saved)
     return [
         table,
-        plain(f"{key}. {sheet.caption}", *notes, style="dim"),
         plain(headline, style="bold"),
         *map(plain, rest),
+        plain(f"{key}. {sheet.caption}", *notes, style="dim"),
     ]
 
 

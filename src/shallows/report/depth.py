@@ -8,7 +8,7 @@ from shallows.models.recipes.neural import FineTuned, Transformer
 from shallows.report import wording
 from shallows.selection.lineup import BASELINE, CASCADE, FUSED
 from shallows.selection.results import Comparison, Entry
-from shallows.selection.significance import includes_zero, interval, resampled_scores
+from shallows.selection.significance import includes_zero
 
 NEEDS_PYTORCH = "It needs PyTorch, even to predict: pip install 'shallows[torch]'."
 
@@ -60,9 +60,9 @@ def depth_in_words(comparison: Comparison) -> Iterator[str]:
 
 
 def _gain(entry: Entry, other: Entry, comparison: Comparison) -> str:
-    metric, difference = comparison.metric, entry.test - other.test
-    owns, others = resampled_scores(metric, comparison.test, [entry.outcome, other.outcome], comparison.seed)
-    bounds, size = interval(owns - others), wording.gap(metric.name, difference)
+    metric, paired = comparison.metric, entry.against(other)
+    difference, bounds = paired.difference, paired.difference_interval
+    size = wording.gap(metric.name, difference)
     lead = f"gains {size} on" if metric.merit(difference) > 0 else f"loses {size} to" if difference else "is level with"
     doubt = ", so it could be chance" if difference and includes_zero(bounds) else ""
     return f"{lead} {other.name} (95% interval {wording.span(metric.name, bounds, '+')}{doubt})"

@@ -53,10 +53,9 @@ def board_sheet(findings: Findings) -> Sheet:
         "difference on test, in brackets where it could be chance. Times are for one thread."
     )
     if (seen := findings.audit.copied["test"]).all():
-        caption += " No test row is new: each resembles a text that the models or their teacher saw."
+        caption += " No test row is new."
     elif findings.new_rows_differ:
-        rows = counted(int(seen.sum()), "row")
-        caption += f" New is the test score without the {rows} like a text that the models or their teacher saw."
+        caption += f" New leaves out the {counted(int(seen.sum()), 'test row')} that resemble a text seen in training."
     if metric.name in (*RANKED, *CURVES, "f1"):
         targets = comparison.test.targets
         caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."

@@ -18,7 +18,6 @@ from shallows.text.inputs import Inputs
 
 _IMBALANCE = 3  # The commonest label's rows for each row of the rarest.
 _MOST_LISTED = 30
-_NOTABLE_OVERLAP = 0.01
 _SURE = 0.9  # Of one label among several that a row may have.
 _OUTLYING = 3  # Root mean square errors.
 
@@ -63,8 +62,12 @@ def audit(
     threads: int = 1,
     unlabelled: Inputs | None = None,
     teachers: Sequence[Model] = (),
+    metric: str | None = None,
 ) -> Audit:
-    """`others` are the held-out splits by name, in the order of their use, and aligned to the training labels."""
+    """`others` are the held-out splits by name, in the order of their use, and aligned to the training labels.
+
+    One who chose a `metric` is not advised on another.
+    """
     splits = {"training": train, **others}
     prints = {name: text_prints(split.inputs, threads) for name, split in splits.items()}
     distinct, counts = np.unique(np.concatenate(list(prints.values())), return_counts=True)
@@ -81,10 +84,10 @@ def audit(
         seen.append(split.inputs)
     leaked = np.concatenate([prints[name][rows] for name, rows in copied.items()])
     shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
-    warnings = [_imbalance(train.targets), *(train.intake.advice if train.intake else ())]
+    warnings = [None if metric else _imbalance(train.targets), *(train.intake.advice if train.intake else ())]
     warnings += giveaway_warnings(train)
     for name, split in others.items():
-        warnings += [_leak(name, copied[name]), _unseen(name, split.targets, len(train.targets.labels))]
+        warnings.append(_unseen(name, split.targets, len(train.targets.labels)))
     listed = (_repeats(texts[:_MOST_LISTED], splits, prints) for texts in (shared, conflicts))
     return Audit(copied, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
 
@@ -148,15 +151,6 @@ def _imbalance(targets: Targets) -> str | None:
         f"The labels are imbalanced: {targets.labels[most]!r} has {counts[most]:,.0f} training rows and "
         f"{targets.labels[least]!r} has {counts[least]:,.0f}. Read macro F1, in which every label counts alike; "
         "--metric macro_f1 tunes for it."
-    )
-
-
-def _leak(name: str, copied: np.ndarray) -> str | None:
-    if copied.mean() <= _NOTABLE_OVERLAP:
-        return None
-    return (
-        f"{copied.sum():,} of {len(copied):,} {name} rows copy or nearly copy a text that the models or their teacher "
-        "saw. A score that counts them is no guide to new texts."
     )
 
 

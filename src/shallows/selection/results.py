@@ -45,10 +45,17 @@ class Entry:
     difference_interval: Interval = (0.0, 0.0)
     rows: Indices | None = None
     refitted: Model | None = None
+    resampled: np.ndarray | None = None
 
     @property
     def tied_on_test(self) -> bool:
         return includes_zero(self.difference_interval)
+
+    def against(self, other: "Entry") -> "Entry":
+        """With its difference from another entry on the same test rows, in place of that from the best."""
+        assert self.resampled is not None and other.resampled is not None
+        bounds = interval(self.resampled - other.resampled)
+        return replace(self, difference=self.test - other.test, difference_interval=bounds)
 
     @property
     def settings(self) -> dict[str, Any] | None:
@@ -82,7 +89,9 @@ class Comparison:
 
     @property
     def fastest_tied(self) -> Entry:
-        return max((entry for entry in self.entries if entry.tied), key=lambda entry: entry.texts_per_second or 0)
+        """Never slower than the recommended row, which may trail the full blend."""
+        tied = [entry for entry in self.entries if entry.tied]
+        return max([*tied, self.recommended], key=lambda entry: entry.texts_per_second or 0)
 
     @property
     def recommended(self) -> Entry:
@@ -125,6 +134,7 @@ class Comparison:
                 interval=score_interval(self.metric, own, units),
                 difference=score - scores[0],
                 difference_interval=interval(own - resampled[0]),
+                resampled=own,
             )
             for entry, score, own in zip(entries, scores, resampled, strict=True)
         ]
