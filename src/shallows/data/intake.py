@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +12,7 @@ from shallows.base.arrow import numbers
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
+from shallows.base.schema import Schema
 from shallows.data import names
 from shallows.data.cells import decoded, is_text
 from shallows.data.records import Records, Source
@@ -23,6 +25,7 @@ class Intake:
     """`sources` has the records read from each. `skipped` counts those set aside by reason, such as "without text".
 
     `left_out` are the columns without a role, and `advice` names the options that they call for.
+    `schema` is the one that the sources were bound to, with the user's `mapping`.
     """
 
     left_out: tuple[str, ...] = ()
@@ -31,6 +34,8 @@ class Intake:
     sources: list[tuple[Source, int]] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     ids: Records | None = None
+    schema: Schema = field(default_factory=Schema)
+    mapping: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def read(self) -> int:

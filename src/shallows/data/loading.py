@@ -19,7 +19,7 @@ from shallows.base.schema import Schema
 from shallows.base.tasks import TASKS, Label, Task
 from shallows.data import spellings
 from shallows.data.advice import advice_on
-from shallows.data.binding import bind_labelled, require_known
+from shallows.data.binding import bind_labelled
 from shallows.data.cells import decoded
 from shallows.data.class_names import find_classes
 from shallows.data.dates import read_times
@@ -108,18 +108,18 @@ def _read_examples(
         own = bind_labelled(opening.sample, replace(schema, task=task or schema.task), given, reading.mapping)
         return _with_classes(opening.sample, own, labels)
 
-    if known is None:
+    if is_inferred := known is None:
         schema = known = _with_classes(first.sample, _inferred(first.sample, given, reading), labels)
     else:
         # How one column is written shows in its cells, and may differ from the file that the model learnt from.
         known = replace(known, time=None, label_cells=known.label_cells if len(known.label) > 1 else None)
         schema = bound(first, known)
-    require_known(reading.mapping, [known, schema])
-    intake = _intake(first.sample, schema, reading.keeps_ids)
-    later = ((opening, bound(opening, known if known.text else schema)) for opening in openings)
+    known = known if known.text else schema
+    intake = replace(_intake(first.sample, schema, reading.keeps_ids), schema=known, mapping=reading.mapping)
+    later = ((opening, bound(opening, known)) for opening in openings)
     rows = gather_rows(chain([(first, schema)], later), schema, intake, name)
-    examples = _examples(rows, schema, intake, name, labels, reading.mapping)
-    log.info(f"{name}: {_summary(examples, is_inferred=schema is known)}")
+    examples = _examples(rows, schema, intake, name, labels)
+    log.info(f"{name}: {_summary(examples, is_inferred)}")
     return examples
 
 
@@ -149,16 +149,14 @@ def _intake(sample: Sample, schema: Schema, keeps_ids: bool) -> Intake:
     return Intake(left_out, id_column, tuple(advice_on(sample, left_out, schema)))
 
 
-def _examples(
-    rows: Rows, schema: Schema, intake: Intake, name: str, labels: Sequence[Label], mapping: Mapping[str, str]
-) -> Examples:
+def _examples(rows: Rows, schema: Schema, intake: Intake, name: str, labels: Sequence[Label]) -> Examples:
     for reason in filter(None, rows.reasons.values):
         intake.set_aside(rows.lines[rows.reasons.codes == rows.reasons.values.index(reason)], reason, name)
     usable = np.flatnonzero(np.array([not reason for reason in rows.reasons.values])[rows.reasons.codes])
     if not len(usable):
         raise DataError(f"{name}: no row has a text in {listed(schema.text)} and an accepted label. Check --text.")
     # Columns of scores are named for their labels, so those that --column maps keep the model's names.
-    own_names = {column: own for own, column in mapping.items()}
+    own_names = {column: own for own, column in intake.mapping.items()}
     named = replace(schema, label=tuple(own_names.get(column, column) for column in schema.label))
     answers = _answers(rows, usable, named, intake, name, labels)
     schema = replace(answers.schema, label=schema.label)
