@@ -45,8 +45,9 @@ def bind_labelled(sample: Sample, known: Schema, given: Schema, mapping: Mapping
 
     named = replace(known, text=known.text or ("text",), label=known.label or ("label",))
     own = bind_table(sample, named, given, mapping, unnamed=not (known.text and known.label))
-    export = export_of(sample, bool(given.label))
-    if export and export.labels and not {*given.label, *mapping} and not set(own.label) <= set(export.labels):
+    export = export_of(sample, label_is_named=True)
+    if export and export.verdict and export.labels not in ((), own.label) and not (given.label or mapping):
+        # Prodigy keeps a record's old label beside the annotator's.
         choices = [Choice({"column": {own.label[0]: name}}, _told(sample, "label", name)) for name in export.labels]
         choices.append(Choice({"label": list(own.label)}, _told(sample, "label", own.label[0])))
         raise AmbiguityError(f"{sample.name}: its annotations are not in the model's {listed(own.label)}.", choices)

@@ -104,6 +104,7 @@ class ChunkReader:
     def _bind_lines(self, held: list[Lines], later: Iterator[Lines], source: Source) -> Bound | None:
         """Any record may lack a field, so blocks are `held` until each has been seen. None if there is no record."""
         expected, seen, records, count = set(self._expected), set[str](), [], 0
+        needs_contents = self.remembered.nameless if self.remembered.text else len(self.added) > 1
         while True:
             before = len(records)
             for record in _records_in(held[-1]):
@@ -111,7 +112,7 @@ class ChunkReader:
                 if count < _SAMPLED_RECORDS or keys - seen:
                     records.append(record)
                 seen, count = seen | keys, count + 1
-                if expected <= seen and not (self.remembered.text and self.remembered.nameless):
+                if expected <= seen and not needs_contents:
                     names_alone = table_of(dict.fromkeys(chain(record, seen), pa.nulls(1)))
                     return self._bind(Sample(source, "jsonl", names_alone))
                 if count == _SAMPLED_RECORDS and not self.remembered.text:
@@ -186,14 +187,17 @@ class ChunkReader:
 
     def _bind_first(self, sample: Sample, known: Schema, mapping: Mapping[str, str]) -> Schema:
         """Where texts and pairs are both welcome, a table may hold the kind that the model did not learn from."""
-        bind = partial(bind_table, sample, known, Schema(self.given), mapping, unnamed=not self.remembered.text)
-        if len(self.added) == 1 or mapping or (len(known.text) > 1 and not known.paired):
-            return bind()
-        with suppress(DataError):
-            if self.remembered.text or find_column("text", sample.table.column_names):
-                return bind()
-        own = Schema(sample.columns_named("--text", self.given)) if self.given else _inferred(sample)
-        return bind() if self.remembered.text and own.paired == known.paired else own
+        if len(self.added) > 1 and not (mapping or known.one_document or len(known.text) > 2):
+            if self.given and len(self.given) != len(known.text):
+                return Schema(sample.columns_named("--text", self.given))
+            if not self.given and not self.remembered.text:
+                return _inferred(sample)
+            available = sample.available(known.text)
+            if not self.given and not any(find_column(name, available) for name in known.text):
+                with suppress(DataError):
+                    if (own := _inferred(sample)).paired != known.paired:
+                        return own
+        return bind_table(sample, known, Schema(self.given), mapping, unnamed=not self.remembered.text)
 
 
 def _inferred(sample: Sample) -> Schema:
