@@ -1,1 +1,0 @@
-from shallows.base.errors import naming as naming
