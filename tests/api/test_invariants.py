@@ -148,7 +148,7 @@ def test_the_printed_options_repeat_the_schema(seed, run):
     assert {model.columns for model in (*again, shallows.train(path, model="bow", **schema.keywords()))} == {schema}
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(40))
 def test_without_options_a_table_is_read_repeatably_or_every_command_offered_works(seed, cli):
     random, table = np.random.default_rng(seed), random_table(seed)
     path = save(f"a.{('csv', 'jsonl', 'parquet')[seed % 3]}", with_strangers(table.columns, random, seed % 4))

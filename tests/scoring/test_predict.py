@@ -194,10 +194,10 @@ def test_a_long_integer_passes_through_with_every_digit(predict):
     assert int(predict("in.json")[0]["id"]) == 3**50
 
 
-def test_an_inferred_column_is_named_and_a_given_one_is_required(cli, topics_csv):
+def test_the_models_column_is_required_and_the_refusal_maps_another(cli, topics_csv):
     cli("train", topics_csv, "--out", "m")
     Path("in.jsonl").write_text('{"n": 1, "title": "soup with rice"}\n')
-    assert "in.jsonl: text in 'title'" in cli("predict", "m", "in.jsonl").err
+    assert "in.jsonl --column text=title" in cli("predict", "m", "in.jsonl").err
     assert "no column 'text'" in cli("predict", "m", "in.jsonl", "--text", "text").err
 
 
