@@ -15,6 +15,7 @@ from support import topics, write_vectors
 import shallows
 from shallows.base.errors import MissingExtraError, ModelFileError, SettingError
 from shallows.models.scorers.blend import Cascade, blend, margins
+from shallows.models.scorers.fields import FieldScorer, WithSides
 from shallows.text.conversion import as_texts
 from shallows.text.tokeniser import Tokeniser
 from shallows.training.shrinking import shrink_model
@@ -182,11 +183,38 @@ def test_the_file_is_plain_onnx_without_spellings_and_survives_any_bytes(cli, tm
         assert probabilities.sum() == pytest.approx(1, abs=1e-5)
 
 
+TITLES = [
+    f"{text.split()[0]} {label[:2]} {row % 7}" for row, (text, label) in enumerate(zip(TEXTS, LABELS, strict=True))
+]
+RECORDS = [
+    *zip(TITLES[:9], UNSEEN, strict=False),
+    *zip(UNSEEN, UNSEEN[::-1], strict=True),
+    ("", ""),
+    ("3 a", "a 3 3 4"),
+]
+
+
+@pytest.mark.parametrize(("rows", "options"), [(240, {}), (30, {}), (240, {"model": "nbsvm", "precision": 0.7})])
+def test_a_title_and_a_body_are_two_inputs(tmp_path, rows, options):
+    model = shallows.train({"title": TITLES[:rows], "body": TEXTS[:rows], "label": LABELS[:rows]}, **options)
+    file = exported(model, tmp_path)
+    assert file.inputs == ["title_utf8", "body_utf8"]
+    assert file.differences(model, RECORDS).max() < 1e-4
+
+
+def test_each_kind_of_side_is_exported(tmp_path):
+    pairs = shallows.Classifier("overlap").fit(list(zip(TITLES, TEXTS, strict=True)), LABELS).model_
+    title = FieldScorer(shallows.Classifier("bow").fit(TITLES, LABELS).model_.scorer, 0)
+    sides = WithSides((fitted("quick").scorer, title, pairs.scorer), (0.5, 0.3, 0.4), np.zeros(3, np.float32))
+    for model in pairs, replace(pairs, scorer=sides):
+        assert exported(model, tmp_path).differences(model, RECORDS).max() < 1e-4
+
+
 def test_other_models_are_refused_with_the_preset_to_use(tmp_path, quick):
     chars = fitted("chars")
     cascade = replace(quick, scorer=Cascade(quick.scorer, 0.5, chars.scorer, 1.0))
-    pairs = shallows.Classifier("overlap").fit(list(zip(TEXTS, LABELS, strict=True)), LABELS).model_
-    for model in chars, cascade, pairs, fitted("majority"):
+    featured = shallows.train({"text": TEXTS, "plan": LABELS, "label": LABELS}, feature="plan")
+    for model in chars, cascade, featured, fitted("majority"):
         with pytest.raises(SettingError, match="--model fused"):
             shallows.export(model, out=tmp_path / "model.onnx")
     with pytest.raises(SettingError, match=r"\.onnx"):

@@ -12,6 +12,8 @@ from shallows.base.errors import ModelFileError
 from shallows.models.decision import Decision, ManyLabels, OneLabel
 from shallows.models.model import Model, scores_of
 
+Record = str | tuple[str, ...]  # One text, or one for each field.
+
 TOLERANCE = 1e-3
 _ROUNDING = 1e-5
 
@@ -38,15 +40,17 @@ class Exported:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        self.inputs = [given.name for given in self._session.get_inputs()]
         self._names = [output.name for output in self._session.get_outputs()]
 
-    def outputs(self, text: str) -> list[np.ndarray]:
-        return list(self._session.run(None, {"utf8": np.frombuffer(text.encode(), np.uint8)}))
+    def outputs(self, text: Record) -> list[np.ndarray]:
+        fields = (np.frombuffer(field.encode(), np.uint8) for field in ([text] if isinstance(text, str) else text))
+        return list(self._session.run(None, dict(zip(self.inputs, fields, strict=True))))
 
-    def named_outputs(self, text: str) -> dict[str, np.ndarray]:
+    def named_outputs(self, text: Record) -> dict[str, np.ndarray]:
         return dict(zip(self._names, self.outputs(text), strict=True))
 
-    def differences(self, model: Model, texts: Sequence[str]) -> np.ndarray:
+    def differences(self, model: Model, texts: Sequence[Record]) -> np.ndarray:
         """For each text, the largest gap in a probability, or the relative gap in a number; 1 if the answers differ."""
         decision, scores = model.decision, scores_of(model, texts)
         found = [self.named_outputs(text) for text in texts]
@@ -78,8 +82,10 @@ def _close_calls(decision: Decision, probabilities: np.ndarray) -> np.ndarray:
 
 def require_faithful(content: bytes, model: Model) -> int:
     """Returns how many texts were tried."""
-    texts = [*_AWKWARD, *_familiar_texts(model)]
-    gaps = Exported(content).differences(model, texts)
+    exported = Exported(content)
+    fields = len(exported.inputs)
+    texts = _records([*_AWKWARD, *_familiar_texts(model, fields)], fields)
+    gaps = exported.differences(model, texts)
     if not gaps.max() <= TOLERANCE:
         raise ModelFileError(
             f"The exported model differs from the original by {gaps.max():.3g} on {texts[gaps.argmax()]!r:.60}, "
@@ -88,11 +94,16 @@ def require_faithful(content: bytes, model: Model) -> int:
     return len(texts)
 
 
-def _familiar_texts(model: Model) -> Iterator[str]:
+def _records(texts: list[str], fields: int) -> Sequence[Record]:
+    """Each text comes in every field, beside its neighbours."""
+    return texts if fields == 1 else list(zip(*(texts[shift:] + texts[:shift] for shift in range(fields)), strict=True))
+
+
+def _familiar_texts(model: Model, fields: int) -> Iterator[str]:
     """Words that the model knows: alone, in pairs, in capitals and misspelt. It keeps no spellings, so we guess."""
     spellings = chain(*(product(ascii_lowercase, repeat=length) for length in (2, 3)), map(chr, range(0xD800)))
     guesses = np.array(list(map("".join, spellings)), object)
-    known = guesses[model.scorer.score(guesses).known]
+    known = guesses[scores_of(model, guesses if fields == 1 else np.column_stack([guesses] * fields)).known]
     sample = known[:: len(known) // _SAMPLED_WORDS + 1]
     for first in range(0, len(sample), _WORDS_IN_A_TEXT):
         words = sample[first : first + _WORDS_IN_A_TEXT].tolist()

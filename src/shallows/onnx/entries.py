@@ -1,6 +1,6 @@
 """The keys of `kernels/tokens.py` and `kernels/entries.py`, and a way from them to rows, in whole-array steps."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,17 @@ from shallows.onnx.tokens import SPACE, Tokens
 
 _LOW_HALF = (1 << 32) - 1
 _BLOCK = 16
+_CHARACTERS_SEED = 0x8EBC6AF09C88C6E3
 # What each byte of a block is worth in its low and its high 64 bits.
 _LOW_WORTH = np.array([256**place for place in range(8)] + [0] * 8, np.uint64)
 _HIGH_WORTH = np.roll(_LOW_WORTH, 8)
+
+
+class Text(NamedTuple):
+    """A text's tokens, and their keys."""
+
+    tokens: Tokens
+    words: Value
 
 
 def mix(left: Value, right: Any) -> Value:
@@ -48,6 +56,15 @@ def ngram_keys(words: Value, longest: int) -> list[Value]:
     for order in range(1, longest):
         orders.append(mix(orders[-1][:-1] ^ core.LEFT_SALT, words[order:] ^ core.RIGHT_SALT))
     return orders[:longest]
+
+
+def character_keys(tokens: Tokens, length: int) -> Value:
+    """The character n-grams of one length above 1, across words."""
+    characters = tokens.characters.astype(np.uint64)
+    keys = mix(characters ^ _CHARACTERS_SEED, core.RIGHT_SALT)
+    for later in range(1, length):
+        keys = mix(keys[:-1] ^ characters[later:], core.RIGHT_SALT)
+    return keys
 
 
 def subword_keys(tokens: Tokens, wanted: Value, shortest: int, longest: int) -> tuple[Value, Value]:

@@ -122,6 +122,11 @@ class Value:
         positions = self.apply("NonZero", dtype=np.int64)
         return [positions[axis] for axis in range(axes)]
 
+    def unique(self) -> tuple["Value", "Value", "Value", "Value"]:
+        """A vector's distinct values, where each first occurs, each item's place among them, and their counts."""
+        distinct, firsts, places, counts = self.graph.several("Unique", [self.astype(np.int64)], [np.int64] * 4)
+        return distinct.astype(self.dtype), firsts, places, counts
+
     def seen(self) -> "Value":
         """How many of a mask's values are set, up to and including each."""
         return self.astype(np.int64).apply("CumSum", 0)

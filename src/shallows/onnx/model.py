@@ -13,10 +13,7 @@ from shallows.models.model import Model
 from shallows.onnx.graph import OPSET, Graph, Value, joined
 from shallows.onnx.scope import unfamiliar
 from shallows.onnx.scores import Scores, Scoring, refusal
-from shallows.onnx.tokens import tokenise
-from shallows.text.tokeniser import Tokeniser
 
-_OTHER_FORMS = {"fields": "reads several fields apart", "pair": "reads pairs", "tokens": "tags tokens"}
 _MOST_BYTES = 2_000_000_000  # Protocol Buffers stop at 2 GiB.
 
 
@@ -28,18 +25,25 @@ class Output(NamedTuple):
     length: int | None
 
 
+def input_names(model: Model) -> list[str]:
+    """One for each text that the model reads."""
+    fields = model.columns.text if model.columns else ("text_a", "text_b") if model.scorer.form == "pair" else ()
+    return [f"{field}_utf8" for field in fields] if len(fields) > 1 else ["utf8"]
+
+
 def to_onnx(model: Model) -> bytes:
-    if model.scorer.form != "text":
-        raise refusal(_OTHER_FORMS[model.scorer.form])
+    if model.scorer.form == "tokens":
+        raise refusal("tags tokens")
     graph = Graph()
-    utf8 = Value(graph, "utf8", np.dtype(np.uint8))
-    scoring = Scoring(tokenise(utf8, Tokeniser()))
+    fields = [Value(graph, name, np.dtype(np.uint8)) for name in input_names(model)]
+    scoring = Scoring(fields)
     scores = scoring.scores(model.scorer)
-    strange = unfamiliar(model.scope, scoring.words, scores.values, len(model.labels)) if model.scope else False
+    strange = unfamiliar(model.scope, scoring.text.words, scores.values, len(model.labels)) if model.scope else False
     outputs = [value.named(name).declared(length) for name, value, length in _outputs(model.decision, scores, strange)]
     if (size := sum(constant.ByteSize() for constant in graph.constants)) > _MOST_BYTES:
         raise SettingError(f"The model takes {size:,} bytes, past what one ONNX file holds. Lower its max_rows.")
-    body = helper.make_graph(graph.nodes, "shallows", [utf8.declared("bytes")], outputs, graph.constants)
+    inputs = [field.declared(field.name.replace("utf8", "bytes")) for field in fields]
+    body = helper.make_graph(graph.nodes, "shallows", inputs, outputs, graph.constants)
     opsets = [helper.make_opsetid("", OPSET)]
     proto = helper.make_model_gen_version(
         body, opset_imports=opsets, producer_name="shallows", producer_version=__version__

@@ -1,6 +1,7 @@
 """The scorers that are word-level tables, as graphs; `kernels/bag.py` in whole-array steps."""
 
-from functools import reduce
+from collections.abc import Sequence
+from functools import cached_property, reduce
 from operator import add, or_
 from typing import NamedTuple
 
@@ -11,10 +12,14 @@ from shallows.core import LONGEST_WORD, VARIETY_SLOTS
 from shallows.models.scorer import Scorer
 from shallows.models.scorers.bag import Bag, Counting, Scaling
 from shallows.models.scorers.blend import Blend, Cascade
+from shallows.models.scorers.fields import FieldScorer
+from shallows.models.scorers.overlap import PairOverlap
 from shallows.models.scorers.shrunk import Shrunk
-from shallows.onnx.entries import Index, ngram_keys, subword_keys, word_keys
+from shallows.onnx.entries import Index, Text, ngram_keys, subword_keys, word_keys
 from shallows.onnx.graph import Value, joined
-from shallows.onnx.tokens import Tokens
+from shallows.onnx.overlap import overlap_scores
+from shallows.onnx.tokens import tokenise
+from shallows.text.tokeniser import Tokeniser
 
 
 class Scores(NamedTuple):
@@ -24,23 +29,33 @@ class Scores(NamedTuple):
 
 def refusal(what: str) -> SettingError:
     return SettingError(
-        f"ONNX export covers word-level tables of single texts, but this model {what}. "
+        f"ONNX export covers word-level tables, but this model {what}. "
         "Export one from `shallows train --model fused`; quick, bow, nbsvm and fasttext work too."
     )
 
 
 class Scoring:
-    """Adds scorers to one graph, where they share a text's tokens."""
+    """Adds scorers to one graph, where they share the tokens of a record's fields."""
 
-    def __init__(self, tokens: Tokens) -> None:
-        self.tokens, self.words = tokens, word_keys(tokens)
+    def __init__(self, fields: Sequence[Value]) -> None:
+        self._fields = fields
+
+    @cached_property
+    def text(self) -> Text:
+        """The fields as one."""
+        tokens = tokenise(reduce(lambda text, field: joined(text, [ord("\n")], field), self._fields), Tokeniser())
+        return Text(tokens, word_keys(tokens))
+
+    @cached_property
+    def _apart(self) -> list["Scoring"]:
+        return [Scoring([field]) for field in self._fields]
 
     def scores(self, scorer: Scorer) -> Scores:
         if type(scorer) is Bag:
             return self._bag(scorer)
         if type(scorer) is Shrunk:
             return self.scores(scorer.scorer)
-        if type(scorer) is Blend:
+        if isinstance(scorer, Blend):
             members = [self.scores(member) for member in scorer.members]
             values = [member.values * weight for member, weight in zip(members, scorer.weights, strict=True)]
             return Scores(reduce(add, values) + scorer.shift, reduce(or_, (member.known for member in members)))
@@ -49,6 +64,13 @@ class Scoring:
             doubtful = _margin(table.values, scorer.outputs) < scorer.least_margin
             values = doubtful.choose(table.values * scorer.table_weight + others.values, table.values)
             return Scores(values, table.known | doubtful & others.known)
+        if type(scorer) is FieldScorer:
+            return self._apart[scorer.place].scores(scorer.scorer)
+        if type(scorer) is PairOverlap:
+            first, second = (field.text for field in self._apart)
+            return Scores(overlap_scores(scorer, first, second), first.words.size() + second.words.size() > 0)
+        if scorer.kind == "feature-table":
+            raise refusal("also reads columns named by --feature")
         if scorer.kind == "fasttext":
             raise refusal("is a .bin or .ftz file, and not from one of our presets")
         raise refusal(f"has a scorer of the kind {scorer.kind!r}")
@@ -58,7 +80,7 @@ class Scoring:
             raise refusal("reads character n-grams")
         if not len(bag.vocabulary):
             raise refusal("has no entries")
-        index = Index(self.words.graph, bag.vocabulary.keys)
+        index = Index(self.text.words.graph, bag.vocabulary.keys)
         places, counts = self._entries(bag, index)
         sums = []
         for panel, weighting in enumerate(bag.weightings):
@@ -75,31 +97,26 @@ class Scoring:
 
     def _entries(self, bag: Bag, index: Index) -> tuple[Value, Value]:
         """The text's places in the index, and their counts: its own entries, then its unseen words' subwords."""
-        features, words = bag.vocabulary.features, self.words
+        features, words = bag.vocabulary.features, self.text.words
         keys = ngram_keys(words, features.ngrams)
         if features.subwords:
-            keys.append(subword_keys(self.tokens, words.filled(True, np.bool_), *features.subwords)[0])
+            keys.append(subword_keys(self.text.tokens, words.filled(True, np.bool_), *features.subwords)[0])
         found, places = index.find(joined(*keys))
         counts = places.filled(1, np.float32)
         if bag._distinct:
-            places, _, counts = _unique(places)
+            places, _, _, counts = places.unique()
+            counts = counts.astype(np.float32)
         if not (bag.subwords and features.ngrams):
             return places, counts
 
-        lengths = self.tokens.data_spaces[1:] - self.tokens.data_spaces[:-1] - 1
+        lengths = self.text.tokens.data_spaces[1:] - self.text.tokens.data_spaces[:-1] - 1
         unseen = ~(_tally(found[found < words.size()], words) > 0) & ~(lengths > LONGEST_WORD)
         if bag._distinct:
-            unseen &= _tally(_unique(words.astype(np.int64))[1], words) > 0
-        subwords, owners = subword_keys(self.tokens, unseen, *bag.subwords)
+            unseen &= _tally(words.unique()[1], words) > 0
+        subwords, owners = subword_keys(self.text.tokens, unseen, *bag.subwords)
         found, more = index.find(subwords)
         weights = _tally(owners, words)[owners[found]].apply("Sqrt").apply("Reciprocal")
         return joined(places, more), joined(counts, weights)
-
-
-def _unique(values: Value) -> tuple[Value, Value, Value]:
-    """The distinct values, where each first occurs, and how often."""
-    distinct, firsts, _, counts = values.graph.several("Unique", [values], [np.int64] * 4)
-    return distinct, firsts, counts.astype(np.float32)
 
 
 def _tally(positions: Value, vector: Value) -> Value:
@@ -122,7 +139,7 @@ def _scale(scaling: Scaling, sizes: Value) -> Value:
 
 
 def _variety_scale(weights: Value, slots: Value) -> Value:
-    share_distinct = _unique(slots.astype(np.int64))[0].size().astype(np.float32) / slots.size().astype(np.float32)
+    share_distinct = slots.unique()[0].size().astype(np.float32) / slots.size().astype(np.float32)
     total, once = weights.sum(), weights.at_most(1).sum()
     return (total > 0).choose((once * share_distinct).apply("Sqrt") / total, 0)
 
