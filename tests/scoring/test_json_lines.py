@@ -188,7 +188,7 @@ def test_pairs_and_tokens():
 def test_lines_survive_any_chunk_boundary(lines, last_newline):
     content = b"\n".join(lines) + b"\n" * (last_newline and bool(lines))
     source = Source("", ReadOptions("utf-8", format="jsonl"), content=io.BytesIO(content))
-    with pytest.MonkeyPatch.context() as patch, open_content(source) as opened:
+    with pytest.MonkeyPatch.context() as patch, open_content(source, lambda _: False) as opened:
         patch.setattr(streams, "BLOCK_BYTES", 5)
         found = [(run.first + n, run[n]) for run in streams.TextStream(opened).blocks() for n in range(len(run))]
     assert found == list(enumerate(lines, 1))

@@ -61,7 +61,7 @@ class Condition:
 
     def _equal(self, column: pa.Array) -> tuple[Flags, Flags]:
         """Which rows hold one of the values, and which hold anything."""
-        (keys, places), wanted = keys_in(column), set(map(_key, self.values))
+        (keys, places), wanted = _keys_in(column), set(map(_key, self.values))
         equal = np.array([key in wanted for key in keys], np.bool_)
         filled = np.array([key is not None for key in keys], np.bool_)
         return equal[places], filled[places]
@@ -75,7 +75,7 @@ def numbers_in(column: pa.Array) -> Float64:
     """With NaN for a null or a blank. A CSV file's numbers are text."""
     if pa.types.is_float64(column.type):
         return floats_of(column)
-    text = pc.utf8_trim_whitespace(_as_text(column))
+    text = pc.utf8_trim_whitespace(as_text(column))
     try:
         return floats_of(pc.if_else(pc.equal(text, strings([""])[0]), pa.nulls(1, text.type)[0], text).cast("double"))
     except pa.ArrowInvalid as error:
@@ -83,10 +83,16 @@ def numbers_in(column: pa.Array) -> Float64:
         raise DataError(f"it holds {found!r:.40}, which is not a number. Correct that, or compare with =.") from error
 
 
-def keys_in(column: pa.Array) -> tuple[list[Key], Indices]:
+def _keys_in(column: pa.Array) -> tuple[list[Key], Indices]:
     """The column's distinct values, and each row's place among them."""
-    distinct = _as_text(column).dictionary_encode(null_encoding="encode")
+    distinct = as_text(column).dictionary_encode(null_encoding="encode")
     return list(map(_key, distinct.dictionary.to_pylist())), integers_of(distinct.indices)
+
+
+def group_numbers(column: pa.Array) -> Indices:
+    """One number for the rows that `=` would call equal."""
+    (keys, places), numbers = _keys_in(column), dict[Key, int]()
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)[places]
 
 
 def _key(text: str | None) -> Key:
@@ -102,7 +108,7 @@ def plain(column: pa.Array) -> pa.Array:
     return decoded(without_views(pa.table([column], ["column"]))[0]).combine_chunks()
 
 
-def _as_text(column: pa.Array) -> pa.Array:
+def as_text(column: pa.Array) -> pa.Array:
     """By way of its shortest text, a float32 that was written as 0.65 reaches 0.65."""
     try:
         return plain(column).cast(pa.large_string())

@@ -10,12 +10,12 @@ import pyarrow as pa
 from shallows.base.errors import DataError
 from shallows.base.schema import Names, Schema
 from shallows.data.cells import column_of
-from shallows.data.formats.json_files import table_from
+from shallows.data.formats.json_files import parse_object, table_from
 from shallows.data.nesting import MISSING, field_at
 from shallows.data.rejects import Reject
 from shallows.data.streams import Lines, is_utf8
 from shallows.scoring.batches import Changes, RecordBatch, require_free
-from shallows.scoring.json_objects import BLANK, JsonObjects, interleaved, parse_object
+from shallows.scoring.json_objects import BLANK, JsonObjects, interleaved
 from shallows.text.conversion import LONGEST_TEXT, as_inputs, as_texts, require_short
 from shallows.text.fields import assemble, cell_of
 from shallows.text.inputs import Inputs, Texts

@@ -11,9 +11,8 @@ import pyarrow.compute as pc
 
 from shallows import core
 from shallows.base.arrow import Flags, between, numbers, spans, strings
-from shallows.base.errors import DataError
 from shallows.base.ragged import Indices, offsets_of
-from shallows.data.formats.json_files import parse_record
+from shallows.data.formats.json_files import parse_object
 from shallows.data.nesting import MISSING, field_at, set_field
 from shallows.scoring.batches import Added
 from shallows.scoring.json_text import Piece, concatenated, either, json_text, to_json
@@ -151,13 +150,6 @@ class JsonObjects:
         if not (filled := notes[:, FILLED] != ABSENT).all():
             text = either(filled, text, either(present, pc.utf8_slice_codeunits(text, 1), b""))
         return [(np.where(present, notes[:, STOP], self.notes[_ROOT][:, STOP]) - 1, text), *below]
-
-
-def parse_object(line: bytes) -> dict[str, Any]:
-    try:
-        return parse_record(line.decode())
-    except UnicodeError as error:
-        raise DataError("not UTF-8; if none of the file is, name its encoding with --encoding") from error
 
 
 def interleaved(parts: list[pa.Array], kinds: np.ndarray) -> pa.Array:

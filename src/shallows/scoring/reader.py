@@ -15,7 +15,7 @@ from shallows.base.progress import log
 from shallows.base.schema import Names, Schema, find_column
 from shallows.data.binding import bind_table
 from shallows.data.cells import decoded, table_of
-from shallows.data.formats.json_files import table_from
+from shallows.data.formats.json_files import parse_object, table_from
 from shallows.data.nesting import with_paths
 from shallows.data.records import Format, Records, Source
 from shallows.data.rejects import Reject, pass_on
@@ -25,7 +25,6 @@ from shallows.data.tables import open_table
 from shallows.data.texts import sentences_in, texts_in
 from shallows.scoring.batches import RecordBatch, TableBatch, require_free
 from shallows.scoring.json_lines import read_records
-from shallows.scoring.json_objects import parse_object
 from shallows.text.fields import as_cells, assemble, blank
 from shallows.text.inputs import Fields, Inputs, Pairs
 from shallows.text.records import MISSING, field_at

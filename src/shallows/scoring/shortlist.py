@@ -6,7 +6,6 @@ The file is an Arrow stream with a row for each record that met the other condit
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -14,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shallows.base.arrow import Flags, integers_of, numbers, strings
+from shallows.base.arrow import Flags, integers_of, numbers
 from shallows.base.errors import DataError
 from shallows.base.ragged import Indices, offsets_of
 from shallows.data.places import Place
-from shallows.scoring.conditions import Key, keys_in, numbers_in
+from shallows.scoring.conditions import as_text, group_numbers, numbers_in
 from shallows.scoring.sieve import Sifting, Top
 from shallows.scoring.tally import Tally
 
@@ -81,9 +80,8 @@ def top_of_each_group(values: pa.ChunkedArray, groups: Indices, share: float) ->
 
 
 def _numbered(groups: pa.ChunkedArray) -> Indices:
-    """Each batch has its own list of groups, in which one may be spelt twice."""
-    spelt = pa.concat_arrays([chunk.dictionary for chunk in groups.chunks])
-    common = integers_of(spelt.dictionary_encode().indices)
+    """Each batch has its own list of the groups in it."""
+    common = group_numbers(pa.concat_arrays([chunk.dictionary for chunk in groups.chunks]))
     starts = offsets_of([len(chunk.dictionary) for chunk in groups.chunks])
     places = (start + integers_of(chunk.indices) for start, chunk in zip(starts, groups.chunks, strict=False))
     return np.concatenate([common[own] for own in places])
@@ -133,14 +131,9 @@ def _records_in(entries: pa.RecordBatch) -> Indices:
 
 def _entries(sifting: Sifting, top: Top, first: int) -> pa.RecordBatch:
     values = numbers(sifting.read(top.by, numbers_in))
-    keys, places = sifting.read(top.per, keys_in) if top.per else ([None], np.zeros_like(sifting.rows))
-    groups = pa.DictionaryArray.from_arrays(numbers(places.astype(np.int32)), strings(map(_spelt, keys)))
-    own = [values, groups, numbers(first + sifting.rows)]
+    groups = sifting.read(top.per, as_text) if top.per else pa.nulls(len(values), pa.large_string())
+    own = [values, groups.dictionary_encode(null_encoding="encode"), numbers(first + sifting.rows)]
     return pa.RecordBatch.from_arrays([*own, *sifting.added.values()], [*_OWN.names, *sifting.added])
-
-
-def _spelt(key: Key) -> str:
-    return str(key.normalize() + 0) if isinstance(key, Decimal) else key or ""
 
 
 def _reading(**options: Any) -> Any:
