@@ -1,24 +1,29 @@
 """`shallows.evaluate` and `shallows.shrink`: what a saved model scores, and what it loses by shrinking."""
 
+import io
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from shallows.api.inputs import files_in, model_to_run, require_apart, truth_for
+from shallows.api.inputs import files_in, model_to_run, read_options, require_apart, truth_for
 from shallows.api.options import LabelOptions, checking_keywords
-from shallows.base.errors import SettingError
+from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath, write_file
 from shallows.base.phrases import parse_size
 from shallows.base.progress import log, track
 from shallows.base.threads import thread_count
 from shallows.data.examples import Examples
 from shallows.data.places import Place
+from shallows.data.slices import values_in
+from shallows.data.sources import is_name, items_of, source_name
 from shallows.loading import require_model_or_nothing
 from shallows.models.container import names_fasttext
-from shallows.models.metrics import metrics_for
+from shallows.models.metrics import metric_for, metrics_for
 from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model, scores_of
+from shallows.selection import breakdown
 from shallows.selection.abstention import refit_abstention
 from shallows.selection.evaluation import evaluate_model, unseen_rows
 from shallows.selection.goals import Goals
@@ -27,10 +32,69 @@ from shallows.training.shrinking import shrink_model
 
 
 @checking_keywords
-def evaluate(model: Model | StrPath, data: Any, **options: Unpack[LabelOptions]) -> dict[str, Any]:
-    """The model's metrics on labelled data, as `shallows evaluate --json` prints them."""
-    loaded = model_to_run(model, options.get("device"))
-    return evaluate_model(loaded, truth_for(loaded, data, options), thread_count(options.get("threads")))
+def evaluate(
+    model: Model | StrPath,
+    data: Any,
+    *,
+    against: Model | StrPath | None = None,
+    by: str | None = None,
+    metric: str | None = None,
+    **options: Unpack[LabelOptions],
+) -> dict[str, Any]:
+    """Score a saved model on labelled data.
+
+    Parameters
+    ----------
+    model : Model or path
+    data : path, frame, or a list of them
+    against : Model or path, optional
+        An older model, to compare with on the rows that neither trained on.
+    by : str, optional
+        A column whose values are scored apart. A date stands for its month.
+    metric : str, optional
+        What `against` and `by` measure. By default, what the model was tuned for.
+    **options
+        How to read the data, as for `shallows evaluate`.
+
+    Returns
+    -------
+    dict
+        What `shallows evaluate --json` prints. `["against"]["verdict"]` is "better", "worse" or "tied".
+    """
+    if against is None and by is None and metric is not None:
+        raise SettingError("--metric chooses what --against or --by measures. Add one, or leave it out.")
+    loaded, threads = model_to_run(model, options.get("device")), thread_count(options.get("threads"))
+    truth = truth_for(loaded, data, options)
+    summary = evaluate_model(loaded, truth, threads)
+    if against is None and by is None:
+        return summary
+    readers = [breakdown.Reader("MODEL", loaded, truth)]
+    if against is not None:
+        old = model_to_run(against, options.get("device"))
+        own = truth if _fields(old) in (_fields(loaded), None) else truth_for(old, _again(data), options)
+        readers.append(breakdown.Reader("--against", old, own))
+    chosen = metric_for(replace(truth.targets, labels=tuple(loaded.labels)), metric or loaded.tuning.get("metric"))
+    answers = breakdown.unseen_answers(readers, chosen, threads)
+    if against is not None:
+        summary["against"] = breakdown.against(answers)
+    if by is not None:
+        values = values_in(by, _again(data), read_options(options), answers.truth)
+        summary["by"] = {"column": by, "metric": chosen.name, "values": breakdown.by_value(answers, values)}
+    return summary
+
+
+def _fields(model: Model) -> tuple[str, ...] | None:
+    return model.columns.fields if model.columns else None
+
+
+def _again(data: Any) -> Any:
+    """`data`, if it can be read a second time."""
+    for item in items_of(data):
+        if isinstance(item, io.IOBase) or (is_name(item) and (item == "-" or Path(item).is_fifo())):
+            raise DataError(
+                f"{source_name(item)}: a stream cannot be read twice, as this needs. Save it to a file."
+            )
+    return data
 
 
 @checking_keywords

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import shallows
 from shallows.api.options import LabelOptions, TeachingOptions
@@ -40,15 +40,30 @@ def train(
     )
 
 
-def evaluate(model: ModelPath, data: Data, as_json: Json = False, **options: Unpack[LabelOptions]) -> None:
+def evaluate(
+    model: ModelPath,
+    data: Data,
+    against: Annotated[
+        str | None, Option(metavar="OLD", help="Compare with an older model; exit 1 if MODEL is clearly worse.")
+    ] = None,
+    by_column: Annotated[
+        str | None, Option("--by", metavar="COLUMN", help="Score each of its values apart; dates go by month.")
+    ] = None,
+    metric: Annotated[str | None, Option(metavar="NAME", help="What --against and --by measure.")] = None,
+    as_json: Json = False,
+    **options: Unpack[LabelOptions],
+) -> None:
     """Score a saved model on labelled data."""
-    from shallows.report.terminal import show, summary_blocks
+    from shallows.report.breakdown import evaluation_blocks
+    from shallows.report.terminal import show
 
-    summary = shallows.evaluate(model, data, **options)
+    summary = shallows.evaluate(model, data, against=against, by=by_column, metric=metric, **options)
     if as_json:
         print(json.dumps(summary, indent=2))
     else:
-        show(summary_blocks(summary))
+        show(evaluation_blocks(summary))
+    if against and summary["against"]["verdict"] == "worse":
+        raise Exit(1)
 
 
 def shrink(

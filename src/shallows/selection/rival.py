@@ -1,7 +1,6 @@
 """A saved model, such as last month's, as a row of the board. It is judged on the test rows that it has not seen."""
 
 import time
-from dataclasses import replace
 
 import numpy as np
 
@@ -18,28 +17,33 @@ from shallows.selection.timing import texts_per_second
 
 
 def rival_entry(name: str, model: Model, test: Examples) -> tuple[Entry, tuple[Label, ...]]:
-    """It never abstains here. The labels are the test rows', followed by any that only this model has."""
-    where, targets = f"--predictions {name}", test.targets
-    if model.task != targets.task and not (targets.exclusive and model.task in ("single-label", "ranking")):
-        raise SettingError(f"{where}: that model's task is {model.task}, but this data's is {targets.task}.")
-    started = time.perf_counter()
-    try:
-        outcome = model.decision.outcome(model.scorer.score(test.inputs))
-    except DataError as error:
-        raise DataError(f"{where}: {error}") from error
+    """The labels are the test rows', followed by any that only this model has."""
+    where, started = f"--predictions {name}", time.perf_counter()
+    outcome, labels = saved_outcome(where, model, test)
     speed = texts_per_second(model, test.inputs, time.perf_counter() - started)
     rows = unseen_rows(model, test)
     if model.training_rows is None:
         log.warning(f"{where}: that model cannot recognise its training rows. Any among the test rows flatter it.")
     elif not len(rows):
         raise DataError(f"{where}: that model was trained on every test row. Add newer rows, or pass them as --test.")
-    entry = Entry(name, outcome, texts_per_second=speed, rows=rows if len(rows) < len(test) else None)
+    return Entry(name, outcome, texts_per_second=speed, rows=rows if len(rows) < len(test) else None), labels
+
+
+def saved_outcome(where: str, model: Model, test: Examples, threads: int = 1) -> tuple[Outcome, tuple[Label, ...]]:
+    """Its answers without abstaining, and the labels that number them: the rows', then any that only it has."""
+    targets = test.targets
+    if model.task != targets.task and not (targets.exclusive and model.task in ("single-label", "ranking")):
+        raise SettingError(f"{where}: that model's task is {model.task}, but this data's is {targets.task}.")
+    try:
+        outcome = model.decision.outcome(model.scorer.score(test.inputs, threads))
+    except DataError as error:
+        raise DataError(f"{where}: {error}") from error
     if not targets.labels:
-        return entry, ()
+        return outcome, ()
     labels, places = _places(model, targets.labels)
     if places.min() >= len(targets.labels):
         raise DataError(f"{where}: that model's labels, {listed(model.labels, 5)}, are not this data's.")
-    return replace(entry, outcome=_renumbered(outcome, places, len(labels))), labels
+    return _renumbered(outcome, places, len(labels)), labels
 
 
 def _places(model: Model, labels: tuple[Label, ...]) -> tuple[tuple[Label, ...], Indices]:

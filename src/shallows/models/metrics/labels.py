@@ -42,14 +42,14 @@ def _positive_tally(truth: Examples, outcome: Outcome) -> np.ndarray:
     return np.column_stack([predicted & true, predicted, true]).astype(np.float64)
 
 
-def _label_f1(sums: np.ndarray) -> np.ndarray:
+def label_f1(sums: np.ndarray) -> np.ndarray:
     right, predicted, true = np.split(sums, 3, axis=-1)
     return ratio(2 * right, predicted + true)
 
 
 def macro_f1(sums: np.ndarray) -> np.ndarray:
     _, predicted, true = np.split(sums, 3, axis=-1)
-    return ratio(_label_f1(sums).sum(axis=-1), (predicted + true > 0).sum(axis=-1))
+    return ratio(label_f1(sums).sum(axis=-1), (predicted + true > 0).sum(axis=-1))
 
 
 def micro_f1(sums: np.ndarray) -> np.ndarray:

@@ -1,0 +1,117 @@
+"""A saved model's score taken apart: against an older model, by label, and by the values of a column."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shallows.base.errors import DataError
+from shallows.base.outcome import Outcome
+from shallows.base.progress import log
+from shallows.base.ragged import Indices, take_lists
+from shallows.data.examples import Examples
+from shallows.models.metrics import metric_for
+from shallows.models.metrics.labels import label_f1
+from shallows.models.metrics.metric import Metric
+from shallows.models.model import Model
+from shallows.selection.copies import with_units
+from shallows.selection.evaluation import unseen_rows
+from shallows.selection.outside import over_real_labels
+from shallows.selection.rival import saved_outcome
+from shallows.selection.significance import interval, resampled_scores, resampled_units, score_interval
+
+_FEWEST_FOR_INTERVAL = 10  # Rows. Resampling fewer shows little of what they might have been.
+_SEED = 0
+
+
+class Reader(NamedTuple):
+    """A model and the labelled rows as it reads them. `name` is for messages."""
+
+    name: str
+    model: Model
+    rows: Examples
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The outcomes of a model, and perhaps then of an older one, on the same rows."""
+
+    truth: Examples
+    outcomes: tuple[Outcome, ...]
+    metric: Metric
+
+    def take(self, rows: Indices) -> "Answers":
+        offsets = self.truth.targets.offsets
+        places = rows if offsets is None else take_lists(offsets, rows)[0]
+        outcomes = (Outcome._make(None if part is None else part[places] for part in own) for own in self.outcomes)
+        return Answers(self.truth.take(rows), tuple(outcomes), self.metric)
+
+
+def unseen_answers(readers: Sequence[Reader], metric: Metric, threads: int) -> Answers:
+    """On the rows that none of the models trained on. The first reader's rows are the truth."""
+    truth, label_count = readers[0].rows, len(readers[0].rows.targets.labels)
+    new = _places(truth)
+    for name, model, rows in readers:
+        if model.training_rows is None:
+            log.warning(f"{name}: that model cannot recognise its training rows. Any among these flatter it.")
+        new = np.intersect1d(new, _places(rows)[unseen_rows(model, rows)])
+    if not len(new):
+        subject = "the model" if len(readers) == 1 else "one model or the other"
+        raise DataError(f"{truth.source}: {subject} was trained on every row. Give rows that training never saw.")
+    truth, outcomes = with_units(_at(truth, new), threads), []
+    for name, model, rows in readers:
+        outcome, labels = saved_outcome(name, model, replace(truth, inputs=_at(rows, new).inputs), threads)
+        truth, outcomes = truth.aligned(labels), [*outcomes, outcome]
+    return Answers(truth, tuple(outcomes), over_real_labels(metric, label_count))
+
+
+def against(answers: Answers) -> dict[str, Any]:
+    """The paired difference from the older model, overall and in each label's F1."""
+    overall = {"metric": answers.metric.name, **_figures(answers)}
+    gains = [answers.metric.merit(bound) for bound in overall["difference_interval"] or [0]]
+    verdict = "worse" if max(gains) < 0 else "better" if min(gains) > 0 else "tied"
+    return overall | {"verdict": verdict, "per_label": _per_label(answers)}
+
+
+def by_value(answers: Answers, values: np.ndarray) -> dict[str, dict[str, Any]]:
+    """`values` has a string for each row."""
+    return {value: _figures(answers.take(np.flatnonzero(values == value))) for value in np.unique(values).tolist()}
+
+
+def _figures(answers: Answers) -> dict[str, Any]:
+    truth, outcomes, metric = answers.truth, answers.outcomes, answers.metric
+    scores, resampled = [metric(truth, own) for own in outcomes], resampled_scores(metric, truth, outcomes, _SEED)
+    units = resampled_units(metric, truth, outcomes[0])
+    bounds = list(score_interval(metric, resampled[0], units)) if units >= _FEWEST_FOR_INTERVAL else None
+    figures = {"rows": len(truth), "score": scores[0], "interval": bounds}
+    return figures if len(outcomes) == 1 else figures | _difference(scores, resampled, units)
+
+
+def _per_label(answers: Answers) -> dict[str, dict[str, Any]]:
+    truth, outcomes = answers.truth, answers.outcomes
+    if not truth.targets.labels:
+        return {}
+    metric = replace(metric_for(truth.targets, "macro_f1"), combine=label_f1)
+    scores = np.stack([label_f1(metric.tally(truth, outcome).sum(axis=0)) for outcome in outcomes])
+    resampled = resampled_scores(metric, truth, outcomes, _SEED)
+    return {
+        str(label): {"rows": int(rows), "score": float(scores[0, place])}
+        | _difference(scores[:, place].tolist(), resampled[..., place], int(rows))
+        for place, (label, rows) in enumerate(zip(truth.targets.labels, truth.targets.counts(), strict=True))
+        if rows
+    }
+
+
+def _difference(scores: list[float], resampled: np.ndarray, units: int) -> dict[str, Any]:
+    bounds = list(interval(resampled[0] - resampled[1])) if units >= _FEWEST_FOR_INTERVAL else None
+    return {"old": scores[1], "difference": scores[0] - scores[1], "difference_interval": bounds}
+
+
+def _places(rows: Examples) -> Indices:
+    assert rows.source_rows is not None
+    return rows.source_rows
+
+
+def _at(rows: Examples, places: Indices) -> Examples:
+    return rows.take(np.flatnonzero(np.isin(_places(rows), places)))
