@@ -13,7 +13,7 @@ from shallows.models.model import Model, scores_of
 from shallows.models.scorers.blend import Cascade
 from shallows.models.scorers.fields import main_scorer
 from shallows.selection.candidates import Candidate
-from shallows.selection.copies import with_units
+from shallows.selection.copies import seen_rows, with_units
 from shallows.selection.goals import require_reachable
 from shallows.selection.lineup import BLEND, FUSED, choose_presets
 from shallows.selection.path import Selection, select, split
@@ -67,7 +67,7 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole:
         notes.append(f"The search used a sample of {most_rows:,} rows; the models were refitted on all {len(train):,}.")
     if teaching := selection.teaching:
         notes = [*_notes_on_teaching(teaching), *notes]
-        outside = [_teacher_entry(teaching, test)] if teaching.teacher.outside else []
+        outside = _teacher_entries(teaching, test) if teaching.teacher.outside else []
         if whole and teaching.helps:  # An entry whose refit fails keeps the model that was scored.
             again, _ = refit_all(candidates, taught_rows(teaching.teacher, whole), run)
             entries = [replace(own, refitted=again[own.name].model) if own.name in again else own for own in entries]
@@ -148,12 +148,16 @@ def _texts_per_second(model: Model, inputs: Inputs, size: int) -> float:
     return len(sample) / min(passes)
 
 
-def _teacher_entry(teaching: Teaching, test: Examples) -> Entry:
-    """Where it has no answer, it gives the labels' shares, as a model does for a text with no known word."""
+def _teacher_entries(teaching: Teaching, test: Examples) -> list[Entry]:
+    """On the test rows that it was not trained on, if there are any. Without an answer, it gives the labels' shares."""
+    new = np.flatnonzero(~seen_rows(test, [], teaching.teacher.models))
+    if not len(new):
+        return []
     answers = teaching.pseudo_labels.answer(test.inputs).astype(np.float64)
     probabilities = np.where(answers.any(axis=1, keepdims=True), answers, label_shares(teaching.train))
     outcome = Outcome(probabilities.argmax(axis=1), probabilities)
-    return Entry(TEACHER, outcome, texts_per_second=teaching.teacher.texts_per_second(test.inputs))
+    speed = teaching.teacher.texts_per_second(test.inputs)
+    return [Entry(TEACHER, outcome, texts_per_second=speed, rows=new if len(new) < len(test) else None)]
 
 
 def _notes_on_teaching(teaching: Teaching) -> list[str]:

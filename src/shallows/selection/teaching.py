@@ -14,7 +14,7 @@ from shallows.models.recipes.bags import Fused
 from shallows.models.recipes.base import Preset
 from shallows.report import wording
 from shallows.selection.candidates import with_thresholds
-from shallows.selection.copies import fingerprints
+from shallows.selection.copies import resembling, text_prints
 from shallows.selection.lineup import BASELINE
 from shallows.selection.plan import Plan
 from shallows.selection.search import search, tuner_for
@@ -108,11 +108,7 @@ def _judged(
 
 
 def fresh_rows(unlabelled: Inputs, labelled: list[Inputs]) -> Inputs:
-    """One copy of each text that has a word, and that is not among the training, development or test rows."""
-    distinct, firsts = np.unique(_prints(unlabelled), return_index=True)
-    taken = np.concatenate([np.zeros(1, np.uint64), *map(_prints, labelled)])
-    return unlabelled.take(np.sort(firsts[~np.isin(distinct, taken)]))
-
-
-def _prints(inputs: Inputs) -> np.ndarray:
-    return np.concatenate([fingerprints(block) for block in inputs.joined().blocks()])
+    """One copy of each text that has a word. A teacher would give away the label of any row that it resembles."""
+    prints, firsts = np.unique(text_prints(unlabelled), return_index=True)
+    distinct = unlabelled.take(np.sort(firsts[prints != 0]))
+    return distinct.take(np.flatnonzero(~resembling(distinct, labelled)))

@@ -55,6 +55,7 @@ class _Fixed(Teacher):
     def __init__(self, given: Any, unlabelled: Inputs) -> None:
         self._given, self.unlabelled = given, unlabelled
         self._answers: dict[tuple[Label, ...], PseudoLabels] = {}
+        self.models = tuple(own for own in (given, getattr(given, "model_", None)) if isinstance(own, Model))
 
     def pseudo_labels(self, labelled: Examples) -> PseudoLabels:
         labels = labelled.targets.labels

@@ -9,6 +9,7 @@ import numpy as np
 
 from shallows.base.ragged import Indices, Ragged
 from shallows.data.examples import Examples, Targets
+from shallows.models.model import Model
 from shallows.models.scorer import Float32
 from shallows.text.inputs import Fields, Inputs
 from shallows.text.spilled import collect_texts
@@ -37,6 +38,7 @@ class Teacher(ABC):
     unlabelled: Inputs
     outside = True
     caveat: str | None = None
+    models: tuple[Model, ...] = ()  # Ours that it answers with, which recognise their training rows.
     most_rows: int | None = None  # Of those that it answers, where a budget allows no more.
 
     @abstractmethod
