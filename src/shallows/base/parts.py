@@ -7,13 +7,12 @@ Files are untrusted, so `__post_init__` must `require` whatever a kernel would o
 
 import dataclasses
 import operator
-import types
-import typing
 from collections.abc import Callable
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
+
+from shallows.base.annotations import coerce, field_types
 
 Arrays = dict[str, np.ndarray]
 
@@ -93,33 +92,12 @@ def rebuild(description: Any, arrays: Arrays) -> Any:
 def _build(kind: str, fields: dict[str, Any]) -> Part:
     if kind not in Part.kinds:
         raise UnknownPartError(f"a part of kind {kind!r}")
-    hints = _field_types(kind)
+    hints = field_types(Part.kinds[kind])
     for name, value in fields.items():
         if name not in hints:
             raise UnknownPartError(f"a field {name!r} in a part of kind {kind!r}")
-        require(_conforms(value, hints[name]), f"another type for {kind}.{name}")
+        try:
+            coerce(value, hints[name])
+        except ValueError:
+            raise ValueError(f"expected another type for {kind}.{name}") from None
     return Part.kinds[kind](**fields)
-
-
-@cache
-def _field_types(kind: str) -> dict[str, Any]:
-    part: Any = Part.kinds[kind]
-    hints = typing.get_type_hints(part)
-    return {field.name: hints[field.name] for field in dataclasses.fields(part)}
-
-
-def _conforms(value: Any, hint: Any) -> bool:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (typing.Union, types.UnionType):
-        return any(_conforms(value, option) for option in arguments)
-    if origin is typing.Literal:
-        return isinstance(value, str) and value in arguments
-    if origin is tuple and isinstance(value, tuple):
-        hints = arguments[:1] * len(value) if arguments[-1] is Ellipsis else arguments
-        return len(hints) == len(value) and all(map(_conforms, value, hints))
-    if origin is dict and isinstance(value, dict):
-        return all(_conforms(item, arguments[1]) for item in value.values())
-    if getattr(origin, "__name__", "").lower() == "ndarray":
-        scalar = (typing.get_args(arguments[-1]) or arguments)[0]
-        return isinstance(value, np.ndarray) and np.issubdtype(value.dtype, scalar)
-    return hint is Any or isinstance(value, (int, float) if hint is float else origin or hint)

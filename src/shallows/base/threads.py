@@ -41,7 +41,10 @@ def parallel_map(
     threads: int,
     on_failure: Callable[[], None] = lambda: None,
 ) -> list[Result]:
-    """Every result at once. The caller works too, and no thread waits for its turn, which suits a short job."""
+    """Every result at once. The caller works too, and no thread waits for its turn, which suits a short job.
+
+    After an error or Ctrl-C no item is begun, and `on_failure` may stop those under way.
+    """
     remaining = iter(items)
     first = list(islice(remaining, 2))
     if threads == 1 or len(first) < 2:
@@ -66,6 +69,11 @@ def parallel_map(
 
     with ThreadPoolExecutor(threads - 1) as pool:
         work(helpers=threads - 1)
+        try:
+            pool.shutdown()
+        except KeyboardInterrupt as error:  # The caller had finished its share, and was waiting.
+            failures.append(error)
+            on_failure()
     if failures:
         raise failures[0]
     return [results[place] for place in range(len(results))]

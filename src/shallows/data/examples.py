@@ -1,14 +1,14 @@
 """Labelled inputs, as training and evaluation see them."""
 
-import threading
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows.base.memo import Memo
 from shallows.base.outcome import Outcome as Outcome
 from shallows.base.ragged import Indices, Ragged, take_lists
 from shallows.base.schema import Schema
@@ -16,10 +16,6 @@ from shallows.base.tasks import Label, Profile, Task
 from shallows.data.intake import Intake
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
-
-Value = TypeVar("Value")
-
-_REMEMBERED_BYTES = 1 << 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +116,7 @@ class Examples:
     intake: Intake | None = None
     train_only: NDArray[np.bool_] | None = None
     taught: "Examples | None" = None
-    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
-    _lock: Any = field(default_factory=threading.RLock, init=False, repr=False)
+    remember: Memo = field(default_factory=Memo, init=False, repr=False)  # For all the trials on these examples.
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -157,18 +152,8 @@ class Examples:
     def aligned(self, labels: Sequence[Label]) -> "Examples":
         return replace(self, targets=self.targets.aligned(labels))
 
-    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """Compute once for all the trials on these examples. Old results go when their `nbytes` add up."""
-        with self._lock:
-            self._memo[key] = self._memo.pop(key) if key in self._memo else compute()
-            sizes = [getattr(value, "nbytes", 0) for value in self._memo.values()]
-            while len(sizes) > 1 and sum(sizes) > _REMEMBERED_BYTES:
-                del self._memo[next(iter(self._memo))], sizes[0]
-            return self._memo[key]  # type: ignore[no-any-return]
-
     def forget(self) -> None:
-        with self._lock:
-            self._memo.clear()
+        self.remember.clear()
         if self.taught is not None:
             self.taught.forget()
 

@@ -13,7 +13,8 @@ from shallows.models.scorer import Scorer
 from shallows.models.scorers.encoder import Encoder
 from shallows.models.scorers.pooled import Pooled
 from shallows.report import wording
-from shallows.studies.setup import Figure, Page, PageTable, Section, Setup
+from shallows.studies.page import Figure, Page, PageTable, Section
+from shallows.studies.setup import Setup
 from shallows.text.inputs import Texts
 from shallows.training import fit_scorer
 from shallows.training.run import Epoch, Run
@@ -32,19 +33,19 @@ def measure(setup: Setup, *, epochs: int = 10, **settings: Any) -> dict[str, Any
     recipes = {update: setup.recipe("ttbb-tuned", update=update, **shared) for update in UPDATES}
     train = setup.sample(setup.train, _SAMPLED_ROWS)
 
-    def follow(recipe: Recipe, run: Run) -> list[dict[str, Any]]:
+    def history_of(recipe: Recipe, run: Run) -> list[dict[str, Any]]:
         history = []
 
         def record(epoch: Epoch) -> None:
             scorer = epoch.snapshot()
             progress = {"epoch": epoch.number, "loss": epoch.loss, "test": setup.score(scorer, setup.test)}
-            history.append(progress | _state(scorer, train))
+            history.append(progress | _component_figures(scorer, train))
 
         fit_scorer(recipe, setup.train, replace(run, on_epoch=record))
         return history
 
-    standing_still = recipes["gradient"].replace(learning_rate=0, epochs=1)
-    *histories, (start,) = setup.side_by_side(follow, [*recipes.values(), standing_still])
+    untrained = recipes["gradient"].replace(learning_rate=0, epochs=1)
+    *histories, (start,) = setup.in_parallel(history_of, [*recipes.values(), untrained])
     updates = [
         {"name": name, "epochs": [start | {"epoch": 0}, *history], "settings": recipe.to_json()}
         for (name, recipe), history in zip(recipes.items(), histories, strict=True)
@@ -52,7 +53,7 @@ def measure(setup: Setup, *, epochs: int = 10, **settings: Any) -> dict[str, Any
     return {"updates": updates}
 
 
-def _state(scorer: Scorer, train: Examples) -> dict[str, Any]:
+def _component_figures(scorer: Scorer, train: Examples) -> dict[str, Any]:
     assert isinstance(scorer, Pooled) and isinstance(scorer.encoder, Encoder)
     encoder, sif = scorer.encoder, scorer.encoder.pooling
     assert isinstance(sif, Sif)
@@ -63,8 +64,8 @@ def _state(scorer: Scorer, train: Examples) -> dict[str, Any]:
     nearest = np.argsort(-cosines, kind="stable")[:_NEIGHBOURS]
     entries, share = encoder.vocabulary.spell(nearest), None
     if train.targets.task == "single-label" and isinstance(train.inputs, Texts):
-        unremoved = replace(encoder, pooling=replace(sif, component=np.zeros_like(sif.component)))
-        along = np.concatenate([unremoved.encode(block)[0] @ sif.component for block in train.inputs.blocks()])
+        with_component = replace(encoder, pooling=replace(sif, component=np.zeros_like(sif.component)))
+        along = np.concatenate([with_component.encode(block)[0] @ sif.component for block in train.inputs.blocks()])
         share = explained_share(along, train.targets.values)
     return {
         "smoothing": sif.smoothing,
@@ -85,7 +86,7 @@ def present(results: dict[str, Any]) -> Page:
     def curves(caption: str, key: str, label: str, scale: float = 1) -> Figure:
         def draw(axes: Any) -> None:
             for update, marks in zip(updates, ("o-", "x--", "+:"), strict=True):
-                epochs = update["epochs"][key == "test" :]
+                epochs = update["epochs"][1:] if key == "test" else update["epochs"]
                 axes.plot([e["epoch"] for e in epochs], [scale * e[key] for e in epochs], marks, label=update["name"])
             axes.set(xlabel="epoch", ylabel=label)
             axes.locator_params(axis="x", integer=True)
@@ -137,13 +138,13 @@ def _conclusion(results: dict[str, Any]) -> list[str]:
     ends = {update["name"]: update["epochs"][-1] for update in results["updates"]}
     lowest = min(ends, key=lambda name: ends[name]["loss"])
     behind = [name for name, end in ends.items() if end["loss"] > _CLEAR_RATIO * ends[lowest]["loss"]]
-    verdict = "The three updates end at about the same training loss."
+    headline = "The three updates end at about the same training loss."
     if behind:
-        verdict = (
+        headline = (
             f"In one training each, the {lowest} update ends at the lowest training loss, "
             f"with {' and '.join(behind)} over {_CLEAR_RATIO - 1:.0%} higher."
         )
-    sentences = [verdict]
+    sentences = [headline]
     for update in results["updates"]:
         end, losses = update["epochs"][-1], [epoch["loss"] for epoch in update["epochs"][1:]]
         rises = int(np.sum(np.diff(losses) > 0))

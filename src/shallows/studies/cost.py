@@ -19,7 +19,8 @@ from shallows.models.recipes.embeddings import EmbeddingRecipe
 from shallows.models.scorers.encoder import Encoder
 from shallows.models.scorers.pooled import Pooled
 from shallows.report.plots import compact, log_axis
-from shallows.studies.setup import Figure, Page, PageTable, Section, Setup
+from shallows.studies.page import Figure, Page, PageTable, Section
+from shallows.studies.setup import Setup
 from shallows.text.inputs import Inputs, Pairs, Texts
 from shallows.training import fit_scorer
 from shallows.training.run import Run
@@ -27,7 +28,14 @@ from shallows.training.run import Run
 TASKS = TEXT_TASKS | {"ranking"}
 MOST_TOKENS = 100_000
 MODELS = ("swem-concat", "cnn", "lstm")
-_ALIKE = {"table": "tuned", "hidden": 100, "token_dropout": 0, "batch_size": 32, "epochs": 2, "max_tokens": 100_000}
+_COMMON = {
+    "table": "tuned",
+    "hidden": 100,
+    "token_dropout": 0,
+    "batch_size": 32,
+    "epochs": 2,
+    "max_tokens": 100_000,
+}
 _TEXTS_OF_A_LENGTH = 128
 _SCORED_ROWS = 1000
 _PASSES = 3
@@ -40,8 +48,8 @@ def measure(
     """One model at a time on one thread, all with the same table, head and batches."""
     for name in (names := models or MODELS):
         if not isinstance(recipe := as_recipe(name), EmbeddingRecipe) or recipe.settings().get("fold_head"):
-            raise SettingError(f"The cost study sets encoders side by side, and {name} has none. Try swem-max or cnn.")
-    recipes, run = {name: setup.recipe(name, **_ALIKE) for name in names}, replace(setup.run, threads=1)
+            raise SettingError(f"The cost study compares encoders, and {name} has none. Try swem-max or cnn.")
+    recipes, run = {name: setup.recipe(name, **_COMMON) for name in names}, replace(setup.run, threads=1)
     few, test = setup.sample(setup.train, _TEXTS_OF_A_LENGTH), setup.sample(setup.test, _SCORED_ROWS)
     rows: list[dict[str, Any]] = []
     with track("Timing", len(recipes)) as update, single_threaded_blas():
@@ -50,8 +58,8 @@ def measure(
             scorer, times = _timed(recipe, setup.train, test.inputs, run)
             growth = []
             for length in lengths:
-                recut = replace(few, inputs=of_length(setup.train.inputs, len(few), length))
-                growth.append({"tokens": length, **_timed(recipe, recut, recut.inputs, run)[1]})
+                resized = replace(few, inputs=of_length(setup.train.inputs, len(few), length))
+                growth.append({"tokens": length, **_timed(recipe, resized, resized.inputs, run)[1]})
             row = {"name": name, "parameters": _parameters(scorer), **times, "lengths": growth}
             rows.append(row | {"settings": recipe.to_json()})
     return {"test_rows": len(test), "mean_tokens": setup.train.profile.mean_tokens, "models": rows}
@@ -108,7 +116,7 @@ def present(results: dict[str, Any]) -> Page:
     as_given = Section(
         "On these texts",
         "Parameters, biases included, and speed on one thread. All models have the same tuned vectors, a head of "
-        f"{_ALIKE['hidden']} units and batches of {_ALIKE['batch_size']}. Training speed is within one epoch. "
+        f"{_COMMON['hidden']} units and batches of {_COMMON['batch_size']}. Training speed is within one epoch. "
         "The compare command shows what the extra cost buys.",
         table=PageTable(
             ["Model", "Encoder", "Head", "Table", "Texts trained a second", "Texts predicted a second"], rows
@@ -124,11 +132,11 @@ def present(results: dict[str, Any]) -> Page:
 
 def _conclusion(models: list[dict[str, Any]]) -> list[str]:
     quickest, *others = sorted(models, key=lambda model: model["predict_seconds"])
-    verdict = f"{quickest['name']} predicts {compact(1 / quickest['predict_seconds'])} texts a second"
+    headline = f"{quickest['name']} predicts {compact(1 / quickest['predict_seconds'])} texts a second"
     if others:
         lead = others[0]["predict_seconds"] / quickest["predict_seconds"]
-        verdict += f", {'about' if lead < _CLEAR_RATIO else f'{lead:,.1f} times'} as many as {others[0]['name']}"
-    sentences = [f"{verdict}."]
+        headline += f", {'about' if lead < _CLEAR_RATIO else f'{lead:,.1f} times'} as many as {others[0]['name']}"
+    sentences = [f"{headline}."]
     for model in others:
         weights = [sum(m["parameters"][part] for part in ("encoder", "head")) for m in (model, quickest)]
         training, predicting = (model[key] / quickest[key] for key in ("train_seconds", "predict_seconds"))

@@ -10,7 +10,8 @@ from shallows.models.scorer import Float32
 from shallows.models.scorers.encoder import Encoder
 from shallows.models.scorers.pooled import Pooled
 from shallows.report import wording
-from shallows.studies.setup import Figure, Page, PageTable, Section, Setup
+from shallows.studies.page import Figure, Page, PageTable, Section
+from shallows.studies.setup import Setup
 from shallows.text.vectors.loading import load_vectors
 from shallows.training import fit_scorer
 from shallows.training.run import Run
@@ -41,16 +42,16 @@ def measure(setup: Setup, *, dim: int = 100) -> dict[str, Any]:
         assert isinstance(scorer, Pooled) and isinstance(scorer.encoder, Encoder)
         return scorer.encoder, setup.score(scorer, setup.test)
 
-    trained = dict(zip(names, setup.side_by_side(train, recipes), strict=True))
+    trained = dict(zip(names, setup.in_parallel(train, recipes), strict=True))
     vocabulary, table = trained["swem-max"][0].vocabulary, trained["swem-max"][0].vectors()
     ids = np.concatenate([vocabulary.encode(block).ids for block in setup.train.inputs.joined().blocks()])
     frequent = np.argsort(-np.bincount(ids, minlength=len(vocabulary)), kind="stable")[:_FREQUENT_WORDS]
     tables = [
-        {"name": name, "test": score, **_shape(encoder.vectors(), frequent)}
+        {"name": name, "test": score, **_distribution(encoder.vectors(), frequent)}
         for name, (encoder, score) in trained.items()
     ]
     if pretrained and (rows := pretrained.lookup(vocabulary)[0])[frequent].any():
-        tables.append({"name": "pretrained", "test": None, **_shape(rows, frequent)})
+        tables.append({"name": "pretrained", "test": None, **_distribution(rows, frequent)})
     words, tops = vocabulary.spell(), np.argsort(-table, axis=0, kind="stable")[:_TOP_WORDS].T
     dimensions = [
         {"dimension": place, "words": [words[row] for row in top], "values": table[top, place].tolist()}
@@ -66,7 +67,7 @@ def measure(setup: Setup, *, dim: int = 100) -> dict[str, Any]:
     }
 
 
-def _shape(table: Float32, frequent: np.ndarray) -> dict[str, Any]:
+def _distribution(table: Float32, frequent: np.ndarray) -> dict[str, Any]:
     """The whole table in units of its root mean square, and each frequent word in units of its own.
 
     The head's bias absorbs a shift of any dimension, so zero is arbitrary: frequent words start from their median.
@@ -108,7 +109,7 @@ def present(results: dict[str, Any]) -> Page:
     ]
     values = Section(
         "The values",
-        "A value that is seldom updated keeps its tiny random start, so a pile at zero proves little. The control "
+        "A value that is seldom updated keeps its tiny random start, so a peak at zero proves little. The control "
         "takes frequent words alone, each on its own scale, beside swem-aver: about zero, as the paper looks, and "
         "about each dimension's median, since the head absorbs any shift. Each table is from one training. "
         "Sparsity is Hoyer's measure: about 0.22 for normal values, and 1 where a word uses one dimension. "
@@ -151,19 +152,19 @@ def _conclusion(results: dict[str, Any], strongest: dict[str, Any]) -> list[str]
         for key in ("sparsity", "sparsity_about_zero")
     )
     if centred and plain:
-        verdict = "Max pooling learns sparser vectors here: a frequent word concentrates on fewer dimensions."
+        headline = "Max pooling learns sparser vectors here: a frequent word concentrates on fewer dimensions."
     elif centred or plain:
         centres = ("the median", "zero") if centred else ("zero", "the median")
-        verdict = "The evidence is mixed: max pooling is clearly sparsest about {}, but not about {}.".format(*centres)
+        headline = "The evidence is mixed: max pooling is clearly sparsest about {}, but not about {}.".format(*centres)
     else:
-        verdict = "Max pooling does not learn clearly sparser vectors here, once rare words are set aside."
+        headline = "Max pooling does not learn clearly sparser vectors here, once rare words are set aside."
 
     def figures(key: str, style: str) -> str:
         others = f", and {pretrained[0][key]:{style}} for the pretrained table" if pretrained else ""
         return f"{maximum[key]:{style}} for swem-max, against {mean[key]:{style}} for swem-aver{others}"
 
     return [
-        verdict,
+        headline,
         f"The sparsity of frequent words, about each dimension's median, is {figures('sparsity', '.2f')}.",
         f"Taken about zero instead, it is {figures('sparsity_about_zero', '.2f')}.",
         f"Over all words, the share of values near zero is {figures('near_zero', '.0%')}.",

@@ -1,23 +1,22 @@
-"""What a study is given, and what its report holds."""
+"""What a study is given: the rows, and ways to train and score on them."""
 
+import itertools
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
-from markupsafe import Markup
 
 from shallows.base.progress import track
+from shallows.base.threads import parallel_map
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.metric import Metric
 from shallows.models.recipes import as_recipe
 from shallows.models.recipes.base import Recipe
 from shallows.models.scorer import Scorer
-from shallows.report.plots import plot
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import require_support
 from shallows.training.decisions import plain_decision
@@ -55,49 +54,15 @@ class Setup:
     def sample(self, examples: Examples, rows: int) -> Examples:
         return examples.take(np.sort(self.run.random().permutation(len(examples))[:rows]))
 
-    def side_by_side(self, work: Callable[[Job, Run], Result], jobs: Sequence[Job]) -> list[Result]:
+    def in_parallel(self, work: Callable[[Job, Run], Result], jobs: Sequence[Job]) -> list[Result]:
         """Each job on a thread of its own. An error or Ctrl-C stops those that are running."""
-        stop, results = threading.Event(), []
+        stop, finished = threading.Event(), itertools.count(1)
         alone = replace(self.run, threads=1, unwanted=stop.is_set)
-        pool = ThreadPoolExecutor(self.run.threads)
-        try:
-            with track("Training", len(jobs)) as update:
-                for result in pool.map(lambda job: work(job, alone), jobs):
-                    results.append(result)
-                    update(len(results), f"{len(results)} of {len(jobs)} models")
-        finally:
-            stop.set()
-            pool.shutdown(cancel_futures=True)
-        return results
 
+        def reported(job: Job) -> Result:
+            result, count = work(job, alone), next(finished)
+            update(count, f"{count} of {len(jobs)} models")
+            return result
 
-class Figure(NamedTuple):
-    caption: str
-    draw: Callable[[Any], object]
-
-    def svg(self) -> Markup:
-        return plot(self.caption, self.draw)
-
-
-class PageTable(NamedTuple):
-    """The columns named in `prose` wrap. Rows after the first `shown` are folded away."""
-
-    headings: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    prose: Sequence[str] = ()
-    shown: int = 12
-
-
-class Section(NamedTuple):
-    heading: str
-    note: str
-    figures: Sequence[Figure] = ()
-    table: PageTable | None = None
-
-
-class Page(NamedTuple):
-    """The first sentence of `conclusion` answers the question in `title`."""
-
-    title: str
-    conclusion: list[str]
-    sections: Sequence[Section]
+        with track("Training", len(jobs)) as update:
+            return parallel_map(reported, jobs, self.run.threads, on_failure=stop.set)

@@ -9,7 +9,8 @@ from shallows.base.phrases import counted
 from shallows.models.recipes.bags import Majority
 from shallows.report import wording
 from shallows.report.plots import MUTED, PALETTE, compact
-from shallows.studies.setup import Figure, Page, PageTable, Section, Setup
+from shallows.studies.page import Figure, Page, PageTable, Section
+from shallows.studies.setup import Setup
 from shallows.training import fit_scorer
 from shallows.training.neural.subspace import fit_in_subspace
 from shallows.training.run import Run
@@ -18,7 +19,7 @@ TASKS = frozenset({"single-label"})
 MOST_TOKENS = 70_000
 _SHARE_OF_DIRECT = 0.9
 _TRAINING_ROWS = 1000  # That are scored.
-_ALIKE = {
+_COMMON = {
     "hidden": 200,
     "dropout": 0,
     "token_dropout": 0,
@@ -48,11 +49,11 @@ def measure(
         raise SettingError(
             f"The subspace study needs a metric that is a share, such as accuracy, not {setup.metric.name}."
         )
-    regimes = {"trained": ("random", trained), "frozen": ("fixed", frozen if setup.vectors else ())}
+    vector_kinds = {"trained": ("random", trained), "frozen": ("fixed", frozen if setup.vectors else ())}
     models: dict[str, dict[str, int]] = {"swem-max": {}, "cnn": {"filters": filters, "window": window}}
     recipes: dict[tuple[str, str], Any] = {
-        (name, vectors): setup.recipe(name, table=table, **own | _ALIKE | _SCHEDULE | settings)
-        for vectors, (table, dimensions) in regimes.items()
+        (name, vectors): setup.recipe(name, table=table, **own | _COMMON | _SCHEDULE | settings)
+        for vectors, (table, dimensions) in vector_kinds.items()
         for name, own in models.items()
         if dimensions
     }
@@ -64,8 +65,8 @@ def measure(
         dimension = weights if job[1] is None else job[1]
         return {"dimension": dimension, "train": setup.score(scorer, train), "test": setup.score(scorer, test)}
 
-    jobs = [(key, dimension) for key in recipes for dimension in (*sorted(regimes[key[1]][1]), None)]
-    points, curves = setup.side_by_side(point, jobs), []
+    jobs = [(key, dimension) for key in recipes for dimension in (*sorted(vector_kinds[key[1]][1]), None)]
+    points, curves = setup.in_parallel(point, jobs), []
     for key, recipe in recipes.items():
         *own, direct = (point for job, point in zip(jobs, points, strict=True) if job[0] == key)
         goal = _SHARE_OF_DIRECT * direct["test"] if threshold is None else threshold
@@ -134,16 +135,16 @@ def _conclusion(results: dict[str, Any]) -> list[str]:
     reached = [curve for curve in (swem, cnn) if curve["intrinsic_dimension"] is not None]
     best = min(reached, key=lambda curve: curve["intrinsic_dimension"], default=None)
     if min(swem["threshold"], cnn["threshold"]) <= results["majority"]:
-        verdict = "the commonest label alone meets the threshold, so the dimensions say little"
+        headline = "the commonest label alone meets the threshold, so the dimensions say little"
     elif best is None:
-        verdict = "the intrinsic dimension of both models is above the largest tried"
+        headline = "the intrinsic dimension of both models is above the largest tried"
     elif swem["intrinsic_dimension"] == cnn["intrinsic_dimension"]:
-        verdict = f"both models have an intrinsic dimension of at most {best['intrinsic_dimension']:,}"
+        headline = f"both models have an intrinsic dimension of at most {best['intrinsic_dimension']:,}"
     elif _within_noise(cnn if best is swem else swem, best["intrinsic_dimension"], results["test_rows"]):
-        verdict = f"the test rows cannot tell the two intrinsic dimensions apart: about {best['intrinsic_dimension']:,}"
+        headline = f"the test rows cannot tell the intrinsic dimensions apart: about {best['intrinsic_dimension']:,}"
     else:
-        verdict = f"{best['name']} has the lower intrinsic dimension, at most {best['intrinsic_dimension']:,}"
-    return [f"With {swem['vectors']} vectors, {verdict}.", *sentences]
+        headline = f"{best['name']} has the lower intrinsic dimension, at most {best['intrinsic_dimension']:,}"
+    return [f"With {swem['vectors']} vectors, {headline}.", *sentences]
 
 
 def _within_noise(curve: dict[str, Any], dimension: int, rows: int) -> bool:

@@ -15,7 +15,8 @@ from shallows.models.recipes.base import TEXT_TASKS
 from shallows.report import wording
 from shallows.report.plots import MUTED
 from shallows.selection.significance import includes_zero, interval, resampled_scores
-from shallows.studies.setup import Figure, Page, PageTable, Section, Setup
+from shallows.studies.page import Figure, Page, PageTable, Section
+from shallows.studies.setup import Setup
 from shallows.text.inputs import Inputs, Pairs, Texts
 from shallows.text.tokeniser import Tokeniser
 from shallows.training import fit_scorer
@@ -47,22 +48,23 @@ def measure(setup: Setup, *, models: Sequence[str] | None = None, repeats: int =
         name for name in MODELS if preset_named(name).recipe.supports(train.targets.task, train.inputs.form)
     ]
     recipes = {name: setup.recipe(name) for name in names}
-    versions = [(train, replace(train, inputs=shuffled(train.inputs, random))) for _ in range(repeats)]
+    orderings = [(train, replace(train, inputs=shuffled(train.inputs, random))) for _ in range(repeats)]
 
     def test(job: tuple[str, int, Examples], run: Run) -> Outcome:
         name, repeat, examples = job
         scorer = fit_scorer(recipes[name], examples, replace(run, seed=run.seed + repeat)).scorer
         return setup.outcome(scorer, setup.test)
 
-    jobs = [(name, repeat, examples) for name in recipes for repeat in range(repeats) for examples in versions[repeat]]
-    outcomes, rows = setup.side_by_side(test, jobs), []
+    jobs = [(name, repeat, examples) for name in recipes for repeat in range(repeats) for examples in orderings[repeat]]
+    outcomes, rows = setup.in_parallel(test, jobs), []
     for name, recipe in recipes.items():
         own = [outcome for job, outcome in zip(jobs, outcomes, strict=True) if job[0] == name]
-        rows.append({"name": name, **_compared(setup, own), **_flips(setup.test, own), "settings": recipe.to_json()})
+        figures = _paired_difference(setup, own) | _flips(setup.test, own)
+        rows.append({"name": name, **figures, "settings": recipe.to_json()})
     return {"repeats": repeats, "higher_is_better": setup.metric.higher_is_better, "models": rows}
 
 
-def _compared(setup: Setup, outcomes: list[Outcome]) -> dict[str, Any]:
+def _paired_difference(setup: Setup, outcomes: list[Outcome]) -> dict[str, Any]:
     """Original and shuffled outcomes alternate."""
     scores = np.array([setup.metric(setup.test, outcome) for outcome in outcomes])
     resampled = resampled_scores(setup.metric, setup.test, outcomes, setup.run.seed)
@@ -147,7 +149,8 @@ def _conclusion(results: dict[str, Any]) -> list[str]:
             sentences.append(f"{name} shows no clear change when trained on shuffled words ({change}; {bounds}).")
             continue
         worse = (model["difference"] < 0) == results["higher_is_better"]
-        hurt += [name] * worse
+        if worse:
+            hurt.append(name)
         change = f"{wording.gap(metric, model['difference'])} {'worse' if worse else 'better'}"
         sentences.append(f"{name} is {change} in {wording.metric_name(metric)} on shuffled words ({bounds}).")
     if noisy := [m["name"] for m in results["models"] if m["name"] in hurt and (m["settings"].get("ngrams") or 0) > 1]:

@@ -1,14 +1,15 @@
 """What every trainer is given and gives back, and the loop over epochs that they share."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from shallows.base.errors import TrainingError
+from shallows.base.memo import Memo
 from shallows.base.progress import track
 from shallows.data.examples import Examples
 from shallows.models.metrics import metric_for
@@ -33,7 +34,7 @@ class Epoch(NamedTuple):
 class Run:
     """The circumstances of one training. With `dev`, training may stop early, judged by `metric`.
 
-    The scorer of a `trial` only scores held-out rows, and is never kept. `memo` holds work that involves no
+    The scorer of a `trial` only scores held-out rows, and is never kept. `remember` holds work that involves no
     label, for every training that derives from this run.
     """
 
@@ -43,7 +44,7 @@ class Run:
     metric: str | None = None
     device: str | None = None
     trial: bool = False
-    memo: dict[Hashable, Any] = field(default_factory=dict, compare=False, repr=False)
+    remember: Memo = field(default_factory=Memo, compare=False, repr=False)
     unwanted: Callable[[], bool] = lambda: False
     on_epoch: Callable[[Epoch], None] = lambda epoch: None
 
@@ -57,7 +58,7 @@ class Run:
 
 
 class Fitted(NamedTuple):
-    """`epochs` is the epoch that was kept, and `reused_seconds` the cost of what was taken from `Run.memo`."""
+    """`epochs` is the epoch that was kept, and `reused_seconds` the cost of what was taken from `Run.remember`."""
 
     scorer: Scorer
     epochs: int = 0

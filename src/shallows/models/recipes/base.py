@@ -2,28 +2,13 @@
 
 import dataclasses
 import json
-import math
-import os
-import types
-import typing
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-import numpy as np
-
+from shallows.base.annotations import Between, coerce, field_types, in_words
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Form, Label, Profile, Task
-
-
-@dataclass(frozen=True)
-class Between:
-    """The allowed range of a number, in its annotation."""
-
-    low: float
-    high: float = math.inf
-
 
 Count = Annotated[int, Between(1)]
 Natural = Annotated[int, Between(0)]
@@ -57,13 +42,13 @@ class Recipe:
     vectors_optional: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        for name, hint in self._setting_types().items():
+        for name, hint in field_types(type(self)).items():
             value = getattr(self, name)
             value = None if name == "vectors" and value == "none" else value  # As `compare` spells it.
             try:
-                object.__setattr__(self, name, _coerce(value, hint))
+                object.__setattr__(self, name, coerce(value, hint))
             except ValueError:
-                raise SettingError(f"{type(self).__name__}: {name} is {value!r}; use {_wanted(hint)}.") from None
+                raise SettingError(f"{type(self).__name__}: {name} is {value!r}; use {in_words(hint)}.") from None
 
     def __repr__(self) -> str:
         changed = [
@@ -96,7 +81,7 @@ class Recipe:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def replace(self, **settings: Any) -> Self:
-        for name in settings.keys() - self._setting_types().keys():
+        for name in settings.keys() - field_types(type(self)).keys():
             raise SettingError(f"{type(self).__name__} has no setting {name!r}. It has: {', '.join(self.settings())}.")
         return dataclasses.replace(self, **settings)
 
@@ -112,11 +97,11 @@ class Recipe:
             name = name.strip().replace("-", "_")
             if name in settings:
                 raise SettingError(f"--set gives {name} twice, and it takes one value. Remove one.")
-            settings[name] = _parse(text, self._setting_types().get(name, str))
+            settings[name] = _parse(text, field_types(type(self)).get(name, str))
         return self.replace(**settings)
 
     def to_json(self) -> dict[str, Any]:
-        settings = {name: getattr(self, name) for name in self.kind()._setting_types()}
+        settings = {name: getattr(self, name) for name in field_types(self.kind())}
         return {"recipe": self.kind().__name__, **json.loads(json.dumps(settings, default=Recipe.to_json))}
 
     @classmethod
@@ -124,67 +109,14 @@ class Recipe:
         """Our own class. A user's subclass trains and is saved as the one that it extends."""
         return next(base for base in cls.__mro__ if base.__module__.startswith("shallows."))
 
-    @classmethod
-    @cache
-    def _setting_types(cls) -> dict[str, Any]:
-        hints = typing.get_type_hints(cls, include_extras=True)
-        return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
-
 
 def _parse(text: str, hint: Any) -> Any:
     for spelling in (text, {"none": "null"}.get(text.lower(), text.lower()), f"[{text}]", f"0{text}"):
         try:
-            return _coerce(json.loads(spelling), hint)
+            return coerce(json.loads(spelling), hint)
         except ValueError:
             continue
     return text
-
-
-def _coerce(value: Any, hint: Any) -> Any:
-    """`value` as a plain Python value of the annotated type, or ValueError."""
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    value = value.item() if isinstance(value, np.generic) else value
-    value = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if origin in (typing.Union, types.UnionType):
-        for option in sorted(arguments, key=lambda option: option is not type(value)):
-            try:
-                return _coerce(value, option)
-            except ValueError:
-                continue
-    elif origin is Annotated:
-        if arguments[1].low <= (value := _coerce(value, arguments[0])) <= arguments[1].high:
-            return value
-    elif origin is Literal:
-        if isinstance(value, str) and value in arguments:
-            return value
-    elif origin is tuple:
-        if isinstance(value, tuple | list):
-            hints = arguments[:1] * len(value) if arguments[-1] is Ellipsis else arguments
-            return tuple(_coerce(item, own) for item, own in zip(value, hints, strict=True))
-    elif origin is dict:
-        if isinstance(value, Mapping):
-            return {_coerce(key, arguments[0]): _coerce(item, arguments[1]) for key, item in value.items()}
-    elif hint is float and type(value) is int:
-        return float(value)
-    elif isinstance(value, hint) and (hint is bool or not isinstance(value, bool)):
-        return value
-    raise ValueError(value)
-
-
-def _wanted(hint: Any) -> str:
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
-    if origin in (typing.Union, types.UnionType):
-        return " or ".join(map(_wanted, arguments))
-    if origin is Annotated:
-        low, high = arguments[1].low, arguments[1].high
-        start = "above 0" if 0 < low < 1e-20 else f"from {low:g}"
-        return f"{_wanted(arguments[0])} {start}{f' to {high:g}' if high < 1e20 else ''}"
-    if origin is Literal:
-        return " or ".join(map(repr, arguments))
-    if origin is tuple:
-        return f"{'several' if arguments[-1] is Ellipsis else len(arguments)} values, each {_wanted(arguments[0])}"
-    names = {int: "a whole number", float: "a number", bool: "true or false", str: "a string", type(None): "None"}
-    return names.get(hint, f"a {(origin or hint).__name__}")
 
 
 @dataclass(frozen=True)

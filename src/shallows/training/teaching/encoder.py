@@ -1,23 +1,14 @@
 """A sentence encoder as a teacher: a logistic head over its vectors, smoothed by the unlabelled rows."""
 
-import timeit
-from functools import cached_property
-from typing import Any
-
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from shallows.base.clock import clock
-from shallows.base.errors import ShallowsError
-from shallows.base.pytorch import choose_device, require_extra, torch_threads
 from shallows.base.ragged import Indices
 from shallows.data.examples import Examples
-from shallows.models.recipes.neural import Transformer
 from shallows.models.scorer import Float32
 from shallows.text.inputs import Inputs
-from shallows.training.neural.pretrained import read_encoder, unusable
-from shallows.training.run import Run
 from shallows.training.teaching.neighbourhood import Neighbourhood, unit
 from shallows.training.teaching.pseudo_labels import (
     PseudoLabels,
@@ -29,52 +20,19 @@ from shallows.training.teaching.pseudo_labels import (
     row_blocks,
 )
 from shallows.training.teaching.second_opinion import SecondOpinion
-from shallows.training.teaching.sentence_cache import SentenceCache
+from shallows.training.teaching.sentence_cache import CachedVectors
 
 _COST_OF_A_CLASS = 400.0
 _HEAD_STEPS = 60
 _NEIGHBOURS_SHARE = 0.6  # Of a row's probabilities.
 _PULL = 0.5
 _STRAY_QUANTILE = 0.02
-_TIMED_BYTES = 1 << 13
-
-
-class SentenceVectors:
-    """An encoder's vectors, through the cache. No budget is charged for them."""
-
-    def __init__(self, recipe: Transformer, run: Run) -> None:
-        require_extra("An encoder as --teacher", "transformers")
-        self._recipe, self._run, self._device = recipe, run, choose_device(run.device)
-        with clock.paused():
-            self.encoder = read_encoder(recipe)
-            self._cache = SentenceCache(self.encoder)
-
-    def __call__(self, inputs: Inputs) -> Float32:
-        with clock.paused(), torch_threads(self._run.threads):
-            texts = inputs.joined().array.to_pylist()
-            return self._cache.vectors_of(texts, lambda new: self.encoder.embed(new, self._built))
-
-    def texts_per_second(self, inputs: Inputs) -> float:
-        """On one thread and without the cache, as the board times every model."""
-        texts, built = next(inputs.blocks(_TIMED_BYTES)).joined().array.to_pylist(), self._built
-        with clock.paused(), torch_threads(1):
-            seconds = min(timeit.repeat(lambda: self.encoder.embed(texts, built), number=1, repeat=2))
-        return len(texts) / seconds
-
-    @cached_property
-    def _built(self) -> Any:
-        try:
-            return self.encoder.build(self._device)
-        except ShallowsError:
-            raise
-        except Exception as error:  # tokenizers raises a bare one.
-            raise unusable(self._recipe.encoder, error) from error
 
 
 class EncoderTeacher(Teacher):
     """The encoder sees no label. The head and the second opinion are fitted anew for each set of labels."""
 
-    def __init__(self, vectors: SentenceVectors, unlabelled: Inputs, second: SecondOpinion) -> None:
+    def __init__(self, vectors: CachedVectors, unlabelled: Inputs, second: SecondOpinion) -> None:
         self.vectors, self.unlabelled, self._second = vectors, unlabelled, second
         with clock.paused():
             self._neighbourhood = Neighbourhood(vectors(unlabelled))

@@ -1,65 +1,82 @@
-"""Sentence vectors kept on disk, so that an encoder reads a text once. The texts themselves are not kept."""
+"""A teacher's sentence vectors, kept on disk between runs. The texts themselves are not kept."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+import timeit
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from shallows.base.clock import clock
 from shallows.base.errors import OutputError
 from shallows.base.files import replacing
 from shallows.base.progress import log, track
+from shallows.base.pytorch import require_extra, torch_threads
 from shallows.models.container import serialise
+from shallows.models.recipes.neural import Transformer
 from shallows.models.scorer import Float32
-from shallows.models.scorers.transformer import SentenceEncoder
+from shallows.text.inputs import Inputs
 from shallows.text.vectors.cache import cache_folder
+from shallows.training.neural.sentence_vectors import SentenceVectors
+from shallows.training.run import Run
 
 _SHARD_TEXTS = 1000  # An interrupted run loses no more than these.
 _KEY_BYTES = 16
+_TIMED_BYTES = 1 << 13
 
 
-class SentenceCache:
-    """One encoder's vectors. They are rounded to half precision, so that a first run and a repeat agree."""
+class CachedVectors(SentenceVectors):
+    """They are rounded to half precision, so that a first run and a repeat agree. No budget is charged for them."""
 
-    def __init__(self, encoder: SentenceEncoder) -> None:
-        # Named by content, so that a folder's new weights are never answered with the old ones' work.
-        self._folder = cache_folder() / "sentences" / hashlib.sha256(serialise(encoder)).hexdigest()[:24]
-        self._record = np.dtype([("key", f"V{_KEY_BYTES}"), ("vector", np.float16, encoder.width)])
-        self._vectors: dict[bytes, np.ndarray] = {}
-        self._writable = True
+    def __init__(self, recipe: Transformer, run: Run) -> None:
+        require_extra("An encoder as --teacher", "transformers")
+        super().__init__(recipe, run)
+        with clock.paused():  # Named by content, so that a folder's new weights are never answered with old work.
+            self._folder = cache_folder() / "sentences" / hashlib.sha256(serialise(self.encoder)).hexdigest()[:24]
+        self._record = np.dtype([("key", f"V{_KEY_BYTES}"), ("vector", np.float16, self.encoder.width)])
+        self._run, self._writable = run, True
 
-    def vectors_of(self, texts: Sequence[str], embed: Callable[[list[str]], Float32]) -> Float32:
-        """`embed` is given only the texts that neither this object nor the disk holds."""
-        keys = [hashlib.blake2b(text.encode(), digest_size=_KEY_BYTES).digest() for text in texts]
-        self._recall(set(keys) - self._vectors.keys())
-        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in self._vectors}
-        if new:
-            self._compute(new, embed)
-        return np.array([self._vectors[key] for key in keys], np.float32).reshape(-1, *self._record["vector"].shape)
+    def __call__(self, inputs: Inputs) -> Float32:
+        with clock.paused():
+            return self.of(inputs.joined().array.to_pylist(), self._run)
 
-    def _recall(self, wanted: set[bytes]) -> None:
-        for path in sorted(self._folder.glob("*.npy")) if wanted else ():
+    def texts_per_second(self, inputs: Inputs) -> float:
+        """On one thread and without the cache, as the board times every model."""
+        texts, network = next(inputs.blocks(_TIMED_BYTES)).joined().array.to_pylist(), self.network
+        with clock.paused(), torch_threads(1):
+            seconds = min(timeit.repeat(lambda: self.encoder.embed(texts, network), number=1, repeat=2))
+        return len(texts) / seconds
+
+    def _read(self, texts: list[str], run: Run) -> dict[str, np.ndarray]:
+        by_key = {hashlib.blake2b(text.encode(), digest_size=_KEY_BYTES).digest(): text for text in texts}
+        shards = self._recalled(by_key)
+        known = {key for shard in shards for key in shard["key"].tolist()}
+        if new := {key: text for key, text in by_key.items() if key not in known}:
+            shards += self._computed(new)
+        return {by_key[bytes(key)]: vector for shard in shards for key, vector in shard}
+
+    def _recalled(self, wanted: dict[bytes, str]) -> list[np.ndarray]:
+        shards = []
+        for path in sorted(self._folder.glob("*.npy")):
             with suppress(OSError, ValueError, EOFError):  # A damaged shard's texts are read again.
                 shard = np.load(path, mmap_mode="r")
                 if shard.dtype == self._record:
-                    self._keep(shard[[key in wanted for key in shard["key"].tolist()]])
+                    shards.append(shard[[key in wanted for key in shard["key"].tolist()]])
+        return shards
 
-    def _compute(self, new: dict[bytes, str], embed: Callable[[list[str]], Float32]) -> None:
+    def _computed(self, new: dict[bytes, str]) -> list[np.ndarray]:
         keys = sorted(new, key=lambda key: len(new[key]))  # Texts of like length need little padding.
-        done = 0
+        shards, done = [], 0
         with track("The teacher reads", sum(map(len, new.values()))) as update:
             for start in range(0, len(keys), _SHARD_TEXTS):
                 own = keys[start : start + _SHARD_TEXTS]
                 texts = [new[key] for key in own]
-                shard = np.array(list(zip(own, embed(texts), strict=True)), self._record)
-                self._keep(shard)
-                self._write(self._folder / f"{own[0].hex()}.npy", shard)
+                vectors = self.encoder.embed(texts, self.network)
+                shards.append(np.array(list(zip(own, vectors, strict=True)), self._record))
+                self._write(self._folder / f"{own[0].hex()}.npy", shards[-1])
                 done += sum(map(len, texts))
                 update(done, f"{start + len(own):,} of {len(keys):,} texts")
-
-    def _keep(self, shard: np.ndarray) -> None:
-        self._vectors.update(zip(shard["key"].tolist(), shard["vector"], strict=True))
+        return shards
 
     def _write(self, path: Path, shard: np.ndarray) -> None:
         if not self._writable:
