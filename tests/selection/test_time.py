@@ -91,3 +91,15 @@ def test_train_suggests_the_option_only_where_it_holds_rows_out(tickets, caplog)
     assert "--time" not in caplog.text
     shallows.train(tickets, model="bow", precision=0.6)
     assert "--time 'opened'" in caplog.text
+
+
+def test_one_label_before_the_latest_rows_is_a_clear_error(tickets):
+    records = tickets.assign(label=np.where(tickets.index >= 450, "spam", "ham"))
+    with pytest.raises(shallows.ShallowsError, match="every label is 'ham'"):
+        shallows.compare(records, time="opened", feature="customer_id", **QUICK)
+
+
+def test_a_soft_label_that_is_never_the_likeliest_keeps_its_column():
+    texts, labels = topics(300)
+    records = [{"text": texts[day], "label": {"air": 0.1, labels[day]: 0.9}, "day": day} for day in range(300)]
+    assert shallows.compare(records, time="day", **QUICK).results["models"][0]["test"] > 0.9

@@ -76,7 +76,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
     outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
     others = {"test": test} if dev is None else {"development": dev, "test": test}
-    audited = audit(train, others, run.threads, texts)
+    audited = audit(train, others, run.threads, texts, plan.teacher.models if plan.teacher else ())
     for warning in audited.warnings:
         log.warning(warning)
     if folder is not None:

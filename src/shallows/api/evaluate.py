@@ -91,9 +91,7 @@ def _again(data: Any) -> Any:
     """`data`, if it can be read a second time."""
     for item in items_of(data):
         if isinstance(item, io.IOBase) or (is_name(item) and (item == "-" or Path(item).is_fifo())):
-            raise DataError(
-                f"{source_name(item)}: a stream cannot be read twice, as this needs. Save it to a file."
-            )
+            raise DataError(f"{source_name(item)}: a stream cannot be read twice, as this needs. Save it to a file.")
     return data
 
 

@@ -107,7 +107,8 @@ def teacher_for(
         return callers_teacher(given, unlabelled)
     if Path(given).is_file():
         return callers_teacher(load(given), unlabelled)
-    from shallows.training.teaching.encoder import EncoderTeacher, SentenceVectors
+    from shallows.training.teaching.encoder import EncoderTeacher
+    from shallows.training.teaching.sentence_cache import CachedVectors
 
     recipe = Transformer() if given == "default" else Transformer(encoder=os.fspath(given))
-    return EncoderTeacher(SentenceVectors(recipe, run), unlabelled, SecondOpinion(available_vectors(vectors), run))
+    return EncoderTeacher(CachedVectors(recipe, run), unlabelled, SecondOpinion(available_vectors(vectors), run))

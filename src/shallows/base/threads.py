@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain, islice
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -28,11 +28,44 @@ def thread_count(requested: int | None) -> int:
 
 
 def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
-    """Like `map`, with a few items in flight. The pool lives for this call alone, so forking is safe."""
-    remaining = iter(items)
-    first = list(islice(remaining, 2))
-    steps = (partial(function, item) for item in chain(first, remaining))
-    yield from in_order(steps, threads if len(first) == 2 else 1)
+    """Like `map`, for a stream: one thread draws items, and a pool works a few ahead of the caller.
+
+    Each result comes when it is ready, even while the next item is still awaited. The pool lives for this call
+    alone, so forking is safe.
+    """
+    if threads == 1:
+        yield from map(function, items)
+        return
+    pool, room, stopped = ThreadPoolExecutor(threads), threading.Semaphore(2 * threads), threading.Event()
+    results: SimpleQueue[Future[Result] | BaseException | None] = SimpleQueue()
+
+    def draw() -> None:
+        try:
+            for item in items:
+                room.acquire()
+                if stopped.is_set():
+                    break
+                results.put(pool.submit(function, item))
+            results.put(None)
+        except BaseException as error:
+            results.put(error)
+        finally:
+            if isinstance(items, Generator):
+                items.close()
+
+    reader = threading.Thread(target=draw, daemon=True)
+    reader.start()
+    try:
+        while (result := results.get()) is not None:
+            if isinstance(result, BaseException):
+                raise result
+            yield result.result()
+            room.release()
+    finally:
+        stopped.set()
+        room.release()
+        pool.shutdown(cancel_futures=True)
+        reader.join(_PATIENCE)
 
 
 def parallel_map(
@@ -134,45 +167,6 @@ class _BlasGuard:
 
 # BLAS results vary with its thread count. The limit is process-wide, so the last holder lifts it.
 single_threaded_blas = _BlasGuard()
-
-
-def in_order(steps: Generator[Callable[[], Result], None, None], threads: int) -> Iterator[Result]:
-    """One thread draws steps and a pool runs them, a few ahead of the caller.
-
-    It yields each result when it is ready, even while the next step is still awaited.
-    """
-    if threads == 1:
-        yield from (step() for step in steps)
-        return
-    pool, room, stopped = ThreadPoolExecutor(threads), threading.Semaphore(2 * threads), threading.Event()
-    results: SimpleQueue[Future[Result] | BaseException | None] = SimpleQueue()
-
-    def draw() -> None:
-        try:
-            for step in steps:
-                room.acquire()
-                if stopped.is_set():
-                    break
-                results.put(pool.submit(step))
-            results.put(None)
-        except BaseException as error:
-            results.put(error)
-        finally:
-            steps.close()
-
-    reader = threading.Thread(target=draw, daemon=True)
-    reader.start()
-    try:
-        while (result := results.get()) is not None:
-            if isinstance(result, BaseException):
-                raise result
-            yield result.result()
-            room.release()
-    finally:
-        stopped.set()
-        room.release()
-        pool.shutdown(cancel_futures=True)
-        reader.join(_PATIENCE)
 
 
 class computed_once(cached_property[Value]):

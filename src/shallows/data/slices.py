@@ -25,9 +25,7 @@ def values_in(column: str, data: Any, options: ReadOptions, examples: Examples) 
     table, lines = read_table(data, replace(options, labelled=True, expected=expected))
     table = with_paths(table, [column])
     if column not in table.column_names:
-        raise DataError(
-            f"{examples.source}: no column {column!r} for --by. It has {listed(table.column_names)}."
-        )
+        raise DataError(f"{examples.source}: no column {column!r} for --by. It has {listed(table.column_names)}.")
     cells = as_cells(table[column]).take(np.searchsorted(lines, examples.source_rows)).array
     values = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), _DAY, r"\1")
     if (count := len(values.unique())) > _MOST_VALUES:

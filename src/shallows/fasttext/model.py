@@ -16,7 +16,7 @@ from shallows.base.files import StrPath
 from shallows.base.parts import require
 from shallows.base.progress import log
 from shallows.base.ragged import Ragged
-from shallows.base.threads import computed_once, ordered_map, thread_count
+from shallows.base.threads import computed_once, parallel_map, thread_count
 from shallows.fasttext.file_format import parse_fasttext, save_fasttext
 from shallows.fasttext.meter import Meter
 from shallows.fasttext.ranker import Ranker
@@ -105,7 +105,7 @@ class _FastText(WordVectors):
         lines = PackedLines.of(encoded)
         if (lines.data == ord("\n")).any():
             raise DataError("predict processes one line at a time (remove '\\n')")
-        blocks = ordered_map(lambda block: self._ranker.rank(block, k, threshold), lines.blocks(), thread_count(None))
+        blocks = parallel_map(lambda block: self._ranker.rank(block, k, threshold), lines.blocks(), thread_count(None))
         ids, scores, offsets = Ragged.join([ranking.predicted for ranking in blocks])
         names, places = np.array(self._names[errors], object)[ids], self._ranker.places(k)
         if len(ids) == places * len(texts):

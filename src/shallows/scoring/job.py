@@ -1,5 +1,6 @@
 """Sources to one stream of scored records. Reading, scoring and writing overlap, with a few chunks in flight."""
 
+import operator
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from shallows.base.compression import extension_of
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.progress import track
-from shallows.base.threads import in_order
+from shallows.base.threads import ordered_map
 from shallows.data.records import Source
 from shallows.data.rejects import OnBad, pass_on
 from shallows.scoring.reader import Chunk, ChunkReader
@@ -46,7 +47,7 @@ class Job:
                 for source, ranking in zip(sources, rankings, strict=True):
                     earlier = Tally()
                     steps = self._replayed(source, ranking, earlier) if ranking else self._early(source)
-                    finished = in_order((partial(self._finish, step, layout) for step in steps), self.threads)
+                    finished = ordered_map(lambda step: self._finish(step, layout), steps, self.threads)
                     for sifting, piece in self._checked(source, finished):
                         tally.add(sifting.tally)
                         pass_on(sifting.batch.rejects, on_bad)
@@ -63,7 +64,7 @@ class Job:
         """The first pass of a job that keeps a top share."""
         assert self.sieve.top
         with track("Ranking", None):
-            sifted = ((sifting, None) for sifting in in_order(self._early(source), self.threads))
+            sifted = ((sifting, None) for sifting in ordered_map(operator.call, self._early(source), self.threads))
             shortlist.write((sifting for sifting, _ in self._checked(source, sifted)), self.sieve.top)
 
     def _early(self, source: Source) -> Generator[Step, None, None]:
@@ -76,7 +77,7 @@ class Job:
         """At the end, `earlier` gets the first pass's tally."""
         with ranking.shortlist.place.open() as file:
             replay = Replay(file, ranking)
-            for batch in in_order(self.reader.chunks(source), self.threads):
+            for batch in ordered_map(operator.call, self.reader.chunks(source), self.threads):
                 yield partial(replay.restore(Sifting(batch, source.name)).run, ())
             earlier.add(replay.finish(source.name))
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from shallows import core
 from shallows.base.ragged import Indices, offsets_of
-from shallows.base.threads import ordered_map
+from shallows.base.threads import ordered_map, parallel_map
 from shallows.text.inputs import Texts
 from shallows.text.tokeniser import Tokeniser
 from shallows.text.vocabulary import index_distinct, look_up
@@ -98,14 +98,14 @@ def _pairs(
         return triples[:, alike(*triples, anchors)]  # type: ignore[no-any-return]
 
     blocks = (block for part in parts for block in part.blocks())
-    keys, counts, spacing = map(np.concatenate, zip(*ordered_map(choose, blocks, threads), strict=True))
+    keys, counts, spacing = map(np.concatenate, zip(*parallel_map(choose, blocks, threads), strict=True))
     index, slots = index_distinct(keys)
     width = int(slots.max(initial=0)) + 1
     named = _incidence(slots, offsets_of(counts), width)
     holders, rare = _holders(parts, wanted, pieces, index, width, threads)
     anchors = _Anchors(np.diff(named.indptr), named @ rare, spacing)
     fewest = np.where(wanted, np.minimum(anchors.distinct, 2), most + 1).astype(np.int8)  # Spares most of the work.
-    triples = np.hstack(list(ordered_map(compare, range(0, len(wanted) or 1, _TEXTS_AT_ONCE), threads)))
+    triples = np.hstack(parallel_map(compare, range(0, len(wanted) or 1, _TEXTS_AT_ONCE), threads))
     first, _, found = triples
     return triples[:2, np.lexsort((-found, -found / anchors.rare[first]))]
 

@@ -1,14 +1,13 @@
 """Refitting the chosen settings on all training rows."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 from typing import NamedTuple
 
 from shallows.base.clock import clock
 from shallows.base.errors import ShallowsError
 from shallows.base.progress import track
-from shallows.base.threads import single_threaded_blas
+from shallows.base.threads import parallel_map, single_threaded_blas
 from shallows.data.examples import Examples
 from shallows.models.model import Model
 from shallows.models.scorer import Scorer
@@ -45,15 +44,13 @@ def refit_all(candidates: dict[str, Candidate], train: Examples, run: Run) -> tu
             return
         else:
             scorers[trial], seconds[trial] = fitted.scorer, clock.now() - started + fitted.reused_seconds
+            update(len(scorers), "")
 
     slowest_first = sorted((trial for trial in trials if not trial.scorer), key=lambda trial: -trial.training_rate)
-    with single_threaded_blas(), ThreadPoolExecutor(run.threads) as pool, track("Refitting", len(trials)) as update:
+    with single_threaded_blas(), track("Refitting", len(trials)) as update:
         try:
-            for future in as_completed([pool.submit(refit, trial) for trial in slowest_first]):
-                future.result()
-                update(len(scorers), "")
+            parallel_map(refit, slowest_first, run.threads, on_failure=stop.set)
         except KeyboardInterrupt:
-            stop.set()
             if not scorers:
                 raise
     refits, failures = {}, {}

@@ -76,6 +76,11 @@ def split_off_test(examples: Examples, seed: int, threads: int = 1) -> tuple[Exa
     if examples.times is None:
         return fold.train, fold.held
     train = replace(fold.train, targets=_without_absent_labels(fold.train.targets))
+    if train.targets.exclusive and len(train.targets.labels) < 2:
+        raise DataError(
+            f"{examples.source}: before the latest rows, which --time holds out, every label is "
+            f"{train.targets.labels[0]!r}. Add earlier rows of another label, or leave out --time."
+        )
     return train, fold.held.aligned(train.targets.labels)
 
 
@@ -180,7 +185,10 @@ def _new(examples: Examples, trained: np.ndarray, held: np.ndarray) -> np.ndarra
     units = units_of(examples)
     copied = np.isin(units, units[trained])
     new = held & ~with_whole_queries(held & copied, examples)
-    return new if _enough(new, int(held.sum())) else held
+    if _enough(new, int(held.sum())):
+        return new
+    log.warning(f"{examples.source}: nearly all validation rows copy training rows, which flatters their scores.")
+    return held
 
 
 def _enough(left: np.ndarray, rows: int) -> bool:
@@ -198,9 +206,8 @@ def _without_absent_labels(targets: Targets) -> Targets:
     if not targets.labels or targets.soft is not None:  # A soft label is learnt without ever being the likeliest.
         return targets
     labels = tuple(label for label, count in zip(targets.labels, targets.counts(), strict=True) if count)
-    targets, kept = targets.aligned(labels), len(labels)
-    values = targets.values[:, :kept].copy() if targets.values.ndim == 2 else targets.values
-    return replace(targets, labels=labels, values=values)
+    values = targets.aligned(labels).values
+    return replace(targets, labels=labels, values=values[:, : len(labels)].copy() if values.ndim == 2 else values)
 
 
 def _fold(examples: Examples, held: np.ndarray, trained: np.ndarray) -> Fold:

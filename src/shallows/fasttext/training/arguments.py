@@ -4,10 +4,11 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
+from shallows.base.annotations import Between
 from shallows.base.errors import SettingError
 from shallows.base.tasks import LABEL_PREFIX
 from shallows.fasttext.weights import LONGEST_NGRAM, Header, Loss
-from shallows.models.recipes.base import Between, NonNegative, Recipe
+from shallows.models.recipes.base import NonNegative, Recipe
 
 # The file keeps whole numbers in 32 bits.
 Count = Annotated[int, Between(1, 2**31 - 1)]

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
+from shallows.base.annotations import Between
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Profile
-from shallows.models.recipes.base import Between, Choice, Count, Natural, NonNegative, Preset, Recipe, Space, Span
+from shallows.models.recipes.base import Choice, Count, Natural, NonNegative, Preset, Recipe, Space, Span
 from shallows.text.vectors import DEFAULT_VECTORS
 
 
