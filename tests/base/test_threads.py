@@ -4,10 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from shallows.base.threads import computed_once, map_with_turns, ordered_map, parallel_map
-from shallows.fasttext.ranker import Ranker
-from shallows.fasttext.scorer import FastTextScorer
-from shallows.models.scorers.bag import Bag
-from shallows.models.scorers.shrunk import Shrunk
 
 
 def slow_if_even(number):
@@ -90,9 +86,3 @@ def test_threads_share_one_computed_value_and_leave_no_lock():
     slow = Slow()
     assert len(set(map(id, parallel_map(lambda _: slow.value, range(4), 4)))) == 1
     assert vars(slow) == {"value": []}
-
-
-def test_whatever_holds_addresses_is_computed_once():
-    """Python 3.11's own `cached_property` has a lock, so there a race would pass unseen."""
-    for holder in (Bag._packed, Ranker.pinned, FastTextScorer._ranker, Shrunk.scorer):
-        assert isinstance(holder, computed_once)

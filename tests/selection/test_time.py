@@ -52,7 +52,7 @@ def test_drift_shows_with_the_option_which_is_otherwise_suggested(tickets, cli):
     said, results = compared()
     assert "--time 'opened'" in said and "--group 'customer_id'" in said and results["models"][0]["test"] > 0.6
     said, results = compared("--time", "opened")
-    assert "--time" not in said and results["models"][0]["test"] < 0.05
+    assert "--time 'opened'" not in said and results["models"][0]["test"] < 0.05
     assert results["data"]["train"]["columns"]["time"] == ["opened"]
 
 

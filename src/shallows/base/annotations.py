@@ -39,8 +39,9 @@ def coerce(value: Any, hint: Any) -> Any:
             except ValueError:
                 continue
     elif origin is Annotated:
-        if arguments[1].low <= (value := coerce(value, arguments[0])) <= arguments[1].high:
-            return value
+        number = coerce(value, arguments[0])
+        if not isinstance(value, bool) and arguments[1].low <= number <= arguments[1].high:
+            return number
     elif origin is Literal:
         if isinstance(value, str) and value in arguments:
             return value
@@ -55,9 +56,9 @@ def coerce(value: Any, hint: Any) -> Any:
         scalar = (typing.get_args(arguments[-1]) or arguments)[0]
         if isinstance(value, np.ndarray) and np.issubdtype(value.dtype, scalar):
             return value
-    elif hint is float and type(value) is int:
+    elif hint is float and isinstance(value, int):
         return float(value)
-    elif hint is Any or (isinstance(value, origin or hint) and (hint is bool or not isinstance(value, bool))):
+    elif hint is Any or isinstance(value, origin or hint):
         return value
     raise ValueError(value)
 
