@@ -92,7 +92,9 @@ class Replay:
 
     def __init__(self, file: Any, ranking: Ranking) -> None:
         self._file, self._kept, self._top = file, ranking.kept, ranking.top
-        self._batches = (batch for batch in pa.ipc.open_stream(file, options=_reading()))  # Stays ended, once it has.
+        stream = pa.ipc.open_stream(file, options=_reading())
+        wanted = list(range(_OWN.get_field_index("record"), len(stream.schema)))
+        self._batches = (batch.select(wanted) for batch in stream)  # It stays ended, once it has.
         self._waiting = next(self._batches)
         self._records = 0
 
@@ -102,7 +104,7 @@ class Replay:
         listed = np.zeros(len(sifting.rows), np.bool_)
         listed[_records_in(entries) - first] = True
         sifting.keep(listed, None)
-        sifting.added = dict(zip(entries.column_names[len(_OWN) :], entries.columns[len(_OWN) :], strict=True))
+        sifting.added = dict(zip(entries.column_names[1:], entries.columns[1:], strict=True))
         kept, self._kept = np.split(self._kept, [len(entries)])
         sifting.keep(kept, str(self._top))
         return sifting
@@ -126,7 +128,7 @@ class Replay:
 
 
 def _records_in(entries: pa.RecordBatch) -> Indices:
-    return integers_of(entries.column(2))
+    return integers_of(entries.column(0))
 
 
 def _entries(sifting: Sifting, top: Top, first: int) -> pa.RecordBatch:
