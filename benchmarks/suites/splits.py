@@ -16,9 +16,10 @@ from shallows.selection.splits import split_off_test
 
 SOURCES = ("ag_news", "banking77", "yahoo_titles")
 CLEAN = ("banking77", "mr", "sst2", "trec", "zh_waimai")
+COPIED = ("ag_news", "mr", "banking77")
 SEEDS, CLEAN_SEEDS, RUNS = range(5), range(20), 100
 ROWS, RESAMPLED_ROWS, LATER_ROWS = 10_000, 3_000, 20_000
-BOILERPLATE_SHARE = 0.2
+BOILERPLATE_SHARE, EDITED_SHARE = 0.2, 0.1
 # Each one's share of the boilerplate, and how often it has its usual label and not a random one.
 STOCK_TEXTS = {
     "I am out of the office until Monday and will reply when I return.": (0.4, 1.0),
@@ -71,6 +72,7 @@ def run(bench: Bench) -> None:
     each("Boilerplate", SOURCES, boilerplate)
     each("Quoted replies", SOURCES, replies)
     each("Clean sets", CLEAN, clean)
+    each("Coin-flip labels: test, new", COPIED, coin_flips)
     rows = []
     for name in bench.sets("ag_news", "yahoo_titles"):
         kinds = plain, with_boilerplate, with_replies
@@ -117,6 +119,37 @@ def clean(bench: Bench, name: str) -> dict[str, list[float]]:
     return {heading: [figure] for heading, figure in means.items()}
 
 
+def coin_flips(bench: Bench, name: str) -> dict[str, list[float]]:
+    """Each original text has a random label, which its copies share. Anything above a half is a leak."""
+    texts = _pool(bench, name).text.drop_duplicates().to_numpy()
+    words = np.array(" ".join(texts[::10]).split())
+    kinds = {
+        "A third, six times": ([6, 1, 1] * 500, 0.0),
+        "4 variants": ([4] * 1500, EDITED_SHARE),
+        "40 variants": ([40] * 300, EDITED_SHARE),
+    }
+    figures = {}
+    for kind, (copies, share) in kinds.items():
+        scores = []
+        for seed in SEEDS:
+            random = np.random.default_rng(seed)
+            originals = np.repeat(random.choice(texts, len(copies), replace=False), copies)
+            labels = np.repeat(random.choice(["heads", "tails"], len(copies)), copies)
+            data = pd.DataFrame({"text": [_edited(text, share, words, random) for text in originals], "label": labels})
+            row = _board(data, seed).results["models"][0]
+            scores.append([row["test"], row["test"] if row["test_new"] is None else row["test_new"]])
+        figures[kind] = np.mean(scores, axis=0).tolist()
+    return figures
+
+
+def _edited(text: str, share: float, words: np.ndarray, random: np.random.Generator) -> str:
+    """Of this `share` of its words, half are dropped and half replaced by any of `words`."""
+    own = np.array(text.split(), object)
+    draws = random.random(len(own))
+    own = np.where(draws < share, random.choice(words, len(own)), own)
+    return " ".join(own[draws >= share / 2])
+
+
 def coverage(bench: Bench, name: str, generate: Generator) -> int:
     pool, covered = _pool(bench, name), 0
     for seed in range(RUNS):
@@ -136,7 +169,7 @@ def growth(bench: Bench) -> list[tuple[str, str]]:
         started = time.process_time()
         units_of(examples)
         rows.append((f"{count:,}", f"{1e6 * (time.process_time() - started) / count:.1f}"))
-    return rows[1:]  # The first loads the kernels.
+    return rows[1:]  # The first loads SciPy.
 
 
 def _pool(bench: Bench, name: str) -> pd.DataFrame:
