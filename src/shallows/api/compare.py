@@ -32,6 +32,7 @@ from shallows.selection.outside import outside_entries, over_real_labels
 from shallows.selection.plan import Plan
 from shallows.selection.splits import split_off_test
 from shallows.selection.teaching import ROW_NAMES
+from shallows.selection.thresholds import warn_of_unmet
 from shallows.training import require_learnable
 
 _REPORT_SECONDS = 1.2
@@ -40,12 +41,34 @@ _WRITTEN_TEXT_BYTES_A_SECOND = 50e6
 
 @checking_keywords
 def compare(data: Any, **options: Unpack[CompareOptions]) -> Board:
-    """Tune each preset on labelled files or frames within `budget` seconds (60), and rank them.
+    """Tune each preset on labelled data, and rank them.
 
-    `predictions` names other models' answers to the test rows: for each, a file, a frame, a list or a model.
-    The other arguments are the options of `shallows compare`. Results are written only with `out_dir`.
+    Parameters
+    ----------
+    data : path, list of paths or data frame
+        The labelled rows. `test` and `dev` take the same. Without `test`, a fifth of `data` is held out.
+    models : str or list of str, optional
+        The presets, or "all". By default, those that suit the task.
+    settings : dict, optional
+        Settings to fix, as in `{"bow.ngrams": 3}`.
+    budget : float, optional
+        Seconds for the whole call: 60, unless `trials` gives a number of trials for each preset.
+    vectors : str or None, default "auto"
+        Pretrained word vectors: a file, folder or name. With "auto" each preset has its own, and with None, none has.
+    predictions : dict, optional
+        Other models' answers to the test rows, by name: for each, a file, a frame, a list or a model.
+    out_dir : path, optional
+        Where to write the results and the model that `save` names. Nothing is written without it.
+    **options
+        The other options of `shallows compare`.
+
+    Returns
+    -------
+    Board
+        It prints as a table, and `board.recommended` is the model to use.
     """
     board = Board(investigate(data, options, clock.now()))
+    warn_of_unmet(board[options.get("save", "recommended")].tuning)
     if (folder := options.get("out_dir")) is not None:
         board.save(folder, model=options.get("save", "recommended"))
     return board
@@ -76,7 +99,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
     outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
     others = {"test": test} if dev is None else {"development": dev, "test": test}
-    audited = audit(train, others, run.threads, texts, plan.teacher.models if plan.teacher else ())
+    audited = audit(train, others, run.threads, texts, plan.teacher.models if plan.teacher else (), run.metric)
     for warning in audited.warnings:
         log.warning(warning)
     if folder is not None:
@@ -99,6 +122,7 @@ def _with_models_opened(predictions: Mapping[str, Any]) -> dict[str, Any]:
 def _plan(options: CompareOptions, started: float) -> Plan:
     limits = options.get("budget"), options.get("trials"), options.get("folds"), options.get("precision")
     plan = Plan(presets_in(options.get("models")), *limits, vectors_in(options), options.get("search", "tpe"), started)
+    plan = replace(plan, settings=options.get("settings") or ())
     if (address := options.get("ray")) is None:
         return plan
     from shallows.integrations.ray_cluster import ray_workers

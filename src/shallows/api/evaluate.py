@@ -97,11 +97,21 @@ def _again(data: Any) -> Any:
 
 @checking_keywords
 def shrink(
-    model: StrPath, *, size: int | str, data: Any = None, out: StrPath | None = None, **options: Unpack[LabelOptions]
+    model: Model | StrPath,
+    *,
+    size: int | str,
+    data: Any = None,
+    out: StrPath | None = None,
+    **options: Unpack[LabelOptions],
 ) -> dict[str, Any]:
     """Write a copy of at most `size`, and return what `shallows shrink --json` prints."""
     limit, original = parse_size(str(size), "--size"), model_to_run(model, options.get("device"))
-    out = out or Path(model).with_suffix(".small.safetensors")
+    if not out:
+        if isinstance(model, Model):
+            raise SettingError(
+                "This model has no file to put its copy beside. Name one, as in out='small.safetensors'."
+            )
+        out = Path(model).with_suffix(".small.safetensors")
     if names_fasttext(out):
         raise SettingError(
             f"--out {out} names a fastText file, which shrink does not write. End the name with .safetensors. "
@@ -113,7 +123,8 @@ def shrink(
     with track("Shrinking", None):
         shrunk = _shrunk_to(limit, original, examples, thread_count(options.get("threads")))
     content = shrunk.to_bytes()
-    report: dict[str, Any] = {"out": str(out), "bytes": len(content), "bytes_before": Path(model).stat().st_size}
+    before = len(model.to_bytes()) if isinstance(model, Model) else Path(model).stat().st_size
+    report: dict[str, Any] = {"out": str(out), "bytes": len(content), "bytes_before": before}
     if examples is not None:
         report |= measure_loss(original, shrunk, examples, thread_count(options.get("threads")))
     write_file(out, content)

@@ -76,29 +76,43 @@ class CompareOptions(TeachingOptions, total=False):
     ray: str | None
     out_dir: StrPath | None
     save: str
+    settings: Mapping[str, Any] | Sequence[str] | None
 
 
-def spelled_out(function: Callable[..., Any]) -> inspect.Signature:
+# Any other shared keyword defaults to None. With "auto", each recipe keeps its own vectors; None turns them off.
+_DEFAULTS = {"search": "tpe", "save": "recommended", "seed": 0, "vectors": "auto"}
+
+
+def spelled_out(function: Callable[..., Any], defaults: Mapping[str, Any]) -> inspect.Signature:
     """The function's signature, with a keyword for each key of its `**options: Unpack[...]`."""
     signature = inspect.signature(function)
     parameters = {name: own for name, own in signature.parameters.items() if own.kind is not own.VAR_KEYWORD}
     if shared := signature.parameters.get("options"):
         for name, hint in get_args(shared.annotation)[0].__annotations__.items():
-            parameters.setdefault(name, inspect.Parameter(name, shared.KEYWORD_ONLY, default=None, annotation=hint))
+            keyword = inspect.Parameter(name, shared.KEYWORD_ONLY, default=defaults.get(name), annotation=hint)
+            parameters.setdefault(name, keyword)
     return signature.replace(parameters=list(parameters.values()))
 
 
 def checking_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """`help` lists the shared keywords, and a misspelt one is an error."""
-    signature = spelled_out(function)
+    """`help` lists the shared keywords with their defaults, and a misspelt one is an error."""
+    signature = spelled_out(function, _DEFAULTS)
+    shared = signature.parameters.keys() - inspect.signature(function).parameters.keys()
 
     @wraps(function)
     def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         signature.bind(*arguments, **keywords)
+        for name in shared & keywords.keys():
+            if _says_nothing(name, keywords[name]):
+                del keywords[name]
         return function(*arguments, **keywords)
 
     checked.__signature__ = signature  # type: ignore[attr-defined]
     return checked
+
+
+def _says_nothing(name: str, value: Any) -> bool:
+    return value == _DEFAULTS[name] if name == "vectors" else value is None
 
 
 def names_in(given: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -40,12 +40,13 @@ _SHARED: dict[str, Any] = {
     "teacher": option(str, "ENCODER", "What labels them: default, an encoder or a saved model."),
     "corrections": option(list[str], "FILE", "A reviewed suspects.csv, to apply to the labels."),
     "models": option(str, "A,B", "Presets to compare, or all."),
+    "settings": option(list[str], "PRESET.NAME=VALUE", "Fix a setting, such as bow.ngrams=3.", "--set"),
     "budget": option(float, "SECONDS", "Time for the whole command. Default: 60."),
     "trials": option(int, "N", "Trials for each preset; repeatable, unlike a budget."),
     "folds": option(int, "K", "Validate on K folds. Default: by the data's size."),
     "search": option(str, "METHOD", "tpe (the default), random or grid."),
     "precision": Precision,
-    "save": option(str, "WHICH", "recommended (the default: fused, if tied with the best), best, or fastest."),
+    "save": option(str, "WHICH", "recommended (the default: fast, and near the best), best, or fastest."),
     "metric": option(str, "NAME", "What validation maximises, such as macro_f1."),
     "positive": option(str, "LABEL", "Of two labels, the one looked for. Default: by name, or the rarer."),
     "text": option(list[str], "COLUMN", "A column of text; repeat it for more. Two are also a pair. a.b is nested."),
@@ -78,7 +79,7 @@ _SHARED: dict[str, Any] = {
 
 def as_command(function: Callable[..., None]) -> Callable[..., None]:
     """Adds --quiet, and an option for each key of `**options`. Of those, the function gets only what was given."""
-    own, parameters = inspect.signature(function).parameters, spelled_out(function).parameters
+    own, parameters = inspect.signature(function).parameters, spelled_out(function, {}).parameters
     shared = sorted(parameters.keys() - own.keys(), key=list(_SHARED).index)
 
     @wraps(function)

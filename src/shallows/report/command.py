@@ -1,5 +1,6 @@
 """The shell command that repeats a comparison."""
 
+import json
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -22,7 +23,9 @@ def _option(name: str, value: Any) -> list[str]:
         return ["--header" if value else "--no-header"]
     if isinstance(value, bool):
         return [f"--{name.replace('_', '-')}"] if value else []
-    if name == "predictions":
+    if name == "settings" and isinstance(value, Mapping):
+        values = [f"{key}={json.dumps(own, default=str)}" for key, own in value.items()]
+    elif name == "predictions":
         values = [f"{model}={_path(source, model)}" for model, source in value.items()]
     elif name == "precision" and isinstance(value, Mapping):
         values = [f"{label}={share}" for label, share in value.items()]
@@ -34,7 +37,8 @@ def _option(name: str, value: Any) -> list[str]:
         values = [",".join(value)] if name == "models" else list(map(str, value))
     else:
         values = [f"{value:.15g}" if isinstance(value, float) else without_secrets(str(value))]
-    return [word for item in values for word in (f"--{name.replace('_', '-')}", item)]
+    flag = "--set" if name == "settings" else f"--{name.replace('_', '-')}"
+    return [word for item in values for word in (flag, item)]
 
 
 def _path(source: Any, role: str) -> str:

@@ -23,7 +23,6 @@ from shallows.selection.results import Comparison, Entry
 from shallows.selection.sides import sides_in_words
 from shallows.selection.significance import includes_zero, interval, resampled_scores
 from shallows.selection.teaching import TAUGHT, TEACHER, UNTAUGHT, Teaching, taught_rows
-from shallows.selection.thresholds import warn_of_unmet
 from shallows.text.inputs import Inputs
 from shallows.training import require_learnable
 from shallows.training.run import Run
@@ -60,8 +59,6 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole:
         raise TrainingError(" ".join(dict.fromkeys(skipped.values())))
     entries = _entries({name: candidates[name] for name in refits}, refits, selection, test, run)
     selection.train.forget()
-    recommended = _recommended(entries, selection)
-    warn_of_unmet(candidates[recommended].tuning)
     notes, outside = _notes_on_sides(candidates, train), []
     if len(train) > most_rows:
         notes.append(f"The search used a sample of {most_rows:,} rows; the models were refitted on all {len(train):,}.")
@@ -82,7 +79,7 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole:
         skipped,
         (*notes, *_notes_on_search(selection, plan)),
         selection.search.interrupted or INTERRUPTED_REFIT in failures.values() or len(entries) < len(refits),
-        recommended,
+        _recommended(entries, selection),
     ).tested(*outside)
 
 
@@ -161,11 +158,12 @@ def _teacher_entries(teaching: Teaching, test: Examples) -> list[Entry]:
 
 
 def _notes_on_teaching(teaching: Teaching) -> list[str]:
-    rows = f"{len(teaching.teacher.unlabelled):,} unlabelled rows"
+    given, most = len(teaching.teacher.unlabelled), teaching.teacher.most_rows
+    rows = f"{given:,} unlabelled rows" if most is None else f"{most:,} unlabelled rows, all that --budget allowed"
     if teaching.helps:
         result = f"So the models learnt from {rows}; the row {UNTAUGHT} is {teaching.tried} without them."
     else:
-        result = f"So only the row {TAUGHT}, which is {teaching.tried}, learnt from the {rows}."
+        result = f"So only the row {TAUGHT}, which is {teaching.tried}, learnt from {rows}."
     return [f"{teaching.summary} {result}", *filter(None, [teaching.teacher.caveat])]
 
 

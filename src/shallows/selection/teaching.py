@@ -1,17 +1,19 @@
 """Whether teaching helps, judged on labelled rows that neither the student nor its teacher saw."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shallows.base.clock import clock
 from shallows.base.errors import TrainingError
 from shallows.base.phrases import counted
 from shallows.base.threads import single_threaded_blas
 from shallows.data.examples import Examples
 from shallows.models.metrics import metric_for
 from shallows.models.recipes.bags import Fused
-from shallows.models.recipes.base import Preset
+from shallows.models.recipes.base import Preset, Recipe
 from shallows.report import wording
 from shallows.selection.candidates import with_thresholds
 from shallows.selection.copies import resembling, text_prints
@@ -24,10 +26,13 @@ from shallows.selection.stacking import Stack, Stacker
 from shallows.selection.trials import first_folds
 from shallows.selection.tuner import Tuner
 from shallows.text.inputs import Inputs
+from shallows.training import fit_scorer
 from shallows.training.run import Run
 from shallows.training.teaching.pseudo_labels import PseudoLabels, Teacher
 
 ROW_NAMES = TEACHER, TAUGHT, UNTAUGHT = "teacher", "taught", "untaught"
+_SHARE_OF_BUDGET = 0.7  # Of the time left: for teaching, and for one preset's trials and refits.
+_FEWEST_TAUGHT_ROWS, _FEWEST_HELD_ROWS = 1000, 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +57,10 @@ def try_teaching(
 ) -> Teaching:
     """Each fold is taught from its own training labels. `fused` stands for all the presets, or else the cheapest."""
     preset = min(presets, key=lambda own: (not isinstance(own.recipe, Fused), own.name == BASELINE))
-    pseudo_labels = teacher.pseudo_labels(train)
+    if plan.trials or preset.recipe.costly:
+        pseudo_labels = teacher.pseudo_labels(train)
+    else:
+        pseudo_labels, validation = _within_budget(teacher, preset.recipe, train, validation, plan, run)
     whole = replace(train, taught=teacher.joined(train, pseudo_labels))
     folds = [Fold(whole if f.train is train else taught_rows(teacher, f.train), f.held) for f in validation.folds]
     validation = replace(validation, folds=tuple(folds))
@@ -73,6 +81,29 @@ def taught_rows(teacher: Teacher, labelled: Examples) -> Examples:
     """These rows, ready for a taught recipe."""
     with single_threaded_blas():
         return replace(labelled, taught=teacher.joined(labelled, teacher.pseudo_labels(labelled)))
+
+
+def _within_budget(
+    teacher: Teacher, recipe: Recipe, train: Examples, validation: Validation, plan: Plan, run: Run
+) -> tuple[PseudoLabels, Validation]:
+    """Time a small student, and give up what the budget cannot cover: first folds, and then unlabelled rows."""
+    teacher.most_rows, started = _FEWEST_TAUGHT_ROWS, clock.now()
+    pseudo_labels = teacher.pseudo_labels(train)
+    sample, labelled_at = teacher.joined(train, pseudo_labels), clock.now()
+    fit_scorer(recipe.replace(taught=False).resolved(sample.profile), sample, replace(run, trial=True, threads=1))
+    row_seconds = (clock.now() - labelled_at) / len(sample)
+    # For each fold and each refit, the teacher labels, and two models learn the labelled rows.
+    fixed_seconds = labelled_at - started + 2 * len(train) * row_seconds
+    seconds, given = _SHARE_OF_BUDGET * (plan.deadline - clock.now()), len(teacher.unlabelled)
+    folds = int(seconds / (fixed_seconds + given * row_seconds)) - plan.refits
+    if plan.precision is None and plan.folds is None:  # A threshold needs every held-out row that it can get.
+        validation = first_folds(validation, max(folds, math.ceil(_FEWEST_HELD_ROWS / len(validation.folds[0].held))))
+    rows = max(
+        int((seconds / (len(validation.folds) + plan.refits) - fixed_seconds) / row_seconds), _FEWEST_TAUGHT_ROWS
+    )
+    teacher.most_rows = rows if rows < given else None
+    # Only a table that teaches itself labels better for having had more rows.
+    return pseudo_labels if teacher.outside or rows == _FEWEST_TAUGHT_ROWS else teacher.pseudo_labels(train), validation
 
 
 def _judged(
