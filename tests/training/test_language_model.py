@@ -16,7 +16,7 @@ from shallows.training.teaching.language_model.server import ChatServer
 
 openai = pytest.importorskip("openai")
 
-LABELS = read_descriptions({"billing": "Charges and refunds", "Log in": "", "1": ""})
+LABELS = read_descriptions({"billing": "Charges and refunds", "log in": "", "1": ""})
 SCALE = read_descriptions({"0": "Useless", "5": "Excellent"})
 TEXTS = [f"private text {number}" for number in range(100)]
 KEY = "sk-made-up-for-this-test"
@@ -82,7 +82,7 @@ def test_replies_that_do_not(task, reply):
 
 def test_a_label_may_be_called_none():
     question = question_for("single-label", read_descriptions(["some", "None"]), None)
-    assert [question.read(reply) for reply in ("none", '{"label": "None"}', '{"label": null}')] == [1, 1, None]
+    assert [question.read(reply) for reply in ("none", '{"label": "None"}', '{"label": null}')] == [0, 0, None]
 
 
 def test_scores_need_a_scale():

@@ -20,7 +20,7 @@ from shallows.text.inputs import Inputs
 
 # The options that shape a model, but that neither its settings nor its columns hold.
 REPEATED = ("seed", *(name for name in TeachingOptions.__annotations__ if name not in TrainingOptions.__annotations__))
-_ALWAYS_DATA = ("unlabelled", "corrections")
+_ALWAYS_DATA = ("unlabelled", "corrections", "descriptions")
 _WORD = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")  # Such as a model's name on the Hub.
 _MOST_FILES = 100
 

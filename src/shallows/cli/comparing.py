@@ -73,19 +73,21 @@ def _compare_and_save(data: Any, folder: Path, options: CompareOptions) -> None:
 
     from shallows.api.compare import investigate
     from shallows.base.phrases import counted
-    from shallows.report.board import Board
-    from shallows.report.board_view import board_blocks
+    from shallows.report.agreement import board_of
     from shallows.report.terminal import plain, show
 
     findings = investigate(data, {**options, "out_dir": folder}, started)
     saved = findings.chosen(options.get("save", "recommended"))
-    blocks = board_blocks(findings, saved)
+    board = board_of(findings)
+    blocks = board._blocks(saved)
     try:
-        Board(findings).save(folder, model=saved.name)
+        board.save(folder, model=saved.name)
         if suspects := len(findings.suspects.rows):
             blocks.append(plain(f"suspects.csv doubts {counted(suspects, 'label')} among {findings.checked}."))
         if wanted := findings.to_label:
             blocks.append(plain(f"to_label.csv has the {counted(len(wanted.inputs), 'row')} most worth labelling."))
+        if findings.model_labelled:
+            blocks.append(plain("model-labelled.csv has the language model's answers."))
         blocks.append(plain(f"Saved {saved.name}: {folder / 'model.safetensors'}", f"Report: {folder / 'report.html'}"))
     finally:
         show(blocks)  # A full disk need not cost the figures too.

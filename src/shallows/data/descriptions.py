@@ -34,6 +34,9 @@ class Descriptions:
         """Its description, or else its name as words: `card arrival` for `card_arrival`."""
         return self.meanings.get(label) or _BETWEEN_WORDS.sub(" ", str(label)).strip()
 
+    def has_words(self, label: Label) -> bool:
+        return any(map(str.isalpha, self.in_words(label)))
+
     def beside(self, known: Sequence[Label]) -> "Descriptions":
         """The labels of some data, spelt as they are there, and then those that only the descriptions have."""
         meant = spelt_as(known)

@@ -14,7 +14,7 @@ from shallows.report.findings import Findings
 from shallows.report.folder import RESULTS, require_own, write_results
 from shallows.report.provenance import data_used
 from shallows.report.spreadsheets import predictions_csv, suspects_csv, to_label_csv
-from shallows.report.terminal import scores_in
+from shallows.report.terminal import Block, scores_in
 from shallows.report.verdict import verdict
 from shallows.report.versions import versions
 from shallows.selection.results import Entry
@@ -30,6 +30,7 @@ FILES = (
     RESULTS,
 )
 _TO_LABEL = "to_label.csv"  # Only where some rows have no label.
+_MODEL_LABELLED = "model-labelled.csv"  # Only from a language model.
 
 
 class Board:
@@ -66,7 +67,7 @@ class Board:
     @property
     def results(self) -> dict[str, Any]:
         """The content of `results.json`."""
-        return _results(self._findings, self._findings.comparison.recommended)
+        return self._results(self._findings.comparison.recommended)
 
     def to_markdown(self) -> str:
         return sheet.markdown(sheet.board_sheet(self._findings))
@@ -81,29 +82,36 @@ class Board:
         """
         findings, saved = self._findings, self._findings.chosen(model)
         require_room(folder, findings.inputs)
-        results = {"saved": saved.name} | _results(findings, saved)
-        contents: tuple[str | Iterable[bytes], ...] = (
-            [self[saved.name].to_bytes()],
-            report_html(findings, saved),
-            predictions_csv(findings.comparison),
-            suspects_csv(findings.suspects),
-            self.to_markdown(),
-            self.to_latex(),
-        )
-        files = dict(zip(FILES[:-1], contents, strict=True))
+        files: dict[str, str | Iterable[bytes]] = {"model.safetensors": [self[saved.name].to_bytes()]}
+        files |= self._reports(saved) | {"board.md": self.to_markdown(), "board.tex": self.to_latex()}
         if findings.to_label:
             files[_TO_LABEL] = [to_label_csv(findings.to_label, findings.comparison.train)]
-        write_results(folder, results, files)
+        if findings.model_labelled:
+            files[_MODEL_LABELLED] = [findings.model_labelled]
+        write_results(folder, {"saved": saved.name} | self._results(saved), files)
 
     def __repr__(self) -> str:
-        return terminal.as_text(board_blocks(self._findings, self._findings.comparison.recommended))
+        return terminal.as_text(self._blocks(self._findings.comparison.recommended))
 
     def _repr_html_(self) -> str:
         return board_html(self._findings)
 
+    def _blocks(self, saved: Entry) -> list[Block]:
+        return board_blocks(self._findings, saved)
+
+    def _results(self, saved: Entry) -> dict[str, Any]:
+        return _results(self._findings, saved)
+
+    def _reports(self, saved: Entry) -> dict[str, str | Iterable[bytes]]:
+        return {
+            "report.html": report_html(self._findings, saved),
+            "predictions.csv": predictions_csv(self._findings.comparison),
+            "suspects.csv": suspects_csv(self._findings.suspects),
+        }
+
 
 def require_room(folder: StrPath, inputs: Iterable[Path]) -> None:
-    require_own(folder, (*FILES, _TO_LABEL), inputs)
+    require_own(folder, (*FILES, _TO_LABEL, _MODEL_LABELLED), inputs)
 
 
 def _results(findings: Findings, saved: Entry) -> dict[str, Any]:

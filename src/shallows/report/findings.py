@@ -16,18 +16,26 @@ from shallows.selection.audit import Audit, Suspects, find_suspects
 from shallows.selection.lineup import BASELINE
 from shallows.selection.outside import over_real_labels
 from shallows.selection.results import Comparison, Entry
+from shallows.selection.survey import LabelSurvey
 from shallows.selection.to_label import ToLabel
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`command` repeats the run. `inputs` are the files that it read, which nothing may overwrite."""
+    """`command` repeats the run. `inputs` are the files that it read, which nothing may overwrite.
+
+    Unless it `has_labels`, the training rows are a teacher's answers. So are the test rows, where there is a `survey`.
+    `model_labelled` is a language model's answers, as a CSV file.
+    """
 
     comparison: Comparison
     audit: Audit
     command: str
     inputs: tuple[Path, ...]
     to_label: ToLabel | None = None
+    has_labels: bool = True
+    survey: list[LabelSurvey] | None = None
+    model_labelled: bytes | None = None
 
     def chosen(self, choice: str) -> Entry:
         """The row that "recommended", "best", "fastest" or a preset's name stands for."""
@@ -62,7 +70,7 @@ class Findings:
         best, held = self.comparison.best, self.comparison.held
         assert best.dev_outcome is not None
         # A model that ignores the text doubts every row of the rarer labels, for no reason.
-        return find_suspects(held, best.dev_outcome, 0 if best.name == BASELINE else len(held))
+        return find_suspects(held, best.dev_outcome, len(held) if self.has_labels and best.name != BASELINE else 0)
 
     @property
     def checked(self) -> str:

@@ -14,6 +14,7 @@ from shallows.report.depth import depth_caption, is_frozen
 from shallows.report.findings import Findings
 from shallows.report.plots import compact
 from shallows.selection.results import Entry
+from shallows.selection.teaching import TEACHER
 
 # Beside the comparison's own metric stands the first of these that is not it.
 _COMPANIONS: dict[Task, tuple[str, str]] = {
@@ -61,9 +62,8 @@ def board_sheet(findings: Findings) -> Sheet:
         caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."
     for entry in comparison.entries:
         if entry.rows is not None:
-            caption += (
-                f" The row of {entry.name} is for the {counted(len(entry.rows), 'test row')} that it has not seen."
-            )
+            which = "was asked about" if entry.name == TEACHER and findings.model_labelled else "has not seen"
+            caption += f" The row of {entry.name} is for the {counted(len(entry.rows), 'test row')} that it {which}."
     return Sheet([_row(entry, findings) for entry in comparison.entries], caption + depth_caption(comparison))
 
 

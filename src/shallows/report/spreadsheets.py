@@ -1,6 +1,7 @@
 """The CSV files of a comparison. No cell can run as a formula."""
 
 import codecs
+import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,7 +9,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from shallows.data.examples import Examples, Outcome, Targets
+from shallows.base.schema import Schema
+from shallows.data.examples import Examples, Targets
 from shallows.data.formats.own_csv import report_escapes, to_csv
 from shallows.data.nesting import with_paths
 from shallows.data.positive import positive_place
@@ -16,9 +18,10 @@ from shallows.data.samples import PICK
 from shallows.selection.alignment import spelled
 from shallows.selection.audit import Suspects
 from shallows.selection.corrections import CORRECTED, GIVEN
-from shallows.selection.results import Comparison
+from shallows.selection.results import Comparison, Entry
+from shallows.selection.teaching import TEACHER
 from shallows.selection.to_label import ToLabel
-from shallows.text.inputs import Fields, Pairs
+from shallows.text.inputs import Fields, Inputs, Pairs
 
 _BLOCK_BYTES = 8 << 20
 
@@ -27,15 +30,19 @@ def predictions_csv(comparison: Comparison) -> Iterator[bytes]:
     """Each test row, and every model's answer to it."""
     test = comparison.test
     groups = {"group": test.groups} if test.targets.task == "ranking" and test.groups is not None else {}
-    answers = {entry.name: _answers(test.targets, entry.outcome) for entry in comparison.entries}
+    answers = {entry.name: _answers(test.targets, entry) for entry in comparison.entries}
     return _csv("predictions.csv", test, {**groups, "label": spelled(test.targets), **answers})
 
 
-def _answers(truth: Targets, outcome: Outcome) -> Any:
+def _answers(truth: Targets, entry: Entry) -> Any:
     """A ranking's scores come from the order of its candidates, which their labels would not give."""
+    outcome = entry.outcome
     if truth.task == "ranking" and outcome.probabilities is not None:
         return outcome.probabilities[:, positive_place(truth)]
-    return spelled(replace(truth, values=outcome.values))
+    answers = spelled(replace(truth, values=outcome.values))
+    if entry.name == TEACHER and entry.rows is not None:  # It may not have been asked about the others.
+        return pa.array(answers, mask=~np.isin(np.arange(len(answers)), entry.rows))
+    return answers
 
 
 def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
@@ -63,8 +70,7 @@ def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
         records = with_paths(wanted.records, (columns.group, columns.time, columns.weight))
         stale = hints if PICK in records.column_names else ()  # Of a row that an earlier round left unlabelled.
         cells = {name: records[name] for name in records.column_names if name not in stale}
-    fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
-    cells |= {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
+    cells |= _field_cells(columns, inputs)
     cells |= dict.fromkeys(columns.label, pa.nulls(len(inputs)))
     for name in filter(None, (columns.group, columns.time)):
         cells.setdefault(name, pa.nulls(len(inputs)))
@@ -73,6 +79,24 @@ def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
     text = to_csv(pa.table(cells | {name: hints[name] for name in hints if name not in cells}), header=True)
     report_escapes(text.escaped, "to_label.csv")
     return codecs.BOM_UTF8 + text.data.to_pybytes()  # type: ignore[no-any-return]
+
+
+def model_labelled_csv(inputs: Inputs, answers: Targets, columns: Schema, model: str) -> bytes:
+    """A language model's answers, as data to train on. Several labels are a JSON list, which may be empty."""
+    cells: Any = spelled(answers)
+    if answers.task == "multi-label":
+        names = np.array([str(label) for label in answers.labels], object)
+        cells = [json.dumps(names[row].tolist(), ensure_ascii=False) for row in answers.values]
+    label = columns.label[0] if len(columns.label) == 1 else "labels"
+    table = pa.table(_field_cells(columns, inputs) | {label: cells, "labelled_by": [model] * len(inputs)})
+    text = to_csv(table, header=True)
+    report_escapes(text.escaped, "model-labelled.csv")
+    return codecs.BOM_UTF8 + text.data.to_pybytes()  # type: ignore[no-any-return]
+
+
+def _field_cells(columns: Schema, inputs: Inputs) -> dict[str, Any]:
+    fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
+    return {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
 
 
 def _csv(file: str, examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:

@@ -1,9 +1,10 @@
 """A caller's own object as a teacher: a function, a fitted model, or a scikit-learn estimator still to be fitted."""
 
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from dataclasses import replace
+from functools import cache
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from shallows.base.phrases import counted, listed
 from shallows.base.progress import log, track
 from shallows.base.spelling import spelt_as
 from shallows.base.tasks import Label
-from shallows.data.examples import Examples
+from shallows.data.examples import Examples, Targets
 from shallows.data.soft_labels import probability_matrix, soft_targets
 from shallows.models.model import Model
 from shallows.models.scorer import Float32
@@ -71,42 +72,64 @@ class _Refitted(Teacher):
     def pseudo_labels(self, labelled: Examples) -> PseudoLabels:
         from sklearn.base import clone
 
-        labels, texts = labelled.targets.labels, labelled.inputs.joined().array.to_pylist()
+        targets, texts = labelled.targets, labelled.inputs.joined().array.to_pylist()
+        if not texts:
+            raise SettingError("The teacher is an unfitted estimator, and no row has a label to fit it to.")
+        truth = np.array(targets.labels)[targets.values] if targets.exclusive else targets.values.astype(np.int64)
         with clock.paused():
-            fitted = clone(self._estimator).fit(texts, np.array(labels)[labelled.targets.values])
+            fitted = clone(self._estimator).fit(texts, truth)
         return _pseudo_labels(fitted, self.unlabelled, labelled)
 
 
 def _pseudo_labels(given: Any, unlabelled: Inputs, labelled: Examples) -> PseudoLabels:
-    ask = partial(_ask, given, labelled.targets.labels)
-    return from_probabilities(ask(unlabelled, required=True), labelled, ask)
-
-
-def _ask(given: Any, labels: tuple[Label, ...], inputs: Inputs, *, required: bool = False) -> Float32:
-    """A row that gets no answer, or one that is not among `labels`, gets zeros. If `required`, not all may."""
-    ask: Callable[[Any], Any] = getattr(given, "predict_proba", given)
-    columns = getattr(given, "classes_", given.labels if isinstance(given, Model) else labels)
-    answers, unknown = np.zeros((len(inputs), len(labels)), np.float32), list[Label]()
-    with clock.paused(), track("The teacher answers", len(inputs)) as update:
-        for start in range(0, len(inputs), _TEXTS_IN_A_CALL):
-            batch = inputs.slice(start, min(start + _TEXTS_IN_A_CALL, len(inputs)))
-            rows = _as_rows(ask(batch if isinstance(given, Model) else batch.joined().array.to_pylist()), columns)
-            if len(rows) != len(batch):
-                raise DataError(f"The teacher gave {len(rows):,} answers for {len(batch):,} texts. Give one each.")
-            answers[start : start + len(rows)], others = _as_probabilities(rows, labels)
-            unknown += others
-            update(start + len(rows), "")
-    if required and not answers.any():
+    like = labelled.targets
+    answers, is_answered, unknown = _ask(given, like, unlabelled)
+    if not answers.any():
         said = listed(dict.fromkeys(unknown), 3) or "nothing"
-        raise DataError(f"The teacher answered {said}, and never one of {listed(labels)}. Spell them alike.")
+        raise DataError(f"The teacher answered {said}, and never one of {listed(like.labels)}. Spell them alike.")
     if unknown:
         some = listed(dict.fromkeys(unknown), 3)
         log.warning(f"Left out {counted(len(unknown), 'answer')} of the teacher that no label matches: {some}.")
+
+    def answer(inputs: Inputs) -> Float32:
+        return _ask(given, like, inputs).probabilities
+
+    if like.exclusive:
+        return from_probabilities(answers, labelled, answer)
+    rows = np.flatnonzero(is_answered)
+    return PseudoLabels(rows, replace(like, values=answers[rows] >= 0.5, soft=answers[rows]), answer)
+
+
+class _Answers(NamedTuple):
+    """A row that gets no answer, or only an `unknown` one, has zeros."""
+
+    probabilities: Float32
+    is_answered: np.ndarray
+    unknown: list[Label]
+
+
+def _ask(given: Any, like: Targets, inputs: Inputs) -> _Answers:
+    ask: Callable[[Any], Any] = getattr(given, "predict_proba", given)
+    columns = list(getattr(given, "classes_", given.labels if isinstance(given, Model) else like.labels))
+    if not like.exclusive and columns == list(range(len(like.labels))):  # It was fitted to a matrix of 0 and 1.
+        columns = list(like.labels)
+    answers = _Answers(np.zeros((len(inputs), len(like.labels)), np.float32), np.zeros(len(inputs), np.bool_), [])
+    with clock.paused(), track("The teacher answers", len(inputs)) as update:
+        for start in range(0, len(inputs), _TEXTS_IN_A_CALL):
+            stop = min(start + _TEXTS_IN_A_CALL, len(inputs))
+            batch = inputs.slice(start, stop)
+            given_rows = ask(batch if isinstance(given, Model) else batch.joined().array.to_pylist())
+            rows = _as_rows(given_rows, columns, like)
+            if len(rows) != len(batch):
+                raise DataError(f"The teacher gave {len(rows):,} answers for {len(batch):,} texts. Give one each.")
+            answers.probabilities[start:stop], answers.is_answered[start:stop], unknown = _as_answers(rows, like)
+            answers.unknown.extend(unknown)
+            update(stop, "")
     return answers
 
 
-def _as_probabilities(rows: list[Any], labels: tuple[Label, ...]) -> tuple[Float32, list[Label]]:
-    """With the answers that are no label."""
+def _as_answers(rows: list[Any], like: Targets) -> _Answers:
+    labels = like.labels
     meant: Callable[[Any], Any] = cache(spelt_as(labels))
 
     def respelt(row: Any) -> Any:
@@ -117,21 +140,30 @@ def _as_probabilities(rows: list[Any], labels: tuple[Label, ...]) -> tuple[Float
     try:
         # The first row names every label, so that a teacher which uses only one still gives a matrix.
         named, matrix = probability_matrix([dict.fromkeys(labels, 0), *map(respelt, rows)])
-        targets = soft_targets(named, matrix[1:], "single-label").aligned(labels)
+        targets = soft_targets(named, matrix[1:], like.task).aligned(labels)
     except DataError as error:
         raise DataError(f"The teacher's answers: {error}") from error
     answers = label_matrix(targets)
+    if not like.exclusive:
+        unknown = [targets.labels[len(labels) + at] for at in np.nonzero(targets.values[:, len(labels) :])[1]]
+        return _Answers(answers[:, : len(labels)], np.array([row is not None for row in rows]), unknown)
     likeliest = answers.argmax(axis=1)
     known = likeliest < len(labels)
-    return normalised(answers[:, : len(labels)] * known[:, None]), [targets.labels[at] for at in likeliest[~known]]
+    probabilities = normalised(answers[:, : len(labels)] * known[:, None])
+    return _Answers(probabilities, probabilities.any(axis=1), [targets.labels[at] for at in likeliest[~known]])
 
 
-def _as_rows(answers: Any, columns: Any) -> list[Any]:
+def _as_rows(answers: Any, columns: list[Any], like: Targets) -> list[Any]:
     """Labels, or mappings from label to probability."""
     if isinstance(answers, str | Mapping) or not hasattr(answers, "__iter__"):
         raise DataError(f"The teacher answered a list of texts with {answers!r:.40}. It must give a list of answers.")
-    columns = list(getattr(answers, "columns", columns))
-    rows = list(np.asarray(answers) if len(getattr(answers, "shape", ())) == 2 else answers)
+    columns, is_matrix = list(getattr(answers, "columns", columns)), len(getattr(answers, "shape", ())) == 2
+    rows = list(np.asarray(answers) if is_matrix else answers)
+    if not (like.exclusive or is_matrix):
+        label_types = (str, *{type(label) for label in like.labels})
+        lists = [row for row in rows if isinstance(row, list | tuple | set)]
+        if all(isinstance(item, label_types) for row in lists for item in row):
+            rows = [dict.fromkeys(row, 1) if isinstance(row, list | tuple | set) else row for row in rows]
     if not any(np.ndim(row) for row in rows[:1]):
         return rows
     if len(rows[0]) != len(columns):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shallows.base.ragged import Indices, Ragged
-from shallows.data.examples import Examples, Targets
+from shallows.data.examples import Examples, Outcome, Targets
 from shallows.models.model import Model
 from shallows.models.scorer import Float32
 from shallows.text.inputs import Fields, Inputs
@@ -29,7 +29,7 @@ class PseudoLabels(NamedTuple):
 
     rows: Indices
     targets: Targets
-    answer: Callable[[Inputs], Float32]
+    answer: Callable[[Inputs], Float32] | None = None
 
 
 class Teacher(ABC):
@@ -39,6 +39,8 @@ class Teacher(ABC):
     outside = True
     caveat: str | None = None
     models: tuple[Model, ...] = ()  # Ours that it answers with, which recognise their training rows.
+    score_name: str | None = None  # What a validation score measures, where the labelled rows are a model's answers.
+    has_new_labels = False  # Which no labelled row has, so that validation cannot show its worth.
     most_rows: int | None = None  # Of those that it answers, where a budget allows no more.
 
     @abstractmethod
@@ -47,6 +49,19 @@ class Teacher(ABC):
 
     def texts_per_second(self, inputs: Inputs) -> float | None:
         return None
+
+    def tested(self, labelled: Examples, pseudo: PseudoLabels, test: Inputs) -> tuple[Outcome, Indices | None] | None:
+        """Its outcome on the test rows, and which of them count, if not all do. None where it cannot be asked.
+
+        Where it has no answer, it gives the labels' shares, as a model does for a text with no known word.
+        """
+        if not (self.outside and pseudo.answer):
+            return None
+        answers = pseudo.answer(test).astype(np.float64)
+        if not labelled.targets.exclusive:
+            return Outcome(answers >= 0.5, answers), None
+        probabilities = np.where(answers.any(axis=1, keepdims=True), answers, label_shares(labelled))
+        return Outcome(probabilities.argmax(axis=1), probabilities), None
 
     def joined(self, labelled: Examples, pseudo: PseudoLabels) -> Examples:
         """The labelled rows, which may be none, and then the teacher's."""
@@ -97,6 +112,8 @@ def row_blocks(rows: int, labels: int) -> Iterator[slice]:
 def label_matrix(targets: Targets) -> Float32:
     if targets.soft is not None:
         return targets.soft
+    if targets.task == "multi-label":
+        return targets.values.astype(np.float32)
     return (targets.values[:, None] == np.arange(len(targets.labels))).astype(np.float32)
 
 

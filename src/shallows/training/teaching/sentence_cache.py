@@ -2,6 +2,7 @@
 
 import hashlib
 import timeit
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,12 +18,14 @@ from shallows.models.recipes.neural import Transformer
 from shallows.models.scorer import Float32
 from shallows.text.inputs import Inputs
 from shallows.text.vectors.cache import cache_folder
+from shallows.text.vectors.pieces import Pieces
 from shallows.training.neural.sentence_vectors import SentenceVectors
 from shallows.training.run import Run
 
 _SHARD_TEXTS = 1000  # An interrupted run loses no more than these.
 _KEY_BYTES = 16
 _TIMED_BYTES = 1 << 13
+_SAMPLED_TEXTS = 500
 
 
 class CachedVectors(SentenceVectors):
@@ -46,6 +49,14 @@ class CachedVectors(SentenceVectors):
         with clock.paused(), torch_threads(1):
             seconds = min(timeit.repeat(lambda: self.encoder.embed(texts, network), number=1, repeat=2))
         return len(texts) / seconds
+
+    def known_share(self, inputs: Inputs) -> float:
+        """Of the words in a sample, the share that the encoder has whole. It is low in a language that it lacks."""
+        sample = inputs.take(np.arange(0, len(inputs), len(inputs) // _SAMPLED_TEXTS + 1)).joined().normalised()
+        words = Counter(filter(str.isalpha, " ".join(sample.array.to_pylist()).split()))
+        pieces = Pieces(self.encoder.tokeniser.tobytes().decode()).split(list(words))
+        known = sum(count for count, own in zip(words.values(), pieces, strict=True) if len(own) == 1)
+        return known / words.total() if words else 1.0
 
     def _read(self, texts: list[str], run: Run) -> dict[str, np.ndarray]:
         by_key = {hashlib.blake2b(text.encode(), digest_size=_KEY_BYTES).digest(): text for text in texts}

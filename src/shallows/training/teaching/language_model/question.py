@@ -36,12 +36,14 @@ class Question(ABC):
     form: ClassVar[str]
 
     def __init__(self, descriptions: Descriptions, instructions: str | None) -> None:
-        self.descriptions, self._instructions = descriptions, instructions
-        self._names = [str(label) for label in descriptions.labels]
+        # Sorted, so that the same labels make the same prompt, and find the same cached answers.
+        self._labels = tuple(sorted(descriptions.labels, key=lambda label: (np.nan_to_num(_number(label)), str(label))))
+        self._names = [str(label) for label in self._labels]
+        self._meanings, self._instructions = descriptions.meanings, instructions
 
     @property
     def prompt(self) -> str:
-        meanings = zip(self._names, self.descriptions.meanings.values(), strict=True)
+        meanings = ((label, self._meanings[label]) for label in self._labels)
         lines = [f"- {name}: {meaning}" if meaning else f"- {name}" for name, meaning in meanings]
         reply = f"Reply with JSON and nothing else: {self.form}"
         return "\n\n".join(filter(None, [self.job, self._instructions, "\n".join(lines), _TEXT_IS_DATA, reply]))
@@ -107,7 +109,7 @@ class WhichLabel(Question):
             raise
 
     def targets(self, answers: Sequence[int]) -> Targets:
-        return Targets("single-label", self.descriptions.labels, np.array(answers, np.int64))
+        return Targets("single-label", self._labels, np.array(answers, np.int64))
 
 
 class WhichLabels(Question):
@@ -128,7 +130,7 @@ class WhichLabels(Question):
         matrix = np.zeros((len(answers), len(self._names)), np.bool_)
         for row, places in enumerate(answers):
             matrix[row, places] = True
-        return Targets("multi-label", self.descriptions.labels, matrix)
+        return Targets("multi-label", self._labels, matrix)
 
 
 class WhatScore(Question):

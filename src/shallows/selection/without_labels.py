@@ -1,0 +1,54 @@
+"""Where no row has a label, a teacher's answers take the labels' place on the one path."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from shallows.base.errors import DataError
+from shallows.base.ragged import Indices
+from shallows.base.threads import single_threaded_blas
+from shallows.data.examples import Examples, Targets
+from shallows.selection.asking import LanguageModelTeacher
+from shallows.training.run import Run
+from shallows.training.teaching.pseudo_labels import PseudoLabels, Teacher
+from shallows.training.teaching.self_training import SelfTeacher
+
+_FEWEST_ROWS_TO_SELF_TRAIN = 20
+
+
+class ModelLabelled(NamedTuple):
+    """The rows that a teacher answered: to `train` on, and any that it kept `apart`. A `helper` labels the rest."""
+
+    pseudo_labels: PseudoLabels
+    train: Examples
+    apart: Examples | None = None
+    helper: Teacher | None = None
+
+
+def model_labelled(teacher: Teacher, blank: Examples, vectors: str | None, run: Run) -> ModelLabelled:
+    """`blank` has the labels' names and the columns, but no row."""
+
+    def examples(rows: Indices, targets: Targets) -> Examples:
+        return replace(blank, inputs=teacher.unlabelled.take(rows), targets=targets, source_rows=rows + 1)
+
+    with single_threaded_blas():
+        pseudo = teacher.pseudo_labels(blank)
+    train = examples(pseudo.rows, pseudo.targets)
+    _require_variety(train)
+    if not isinstance(teacher, LanguageModelTeacher):
+        return ModelLabelled(pseudo, train)
+    apart = examples(*teacher.apart) if len(teacher.apart.rows) and not teacher.has_test else None
+    if not train.targets.exclusive or len(teacher.unasked) < _FEWEST_ROWS_TO_SELF_TRAIN:
+        return ModelLabelled(pseudo, train, apart)
+    helper = SelfTeacher(teacher.unlabelled.take(teacher.unasked), vectors, run)
+    helper.score_name = None if run.dev else "agreement with the teacher"
+    return ModelLabelled(pseudo, train, apart, helper)
+
+
+def _require_variety(train: Examples) -> None:
+    if len(np.unique(train.targets.values, axis=0)) < 2:
+        raise DataError(
+            f"{train.source}: the teacher's {len(train):,} answers are all alike, so there is nothing to learn. "
+            "Reword the descriptions, or try another --teacher."
+        )
