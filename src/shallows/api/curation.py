@@ -106,9 +106,10 @@ def _answers(answerers: Sequence[Answerer], watched: Sequence[str], inputs: Inpu
     """The model scores once for them all."""
     model = answerers[0].model
     scores = scores_of(model, inputs)
-    added = {name: column for answerer in answerers for name, column in answerer(scores).items()}
-    if watched:
-        added |= zip(watched, map(numbers, model.decision.refusals(scores)), strict=True)
+    outcome = model.decision.outcome(scores) if watched else None
+    added = {name: column for answerer in answerers for name, column in answerer(scores, outcome).items()}
+    if outcome:
+        added |= zip(watched, map(numbers, Refusals.of(outcome, scores)), strict=True)
     return added
 
 

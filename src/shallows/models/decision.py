@@ -32,6 +32,11 @@ class Refusals(NamedTuple):
     abstained: NDArray[np.bool_]
     unfamiliar: NDArray[np.bool_]
 
+    @staticmethod
+    def of(outcome: Outcome, scores: Scores) -> "Refusals":
+        assert outcome.abstained is not None
+        return Refusals(outcome.abstained, ~scores.answerable)
+
     @property
     def reasons(self) -> Indices:
         """A place in `REASONS` for each row, which means nothing where the model answered."""
@@ -70,9 +75,7 @@ class Decision(Part, ABC):
         return False
 
     def refusals(self, scores: Scores) -> Refusals:
-        abstained = self.abstains(scores)
-        assert abstained is not None
-        return Refusals(abstained, ~scores.answerable)
+        return Refusals.of(self.outcome(scores), scores)
 
     def place(self, label: Label) -> int:
         """The column of a label, which may be given as text, and with or without fastText's prefix."""
@@ -168,12 +171,15 @@ class OneLabel(Decision, kind="one-label"):
             best = np.where(first == second, best, second)
         return np.where(scores.known, best, self.prior.argmax())
 
+    def outcome(self, scores: Scores) -> Outcome:
+        chosen, probabilities = self.choose(scores), self.probabilities(scores)
+        if not self.may_abstain:
+            return Outcome(chosen, probabilities)
+        is_doubtful = probabilities[np.arange(len(chosen)), chosen] < self.thresholds[chosen]
+        return Outcome(chosen, probabilities, is_doubtful | ~scores.answerable)
+
     def abstains(self, scores: Scores) -> NDArray[np.bool_] | None:
-        if self.abstain_below is None:
-            return None
-        chosen = self.choose(scores)
-        confidence = self.probabilities(scores)[np.arange(len(chosen)), chosen]
-        return (confidence < self.thresholds[chosen]) | ~scores.answerable  # type: ignore[no-any-return]
+        return self.outcome(scores).abstained if self.may_abstain else None
 
     def answers(self, scores: Scores) -> list[Any]:
         answers = self.label_array[self.choose(scores)]

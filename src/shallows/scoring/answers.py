@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from shallows.base.arrow import Flags, lists, numbers, strings
 from shallows.base.errors import SettingError
+from shallows.base.outcome import Outcome
 from shallows.base.ragged import Indices, offsets_of
 from shallows.models.decision import REASONS, Float64, Refusals
 from shallows.models.model import Model
@@ -83,50 +84,54 @@ class Answerer:
         """Whether the model's own rule for that applies to this question."""
         return self.model.decision.may_abstain and self.question.score is None and self.question.threshold is None
 
-    def __call__(self, scores: Scores) -> dict[str, pa.Array]:
-        if not self.may_abstain:
-            return dict(zip(self.names, self._columns(scores, scores.known), strict=True))
-        refusals = self.model.decision.refusals(scores)
-        columns = *self._columns(scores, ~refusals.abstained), *self._handover(scores, refusals)
+    def __call__(self, scores: Scores, outcome: Outcome | None = None) -> dict[str, pa.Array]:
+        """Pass the decision's `outcome` if it is at hand, since its probabilities cost as much as the scores."""
+        decision = self.model.decision
+        if self.question.score is not None:
+            probabilities = decision.probabilities(scores)[:, self._scored_label].astype(np.float64)
+            return {self.names[0]: numbers(probabilities, scores.known)}
+        outcome = outcome or decision.outcome(scores)
+        if self.may_abstain:
+            refusals = Refusals.of(outcome, scores)
+            columns = *self._answers(outcome, scores, ~refusals.abstained), *self._handover(outcome, scores, refusals)
+        else:
+            columns = self._answers(outcome, scores, scores.known)
         return dict(zip(self.names, columns, strict=True))
 
-    def _handover(self, scores: Scores, refusals: Refusals) -> tuple[pa.Array, ...]:
-        """Null where the model answered. It has no guess at a text in which it knows nothing."""
-        decision, has_guess = self.model.decision, refusals.abstained & scores.known
-        guesses = decision.choose(scores).astype(np.int64)
-        confidence = decision.probabilities(scores)[np.arange(len(guesses)), guesses]
-        reasons = strings(REASONS).cast(pa.string()).take(numbers(refusals.reasons, refusals.abstained))
-        return reasons, self._labels.take(numbers(guesses, has_guess)), numbers(confidence, has_guess)
-
-    def _columns(self, scores: Scores, answered: Flags) -> tuple[pa.Array, ...]:
-        decision, question = self.model.decision, self.question
-        if self.model.task == "regression":
-            return (numbers(decision.choose(scores), answered),)
-        probabilities = decision.probabilities(scores).astype(np.float64, copy=False)
-        if question.score is not None:
-            return (numbers(probabilities[:, self._scored_label], answered),)
-        if question.top_k is not None or self.model.task == "multi-label":
-            rows, labels = self._several(scores, probabilities, answered)
+    def _answers(self, outcome: Outcome, scores: Scores, answered: Flags) -> tuple[pa.Array, ...]:
+        if outcome.probabilities is None:
+            return (numbers(outcome.values, answered),)
+        probabilities, threshold = outcome.probabilities, self.question.threshold
+        if scores.offsets is not None:  # A null list must be empty, and unknown words still get tags.
+            offsets, answered = scores.offsets, np.diff(scores.offsets) > 0
+            rows, labels = np.arange(len(outcome.values)), outcome.values
+        elif self.question.top_k is not None or self.model.task == "multi-label":
+            rows, labels = self._several(outcome.values, probabilities, answered)
             offsets = offsets_of(np.bincount(rows, minlength=len(answered)))
+        elif threshold is None:
+            return self._one_label(outcome.values, probabilities, answered)
         else:
-            chosen = decision.choose(scores) if question.threshold is None else probabilities.argmax(axis=1)
-            labels = chosen.astype(np.int64)
-            rows = np.arange(len(labels))
-            if scores.offsets is None:
-                best = probabilities[rows, labels]
-                answered = answered & (best >= (question.threshold or 0))
-                return self._labels.take(numbers(labels, answered)), numbers(best, answered)
-            offsets = scores.offsets
-            answered = offsets[1:] > offsets[:-1]  # A null list must be empty, and unknown words still get tags.
-        items = self._labels.take(numbers(labels)), numbers(probabilities[rows, labels])
+            reaches = probabilities.max(axis=1) >= threshold
+            return self._one_label(probabilities.argmax(axis=1), probabilities, answered & reaches)
+        items = self._labels.take(numbers(labels)), numbers(probabilities[rows, labels].astype(np.float64))
         return tuple(lists(column, offsets, answered) for column in items)
 
-    def _several(self, scores: Scores, probabilities: Float64, answered: Flags) -> tuple[Indices, Indices]:
+    def _handover(self, outcome: Outcome, scores: Scores, refusals: Refusals) -> tuple[pa.Array, ...]:
+        """Null where the model answered. It has no guess at a text in which it knows nothing."""
+        assert outcome.probabilities is not None
+        reasons = strings(REASONS).cast(pa.string()).take(numbers(refusals.reasons, refusals.abstained))
+        return reasons, *self._one_label(outcome.values, outcome.probabilities, refusals.abstained & scores.known)
+
+    def _one_label(self, labels: Indices, probabilities: Float64, given: Flags) -> tuple[pa.Array, ...]:
+        labels = labels.astype(np.int64)
+        own = probabilities[np.arange(len(labels)), labels].astype(np.float64)
+        return self._labels.take(numbers(labels, given)), numbers(own, given)
+
+    def _several(self, chosen: Flags, probabilities: Float64, answered: Flags) -> tuple[Indices, Indices]:
         """The row and label of each item: likeliest first for `top_k`, or else in the model's order."""
         top_k, threshold = self.question.top_k, self.question.threshold
         if top_k is None:
-            chosen = self.model.decision.choose(scores) if threshold is None else probabilities >= threshold
-            rows, labels = np.nonzero(chosen & answered[:, None])
+            rows, labels = np.nonzero((chosen if threshold is None else probabilities >= threshold) & answered[:, None])
             return rows, labels
         order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
         rows, ranks = np.nonzero((np.take_along_axis(probabilities, order, 1) >= (threshold or 0)) & answered[:, None])
