@@ -1,7 +1,6 @@
 """After the first day: a threshold for each label, and half a year of updates made with the manual's commands."""
 
 import csv
-import json
 import shutil
 import subprocess
 from functools import partial
@@ -19,7 +18,7 @@ from shallows.models.metrics.answers import share_bounds
 
 LABEL_PRECISION = 0.7
 PRECISION = 0.9
-SEEDS = range(3)
+SEEDS = range(2)
 MONTHS, MONTH_OF_NEW_INTENTS, NEW_INTENTS, FIRST_LABELS = 6, 3, 5, 10
 BACKLOG_SHARE = 0.4  # Of the unlabelled requests, on hand at the start. The rest come in equal monthly parts.
 
@@ -29,13 +28,13 @@ def run(bench: Bench) -> None:
         found = bench.measured(name, partial(_measure_labels, bench, name))
         given = {label: own for label, own in found["per_answer"].items() if found["thresholds"][label] is not None}
         rows = [_label_row(label, own, found["thresholds"][label]) for label, own in given.items()]
-        header = ["Label", "Threshold", "Answers", "Precision", "Interval", "Recall", "Target within reach"]
+        header = ["Label", "Threshold", "Answers", "Precision", "Interval", "Recall", "Interval reaches the target"]
         bench.table(f"GoEmotions: {len(given)} of {len(found['per_answer'])} labels are given", header, rows)
     for name in bench.sets("banking77"):
         rows = []
         for seed in SEEDS:
-            months = bench.measured(f"{name}-{seed}", partial(_measure_months, bench, name, seed))
-            rows += [[seed, month, *_month_row(own)] for month, own in enumerate(months)]
+            folder = bench.scratch(bench.measured(f"{name}-{seed}", partial(_live_through, bench, name, seed)))
+            rows += [[seed, month, *_month_row(_measure_month(folder, month))] for month in range(MONTHS + 1)]
         header = [
             "Seed",
             "Month",
@@ -77,16 +76,8 @@ def _measure_labels(bench: Bench, name: str) -> dict[str, Any]:
     return shallows.evaluate(shallows.train(train, precision=LABEL_PRECISION), test)
 
 
-def _shallows(folder: Path, *words: object) -> str:
-    """`evaluate --against` exits with 1 where the new model is clearly worse, which is a result here."""
-    done = subprocess.run([*SHALLOWS, *map(str, words)], cwd=folder, stdout=subprocess.PIPE, text=True, check=False)
-    if done.returncode and (done.returncode != 1 or "--against" not in words):
-        done.check_returncode()
-    return done.stdout
-
-
-def _measure_months(bench: Bench, name: str, seed: int) -> list[dict[str, Any]]:
-    """The data set's own labels stand in for the people who fill in each round. The test rows choose nothing."""
+def _live_through(bench: Bench, name: str, seed: int) -> str:
+    """Leaves a model for each month in a folder. The data set's own labels stand in for the people who label."""
     folder = bench.scratch(f"{name}-{seed}")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -101,32 +92,36 @@ def _measure_months(bench: Bench, name: str, seed: int) -> list[dict[str, Any]]:
     for stem, table in tables.items():
         pyarrow.csv.write_csv(table, folder / f"{stem}.csv")
 
-    shallows_, labelled, months = partial(_shallows, folder), ["tickets.csv"], []
+    labelled, recipe = ["tickets.csv"], ["--teacher", "default", "--precision", str(PRECISION)]
     for month in range(MONTHS + 1):
-        model, previous = f"month-{month}.safetensors", f"month-{month - 1}.safetensors"
         if month:
             _fill_in(folder / f"round-{month}.csv", labels)
             labelled += [f"round-{month}.csv", *(["new-intents.csv"] if month == MONTH_OF_NEW_INTENTS else [])]
-        recipe = ["--like", previous] if month else ["--teacher", "default", "--precision", PRECISION]
-        inboxes = [word for earlier in range(month + 1) for word in ("--unlabelled", f"inbox-{earlier}.csv")]
-        shallows_("train", *labelled, *inboxes, *recipe, "--to-label", f"round-{month + 1}.csv", "--out", model)
-        has_new = month >= MONTH_OF_NEW_INTENTS
-        evaluate = partial(shallows.evaluate, folder / model)
-        routed = evaluate(folder / ("test-all.csv" if has_new else "test-old.csv"))
-        months.append(
-            {
-                "labels": sum(own["rows"] for own in shallows.info(folder / model)["data"] if own["role"] == "train"),
-                "old": evaluate(folder / "test-old.csv")["accuracy"],
-                "new": evaluate(folder / "test-new.csv")["accuracy"] if has_new else None,
-                "change": _change(shallows_("evaluate", model, "test-old.csv", "--against", previous, "--json"))
-                if month
-                else None,
-                "coverage": routed["coverage"],
-                "precision": routed["precision"],
-                "answers": round(routed["coverage"] * routed["rows"]),
-            }
-        )
-    return months
+            recipe = ["--like", _model(month - 1)]
+        inboxes = ["--unlabelled", f"inbox-[0-{month}].csv"]
+        outputs = ["--to-label", f"round-{month + 1}.csv", "--out", _model(month)]
+        subprocess.run([*SHALLOWS, "train", *labelled, *inboxes, *recipe, *outputs], cwd=folder, check=True)
+    return folder.name
+
+
+def _model(month: int) -> str:
+    return f"month-{month}.safetensors"
+
+
+def _measure_month(folder: Path, month: int) -> dict[str, Any]:
+    """The test rows choose nothing. Those of the new intents count from the month in which they appear."""
+    model, has_new = folder / _model(month), month >= MONTH_OF_NEW_INTENTS
+    routed = shallows.evaluate(model, folder / ("test-all.csv" if has_new else "test-old.csv"))
+    old = shallows.evaluate(model, folder / "test-old.csv", against=folder / _model(month - 1) if month else None)
+    return {
+        "labels": sum(own["rows"] for own in shallows.info(model)["data"] if own["role"] == "train"),
+        "old": old["accuracy"],
+        "change": [old["against"]["difference"], *old["against"]["difference_interval"]] if month else None,
+        "new": shallows.evaluate(model, folder / "test-new.csv")["accuracy"] if has_new else None,
+        "coverage": routed["coverage"],
+        "precision": routed["precision"],
+        "answers": round(routed["coverage"] * routed["rows"]),
+    }
 
 
 def _calendar(train: pa.Table, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -149,8 +144,3 @@ def _fill_in(path: Path, labels: np.ndarray) -> None:
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)
-
-
-def _change(printed: str) -> list[float]:
-    against = json.loads(printed)["against"]
-    return [against["difference"], *against["difference_interval"]]

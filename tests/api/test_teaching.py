@@ -162,13 +162,13 @@ def test_to_label_reads_back_as_more_data(cli, header, expected):
     options = "--unlabelled", "pile.csv", "--models", "bow", "--trials", "1", "--vectors", "none"
     assert "to_label.csv has the 100 rows" in cli("compare", "few.csv", *options).out
     rows, (text, label) = read(path := "shallows-results/to_label.csv"), expected
-    assert list(rows[0]) == [text, label, "guess", "confidence"] and len({row[text] for row in rows}) == 100
+    assert list(rows[0]) == [text, label, "shallows_pick", "guess", "confidence"]
+    assert len({row[text] for row in rows}) == 100
     assert all(row[text].startswith("'=") and not row[label] and row["guess"] in TOPICS for row in rows)
     assert Path(path).read_bytes().startswith(codecs.BOM_UTF8)
 
-    write(
-        path, list(rows[0]), *zip(*([r[text], r["guess"] * (n < 40), "", ""] for n, r in enumerate(rows)), strict=True)
-    )
+    filled = [[row[text], row["guess"] * (place < 40), row["shallows_pick"], "", ""] for place, row in enumerate(rows)]
+    write(path, list(rows[0]), *zip(*filled, strict=True))
     with pytest.raises(OutputError, match=r"to_label\.csv"):
         shallows.compare("few.csv", out_dir="shallows-results", **QUICK)
     Path(path).rename("round.csv")

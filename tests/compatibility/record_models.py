@@ -103,7 +103,16 @@ def of_records():
     return replace(model, scorer=WithSides((model.scorer, *sides), (0.6, 0.3, 0.4), np.float32([0.1, 0, -0.1])))
 
 
+def with_goals():
+    """It has an origin, and gives one of its two labels even where that is the less likely."""
+    rows = [{"text": text, "label": label == "food"} for text, label in zip(TEXTS, LABELS, strict=True)]
+    model = shallows.train(rows, model=BagOfWords(ngrams=1), precision={False: 0.7}, seed=1)
+    shallows.thresholds(model, settings={True: 0.01}, out="goals.safetensors")
+    return shallows.load("goals.safetensors")
+
+
 MAKERS = {
+    "bow-with-goals": with_goals,
     "records": of_records,
     "fused": lambda: fitted(Fused(**SMALL)),
     "fused-regression": lambda: fitted(

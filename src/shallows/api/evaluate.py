@@ -24,9 +24,9 @@ from shallows.models.metrics import metric_for, metrics_for
 from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model, scores_of
 from shallows.selection import breakdown
-from shallows.selection.abstention import refit_abstention
 from shallows.selection.evaluation import evaluate_model, unseen_rows
 from shallows.selection.goals import Goals
+from shallows.selection.model_thresholds import refit_thresholds
 from shallows.selection.thresholds import never_answers, warn_of_unmet
 from shallows.training.shrinking import shrink_model
 
@@ -147,11 +147,11 @@ def _shrunk_to(limit: int, original: Model, examples: Examples | None, threads: 
             "This model's thresholds promise a precision or a recall, which shrinking would lose. "
             "Pass --data with labelled rows that training never saw, to set them again."
         )
-    shrunk, room = refit_abstention(shrunk, held, threads), limit
+    shrunk, room = refit_thresholds(shrunk, held, threads), limit
     # The new thresholds may take more bytes than the old.
     while not never_answers(shrunk.decision) and (excess := len(shrunk.to_bytes()) - limit) > 0:
         room -= excess
-        shrunk = refit_abstention(shrink_model(original, room, inputs), held, threads)
+        shrunk = refit_thresholds(shrink_model(original, room, inputs), held, threads)
     if never_answers(shrunk.decision):
         raise SettingError(
             f"At this size, no threshold shows the model's precision on {held.source}. Raise --size, or give more rows."

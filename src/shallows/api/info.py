@@ -8,7 +8,7 @@ from shallows.api.inputs import as_model
 from shallows.base.files import StrPath
 from shallows.base.pytorch import needs_pytorch
 from shallows.models.model import Model
-from shallows.selection.abstention import describe_thresholds
+from shallows.selection.model_thresholds import describe_thresholds
 
 
 def info(model: Model | StrPath) -> dict[str, Any]:

@@ -16,9 +16,9 @@ from shallows.data.places import Place
 from shallows.loading import require_model_or_nothing
 from shallows.models.container import names_fasttext
 from shallows.models.model import Model, scores_of
-from shallows.selection.abstention import against_goals, describe_thresholds, require_answers, with_goals
 from shallows.selection.evaluation import unseen_rows
 from shallows.selection.goals import Goals, require_labels
+from shallows.selection.model_thresholds import against_goals, describe_thresholds, require_answers, with_goals
 from shallows.selection.thresholds import warn_of_unmet
 
 

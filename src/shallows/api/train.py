@@ -27,9 +27,9 @@ from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
 from shallows.models.recipes.base import Recipe
 from shallows.report.spreadsheets import to_label_csv
-from shallows.selection.abstention import require_answers
 from shallows.selection.corrections import corrected
 from shallows.selection.lineup import FUSED
+from shallows.selection.model_thresholds import require_answers
 from shallows.selection.path import train_model
 from shallows.training.run import Run
 

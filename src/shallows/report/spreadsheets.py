@@ -65,12 +65,9 @@ def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
     hints: dict[str, Any] = {PICK: np.where(wanted.is_hard, "hard", "ordinary").tolist(), "guess": wanted.guesses}
     if wanted.confidence is not None:
         hints["confidence"] = wanted.confidence.round(4)
-    cells = {}
-    if wanted.records is not None:
-        records = with_paths(wanted.records, (columns.group, columns.time, columns.weight))
-        stale = hints if PICK in records.column_names else ()  # Of a row that an earlier round left unlabelled.
-        cells = {name: records[name] for name in records.column_names if name not in stale}
-    cells |= _field_cells(columns, inputs)
+    fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
+    read = {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
+    cells = _own_columns(wanted.records, columns, read) | read
     cells |= dict.fromkeys(columns.label, pa.nulls(len(inputs)))
     for name in filter(None, (columns.group, columns.time)):
         cells.setdefault(name, pa.nulls(len(inputs)))
@@ -97,6 +94,17 @@ def model_labelled_csv(inputs: Inputs, answers: Targets, columns: Schema, model:
 def _field_cells(columns: Schema, inputs: Inputs) -> dict[str, Any]:
     fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
     return {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
+
+
+def _own_columns(records: pa.Table | None, columns: Schema, read: Mapping[str, pa.Array]) -> dict[str, Any]:
+    """Without an earlier round's hints, and without a text that the training data has under another name."""
+    if records is None:
+        return {}
+    records = with_paths(records, (columns.group, columns.time, columns.weight))
+    stale = (PICK, "guess", "confidence") if PICK in records.column_names else ()
+    renamed = [cells.to_pylist() for name, cells in read.items() if name not in records.column_names]
+    kept = [name for name in records.column_names if name not in stale and records[name].to_pylist() not in renamed]
+    return {name: records[name] for name in kept}
 
 
 def _csv(file: str, examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:

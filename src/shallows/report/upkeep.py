@@ -7,7 +7,6 @@ from shallows.base.phrases import counted, listed
 from shallows.report import wording
 from shallows.report.terminal import Block, plain, table_of
 from shallows.selection.goals import Goal
-from shallows.selection.thresholds import threshold_in_words
 
 _MOST_LABELS = 20
 _DIGEST = 16  # Digits shown.
@@ -50,6 +49,7 @@ def info_blocks(facts: dict[str, Any]) -> list[Block]:
         "columns": _pairs(facts["columns"]),
         "labels": f"{len(facts['labels']):,}: {listed(facts['labels'], _MOST_LABELS)}" if facts["labels"] else "",
         "thresholds": _thresholds_in_brief(facts),
+        "goals": ", ".join(dict.fromkeys(map(_goal, facts["goals"].values()))),
         "settings": _pairs(facts["settings"]),
         "options": _pairs({name: value for name, value in facts["options"].items() if name != "teacher"}),
         "teacher": facts["teacher"] or ("none" if facts["release"] else ""),
@@ -71,7 +71,12 @@ def _pairs(values: dict[str, Any]) -> str:
 
 
 def _thresholds_in_brief(facts: dict[str, Any]) -> str:
+    by_label = facts["thresholds"]
     if not facts["goals"] and facts["task"] != "multi-label":
-        return "none: it gives the likeliest label" if facts["thresholds"] else ""
-    goals = dict.fromkeys(map(_goal, facts["goals"].values()))
-    return threshold_in_words(facts["thresholds"]) + (f" Goals: {', '.join(goals)}." if goals else "")
+        return "none: it gives the likeliest label" if by_label else ""
+    if len(distinct := set(by_label.values())) == 1:
+        return f"{_threshold(*distinct)} for every label"
+    if len(by_label) > _MOST_LABELS:
+        given = sum(least is not None for least in by_label.values())
+        return f"{given:,} of the labels can be given; `shallows thresholds` lists them"
+    return ", ".join(f"{label} {_threshold(least)}" for label, least in by_label.items())

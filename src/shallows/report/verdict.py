@@ -9,9 +9,9 @@ from shallows.report.abstention import answers_in_words
 from shallows.report.depth import NEEDS_PYTORCH, deep_and_shallow, depth_in_words, is_deep, price
 from shallows.report.findings import Findings
 from shallows.report.plots import compact
-from shallows.selection.abstention import against_goals
 from shallows.selection.goals import Goals
 from shallows.selection.lineup import BASELINE, BLEND
+from shallows.selection.model_thresholds import against_goals
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.significance import resampled_units
 from shallows.selection.thresholds import unmet_in_words

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from shallows.data.examples import Examples, Outcome
-from shallows.models.decision import Decision
+from shallows.models.decision import Decision, OneLabel
 from shallows.models.model import Model
 from shallows.models.scope import Scope
 from shallows.models.scorer import Scorer
 from shallows.models.seen import sketch_rows
-from shallows.selection.abstention import fit_abstention, held_out_shares, learn_entries
+from shallows.selection.abstention import fit_scope, held_out_shares, learn_entries
+from shallows.selection.goals import Goals
 from shallows.selection.origin import stamped
 from shallows.selection.splits import Fold, Validation
 from shallows.selection.stacking import Stack, Stacker
-from shallows.selection.thresholds import tune_thresholds
+from shallows.selection.thresholds import Thresholded, fit_thresholds, refused_shares, tune_thresholds, tuning_of
 from shallows.training import rows_for
 from shallows.training.decisions import plain_decision
 
@@ -54,8 +55,14 @@ def with_thresholds(stack: Stack, stacker: Stacker, validation: Validation, prec
     candidate = Candidate(stack, decision, outcome, metric(held, outcome), {"metric": metric.name})
     if precision is None:
         return candidate
-    folds = [Fold(rows_for(stack.recipe, fold.train), fold.held) for fold in validation.folds]
-    entries = rows.remember("entries", lambda: learn_entries(rows))
-    shares = held.remember(("known shares", stack.recipe.taught), lambda: held_out_shares(folds))
-    rule = fit_abstention(decision, scores, held, entries, shares, precision)
-    return replace(candidate, decision=rule.decision, scope=rule.scope, tuning=candidate.tuning | rule.tuning)
+    assert isinstance(decision, Thresholded)
+    goals, scope = Goals.asked(decision, precision=precision), None
+    # Independent labels need no scope, as a strange text reaches none of their thresholds.
+    if isinstance(decision, OneLabel) and "precision" in goals.measures():
+        folds = [Fold(rows_for(stack.recipe, fold.train), fold.held) for fold in validation.folds]
+        entries = rows.remember("entries", lambda: learn_entries(rows))
+        shares = held.remember(("known shares", stack.recipe.taught), lambda: held_out_shares(folds))
+        scope, scores = fit_scope(entries, shares, scores, held, len(decision.labels))
+    decision, unmet = fit_thresholds(decision, scores, held, goals)
+    tuning = candidate.tuning | tuning_of(goals, unmet, refused_shares(decision, scores))
+    return replace(candidate, decision=decision, scope=scope, tuning=tuning)

@@ -10,9 +10,9 @@ from shallows.data.examples import Examples
 from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model, scores_of
 from shallows.models.seen import recognised, share_seen
-from shallows.selection.abstention import against_goals
 from shallows.selection.copies import seen_rows
 from shallows.selection.goals import Goals
+from shallows.selection.model_thresholds import against_goals
 from shallows.selection.thresholds import refused_shares
 
 _HARMLESS_SHARE = 0.01

@@ -1,7 +1,7 @@
 """Thresholds on probabilities, chosen on held-out rows."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -141,6 +141,11 @@ def _more_rows(sweep: Sweep, goal: Goal, rows: int) -> int | None:
     return math.ceil((growth.min() - 1) * rows) if growth.min() > 1 else None
 
 
+def tuning_of(goals: Goals, unmet: Sequence[dict[str, Any]], refused: dict[str, float]) -> dict[str, Any]:
+    """What a model keeps of a fit."""
+    return goals.as_tuning() | ({"unmet": tuple(unmet)} if unmet else {}) | refused
+
+
 def refused_shares(decision: Decision, scores: Scores) -> dict[str, float]:
     """A model keeps those of its held-out rows, as what to expect while its inputs stay the same."""
     if not decision.may_abstain:
@@ -176,7 +181,8 @@ def threshold_in_words(by_label: Mapping[str, float | None]) -> str:
 
 def unmet_in_words(tuning: Mapping[str, Any]) -> list[str]:
     """A sentence for each goal that the held-out rows could not show."""
-    goals, short = Goals.saved_in(tuning), {}  # type: ignore[var-annotated]
+    goals = Goals.saved_in(tuning)
+    short: dict[Goal | None, list[str]] = {}
     for item in tuning.get("unmet", ()):
         labels, more = item["labels"], item["more_rows"]
         who = listed(labels) if len(labels) == 1 else f"{len(labels):,} labels together"
@@ -184,8 +190,9 @@ def unmet_in_words(tuning: Mapping[str, Any]) -> list[str]:
         short.setdefault(goals.of(labels[0]), []).append(f"{who} ({need})")
     sentences = []
     for goal, named in short.items():
+        assert goal is not None
         rest = f" and {len(named) - _MOST_NAMED:,} more" * (len(named) > _MOST_NAMED)
-        effect = "Those are never given" if goal.measure == "precision" else "Those are given as freely as helps"
+        effect = "Those are never given" if goal.measure == "precision" else "Those get the most recall that they can"
         sentences.append(f"The held-out rows cannot show {goal} for {', '.join(named[:_MOST_NAMED])}{rest}. {effect}.")
     return sentences
 
