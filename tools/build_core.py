@@ -1,6 +1,6 @@
 """Compile the C++ core into one extension module. It needs only the standard library and a toolchain.
 
-Usage: python tools/build_core.py [--sanitise] [--cache FOLDER] [--out FOLDER]
+Usage: python tools/build_core.py [--cache FOLDER]
 
 The toolchain is the `ziglang` package, or the compiler that CXX names. An up-to-date module is left alone.
 """
@@ -25,6 +25,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "core"
 PACKAGE = ROOT / "src" / "shallows"
+CACHE = ROOT / "build" / "core"
 UNICODE_TABLE = PACKAGE / "text" / "unicode_1.npz"
 
 # Without fused multiply-adds, every processor gives the same bits.
@@ -68,6 +69,17 @@ class Target:
         return f"{self.processor}-{systems[self.system]}"
 
     @property
+    def wheel_platform(self) -> str:
+        """A wheel's name for the systems that `triple` covers."""
+        intel = self.processor == "x86_64"
+        return {
+            "linux": f"manylinux_2_28_{self.processor}",
+            "musllinux": f"musllinux_1_2_{self.processor}",
+            "macos": "macosx_11_0_x86_64" if intel else "macosx_11_0_arm64",
+            "windows": "win_amd64" if intel else "win_arm64",
+        }[self.system]
+
+    @property
     def module_name(self) -> str:
         return "core.pyd" if self.system == "windows" else "core.abi3.so"
 
@@ -82,6 +94,11 @@ class PythonFiles:
     @staticmethod
     def here() -> "PythonFiles":
         return PythonFiles(Path(sysconfig.get_path("include")), Path(sys.base_prefix) / "libs")
+
+    @staticmethod
+    def under(prefix: Path) -> "PythonFiles":
+        """Of a Python that is installed there, perhaps for another system."""
+        return PythonFiles(next(prefix.glob("include/python3*"), prefix / "include"), prefix / "libs")
 
 
 @dataclass(frozen=True)
@@ -173,19 +190,21 @@ def _digest(sanitise: bool) -> str:
     return digest.hexdigest()[:16]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--sanitise", action="store_true", help="with the address and undefined-behaviour sanitisers")
-    parser.add_argument("--cache", type=Path, default=ROOT / "build" / "core", help="where finished builds are kept")
-    parser.add_argument("--out", type=Path, default=PACKAGE, help="the package's folder")
-    arguments = parser.parse_args()
+def install(package: Path, cache: Path = CACHE, *, sanitise: bool = False) -> None:
+    """Put this machine's module in the package's folder, compiling only if the cache lacks it."""
     target = Target.here()
-    cached, module = arguments.cache / _digest(arguments.sanitise), arguments.out / target.module_name
+    cached, module = cache / _digest(sanitise), package / target.module_name
     if not cached.exists():
-        build(cached, target, PythonFiles.here(), sanitise=arguments.sanitise)
+        build(cached, target, PythonFiles.here(), sanitise=sanitise)
     if not module.exists() or module.read_bytes() != cached.read_bytes():
         # Not in place, which would crash a process that has the old one loaded.
         Path(shutil.copy(cached, module.with_suffix(".new"))).replace(module)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--cache", type=Path, default=CACHE, help="where finished builds are kept")
+    install(PACKAGE, parser.parse_args().cache)
 
 
 if __name__ == "__main__":
