@@ -10,7 +10,7 @@ from fuzzing import damaged_bytes
 
 from shallows import core
 
-WORDS = [
+WORDS = [*"a ÉßİΣ中😀한\u0301\u0323\u200d\ufdfa", "Word", "x" * 63, "it's", "1.5e3"]
     "a",
     " ",
     "Word",
