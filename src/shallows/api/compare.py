@@ -97,7 +97,8 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     for name in set(ROW_NAMES) & set(predictions or ()) if plan.teacher else ():
         raise SettingError(f"--predictions: the name {name!r} is taken. Choose another, such as my-{name}.")
     metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
-    outside, labels = outside_entries(_with_models_opened(predictions or {}), test, origin, reading.options, metric)
+    sources = _with_models_opened(predictions or {})
+    outside, labels = outside_entries(sources, test, origin, reading.options, metric, run.device)
     others = {"test": test} if dev is None else {"development": dev, "test": test}
     audited = audit(train, others, run.threads, texts, plan.teacher.models if plan.teacher else (), run.metric)
     for warning in audited.warnings:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shallows.api.inputs import mapping_in, read_options
+from shallows.api.inputs import mapping_in, model_to_run, read_options
 from shallows.api.options import TeachingOptions
 from shallows.api.origin import data_entries
 from shallows.base.errors import DataError, SettingError
@@ -16,7 +16,8 @@ from shallows.base.threads import thread_count
 from shallows.data.examples import Examples
 from shallows.data.records import Source
 from shallows.data.sources import find_sources
-from shallows.loading import load
+from shallows.models.recipes import as_recipe
+from shallows.models.recipes.base import Recipe
 from shallows.models.recipes.neural import Transformer
 from shallows.scoring.reader import ChunkReader
 from shallows.selection.lineup import available_vectors
@@ -24,6 +25,7 @@ from shallows.selection.teaching import fresh_rows
 from shallows.text.inputs import Inputs
 from shallows.training.run import Run
 from shallows.training.teaching.callers import callers_teacher
+from shallows.training.teaching.preset import RecipeTeacher
 from shallows.training.teaching.pseudo_labels import Teacher, concatenated
 from shallows.training.teaching.second_opinion import SecondOpinion
 from shallows.training.teaching.self_training import SelfTeacher
@@ -103,10 +105,12 @@ def teacher_for(
         return None
     if given is None or (isinstance(given, str) and given == "self"):
         return SelfTeacher(unlabelled, available_vectors(vectors), run)
+    if isinstance(given, Recipe) or (isinstance(given, str) and given == "finetuned"):
+        return RecipeTeacher(as_recipe(given), unlabelled, run)
     if not isinstance(given, str | os.PathLike):
         return callers_teacher(given, unlabelled)
     if Path(given).is_file():
-        return callers_teacher(load(given), unlabelled)
+        return callers_teacher(model_to_run(given, run.device), unlabelled)
     from shallows.training.teaching.encoder import EncoderTeacher
     from shallows.training.teaching.sentence_cache import CachedVectors
 

@@ -37,7 +37,7 @@ _SHARED: dict[str, Any] = {
     "dev": Dev,
     "test": Test,
     "unlabelled": option(list[str], "DATA", "Rows without a label, to learn from too."),
-    "teacher": option(str, "ENCODER", "What labels them: default, an encoder or a saved model."),
+    "teacher": option(str, "ENCODER", "What labels them: default, finetuned, an encoder or a saved model."),
     "corrections": option(list[str], "FILE", "A reviewed suspects.csv, to apply to the labels."),
     "models": option(str, "A,B", "Presets to compare, or all."),
     "settings": option(list[str], "PRESET.NAME=VALUE", "Fix a setting, such as bow.ngrams=3.", "--set"),

@@ -1,6 +1,5 @@
 """An honest comparison: choose everything on validation rows, refit, and only then look at the test rows."""
 
-import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -9,13 +8,16 @@ import numpy as np
 from shallows.base.clock import clock
 from shallows.base.errors import TrainingError
 from shallows.data.examples import Examples, Outcome
-from shallows.models.model import Model, scores_of
+from shallows.models.model import scores_of
+from shallows.models.recipes.ensemble import Ensemble
+from shallows.models.recipes.neural import DEEP_RECIPES
 from shallows.models.scorers.blend import Cascade
 from shallows.models.scorers.fields import main_scorer
 from shallows.selection.candidates import Candidate
 from shallows.selection.copies import seen_rows, with_units
+from shallows.selection.deferral import Deferral, deferral
 from shallows.selection.goals import require_reachable
-from shallows.selection.lineup import BLEND, FUSED, choose_presets
+from shallows.selection.lineup import BLEND, CASCADE, ENSEMBLE, FUSED, choose_presets
 from shallows.selection.path import Selection, select, split
 from shallows.selection.plan import Plan
 from shallows.selection.refit import INTERRUPTED_REFIT, Refit, refit_all
@@ -23,7 +25,7 @@ from shallows.selection.results import Comparison, Entry
 from shallows.selection.sides import sides_in_words
 from shallows.selection.significance import includes_zero, interval, resampled_scores
 from shallows.selection.teaching import TAUGHT, TEACHER, UNTAUGHT, Teaching, taught_rows
-from shallows.text.inputs import Inputs
+from shallows.selection.timing import texts_per_second
 from shallows.training import require_learnable
 from shallows.training.run import Run
 from shallows.training.teaching.pseudo_labels import label_shares
@@ -31,9 +33,6 @@ from shallows.training.teaching.pseudo_labels import label_shares
 _MOST_SEARCHED_TOKENS = 20_000_000
 _FEW_ROWS, _FEW_ROWS_OF_A_LABEL = 2000, 100
 _OVERRUN, _UNDERRUN = 1.2, 0.8  # Shares of the budget past which the board says why.
-_FEWEST_TIMED_BYTES, _MOST_TIMED_BYTES = 1 << 13, 1 << 19
-_SLOW_PASS_SECONDS = 0.5  # A slow model is timed on a smaller sample.
-_TIMING_SECONDS = 0.03
 
 
 def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole: Examples | None = None) -> Comparison:
@@ -51,7 +50,7 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole:
     most_rows = max(int(_MOST_SEARCHED_TOKENS / max(train.profile.mean_tokens, 100)), 1000)
     selection = select(presets, train, split(train, plan, run, most_rows), plan, run)
     names = [*selection.singles, *(selection.ensembles if len(selection.offered) > 1 else ())]
-    candidates = {name: selection.candidate(name) for name in names}
+    candidates = _candidates(selection, names)
     refits, failures = refit_all(candidates, selection.train, run)
     skipped |= dict.fromkeys(sorted(selection.ensembles.keys() - names), "It needs two other models.")
     skipped |= selection.search.unfinished | failures
@@ -59,7 +58,7 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole:
         raise TrainingError(" ".join(dict.fromkeys(skipped.values())))
     entries = _entries({name: candidates[name] for name in refits}, refits, selection, test, run)
     selection.train.forget()
-    notes, outside = _notes_on_sides(candidates, train), []
+    notes, outside = [*_notes_on_sides(candidates, train), *_notes_on_costly(selection, train)], []
     if len(train) > most_rows:
         notes.append(f"The search used a sample of {most_rows:,} rows; the models were refitted on all {len(train):,}.")
     if teaching := selection.teaching:
@@ -80,7 +79,29 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole:
         (*notes, *_notes_on_search(selection, plan)),
         selection.search.interrupted or INTERRUPTED_REFIT in failures.values() or len(entries) < len(refits),
         _recommended(entries, selection),
+        _deferral(entries, candidates, selection, test, run),
     ).tested(*outside)
+
+
+def _candidates(selection: Selection, names: list[str]) -> dict[str, Candidate]:
+    """Where a deep model clearly wins, it and the table are also a cascade, and the ensemble then stays shallow."""
+    if not (pair := selection.stacker.table_and_deep(selection.offered)):
+        return {name: selection.candidate(name) for name in names}
+    shallow = replace(selection, offered=[own for own in selection.offered if not isinstance(own.recipe, DEEP_RECIPES)])
+    cascade = replace(selection, offered=pair, ensembles={CASCADE: Ensemble(taught=pair[0].recipe.taught)})
+    sources = {ENSEMBLE: shallow, CASCADE: cascade}
+    return {name: sources.get(name, selection).candidate(name) for name in (*names, CASCADE)}
+
+
+def _deferral(
+    entries: list[Entry], candidates: dict[str, Candidate], selection: Selection, test: Examples, run: Run
+) -> Deferral | None:
+    model = next((entry.model for entry in entries if entry.name == CASCADE), None)
+    if model is None:
+        return None
+    deep = candidates[CASCADE].stack.trials[1]
+    partner = next(name for name, stack in selection.singles.items() if deep in stack.trials)
+    return deferral(model, partner, test, selection.stacker.metric, run.threads)
 
 
 def _is_scarce(whole: Examples, train: Examples) -> bool:
@@ -114,7 +135,8 @@ def _tied(entries: list[Entry], selection: Selection) -> list[bool]:
 
 
 def _recommended(entries: list[Entry], selection: Selection) -> str:
-    """The fused table if it is tied with the best, or else a tied cascade, which is mostly that table.
+    """The fused table if it is tied with the best, or else a tied cascade, which is mostly that table: first
+    one that needs no PyTorch.
 
     The full blend is many times slower and larger than any other row, so it is saved only on request.
     """
@@ -122,27 +144,15 @@ def _recommended(entries: list[Entry], selection: Selection) -> str:
     tied = [entry for entry, own in zip(entries, _tied(entries, selection), strict=True) if own]
     tables = [entry for entry in tied if entry.name == FUSED]
     cascades = [entry for entry in tied if entry.model and isinstance(main_scorer(entry.model.scorer), Cascade)]
-    return (*tables, *cascades, entries[0])[0].name
+    return (*tables, *sorted(cascades, key=lambda entry: entry.name == CASCADE), entries[0])[0].name
 
 
 def _measured(name: str, refit: Refit, test: Examples, threads: int) -> Entry:
     model, started = refit.model, clock.now()
     scores = scores_of(model, test.inputs, threads)
-    bytes_a_second = int(test.inputs.offsets[-1] - test.inputs.offsets[0]) / max(clock.now() - started, 1e-9)
-    timed_bytes = int(min(max(bytes_a_second * _SLOW_PASS_SECONDS, _FEWEST_TIMED_BYTES), _MOST_TIMED_BYTES))
-    speed, size = _texts_per_second(model, test.inputs, timed_bytes), len(model.to_bytes())
+    speed, size = texts_per_second(model, test.inputs, clock.now() - started), len(model.to_bytes())
     outcome = model.decision.outcome(scores)
     return Entry(name, outcome, model, train_seconds=refit.seconds, texts_per_second=speed, bytes=size)
-
-
-def _texts_per_second(model: Model, inputs: Inputs, size: int) -> float:
-    """On one thread, from raw text, with nothing else running: the quickest of a few passes over a sample."""
-    sample, passes = next(inputs.blocks(size)), list[float]()
-    while sum(passes) < _TIMING_SECONDS and len(passes) < 5:
-        started = time.perf_counter()
-        scores_of(model, sample)
-        passes.append(time.perf_counter() - started)
-    return len(sample) / min(passes)
 
 
 def _teacher_entries(teaching: Teaching, test: Examples) -> list[Entry]:
@@ -172,6 +182,12 @@ def _notes_on_sides(candidates: dict[str, Candidate], train: Examples) -> list[s
     for name, candidate in candidates.items():
         names.setdefault(sides_in_words(candidate.stack.sides, train), []).append(name)
     return [f"Added to {', '.join(own)}: {words}." for words, own in names.items() if words]
+
+
+def _notes_on_costly(selection: Selection, train: Examples) -> list[str]:
+    rows = len(selection.validation.folds[0].train)
+    costly = [name for name, stack in selection.singles.items() if stack.recipe.costly and rows < len(train)]
+    return [f"{name} is not refitted, so it learnt from only {rows:,} of the {len(train):,} rows." for name in costly]
 
 
 def _notes_on_search(selection: Selection, plan: Plan) -> list[str]:

@@ -57,6 +57,7 @@ def try_teaching(
 ) -> Teaching:
     """Each fold is taught from its own training labels. `fused` stands for all the presets, or else the cheapest."""
     preset = min(presets, key=lambda own: (not isinstance(own.recipe, Fused), own.name == BASELINE))
+    validation = first_folds(validation, 1) if teacher.costly else validation
     if plan.trials or preset.recipe.costly:
         pseudo_labels = teacher.pseudo_labels(train)
     else:

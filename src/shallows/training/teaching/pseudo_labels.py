@@ -37,6 +37,7 @@ class Teacher(ABC):
 
     unlabelled: Inputs
     outside = True
+    costly = False  # Then it is validated on one holdout, as a costly recipe is.
     caveat: str | None = None
     models: tuple[Model, ...] = ()  # Ours that it answers with, which recognise their training rows.
     score_name: str | None = None  # What a validation score measures, where the labelled rows are a model's answers.
