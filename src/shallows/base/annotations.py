@@ -5,7 +5,7 @@ import math
 import os
 import types
 import typing
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, Literal
@@ -21,10 +21,12 @@ class Between:
     high: float = math.inf
 
 
-@cache
-def field_types(kind: Any) -> dict[str, Any]:
+def _field_types(kind: Any) -> dict[str, Any]:
     hints = typing.get_type_hints(kind, include_extras=True)
     return {field.name: hints[field.name] for field in dataclasses.fields(kind)}
+
+
+field_types: Callable[[Any], dict[str, Any]] = cache(_field_types)
 
 
 def coerce(value: Any, hint: Any) -> Any:

@@ -66,9 +66,8 @@ class Repository:
             url = hf_hub_url(self._model, file, revision=self._revision)
             get_hf_file_metadata(url, timeout=constants.HF_HUB_ETAG_TIMEOUT)
         except errors.HfHubHTTPError as error:
-            if _status(error) != 404 or isinstance(
-                error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError
-            ):
+            no_model = isinstance(error, errors.RepositoryNotFoundError | errors.RevisionNotFoundError)
+            if no_model or _status(error) != 404:
                 raise
             with suppress(OutputError):
                 write_file(self._absence_note(file), b"")
@@ -84,8 +83,7 @@ class Repository:
 
 def _status(error: Exception) -> int | None:
     """What the server answered, if any was reached."""
-    response = getattr(error, "response", getattr(error.__cause__, "response", None))
-    return getattr(response, "status_code", None)
+    return getattr(getattr(error, "response", None), "status_code", None)
 
 
 def _reason(error: Exception) -> str:
