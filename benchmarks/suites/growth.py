@@ -51,7 +51,7 @@ def write_data(path: Path, text: int, rows: int, labels: int) -> Path:
 
 def train_and_predict(data: Path) -> list[float]:
     """The commands' seconds, and the most memory that this process has held, imports and all."""
-    from shallows.cli import build_app
+    from shallows.cli.app import build_app
 
     model, seconds = data.with_suffix(".safetensors"), []
     for command in (["train", data, "--out", model], ["predict", model, data, "--out", data.with_suffix(".jsonl")]):

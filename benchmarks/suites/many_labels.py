@@ -30,7 +30,7 @@ def _measure(bench: Bench, rows: int, options: list[str]) -> list[int]:
 
 
 if __name__ == "__main__":
-    from shallows.cli import build_app
+    from shallows.cli.app import build_app
 
     model = Path(sys.argv[1]).with_suffix(".safetensors")
     command = ["train", *sys.argv[1:], "--out", str(model), "--threads", str(THREADS), "--quiet"]

@@ -1,11 +1,10 @@
 import re
 
 import pytest
-import typer
 
-from shallows.cli import build_app
+from shallows.cli.app import build_app
 
-COMMANDS = typer.main.get_command(build_app()).commands
+COMMANDS = build_app().commands
 
 
 @pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"fasttext"}))

@@ -1,14 +1,13 @@
 import pytest
-import typer
 
-from shallows.cli import build_app
+from shallows.cli.app import build_app
 
-COMMANDS = typer.main.get_command(build_app()).commands
+COMMANDS = build_app().commands
 
 
 @pytest.mark.parametrize("name", sorted(COMMANDS.keys() - {"fasttext"}))
 def test_no_option_loses_a_value(cli, monkeypatch, name):
-    monkeypatch.setattr("shallows.cli.build_app", lambda: COMMANDS[name].main)
+    monkeypatch.setattr("shallows.cli.app.build_app", lambda names: COMMANDS[name].main)
     options = [own for own in COMMANDS[name].params if own.opts[0].startswith("-") and not own.is_flag]
     for flag in [own.opts[0] for own in options if not own.multiple]:
         result = cli(flag, 1, f"{flag}=2")

@@ -82,7 +82,7 @@ def test_bad_arguments_exit_2_and_leave_nothing(cli, topics_csv, flags, message)
     ("script", "unwanted"),
     [
         ("import shallows; shallows.load('model').predict(['rain'])", {"sklearn", "optuna", "matplotlib", "torch"}),
-        ("from shallows.cli import build_app; build_app()", {"numpy", "pyarrow"}),
+        ("from shallows.cli.app import build_app; build_app()", {"numpy", "pyarrow"}),
     ],
 )
 def test_light_work_imports_nothing_heavy(cli, topics_csv, script, unwanted):

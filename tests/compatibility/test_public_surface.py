@@ -8,12 +8,10 @@ import inspect
 import re
 from pathlib import Path
 
-import typer
-
 import shallows
 import shallows.fasttext
 import shallows.integrations
-from shallows.cli import build_app
+from shallows.cli.app import build_app
 from shallows.models.recipes import presets
 from shallows.models.recipes.base import Recipe
 
@@ -72,7 +70,7 @@ def surface():
         for name in module.__all__:
             lines.update(members(f"{module.__name__}.{name}", getattr(module, name)))
     lines.update(members("shallows.fasttext.FastText._FastText", shallows.fasttext.FastText._FastText))
-    for name, command in typer.main.get_command(build_app()).commands.items():
+    for name, command in build_app().commands.items():
         lines.add(f"$ {name}")
         for parameter in command.params:
             flags = [flag for flag in (*parameter.opts, *parameter.secondary_opts) if flag.startswith("-")]

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Unpack, cast
 
-from typer import Argument, Option
-
 import shallows
 from shallows.api.options import CompareOptions, TrainingOptions
 from shallows.base.clock import clock
 from shallows.base.errors import SettingError
+from shallows.cli.declaring import Argument, Option
 from shallows.cli.options import Data, Test
 
 _START_UP_SECONDS = 0.2  # Starting Python, before the clock can be read.

@@ -1,7 +1,8 @@
-"""A command's `--help`, with its options in groups. Typer itself groups them only in Rich's boxes."""
+"""A command's `--help`, with its options in groups."""
 
 from typing import Any
 
+from shallows.cli.declaring import DescribedArgument
 from shallows.cli.parsing import StrictCommand
 
 # By keyword. An option in none of these is a common one, and comes first.
@@ -24,8 +25,8 @@ class GroupedCommand(StrictCommand):
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         parameters = self.get_params(ctx)
-        arguments = [(own.metavar, getattr(own, "help", "")) for own in parameters if _is_argument(own)]
-        options = {own.name: own.get_help_record(ctx) for own in parameters if not _is_argument(own)}
+        arguments = [(own.metavar, own.description) for own in parameters if isinstance(own, DescribedArgument)]
+        options = {_keyword(own): own.get_help_record(ctx) for own in parameters if not _is_argument(own)}
         groups = {title: [options.pop(key) for key in keys if key in options] for title, keys in _GROUPS.items()}
         sections: dict[str, list[Any]] = {"Arguments": arguments, "Options": list(options.values()), **groups}
         for title, rows in sections.items():
@@ -35,4 +36,8 @@ class GroupedCommand(StrictCommand):
 
 
 def _is_argument(parameter: Any) -> bool:
-    return bool(parameter.param_type_name == "argument")
+    return isinstance(parameter, DescribedArgument)
+
+
+def _keyword(option: Any) -> str:
+    return "help" if "--help" in option.opts else str(option.name)

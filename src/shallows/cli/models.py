@@ -1,13 +1,13 @@
 """The commands that make a model or judge one: train, evaluate, shrink and export."""
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
-from typer import Argument, Exit, Option
-
 import shallows
 from shallows.api.options import LabelOptions, TeachingOptions
+from shallows.cli.declaring import Argument, Option
 from shallows.cli.options import Data, Dev, Json, ModelPath, Precision, Settings
 
 
@@ -63,7 +63,7 @@ def evaluate(
     else:
         show(evaluation_blocks(summary))
     if against and summary["against"]["verdict"] == "worse":
-        raise Exit(1)
+        sys.exit(1)
 
 
 def shrink(

@@ -2,12 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from functools import wraps
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
 from shallows.api.options import spelled_out
+from shallows.cli.declaring import Argument, Option, declared
+from shallows.cli.help import GroupedCommand
 from shallows.cli.terminal import start_reporting
 
 
@@ -77,12 +76,11 @@ _SHARED: dict[str, Any] = {
 }
 
 
-def as_command(function: Callable[..., None]) -> Callable[..., None]:
+def as_command(function: Callable[..., None]) -> GroupedCommand:
     """Adds --quiet, and an option for each key of `**options`. Of those, the function gets only what was given."""
     own, parameters = inspect.signature(function).parameters, spelled_out(function, {}).parameters
     shared = sorted(parameters.keys() - own.keys(), key=list(_SHARED).index)
 
-    @wraps(function)
     def command(*, quiet: bool, **arguments: Any) -> None:
         start_reporting(quiet)
         function(**{name: value for name, value in arguments.items() if name in own or value not in (None, [])})
@@ -90,6 +88,5 @@ def as_command(function: Callable[..., None]) -> Callable[..., None]:
     listed = [parameters[name] for name in own if name in parameters]
     listed += [parameters[name].replace(annotation=_SHARED[name]) for name in shared]
     listed.append(inspect.Parameter("quiet", inspect.Parameter.KEYWORD_ONLY, default=False, annotation=Quiet))
-    command.__signature__ = inspect.Signature(listed)  # type: ignore[attr-defined]
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in listed}
-    return command
+    options = list(map(declared, listed))
+    return GroupedCommand(function.__name__, callback=command, params=options, help=inspect.getdoc(function))

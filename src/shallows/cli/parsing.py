@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from typer.core import TyperCommand
+import click
 
 from shallows.base.addresses import redacted
 from shallows.base.errors import SettingError
@@ -13,7 +13,7 @@ _ADVICE = {
 }
 
 
-class StrictCommand(TyperCommand):
+class StrictCommand(click.Command):
     """Click keeps the last value of a repeated option and drops the others without a word. This refuses instead."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

@@ -5,11 +5,10 @@ import sys
 from dataclasses import asdict
 from typing import Annotated, Any, Unpack
 
-from typer import Argument, Option
-
 import shallows
 from shallows.api.options import TextOptions
 from shallows.base.errors import DataError, SettingError
+from shallows.cli.declaring import Argument, Option
 from shallows.cli.options import Device, ModelPath, NewColumn, Records, Settings, Threads, Vectors
 
 

@@ -4,10 +4,9 @@ import json
 from pathlib import Path
 from typing import Annotated, Unpack
 
-from typer import Option
-
 import shallows
 from shallows.api.options import LabelOptions
+from shallows.cli.declaring import Option
 from shallows.cli.options import Json, ModelPath, Precision
 
 
