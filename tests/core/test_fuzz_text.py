@@ -11,23 +11,6 @@ from fuzzing import damaged_bytes
 from shallows import core
 
 WORDS = [*"a ÉßİΣ中😀한\u0301\u0323\u200d\ufdfa", "Word", "x" * 63, "it's", "1.5e3"]
-    "a",
-    " ",
-    "Word",
-    "x" * 63,
-    "it's",
-    "É",
-    "ß",
-    "İ",
-    "中",
-    "😀",
-    "한",
-    "\u0301",
-    "\u0323",
-    "\u200d",
-    "\ufdfa",
-    "1.5e3",
-]
 BROKEN_UTF8 = [b"\x80", b"\xc3", b"\xe4\xb8", b"\xf0\x9f\x98", b"\xed\xa0\x80", b"\xf7\xbf\xbf\xbf", b"\xc0\x80", b"\0"]
 CSV_MARKS = [b",", b"\t", b'"', b'""', b"\n", b"\r", b"\r\n", b" ", b"\0"]
 JSON_MARKS = [*map(str.encode, '{}[]":,\\\n\r -.e0'), b"\\u", b"\\ud83d", b"\\ude00", b"null", b'"text":', b'{"a":']
