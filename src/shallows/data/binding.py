@@ -187,7 +187,8 @@ def _ways_to_map(missing: Names, sample: Sample, known: Schema, present: Mapping
 
     def fits(name: str) -> Sequence[str]:
         if name in known.text:
-            return texts if known.paired or len(known.text) == 1 else (*texts, "")
+            is_heading = name != known.text[-1] and len(texts) < len(set(missing) & set(known.text))
+            return texts if known.paired else ("", *texts) if is_heading else (*texts, "")
         return labels if name in known.label else (*features, "")
 
     for columns in islice(product(*map(fits, missing)), 10_000):

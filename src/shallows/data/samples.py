@@ -57,8 +57,9 @@ class Content:
 
     def shown(self) -> str:
         """A few of the values, for a user who must choose."""
-        commonest = [value if len(value) <= 30 else f"{value[:29]}…" for value, _ in self.values.most_common(3)]
-        return listed(commonest) + ", …" * (len(self.values) > 3)
+        commonest = [value for value, _ in self.values.most_common(2 if self.words >= 4 else 4)]
+        shortened = [value if len(value) <= 40 else f"{value[:39]}…" for value in commonest]
+        return listed(shortened) + ", …" * (len(self.values) > len(commonest))
 
 
 @dataclass(frozen=True, eq=False)
