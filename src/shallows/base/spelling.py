@@ -4,13 +4,15 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from typing import Any
 
 from shallows.base.tasks import LABEL_PREFIX, Label
 
 _TYPOGRAPHY = str.maketrans("‘’“”‐–—", "''\"\"---", "\u200b\u200e\u200f\ufeff\u00ad")
 _POSITIONAL = re.compile(r"column_\d+")
-_DECIMAL = re.compile(r"(-?)0*+(\d*+)(?:,0|\.0*|(\.\d*[1-9])0*)?")
+_LONGEST_NUMBER = 28  # Decimal would round a longer one.
+_DECIMAL = re.compile(r"[-+]?\d*\.?\d+(e[-+]\d\d)?|[-+]?\d+,0")
 
 
 def folded(name: str) -> str:
@@ -37,8 +39,9 @@ def tidy(label: object) -> str:
 def canonical(label: object) -> str:
     """The form that all spellings of a label share: tidy, without case, and a number without spare zeros."""
     text = tidy(label).casefold()
-    number = _DECIMAL.fullmatch(text.removeprefix("+")) if text[-1:].isdigit() else None
-    return f"{number[1]}{number[2] or 0}{number[3] or ''}" if number else text
+    if len(text) > _LONGEST_NUMBER or not _DECIMAL.fullmatch(text):
+        return text
+    return f"{Decimal(text.replace(',', '.')).normalize():f}"
 
 
 def plain(label: object) -> str:

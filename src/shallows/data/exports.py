@@ -13,6 +13,7 @@ from shallows.data.nesting import with_column
 from shallows.data.samples import Sample
 from shallows.text.records import is_span, literal, objects_of
 
+_PRODIGY_HASHES = {"_input_hash", "_task_hash"}
 _IGNORED = "that the annotator passed over"
 # Each verdict's reason to set its row aside.
 _VERDICTS = {
@@ -37,7 +38,7 @@ class Export(NamedTuple):
 
 def export_of(sample: Sample, label_is_named: bool = False) -> Export | None:
     """Where the user names the label, a column of verdicts counts only beside Prodigy's own hashes."""
-    signed = not {"_input_hash", "_task_hash"}.isdisjoint(sample.table.column_names)
+    signed = not _PRODIGY_HASHES.isdisjoint(sample.table.column_names)
     tools = (_label_studio, _prodigy, _spacy, _zero_shot, _chat)
     export = next(filter(None, (tool(sample) for tool in tools)), None)
     return export._replace(verdict=None) if export and label_is_named and not signed else export
@@ -76,7 +77,8 @@ def _prodigy(sample: Sample) -> Export | None:
     """An `answer` of accept, reject or ignore, on a `label` or on the options that `accept` lists."""
     answers = [plain(cell) in ("accept", "reject", "ignore") for cell in _cells(sample, "answer")]
     columns = set(sample.table.column_names)
-    if 2 * sum(answers) <= len(answers) or columns.isdisjoint(("label", "accept", "spans", "_input_hash")):
+    is_signed = any(answers) and not columns.isdisjoint(_PRODIGY_HASHES)
+    if not is_signed and (2 * sum(answers) <= len(answers) or columns.isdisjoint(("label", "accept", "spans"))):
         return None
     if any(map(_list_in, _cells(sample, "accept"))):
         return Export(labels=("accept",), verdict="answer", plain=_with_lone_choices)

@@ -154,7 +154,9 @@ def _examples(rows: Rows, schema: Schema, intake: Intake, name: str, labels: Seq
         intake.set_aside(rows.lines[rows.reasons.codes == rows.reasons.values.index(reason)], reason, name)
     usable = np.flatnonzero(np.array([not reason for reason in rows.reasons.values])[rows.reasons.codes])
     if not len(usable):
-        raise DataError(f"{name}: no row has a text in {listed(schema.text)} and an accepted label. Check --text.")
+        if schema.verdict and set(intake.skipped) != {"without text"}:
+            raise DataError(f"{name}: {schema.verdict!r} accepts no row that has a text. Export the accepted rows too.")
+        raise DataError(f"{name}: no row has a text in {listed(schema.text)}. Check --text.")
     # Columns of scores are named for their labels, so those that --column maps keep the model's names.
     own_names = {column: own for own, column in intake.mapping.items()}
     named = replace(schema, label=tuple(own_names.get(column, column) for column in schema.label))

@@ -142,8 +142,10 @@ def label_fits(sample: Sample, taken: Names) -> Names:
 
 
 def _recurs(content: Content) -> bool:
-    distinct = len(content.values)
-    return (distinct > 1 and content.variety <= 0.5) or (distinct == 2 and content.filled > 0.1)
+    """One odd cell does not make a constant column a label."""
+    if content.values.total() - max(content.values.values()) < 2:
+        return False
+    return content.variety <= 0.5 or (len(content.values) == 2 and content.filled > 0.1)
 
 
 def _slots(sample: Sample, first: str, others: Names) -> Names:

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from shallows.base.arrow import numbers
-from shallows.base.errors import DataError
+from shallows.base.errors import AmbiguityError, Choice, DataError
 from shallows.base.phrases import listed
 from shallows.base.schema import Names, find_column
 from shallows.data import names
@@ -91,6 +91,10 @@ class Sample:
                 contents.setdefault(path, Content(cells, outer.filled * len(cells) / len(outer.cells)))
         return contents
 
+    @property
+    def _first_row(self) -> list[Any]:
+        return [column[0].as_py() for column in self.table.columns]
+
     def first_cells(self, path: str) -> list[Any]:
         table = with_paths(self.table.slice(0, _MOST_CELLS), [path])
         return table[path].to_pylist() if path in table.column_names else [None] * len(table)
@@ -106,6 +110,9 @@ class Sample:
             column = find_column(name, available)
             if column is None and name.isdecimal() and 1 <= int(name) <= self.table.num_columns:
                 column = available[int(name) - 1]
+            if column is None and self.format == "csv" and self.nameless and name in self._first_row:
+                problem = f"{self.name}: {name!r} is in a row that looks like a record."
+                raise AmbiguityError(problem, [Choice({"header": True}, "that row names the columns")])
             if column is None:
                 raise DataError(
                     f"{self.name}: there is no column {name!r} for {option}. Choose from {listed(available)}."

@@ -10,6 +10,7 @@ from shallows.base.ragged import Indices
 from shallows.base.threads import parallel_map
 from shallows.core import join_sets
 from shallows.data.examples import Examples, Targets
+from shallows.data.other_columns import as_read_by
 from shallows.models.model import Model
 from shallows.models.seen import recognised
 from shallows.selection.near_copies import LONG_THREAD, largest_family, near_copies
@@ -24,7 +25,7 @@ def seen_rows(held: Examples, texts: Sequence[Inputs], models: Sequence[Model] =
     known = np.zeros(len(held), np.bool_)
     for model in models:
         if model.training_rows is not None:
-            known |= recognised(model.training_rows, held.inputs)
+            known |= recognised(model.training_rows, as_read_by(model.columns, held).inputs)
     if known.all() or not (texts or known.any()):
         return known
     return with_whole_queries(resembling(held.inputs, [*texts, held.inputs.take(np.flatnonzero(known))], threads), held)

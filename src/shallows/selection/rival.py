@@ -8,8 +8,10 @@ from shallows.base.errors import DataError, SettingError
 from shallows.base.phrases import listed
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
+from shallows.base.spelling import spelt_as
 from shallows.base.tasks import Label
 from shallows.data.examples import Examples, Outcome, Targets
+from shallows.data.other_columns import as_read_by
 from shallows.models.model import Model
 from shallows.selection.evaluation import unseen_rows
 from shallows.selection.results import Entry
@@ -18,6 +20,7 @@ from shallows.selection.timing import texts_per_second
 
 def rival_entry(name: str, model: Model, test: Examples) -> tuple[Entry, tuple[Label, ...]]:
     """The labels are the test rows', followed by any that only this model has."""
+    test = as_read_by(model.columns, test)
     where, started = f"--predictions {name}", time.perf_counter()
     outcome, labels = saved_outcome(where, model, test)
     speed = texts_per_second(model, test.inputs, time.perf_counter() - started)
@@ -48,7 +51,9 @@ def saved_outcome(where: str, model: Model, test: Examples, threads: int = 1) ->
 
 def _places(model: Model, labels: tuple[Label, ...]) -> tuple[tuple[Label, ...], Indices]:
     """`labels` with the model's others after them, and the place there of each of the model's."""
-    in_model = Targets("single-label", labels, np.arange(len(labels))).aligned(model.labels).values.tolist()
+    meant = tuple(map(spelt_as(model.labels), labels))
+    meant = meant if len(set(meant)) == len(labels) else labels  # The data may keep apart what the model does not.
+    in_model = Targets("single-label", meant, np.arange(len(labels))).aligned(model.labels).values.tolist()
     others = [place for place in range(len(model.labels)) if place not in in_model]
     order = in_model + others
     extended = (*labels, *(model.labels[place] for place in others))
