@@ -25,14 +25,12 @@ def bind_table(
     """
     mapping = _mapped_by_place(sample, known, given, mapping) | _applicable(sample, mapping)
     if known.label and (label := _given_columns(sample, "--label", given.label, known.label, mapping)):
-        known = replace(known, label=label)
-    try:
-        own = _by_name(sample, known, mapping)
-        if not (known.nameless and _are_labels(sample, set(own.text) - set(mapping.values()))):
-            return own
-    except MissingColumnsError:
-        pass
-    inferred = _mapped_by_role(sample, known, mapping, unnamed or known.nameless)
+        known = replace(known, label=label, label_cells=None)
+    has_moved = known.nameless and mapping.keys().isdisjoint(known.text) and _are_labels(sample, known.text)
+    if not has_moved:
+        with suppress(MissingColumnsError):
+            return _by_name(sample, known, mapping)
+    inferred = _mapped_by_role(sample, known, mapping, unnamed or known.nameless, has_moved)
     try:
         return _by_name(sample, known, inferred | mapping)
     except MissingColumnsError as error:
@@ -82,14 +80,10 @@ def _by_name(sample: Sample, known: Schema, mapping: Mapping[str, str]) -> Schem
     wanted = replace(known, features=known.features + known.label)
     available = sample.available([mapping.get(name, name) for name in wanted.fields])
     binding = wanted.bind(available, mapping)
-    text, features, label = (tuple(binding[name] or "" for name in own) for own in _roles(known))
+    text, features, label = (tuple(binding[name] or "" for name in own) for own in (known.text, known.features, known.label))
     if not any(text) or not all(label):
         raise SettingError("--column leaves no text, or no label, to read. Give it a column.")
     return replace(known, text=text, features=features, label=label)
-
-
-def _roles(schema: Schema) -> tuple[Names, Names, Names]:
-    return schema.text, schema.features, schema.label
 
 
 def _applicable(sample: Sample, mapping: Mapping[str, str]) -> dict[str, str]:
@@ -128,33 +122,36 @@ def _as_texts(known: Schema, columns: Names) -> dict[str, str]:
 
 def _are_labels(sample: Sample, columns: Iterable[str]) -> bool:
     """Files without a header need not agree on the order of their columns."""
-    contents = (sample.contents[name] for name in columns if name)
+    contents = (sample.contents[name] for name in columns if name in sample.table.column_names)
     return any(content.variety <= 0.5 and content.words < 2.5 for content in contents)
 
 
-def _mapped_by_role(sample: Sample, known: Schema, mapping: Mapping[str, str], unnamed: bool) -> dict[str, str]:
-    """Where the model or the table has no names of its own, each role is found as it would be in training."""
+def _mapped_by_role(
+    sample: Sample, known: Schema, mapping: Mapping[str, str], unnamed: bool, has_moved: bool
+) -> dict[str, str]:
+    """Where the model or the table has no names of its own, a missing role is found as it would be in training."""
     from shallows.data.exports import export_of
     from shallows.data.roles import find_label, find_text, text_fits
+
+    def lacks(names: Names) -> bool:
+        present = any(find_column(name, sample.available(names)) for name in names)
+        return mapping.keys().isdisjoint(names) and (has_moved or not present)
 
     export, found = export_of(sample), {}
     if not (unnamed or sample.nameless or export):
         return {}
-    taken = tuple(name for name in (*known.features, *mapping.values()) if name)
+    if sample.nameless and sample.table.num_columns == 1:  # A line of text is a lone record.
+        found = dict.fromkeys(known.features, "")
+    taken = tuple(filter(None, (*known.features, *mapping.values())))
     with suppress(DataError):  # The caller asks for whatever stays unmapped.
-        if mapping.keys().isdisjoint(known.text):
+        if lacks(known.text):
             text = text_fits(sample, taken) if len(known.text) > 1 and not known.paired else ()
-            if not 1 < len(text) == len(known.text):
+            if len(text) != len(known.text):
                 text, _ = find_text(sample, export, taken, 2 if known.paired else 1)
-            found = _as_texts(known, text)
-        if sample.nameless and sample.table.num_columns == 1:  # A line of text is a lone record.
-            found |= dict.fromkeys(known.features, "")
-        taken += tuple(filter(None, found.values()))
-        by_name = not known.nameless and set(known.label) <= set(sample.available(known.label))
-        if len(known.label) == 1 and not by_name and known.label[0] not in mapping:
-            (found[known.label[0]], *others) = find_label(sample, export, taken)
-            if others:
-                del found[known.label[0]]
+            found |= _as_texts(known, text)
+        if len(known.label) == 1 and lacks(known.label):
+            label = find_label(sample, export, taken + tuple(found.get(name, name) for name in known.text))
+            found |= {known.label[0]: label[0]} if len(label) == 1 else {}
     return found
 
 

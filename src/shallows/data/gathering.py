@@ -15,7 +15,7 @@ from shallows.data.cells import decoded, table_of
 from shallows.data.class_names import named
 from shallows.data.exports import export_of, reasons_to_skip
 from shallows.data.intake import Intake
-from shallows.data.label_cells import Cells
+from shallows.data.labels.cells import Cells
 from shallows.data.nesting import with_paths
 from shallows.data.records import Records, Source
 from shallows.data.samples import PICK, SAMPLE_BYTES, Sample

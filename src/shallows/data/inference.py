@@ -14,7 +14,7 @@ from shallows.base.schema import Schema, find_column
 from shallows.data import names
 from shallows.data.cells import is_list
 from shallows.data.exports import export_of
-from shallows.data.label_cells import Cells, cells_of
+from shallows.data.labels.cells import Cells, cells_of
 from shallows.data.labels import read_labels
 from shallows.data.nesting import with_paths
 from shallows.data.roles import find_group, find_label, find_text, label_fits

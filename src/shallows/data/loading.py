@@ -17,7 +17,7 @@ from shallows.base.progress import log
 from shallows.base.ragged import Indices
 from shallows.base.schema import Schema
 from shallows.base.tasks import TASKS, Label, Task
-from shallows.data import spellings
+from shallows.data.labels import spellings
 from shallows.data.advice import advice_on
 from shallows.data.binding import bind_labelled
 from shallows.data.cells import decoded
@@ -108,7 +108,8 @@ def _read_examples(
         own = bind_labelled(opening.sample, replace(schema, task=task or schema.task), given, reading.mapping)
         return _with_classes(opening.sample, own, labels)
 
-    if is_inferred := known is None:
+    is_inferred = known is None
+    if known is None:
         schema = known = _with_classes(first.sample, _inferred(first.sample, given, reading), labels)
     else:
         # How one column is written shows in its cells, and may differ from the file that the model learnt from.
@@ -151,8 +152,8 @@ def _intake(sample: Sample, schema: Schema, keeps_ids: bool) -> Intake:
 
 def _examples(rows: Rows, schema: Schema, intake: Intake, name: str, labels: Sequence[Label]) -> Examples:
     for reason in filter(None, rows.reasons.values):
-        intake.set_aside(rows.lines[rows.reasons.codes == rows.reasons.values.index(reason)], reason, name)
-    usable = np.flatnonzero(np.array([not reason for reason in rows.reasons.values])[rows.reasons.codes])
+        intake.set_aside(rows.lines[rows.reasons.equal(reason)], reason, name)
+    usable = np.flatnonzero(rows.reasons.equal(""))
     if not len(usable):
         if schema.verdict and set(intake.skipped) != {"without text"}:
             raise DataError(f"{name}: {schema.verdict!r} accepts no row that has a text. Export the accepted rows too.")
@@ -162,8 +163,7 @@ def _examples(rows: Rows, schema: Schema, intake: Intake, name: str, labels: Seq
     named = replace(schema, label=tuple(own_names.get(column, column) for column in schema.label))
     answers = _answers(rows, usable, named, intake, name, labels)
     schema = replace(answers.schema, label=schema.label)
-    is_blank = np.fromiter((row is None for row in answers.rows), np.bool_, len(usable))
-    is_empty = np.fromiter((row == () for row in answers.rows), np.bool_, len(usable))
+    is_blank, is_empty = answers.cells.equal(None), answers.cells.equal(())
     answered = np.flatnonzero(~is_blank & (~is_empty | (schema.task == "multi-label")))
     if not len(answered) or is_empty[answered].all():
         raise DataError(f"{name}: no row has a label in {listed(schema.label)}. Check --label.")
@@ -172,10 +172,7 @@ def _examples(rows: Rows, schema: Schema, intake: Intake, name: str, labels: Seq
         intake.set_aside(rows.lines[usable[is_empty]], "to which no label applies", name)
     elif is_empty.any():
         log.warning(f"{name}: no label applies to {counted(int(is_empty.sum()), 'row')}, kept as examples of none.")
-    if answers.soft is not None:
-        targets: Any = answers.soft.take(answered)
-    else:
-        targets = answers.rows if len(answered) == len(usable) else [answers.rows[row] for row in answered.tolist()]
+    targets = answers.cells.take(answered).rows() if answers.soft is None else answers.soft.take(answered)
     examples = _with_optional_columns(rows, usable[answered], targets, schema, name)
     unlabelled = rows.inputs.take(usable[is_blank]) if is_blank.any() else None
     return replace(examples, unlabelled=unlabelled, intake=intake)

@@ -13,7 +13,7 @@ from shallows.base.phrases import listed
 from shallows.base.schema import Names
 from shallows.data import names
 from shallows.data.exports import Export, holds_spans
-from shallows.data.label_cells import SPANS, TRUTH
+from shallows.data.labels.cells import SPANS, TRUTH
 from shallows.data.samples import Content, Sample
 
 Contents = dict[str, Content]
@@ -37,10 +37,11 @@ def find_text(sample: Sample, export: Export | None, taken: Names, count: int | 
     if count == 2:
         return _pair(sample, fits), False
     body = plain if len(plain) == 1 else tuple(name for name in fits if not names.is_heading(name)) or fits
-    headings = tuple(
-        name for name in fits if not count and name not in body and names.is_heading_and_body((name, *body))
-    )
-    if len(body) == 1 and len(headings) < 2 and (plain or count or len(fits) == len(headings + body)):
+    others = [name for name in fits if name not in body]
+    if len(body) == 1 and count:
+        return body, False
+    headings = tuple(name for name in others if names.is_heading_and_body((name, *body)))
+    if len(body) == 1 and len(headings) < 2 and (plain or len(headings) == len(others)):
         return headings + body, bool(headings)
     if not fits:
         raise DataError(f"{sample.name}: there is no text column among {listed(free)}. Name it with --text.")
@@ -57,15 +58,15 @@ def text_fits(sample: Sample, taken: Names, *, surely: bool = False) -> Names:
     """The columns of prose. Failing those, of varied words; of recurring phrases; or the only column there is."""
     free = free_columns(sample, taken)
     labels = [name for name in _called(free, names.LIKELY_LABEL) if free[name].variety <= 0.5]
-    labels += [*_called(free, (*names.LABEL, *names.TAGS)), names.SUBFOLDER]
-    free = {name: content for name, content in free.items() if name not in labels}
+    labels += _called(free, (*names.LABEL, *names.TAGS))
+    free = {name: content for name, content in free.items() if name not in (*labels, names.SUBFOLDER)}
     worded = {name: content for name, content in free.items() if content.words and not names.is_identifier(name)}
     if (prose := tuple(name for name, content in worded.items() if _is_prose(name, content))) or surely:
         return prose
     return (
         tuple(name for name, content in worded.items() if content.variety > 0.5)
         or tuple(name for name, content in worded.items() if content.words >= _PROSE_WORDS)
-        or (tuple(free) if len(free) == 1 and not labels[1:] else ())
+        or (tuple(free) if len(free) == 1 and not labels else ())
     )
 
 
@@ -110,7 +111,8 @@ def find_label(sample: Sample, export: Export | None, taken: Names) -> Names:
         raise DataError(f"{sample.name}: {problem if spans else missing}")
     choices = [Choice({"label": name}, f"{name}: {sample.contents[name].shown()}") for name in fits]
     for several in dict.fromkeys((flags, (fits[0], *_slots(sample, fits[0], fits[1:])))):
-        choices += [Choice({"label": list(several)}, "several labels for each row")] * (len(several) > 1)
+        if len(several) > 1:
+            choices.append(Choice({"label": list(several)}, "several labels for each row"))
     raise AmbiguityError(f"{sample.name}: {problem}", choices)
 
 
@@ -159,7 +161,8 @@ def _slots(sample: Sample, first: str, others: Names) -> Names:
         if 2 * sum(values[value] for value in known) > values.total():
             rows = zip(sample.first_cells(first), sample.first_cells(name), strict=True)
             repeats = [own == other for own, other in rows if other not in (None, "")]
-            slots += [name] * (sum(repeats) <= 0.02 * len(repeats))
+            if sum(repeats) <= 0.02 * len(repeats):
+                slots.append(name)
     return tuple(slots)
 
 

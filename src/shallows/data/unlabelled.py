@@ -55,7 +55,8 @@ def read_unlabelled(
     name: str,
 ) -> Examples:
     """Examples with the described labels and no row. Every text is among their `unlabelled`."""
-    schema, intake = _columns(first.sample, given), Intake()
+    schema = _columns(first.sample, given)
+    intake = Intake(schema=schema, mapping=mapping)
 
     def bound(opening: Opening) -> tuple[Opening, Schema]:
         if label_columns(opening.sample, replace(given, label=()), described):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from shallows.data.texts import QUOTED, unquoted, written_list
 from shallows.text.records import parsed
 
 TRUTH = dict.fromkeys(("0", "0.0", "false", "no"), 0.0) | dict.fromkeys(("1", "1.0", "true", "yes"), 1.0)
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?")
 SPANS = "holds annotated spans, which are not read. Export a tag for each token, or a label for the whole text."
 
 _BRACKETED = re.compile(r"\[[^][]*\]|(set)?\([^()]*\)|\{[^{}:]*\}")
@@ -46,6 +47,19 @@ class Cells(NamedTuple):
 
     def changed(self, change: Callable[[Any], Any]) -> "Cells":
         return Cells(list(map(change, self.values)), self.codes)
+
+    def renamed(self, names: Mapping[Any, Any]) -> "Cells":
+        def change(value: Any) -> Any:
+            return tuple(map(change, value)) if isinstance(value, tuple) else names.get(value, value)
+
+        return self.changed(change)
+
+    def take(self, rows: Indices) -> "Cells":
+        return Cells(self.values, self.codes[rows])
+
+    def equal(self, value: Any) -> np.ndarray:
+        """Whether each row holds it."""
+        return np.array([own == value for own in self.values], np.bool_)[self.codes]
 
     def holds(self, kind: type) -> bool:
         return any(isinstance(value, kind) for value in self.values)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shallows.base.errors import AmbiguityError, Choice
@@ -36,11 +36,12 @@ def respellings(files: Sequence[Counter[Any]], schema: Schema, known: Sequence[L
     return {label: str(new) for label, new in chosen.items() if label != str(new)}
 
 
-def told(respelt: dict[Any, Any]) -> str:
+def told(respelt: Mapping[Any, Any]) -> str:
     merged = defaultdict(list)
     for typed, chosen in respelt.items():
-        merged[chosen] += [typed] * (str(typed) != chosen)
-    shown = [f"{listed(others, 4)} as {chosen!r:.60}" for chosen, others in merged.items() if others]
+        if str(typed) != chosen:
+            merged[chosen].append(typed)
+    shown = [f"{listed(others, 4)} as {chosen!r:.60}" for chosen, others in merged.items()]
     more = f"; and {len(shown) - _SHOWN:,} more" if len(shown) > _SHOWN else ""
     return f"reading {'; '.join(shown[:_SHOWN])}{more}. To keep them apart, pass --exact-labels."
 
