@@ -37,7 +37,9 @@ def of_documents():
 @pytest.mark.parametrize("extension", ["csv", "jsonl", "parquet"])
 def test_each_model_of_a_prediction_reads_its_own_columns(extension, of_titles, of_documents, tmp_path):
     path = tmp_path / f"new.{extension}"
-    {"csv": NEW.to_csv, "parquet": NEW.to_parquet}.get(extension, lambda at: NEW.to_json(at, orient="records", lines=True))(path)
+    {"csv": NEW.to_csv, "parquet": NEW.to_parquet}.get(
+        extension, lambda at: NEW.to_json(at, orient="records", lines=True)
+    )(path)
     of_bodies = shallows.train(OLD, text="body", label="other", model="bow")
     featured = shallows.train(OLD, text=["body", "title"], feature="other", label="label", model="bow")
     unnamed = shallows.Classifier("bow").fit(OLD["title"], OLD["label"]).model_

@@ -80,7 +80,9 @@ def _by_name(sample: Sample, known: Schema, mapping: Mapping[str, str]) -> Schem
     wanted = replace(known, features=known.features + known.label)
     available = sample.available([mapping.get(name, name) for name in wanted.fields])
     binding = wanted.bind(available, mapping)
-    text, features, label = (tuple(binding[name] or "" for name in own) for own in (known.text, known.features, known.label))
+    text, features, label = (
+        tuple(binding[name] or "" for name in own) for own in (known.text, known.features, known.label)
+    )
     if not any(text) or not all(label):
         raise SettingError("--column leaves no text, or no label, to read. Give it a column.")
     return replace(known, text=text, features=features, label=label)
@@ -134,8 +136,8 @@ def _mapped_by_role(
     from shallows.data.roles import find_label, find_text, text_fits
 
     def lacks(names: Names) -> bool:
-        present = any(find_column(name, sample.available(names)) for name in names)
-        return mapping.keys().isdisjoint(names) and (has_moved or not present)
+        present = [find_column(name, sample.available(names)) for name in names]
+        return mapping.keys().isdisjoint(names) and (has_moved or not (all if sample.nameless else any)(present))
 
     export, found = export_of(sample), {}
     if not (unnamed or sample.nameless or export):

@@ -14,8 +14,8 @@ from shallows.base.schema import Schema, find_column
 from shallows.data import names
 from shallows.data.cells import is_list
 from shallows.data.exports import export_of
-from shallows.data.labels.cells import Cells, cells_of
 from shallows.data.labels import read_labels
+from shallows.data.labels.cells import Cells, cells_of
 from shallows.data.nesting import with_paths
 from shallows.data.roles import find_group, find_label, find_text, label_fits
 from shallows.data.samples import Sample
@@ -118,7 +118,8 @@ def inherited(sample: Sample, given: Schema, like: Schema, mapping: Mapping[str,
             log.warning(f"{sample.name}: training without {listed(wanted)}, as the table lacks what --like read.")
             continue
         kept = {name: getattr(like, name) for name in details if getattr(given, name) in (None, False, ())}
-        given = replace(given, **kept, **{role: found if isinstance(own, tuple) else found[0]})
+        kept[role] = found if isinstance(own, tuple) else found[0]
+        given = replace(given, **kept)
     return given
 
 

@@ -17,7 +17,6 @@ from shallows.base.progress import log
 from shallows.base.ragged import Indices
 from shallows.base.schema import Schema
 from shallows.base.tasks import TASKS, Label, Task
-from shallows.data.labels import spellings
 from shallows.data.advice import advice_on
 from shallows.data.binding import bind_labelled
 from shallows.data.cells import decoded
@@ -28,7 +27,7 @@ from shallows.data.exports import export_of
 from shallows.data.gathering import Opening, Rows, gather_rows, open_each
 from shallows.data.inference import infer_columns, inherited, with_working_choices
 from shallows.data.intake import Intake, find_id_column
-from shallows.data.labels import Answers, read_labels
+from shallows.data.labels import Answers, read_labels, spellings
 from shallows.data.nesting import with_paths
 from shallows.data.records import ReadOptions
 from shallows.data.roles import text_fits

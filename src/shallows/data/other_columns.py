@@ -11,7 +11,7 @@ from shallows.base.schema import Schema
 from shallows.data.binding import bind_table
 from shallows.data.content import is_stream
 from shallows.data.examples import Examples
-from shallows.data.gathering import Rows, gather_rows, open_each
+from shallows.data.gathering import gather_rows, open_each
 from shallows.data.intake import Intake
 from shallows.data.records import Source
 
@@ -45,5 +45,5 @@ def require_rereadable(sources: Sequence[Source], schema: Schema) -> None:
     for source in sources:
         if is_stream(source) or (source.place and not source.place.is_file() and not source.place.is_folder()):
             raise DataError(
-                f"{source.name}: a pipe cannot be read again for the model of {listed(schema.fields)}. Save it to a file."
+                f"{source.name}: the model of {listed(schema.fields)} cannot read a pipe again. Save it to a file."
             )

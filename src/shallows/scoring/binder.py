@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -63,7 +63,7 @@ class Binder:
 
     def bind_lines(self, held: list[Lines], later: Iterator[Lines], source: Source) -> Bound | None:
         """Any record of JSON may lack a field, so blocks are `held` until each was seen. None if there is no record."""
-        expected, seen, records, count = set(self.expected), set[str](), [], 0
+        expected, seen, records, count = set(self.expected), set[str](), list[dict[str, Any]](), 0
         names_suffice = not (self.takes_either if self.unnamed else self.schemas[0].nameless)
         while True:
             sampled = len(records)

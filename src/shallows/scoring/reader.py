@@ -1,7 +1,6 @@
 """A source as chunks: cheap to cut on one thread, and turned into batches on any other."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -9,17 +8,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from shallows.base.errors import AmbiguityError, DataError, SettingError, naming
+from shallows.base.errors import SettingError, naming
 from shallows.base.phrases import listed
-from shallows.base.progress import log
-from shallows.base.schema import Names, Schema, find_column
-from shallows.data.binding import bind_table
+from shallows.base.schema import Names, Schema
 from shallows.data.cells import decoded, table_of
-from shallows.data.formats.json_files import parse_object, table_from
 from shallows.data.nesting import with_paths
 from shallows.data.records import Format, Records, Source
 from shallows.data.rejects import Reject, pass_on
-from shallows.data.samples import SAMPLE_BYTES, Sample
+from shallows.data.samples import Sample
 from shallows.data.streams import Lines
 from shallows.data.tables import open_table
 from shallows.data.texts import sentences_in, texts_in
@@ -28,7 +24,6 @@ from shallows.scoring.binder import Binder, Bound
 from shallows.scoring.json_lines import read_records
 from shallows.text.fields import as_cells, assemble, blank
 from shallows.text.inputs import Fields, Inputs, Pairs
-from shallows.text.records import MISSING, field_at
 from shallows.text.spilled import collect_texts
 
 Chunk = Callable[[], RecordBatch]
@@ -66,7 +61,9 @@ class ChunkReader:
 
     def chunks(self, source: Source) -> Generator[Chunk, None, None]:
         rejects: list[Reject] = []
-        options = replace(source.options, expected=self._binder.expected, on_bad=rejects.append if self.skips_bad else None)
+        options = replace(
+            source.options, expected=self._binder.expected, on_bad=rejects.append if self.skips_bad else None
+        )
         with open_table(replace(source, options=options)) as table:
             if table.format == "jsonl" and table.text:
                 yield from self._json_lines(iter(table.text.blocks()), source)

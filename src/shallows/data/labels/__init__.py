@@ -46,7 +46,7 @@ def read_labels(
     where = f"{source}: {listed(schema.label, 4)}"
     written = [cells_of(column, f"{source}: {name!r}") for column, name in zip(columns, schema.label, strict=True)]
     schema = replace(schema, label_cells=schema.label_cells or kind_of_cells(written, schema.task))
-    are_objects = written[0].holds(dict)
+    are_objects = any(cells.holds(dict) for cells in written)
     if schema.label_cells == "scores" or are_objects:
         with naming(where):
             scores = scores_in(written, schema.label)
