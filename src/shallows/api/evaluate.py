@@ -7,13 +7,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from shallows.api.inputs import files_in, model_to_run, read_options, require_apart, truth_for
+from shallows.api.inputs import files_in, mapping_in, model_to_run, read_options, require_apart, truth_for
 from shallows.api.options import LabelOptions, checking_keywords
 from shallows.base.errors import DataError, SettingError
 from shallows.base.files import StrPath, write_file
 from shallows.base.phrases import parse_size
 from shallows.base.progress import log, track
 from shallows.base.threads import thread_count
+from shallows.data.binding import require_known
 from shallows.data.examples import Examples
 from shallows.data.places import Place
 from shallows.data.slices import values_in
@@ -64,13 +65,14 @@ def evaluate(
     if against is None and by is None and metric is not None:
         raise SettingError("--metric chooses what --against or --by measures. Add one, or leave it out.")
     loaded, threads = model_to_run(model, options.get("device")), thread_count(options.get("threads"))
+    old = None if against is None else model_to_run(against, options.get("device"))
+    require_known(mapping_in(options.get("column")), [own.columns for own in (loaded, old) if own])
     truth = truth_for(loaded, data, options)
     summary = evaluate_model(loaded, truth, threads)
     if against is None and by is None:
         return summary
     readers = [breakdown.Reader("MODEL", loaded, truth)]
-    if against is not None:
-        old = model_to_run(against, options.get("device"))
+    if old is not None:
         own = truth if _fields(old) in (_fields(loaded), None) else truth_for(old, _again(data), options)
         readers.append(breakdown.Reader("--against", old, own))
     chosen = metric_for(replace(truth.targets, labels=tuple(loaded.labels)), metric or loaded.tuning.get("metric"))

@@ -1,8 +1,10 @@
 """From a caller's arguments to what the rest of the package takes."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -15,15 +17,17 @@ from shallows.base.pytorch import on_device
 from shallows.base.schema import Schema
 from shallows.base.spelling import positional
 from shallows.base.tasks import Label
-from shallows.data.examples import Examples
-from shallows.data.loading import Reading, load_examples
 from shallows.data.places import Place
-from shallows.data.positive import looking_for, named_positive, usual_place
 from shallows.data.records import ReadOptions
 from shallows.data.sources import find_sources, is_name, items_of
 from shallows.loading import load
 from shallows.models.decision import OneLabel
 from shallows.models.model import Model, form_of
+
+# Predicting needs none of what reads labels, so the functions that do import it themselves.
+if TYPE_CHECKING:
+    from shallows.data.examples import Examples
+    from shallows.data.loading import Reading
 
 
 def as_model(model: Model | StrPath) -> Model:
@@ -50,6 +54,8 @@ def mapping_in(given: Mapping[str, str | None] | str | Sequence[str] | None) -> 
 
 
 def reading_from(given: LabelOptions) -> Reading:
+    from shallows.data.loading import Reading
+
     options = cast(TrainingOptions, given)  # The keys that it lacks read as None.
     schema, mapping = Schema().updated(**{**options, "task": None}), mapping_in(options.get("column"))
     return Reading(schema, options.get("task"), read_options(options), timed=bool(schema.time), mapping=mapping)
@@ -57,6 +63,9 @@ def reading_from(given: LabelOptions) -> Reading:
 
 def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
     """Development or test rows, read as the training rows were."""
+    from shallows.data.loading import load_examples
+    from shallows.data.positive import looking_for
+
     if data is None:
         return None
     targets, reading = train.targets, replace(reading, timed=False)
@@ -76,6 +85,9 @@ def _without_hard_rows(rows: Examples) -> Examples:
 
 def truth_for(model: Model, data: Any, options: LabelOptions) -> Examples:
     """Labelled rows, read as the model's were and numbered by its labels."""
+    from shallows.data.loading import load_examples
+    from shallows.data.positive import looking_for, named_positive
+
     truth = load_examples(data, reading_from(options), schema_of(model), model.task, model.labels).aligned(model.labels)
     truth, given = _without_hard_rows(truth), options.get("positive")
     return looking_for(truth, positive_of(model) if given is None else named_positive(model.labels, given))
@@ -87,6 +99,8 @@ def schema_of(model: Model) -> Schema:
 
 
 def positive_of(model: Model) -> Label | None:
+    from shallows.data.positive import usual_place
+
     decision = model.decision
     if not isinstance(decision, OneLabel) or len(decision.labels) != 2:
         return None

@@ -68,9 +68,10 @@ def bind_labelled(sample: Sample, known: Schema, given: Schema, mapping: Mapping
     return own
 
 
-def require_known(mapping: Mapping[str, str], schemas: Iterable[Schema]) -> None:
-    """A misspelt name in --column must not pass unnoticed."""
-    known = [name for schema in schemas for name in (*schema.fields, *schema.label, *schema.optional)]
+def require_known(mapping: Mapping[str, str], schemas: Iterable[Schema | None]) -> None:
+    """A misspelt name in --column must not pass unnoticed. A model without a schema goes by the usual names."""
+    named = [schema or Schema(("text",), ("label",)) for schema in schemas]
+    known = [name for schema in named for name in (*schema.fields, *schema.label, *schema.optional)]
     if unknown := [name for name in mapping if name not in known]:
         raise SettingError(f"--column {unknown[0]}=: no model reads a column of that name. They read {listed(known)}.")
 
