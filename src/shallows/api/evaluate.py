@@ -66,7 +66,7 @@ def evaluate(
         raise SettingError("--metric chooses what --against or --by measures. Add one, or leave it out.")
     loaded, threads = model_to_run(model, options.get("device")), thread_count(options.get("threads"))
     old = None if against is None else model_to_run(against, options.get("device"))
-    require_known(mapping_in(options.get("column")), [own.columns for own in (loaded, old) if own])
+    require_known(mapping_in(options.get("column")), [own.columns for own in (loaded, old) if own is not None])
     truth = truth_for(loaded, data, options)
     summary = evaluate_model(loaded, truth, threads)
     if against is None and by is None:

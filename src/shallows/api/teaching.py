@@ -9,6 +9,7 @@ import numpy as np
 from shallows.api.inputs import mapping_in, model_to_run, read_options
 from shallows.api.options import TeachingOptions
 from shallows.api.origin import data_entries
+from shallows.api.saved_teacher import with_own_columns
 from shallows.base.errors import DataError, SettingError
 from shallows.base.phrases import counted
 from shallows.base.progress import log
@@ -108,9 +109,9 @@ def teacher_for(
     if isinstance(given, Recipe) or (isinstance(given, str) and given == "finetuned"):
         return RecipeTeacher(as_recipe(given), unlabelled, run)
     if not isinstance(given, str | os.PathLike):
-        return callers_teacher(given, unlabelled)
+        return callers_teacher(with_own_columns(given, train, run.dev, options), unlabelled)
     if Path(given).is_file():
-        return callers_teacher(model_to_run(given, run.device), unlabelled)
+        return callers_teacher(with_own_columns(model_to_run(given, run.device), train, run.dev, options), unlabelled)
     from shallows.training.teaching.encoder import EncoderTeacher
     from shallows.training.teaching.sentence_cache import CachedVectors
 
