@@ -1,15 +1,14 @@
 """`shallows.evaluate` and `shallows.shrink`: what a saved model scores, and what it loses by shrinking."""
 
-import io
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 
-from shallows.api.inputs import files_in, mapping_in, model_to_run, read_options, require_apart, truth_for
+from shallows.api.inputs import files_in, mapping_in, model_to_run, require_apart, truth_for
 from shallows.api.options import LabelOptions, checking_keywords
-from shallows.base.errors import DataError, SettingError
+from shallows.base.errors import SettingError
 from shallows.base.files import StrPath, write_file
 from shallows.base.phrases import parse_size
 from shallows.base.progress import log, track
@@ -18,7 +17,6 @@ from shallows.data.binding import require_known
 from shallows.data.examples import Examples
 from shallows.data.places import Place
 from shallows.data.slices import values_in
-from shallows.data.sources import is_name, items_of, source_name
 from shallows.loading import require_model_or_nothing
 from shallows.models.container import names_fasttext
 from shallows.models.metrics import metric_for, metrics_for
@@ -71,30 +69,15 @@ def evaluate(
     summary = evaluate_model(loaded, truth, threads)
     if against is None and by is None:
         return summary
-    readers = [breakdown.Reader("MODEL", loaded, truth)]
-    if old is not None:
-        own = truth if _fields(old) in (_fields(loaded), None) else truth_for(old, _again(data), options)
-        readers.append(breakdown.Reader("--against", old, own))
+    models = {"MODEL": loaded} | ({} if old is None else {"--against": old})
     chosen = metric_for(replace(truth.targets, labels=tuple(loaded.labels)), metric or loaded.tuning.get("metric"))
-    answers = breakdown.unseen_answers(readers, chosen, threads)
+    answers = breakdown.unseen_answers(models, truth, chosen, threads)
     if against is not None:
         summary["against"] = breakdown.against(answers)
     if by is not None:
-        values = values_in(by, _again(data), read_options(options), answers.truth)
+        values = values_in(by, answers.truth)
         summary["by"] = {"column": by, "metric": chosen.name, "values": breakdown.by_value(answers, values)}
     return summary
-
-
-def _fields(model: Model) -> tuple[str, ...] | None:
-    return model.columns.fields if model.columns else None
-
-
-def _again(data: Any) -> Any:
-    """`data`, if it can be read a second time."""
-    for item in items_of(data):
-        if isinstance(item, io.IOBase) or (is_name(item) and (item == "-" or Path(item).is_fifo())):
-            raise DataError(f"{source_name(item)}: a stream cannot be read twice, as this needs. Save it to a file.")
-    return data
 
 
 @checking_keywords

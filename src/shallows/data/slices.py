@@ -1,8 +1,5 @@
 """The value that each labelled row has in some other column, such as its language."""
 
-from dataclasses import replace
-from typing import Any
-
 import numpy as np
 import pyarrow.compute as pc
 
@@ -10,19 +7,20 @@ from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.data.examples import Examples
 from shallows.data.nesting import with_paths
-from shallows.data.records import ReadOptions
-from shallows.data.tables import read_table
+from shallows.data.other_columns import require_rereadable
+from shallows.data.tables import gather, numbered_on, read_source
 from shallows.text.fields import as_cells
 
 _MOST_VALUES = 200
 _DAY = r"^(\d{4}-\d\d)-\d\d\b.*"
 
 
-def values_in(column: str, data: Any, options: ReadOptions, examples: Examples) -> np.ndarray:
-    """A string for each of the `examples`, which were read from `data`. A date stands for its month."""
-    assert examples.columns is not None and examples.source_rows is not None
-    expected = (column, *examples.columns.fields, *examples.columns.label)
-    table, lines = read_table(data, replace(options, labelled=True, expected=expected))
+def values_in(column: str, examples: Examples) -> np.ndarray:
+    """A string for each of the `examples`, whose sources are read again. A date stands for its month."""
+    assert examples.intake is not None and examples.source_rows is not None
+    sources = [source for source, _ in examples.intake.sources]
+    require_rereadable(sources, examples.intake.schema)
+    table, lines = gather(numbered_on(map(read_source, sources)), examples.source)
     table = with_paths(table, [column])
     if column not in table.column_names:
         raise DataError(f"{examples.source}: no column {column!r} for --by. It has {listed(table.column_names)}.")

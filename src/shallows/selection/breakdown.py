@@ -1,8 +1,8 @@
 """A saved model's score taken apart: against an older model, by label, and by the values of a column."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,26 +11,18 @@ from shallows.base.outcome import Outcome
 from shallows.base.progress import log
 from shallows.base.ragged import Indices, take_lists
 from shallows.data.examples import Examples
+from shallows.data.other_columns import as_read_by
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.labels import label_f1
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
-from shallows.selection.copies import with_units
-from shallows.selection.evaluation import unseen_rows
+from shallows.selection.copies import seen_rows, with_units
 from shallows.selection.outside import over_real_labels
 from shallows.selection.rival import saved_outcome
 from shallows.selection.significance import interval, resampled_scores, resampled_units, score_interval
 
 _FEWEST_FOR_INTERVAL = 10  # Rows. Resampling fewer shows little of what they might have been.
 _SEED = 0
-
-
-class Reader(NamedTuple):
-    """A model and the labelled rows as it reads them. `name` is for messages."""
-
-    name: str
-    model: Model
-    rows: Examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,22 +40,22 @@ class Answers:
         return Answers(self.truth.take(rows), tuple(outcomes), self.metric)
 
 
-def unseen_answers(readers: Sequence[Reader], metric: Metric, threads: int) -> Answers:
-    """On the rows that none of the models trained on. The first reader's rows are the truth."""
-    truth, label_count = readers[0].rows, len(readers[0].rows.targets.labels)
-    new = _places(truth)
-    for name, model, rows in readers:
+def unseen_answers(models: Mapping[str, Model], truth: Examples, metric: Metric, threads: int) -> Answers:
+    """On the rows that none of the models trained on. Their names are for messages."""
+    for name, model in models.items():
         if model.training_rows is None:
             log.warning(f"{name}: that model cannot recognise its training rows. Any among these flatter it.")
-        new = np.intersect1d(new, _places(rows)[unseen_rows(model, rows)])
+    new = np.flatnonzero(~seen_rows(truth, [], list(models.values()), threads))
     if not len(new):
-        subject = "the model" if len(readers) == 1 else "one model or the other"
+        subject = "the model" if len(models) == 1 else "one model or the other"
         raise DataError(f"{truth.source}: {subject} was trained on every row. Give rows that training never saw.")
-    truth, outcomes = with_units(_at(truth, new), threads), []
-    for name, model, rows in readers:
-        outcome, labels = saved_outcome(name, model, replace(truth, inputs=_at(rows, new).inputs), threads)
-        truth, outcomes = truth.aligned(labels), [*outcomes, outcome]
-    return Answers(truth, tuple(outcomes), over_real_labels(metric, label_count))
+    metric, truth = over_real_labels(metric, len(truth.targets.labels)), with_units(truth.take(new), threads)
+    outcomes = []
+    for name, model in models.items():
+        outcome, labels = saved_outcome(name, model, as_read_by(model.columns, truth), threads)
+        outcomes.append(outcome)
+        truth = truth.aligned(labels)
+    return Answers(truth, tuple(outcomes), metric)
 
 
 def against(answers: Answers) -> dict[str, Any]:
@@ -106,12 +98,3 @@ def _per_label(answers: Answers) -> dict[str, dict[str, Any]]:
 def _difference(scores: list[float], resampled: np.ndarray, units: int) -> dict[str, Any]:
     bounds = list(interval(resampled[0] - resampled[1])) if units >= _FEWEST_FOR_INTERVAL else None
     return {"old": scores[1], "difference": scores[0] - scores[1], "difference_interval": bounds}
-
-
-def _places(rows: Examples) -> Indices:
-    assert rows.source_rows is not None
-    return rows.source_rows
-
-
-def _at(rows: Examples, places: Indices) -> Examples:
-    return rows.take(np.flatnonzero(np.isin(_places(rows), places)))

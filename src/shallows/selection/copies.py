@@ -81,10 +81,10 @@ def strata(targets: Targets) -> Indices:
 
 def text_prints(inputs: Inputs, threads: int = 1) -> np.ndarray:
     """Equal numbers for inputs that tokenise alike."""
-    return np.concatenate(parallel_map(fingerprints, inputs.joined().blocks(), threads))
+    return np.concatenate(parallel_map(_block_prints, inputs.joined().blocks(), threads))
 
 
-def fingerprints(block: Texts) -> np.ndarray:
+def _block_prints(block: Texts) -> np.ndarray:
     """A polynomial hash of each text's tokens."""
     _, _, hashes, offsets = block.tokens(Tokeniser())
     lengths = np.diff(offsets)
@@ -101,7 +101,7 @@ def _likenesses(parts: Sequence[Inputs], threads: int) -> tuple[Indices, Indices
     return firsts, codes, (codes[quoted], codes[quoting])
 
 
-def _is_boilerplate(families: Indices, classes: Indices) -> np.ndarray:
+def _is_boilerplate(families: np.ndarray, classes: Indices) -> np.ndarray:
     """Whether each row's family is far larger than is usual in its class. Oversampling enlarges all of them alike."""
     _, firsts, codes, sizes = np.unique(families, return_index=True, return_inverse=True, return_counts=True)
     # Kept whole, a family of this size would sway a score on a fifth of the rows as much as chance does.

@@ -14,9 +14,8 @@ from shallows.data.records import ReadOptions, Source
 from shallows.data.sources import find_sources, source_name
 from shallows.data.tables import read_source
 from shallows.selection.alignment import LABEL_SEPARATOR, number, spelled
-from shallows.selection.copies import fingerprints
+from shallows.selection.copies import text_prints
 from shallows.text.conversion import as_texts
-from shallows.text.inputs import Inputs
 
 GIVEN, CORRECTED = "given_label", "corrected_label"
 _TEXTS = ("text", "text_a", "text_b")
@@ -65,10 +64,10 @@ def _cell(value: Any) -> str:
 
 def _apply(corrections: Sequence[Correction], tables: Sequence[Examples]) -> list[Examples]:
     """Each correction must find its row in one of the tables, or the user hears of it."""
-    wanted, used = _prints(as_texts([own.text for own in corrections])), set[Correction]()
+    wanted, used = text_prints(as_texts([own.text for own in corrections])), set[Correction]()
     results = []
     for examples in tables:
-        prints, changes = _prints(examples.inputs), dict[int, Correction]()
+        prints, changes = text_prints(examples.inputs), dict[int, Correction]()
         candidates = np.flatnonzero(np.isin(prints, wanted))
         for correction, key in zip(corrections, wanted, strict=True):
             rows = _meant(correction, candidates[prints[candidates] == key], examples.targets)
@@ -81,10 +80,6 @@ def _apply(corrections: Sequence[Correction], tables: Sequence[Examples]) -> lis
         log.warning(f"No labelled row has the text of {counted(len(lost), 'correction')}, such as that at {lost[0]}.")
     log.info(f"Applied {counted(len(used), 'correction')}.")
     return results
-
-
-def _prints(inputs: Inputs) -> np.ndarray:
-    return np.concatenate([fingerprints(block) for block in inputs.joined().blocks()])
 
 
 def _meant(correction: Correction, copies: np.ndarray, targets: Targets) -> list[int]:
