@@ -70,15 +70,14 @@ def is_table(head: str, options: ReadOptions, one_column: bool = False) -> bool:
     first, _, rest = head.partition("\n")
     if EXCEL_HINT.match(head) or (one_column and rest.strip() and first.strip('"\r') in options.expected):
         return True
-    for delimiter in _DELIMITERS:
-        rows = _usual(head, delimiter).sample(head, 2 * TITLE_ROWS)
-        widths = [len(row) for row in rows if row]
-        regular = len(widths) > 1 and 1 < min(widths) == max(widths)
-        place = named_header(rows, options.expected)
-        if regular and (place == 0 or _separates_unnamed(head, delimiter, options)):
+    for mark in _DELIMITERS:
+        rows = _usual(head, mark).sample(head, 2 * TITLE_ROWS)
+        header, widths = _familiar_header(rows, options), [len(row) for row in rows if row]
+        is_regular = len(widths) > 1 and 1 < min(widths) == max(widths)
+        if is_regular and (header == rows[0] or _separates_unnamed(head, mark, options)):
             return True
-        if place is not None and names.count_known(rows[place], options.expected) > 1:
-            return len(rows[place]) == usual_width(rows[place:])
+        if names.count_known(header, options.expected) > 1:
+            return True
     return False
 
 
@@ -92,9 +91,7 @@ def could_head_table(line: str, options: ReadOptions) -> bool:
 
 def _separates_unnamed(text: str, delimiter: str, options: ReadOptions) -> bool:
     """Prose has no tabs, and a model trained on a file without a header expects more such files."""
-    if delimiter == "\t":
-        return True
-    return options.expects_no_header and not _is_punctuation(_opening(text), delimiter)
+    return delimiter == "\t" or (options.expects_no_header and not _is_punctuation(_opening(text), delimiter))
 
 
 def swallows_rows(row: list[str]) -> bool:
@@ -112,40 +109,33 @@ def _usual(head: str, delimiter: str) -> Dialect:
 
 
 def _detect_delimiter(head: str, source: Source, extension: str) -> str:
-    """The one that reveals familiar column names, or else the one that cuts every row alike."""
-    options = source.options
-    samples = {delimiter: Dialect(delimiter).sample(head, 4 * TITLE_ROWS) for delimiter in _DELIMITERS}
-    familiar = {}
-    for delimiter, rows in samples.items():
-        place = None if options.header is False else named_header(rows, options.expected)
-        if place == 0 or (place and len(rows[place]) == usual_width(rows[place:])):
-            familiar[delimiter] = names.count_known(rows[place], options.expected), len(rows[place])
-    if familiar:
-        delimiter = max(familiar, key=familiar.__getitem__)
-        if familiar[delimiter][1] > 1:
-            return delimiter
-        if len(familiar) == len(samples):
-            return _ONE_COLUMN
-    samples["\t"] = _usual(head, "\t").sample(head, 4 * TITLE_ROWS)
-    candidates = [delimiter for delimiter in _DELIMITERS if usual_width(samples[delimiter]) > 1]
-    if "\t" in candidates and extension in (".tsv", ".tab"):
-        return "\t"
-    if regular := [own for own in candidates if _misfits(samples[own]) <= 0.1 * len(samples[own])]:
-        return _separating(head, regular, source)
-    return min(candidates, key=lambda delimiter: _misfits(samples[delimiter]), default=_ONE_COLUMN)
+    """Each kind of evidence in turn keeps the delimiters that have most of it."""
+    samples = {mark: _usual(head, mark).sample(head, 4 * TITLE_ROWS) for mark in _DELIMITERS}
+    headers = {mark: _familiar_header(rows, source.options) for mark, rows in samples.items()}
+    marks = [mark for mark in _DELIMITERS if len(headers[mark]) > 1 or usual_width(samples[mark]) > 1]
+    if not marks or all(len(header) == 1 for header in headers.values()):
+        return _ONE_COLUMN
+    unquoted = _QUOTED.sub("x", _opening(head))
+    for evidence in (
+        lambda mark: names.count_known(headers[mark], source.options.expected) * (len(headers[mark]) > 1),
+        lambda mark: mark == "\t" and extension in (".tsv", ".tab"),
+        lambda mark: -max(_misfits(samples[mark]) / len(samples[mark]), 0.1),  # It cuts nearly every row alike.
+        lambda mark: mark == "\t",
+        lambda mark: 2 * unquoted.count(mark) > unquoted.count("\n"),
+        lambda mark: not _is_punctuation(unquoted, mark),  # Texts from a template have very regular commas.
+    ):
+        most = max(map(evidence, marks))
+        marks = [mark for mark in marks if evidence(mark) == most]
+    if len(marks) > 1:
+        choices = [Choice({"delimiter": mark}) for mark in marks]
+        raise AmbiguityError(f"{source.name}: {listed(marks)} could each separate the fields.", choices)
+    return marks[0]
 
 
-def _separating(head: str, delimiters: list[str], source: Source) -> str:
-    """Texts that follow a template ("Hi, order 7 is late") have their commas as regularly as any table."""
-    if len(delimiters) == 1 or "\t" in delimiters:
-        return "\t" if "\t" in delimiters else delimiters[0]
-    bare = _QUOTED.sub("x", _opening(head))
-    outside = [delimiter for delimiter in delimiters if 2 * bare.count(delimiter) > bare.count("\n")]
-    unspaced = [delimiter for delimiter in outside if not _is_punctuation(bare, delimiter)]
-    if len(found := unspaced or outside) != 1:
-        choices = [Choice({"delimiter": delimiter}) for delimiter in found or delimiters]
-        raise AmbiguityError(f"{source.name}: {listed(found or delimiters)} could each separate the fields.", choices)
-    return found[0]
+def _familiar_header(rows: list[list[str]], options: ReadOptions) -> list[str]:
+    """The row with familiar names, if it is the first or as wide as those below it."""
+    place = None if options.header is False else named_header(rows, options.expected)
+    return [] if place is None or (place and len(rows[place]) != usual_width(rows[place:])) else rows[place]
 
 
 def _is_punctuation(text: str, mark: str) -> bool:

@@ -25,27 +25,21 @@ _COLUMN_WORD = re.compile(
 
 def find_header(rows: Rows, source: Source) -> int | None:
     """The header's place among `rows`. What lies above it is a title. Blank rows are included, as they end titles."""
-    filled = [place for place, row in enumerate(rows) if _filled(row)]
-    if source.options.header is False or not filled:
+    options = source.options
+    if options.header is False or not any(map(_filled, rows)):
         return None
-    if (named := named_header(rows, source.options.expected)) is not None:
+    named = named_header(rows, options.expected)
+    if named is not None and (len(rows[named]) == 1 or names.count_known(rows[named], options.expected) > 1):
         return named
-    usual = usual_width(rows)
-    needed = min(2, Counter(_filled(rows[place]) for place in filled).most_common(1)[0][0])
-    full = [place for place in filled if len(rows[place]) >= usual and _filled(rows[place]) >= needed] or filled
-    place, verdict = full[0], _judge(rows, full[0])
-    if verdict == "unclear" and set(rows[place]) & set(source.options.expected):
+    place, *later = _table_starts(rows, named)
+    verdict = "header" if place == named else _judge(rows, place)
+    # Details of an export, or names of groups of columns, may stand above the header.
+    for start in later if verdict != "data" else ():
+        if start == named or _judge(rows, start) == "header":
+            place, verdict = start, "header"
+    if verdict == "header" or options.header or (verdict == "unclear" and set(rows[place]) & set(options.expected)):
         return place
-    # Export details or names of groups of columns may stand above the header.
-    for later in full[1:8] if verdict != "data" else ():
-        after_gap = not _filled(rows[later - 1])
-        if later < TITLE_ROWS and (after_gap or _filled(rows[later - 1]) < _filled(rows[later])):
-            judged = _judge(rows, later)
-            if judged == "header" or (judged == "unclear" and after_gap and later - 1 > place + 1):
-                place, verdict = later, judged
-    if verdict == "header" or source.options.header:
-        return place
-    if verdict == "unclear" and not source.options.expects_no_header:
+    if verdict == "unclear" and not options.expects_no_header:
         raise AmbiguityError(
             f"{source.name}: cannot tell whether the row {listed(rows[place], 4)} names the columns or is a record.",
             [Choice({"header": True}, "it names the columns"), Choice({"header": False}, "it is a record")],
@@ -54,19 +48,10 @@ def find_header(rows: Rows, source: Source) -> int | None:
 
 
 def named_header(rows: Rows, expected: Sequence[str]) -> int | None:
-    """The place of the row with the most familiar column names, unless they are more likely a record's values."""
-    best, found = (0, 0), None
-    for place, row in enumerate(rows[:TITLE_ROWS]):
-        familiar = _familiar_columns(rows, place, expected)
-        known = len(familiar)
-        if known == 0 or (known, _filled(row)) <= best:
-            continue
-        above = [other for other in rows[:place] if _filled(other)]
-        below_title = not above or not _filled(rows[place - 1]) or all(_filled(r) < _filled(row) for r in above)
-        heads_table = below_title or len(row) == usual_width(rows[place:])
-        if heads_table if known > 1 else below_title and _is_meant(rows, place, familiar[0]):
-            best, found = (known, _filled(row)), place
-    return found
+    """The place of the row with the most familiar column names. A single one counts only at the top of a table."""
+    counts = [_count_familiar(rows, place, expected) for place in range(min(len(rows), TITLE_ROWS))]
+    places = [place for place, count in enumerate(counts) if count > 1 or (count and _is_below_title(rows, place))]
+    return max(places, key=lambda place: (counts[place], _filled(rows[place])), default=None)
 
 
 def usual_width(rows: Rows) -> int:
@@ -74,27 +59,31 @@ def usual_width(rows: Rows) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=1)
 
 
-def _familiar_columns(rows: Rows, place: int, expected: Sequence[str]) -> list[int]:
-    """Where a row holds familiar names. One that recurs in its column is a value, such as the label `question`."""
+def _table_starts(rows: Rows, named: int | None) -> list[int]:
+    """The first row as full as a record, and any of the next few that follows an emptier one."""
+    width, usual = usual_width(rows), Counter(filter(None, map(_filled, rows))).most_common(1)[0][0]
+    full = [place for place, row in enumerate(rows) if len(row) >= width and _filled(row) >= min(2, usual)]
+    first, *later = full or [next(place for place, row in enumerate(rows) if _filled(row))]
+    starts = {first, *(place for place in later[:7] if _filled(rows[place - 1]) < _filled(rows[place]))}
+    return sorted(starts if named is None else starts | {named})
+
+
+def _is_below_title(rows: Rows, place: int) -> bool:
+    if len(rows[place]) == 1:
+        return place == 0
+    return not _filled(rows[place - 1] if place else []) or max(map(_filled, rows[:place])) < _filled(rows[place])
+
+
+def _count_familiar(rows: Rows, place: int, expected: Sequence[str]) -> int:
+    """A name that recurs in its column is a value, such as the label `question`. So is a text's name above labels."""
     row, columns = rows[place], names.known_places(rows[place], expected)
     others = [other for other in rows if other != row and _filled(other) > 1] if columns else []
-    return [column for column in columns if not any(other[column : column + 1] == [row[column]] for other in others)]
-
-
-def _is_meant(rows: Rows, place: int, column: int) -> bool:
-    """Whether a row's one familiar name is not by chance a text or a title (`Comment`)."""
-    row = rows[place]
-    for later in range(place + 1, min(place + 6, len(rows))):
-        starts_table = _filled(rows[later]) > 1 and _filled(rows[later - 1]) < 2
-        if starts_table and _judge(rows, later) == "header":
-            return False
-    if len(row) == 1:
-        return place == 0
-    if names.folded(row[column]) not in names.LIKELY_TEXT:
-        return True
-    # Above short values, `question` or `comment` is as likely one more of them.
-    below = [other[column] for other in _body(rows, place) if column < len(other)]
-    return all(map(_is_name, row)) and not (len(below) > 2 * len(set(below)) and all(map(str.isalpha, below)))
+    columns = [column for column in columns if row[column] not in _values(others, column)]
+    if len(columns) == 1 < len(row) and names.folded(row[columns[0]]) in names.LIKELY_TEXT:
+        below = _values(_body(rows, place), columns[0])
+        holds_labels = below.total() > 2 * len(below) and all(map(str.isalpha, below))
+        return all(map(_is_name, row)) and not holds_labels
+    return len(columns)
 
 
 def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
@@ -120,8 +109,9 @@ def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
     if above_numbers or new_values > 1:
         return "header"
     # A short text with a label of its own (`Refund,privacy`) differs twice, and is still a record.
-    capitalised = all(cell[0].isupper() for cell in row if cell)
-    restyled = capitalised and any(column.top_is_new and column.is_lower_case for column in columns)
+    cases = {cell[0].isupper() for cell in row if cell}
+    capitalised = cases == {True}
+    restyled = any(column.top_is_new and cases.isdisjoint(column.cases) for column in columns)
     column_words = sum(_COLUMN_WORD.fullmatch(cell) is not None for cell in row)
     below_title = any(map(_filled, rows[:place]))
     signs = differences + capitalised + restyled + column_words + 2 * below_title
@@ -139,8 +129,8 @@ class _Column(NamedTuple):
         return all(map(_NO_NAME.fullmatch, self.values))
 
     @property
-    def is_lower_case(self) -> bool:
-        return not any(value[0].isupper() for value in self.values)
+    def cases(self) -> set[bool]:
+        return {value[0].isupper() for value in self.values}
 
     @property
     def top_is_new(self) -> bool:
