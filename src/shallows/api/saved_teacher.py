@@ -40,7 +40,7 @@ def with_own_columns(teacher: Any, train: Examples, dev: Examples | None, option
     for role in ("unlabelled", "test"):
         if (data := options.get(role)) is not None:
             sources += find_sources(data, replace(read_options(options), labelled=role == "test"))
-    require_rereadable(sources, model.columns)
+    require_rereadable(sources, model.columns.fields)
     student, mapping = train.intake.schema, mapping_in(options.get("column"))
     reader = ChunkReader((), student, {2 if student.paired else 1: ()}, mapping=mapping, also=(model.columns,))
     batches = [batch for source in sources for chunk in reader.chunks(source) if len((batch := chunk()).inputs)]

@@ -32,7 +32,7 @@ def as_read_by(schema: Schema | None, examples: Examples) -> Examples:
     assert schema is not None and intake is not None and examples.source_rows is not None
     fields = Schema(schema.text, features=schema.features, one_document=schema.one_document)
     fields = replace(fields, task=examples.targets.task)
-    require_rereadable(sources := [source for source, _ in intake.sources], schema)
+    require_rereadable(sources := [source for source, _ in intake.sources], schema.fields)
     bound = ((own, bind_table(own.sample, fields, Schema(), intake.mapping)) for own in open_each(sources))
     rows = gather_rows(bound, fields, Intake(), examples.source)
     if len(rows.lines) != intake.read:
@@ -41,9 +41,7 @@ def as_read_by(schema: Schema | None, examples: Examples) -> Examples:
     return replace(examples, inputs=inputs, intake=None)
 
 
-def require_rereadable(sources: Sequence[Source], schema: Schema) -> None:
+def require_rereadable(sources: Sequence[Source], columns: Sequence[str]) -> None:
     for source in sources:
         if is_stream(source) or (source.place and not source.place.is_file() and not source.place.is_folder()):
-            raise DataError(
-                f"{source.name}: the model of {listed(schema.fields)} cannot read a pipe again. Save it to a file."
-            )
+            raise DataError(f"{source.name}: a pipe cannot be read again for {listed(columns)}. Save it to a file.")

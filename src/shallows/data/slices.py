@@ -19,7 +19,7 @@ def values_in(column: str, examples: Examples) -> np.ndarray:
     """A string for each of the `examples`, whose sources are read again. A date stands for its month."""
     assert examples.intake is not None and examples.source_rows is not None
     sources = [source for source, _ in examples.intake.sources]
-    require_rereadable(sources, examples.intake.schema)
+    require_rereadable(sources, [column])
     table, lines = gather(numbered_on(map(read_source, sources)), examples.source)
     table = with_paths(table, [column])
     if column not in table.column_names:
