@@ -30,6 +30,8 @@ def origin_of(
 ) -> dict[str, Any]:
     """`tables` go by their roles. `needs` has the options of which only a name is kept, for `--like` to ask for."""
     given = {name: options[name] for name in REPEATED if options.get(name) is not None}
+    if given.get("seed") == 0:  # The default, which gives the same bytes whether it is named or not.
+        del given["seed"]
     needs = tuple(name for name, value in given.items() if name in _ALWAYS_DATA or not is_portable(value))
     kept = {name: _name_of(value) if name in needs else value for name, value in given.items()}
     labelled = labelled_data(thread_count(options.get("threads")), **tables)

@@ -76,10 +76,12 @@ def split_off_test(examples: Examples, seed: int, threads: int = 1) -> tuple[Exa
     if examples.times is None:
         return fold.train, fold.held
     train = replace(fold.train, targets=_without_absent_labels(fold.train.targets))
-    if train.targets.exclusive and len(train.targets.labels) < 2:
+    labels = train.targets.labels
+    if examples.targets.labels and len(labels) < (2 if train.targets.exclusive else 1):
+        found = f"every label is {labels[0]!r}" if labels else "no row has a label"
         raise DataError(
-            f"{examples.source}: before the latest rows, which --time holds out, every label is "
-            f"{train.targets.labels[0]!r}. Add earlier rows of another label, or leave out --time."
+            f"{examples.source}: before the latest rows, which --time holds out, {found}. "
+            "Add earlier rows of another label, or leave out --time."
         )
     return train, fold.held.aligned(train.targets.labels)
 
