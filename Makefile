@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CORE := $(wildcard core/*/*.?pp)
-KERNEL_TESTS := tests/core tests/text/test_tokeniser.py tests/text/test_vocabulary.py tests/models/test_pooling.py
+KERNEL_TESTS := tests/core tests/text/test_tokeniser.py tests/text/test_vocabulary.py tests/models/test_contract.py
 
 .PHONY: core demo test sanitise lint wheels
 

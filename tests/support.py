@@ -1,13 +1,16 @@
 """Made-up data that any model can learn, and a way to start the real command."""
 
 import json
+import os
 import shlex
 import sys
 from itertools import chain
 
 import numpy as np
+import pytest
 
 SHALLOWS = [sys.executable, "-m", "shallows"]
+posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX's permissions, signals or shell")
 
 TOPICS = {
     "food": ["bread", "cheese", "soup", "apple", "pasta", "butter", "rice", "onion"],

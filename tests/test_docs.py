@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import TOPICS, topics
+from support import TOPICS, posix_only, topics
 
 import shallows
 
@@ -21,6 +21,7 @@ def examples(page):
     return [(language, code) for excuse, language, code in BLOCK.findall(page.read_text()) if not excuse]
 
 
+@posix_only
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
     names = dict(zip(TOPICS, ("billing", "delivery", "login"), strict=True))

@@ -27,6 +27,8 @@ jobs:
     name: ${{ matrix.system }}
     runs-on: ${{ matrix.system }}
     timeout-minutes: 60
+    env:
+      PYTHONUTF8: 1  # Tests write their files in Python's default encoding.
     defaults:
       run:
         shell: bash

@@ -24,6 +24,8 @@ def saved(model, tmp_path):
 @pytest.fixture(scope="session")
 def unprivileged(tmp_path_factory):
     """What to put before a command so that permissions bind it, as they do not bind root."""
+    if os.name != "posix":
+        pytest.skip("folders have no modes here")
     prefix = []
     if os.geteuid() == 0 and shutil.which("setpriv"):
         prefix = ["setpriv", "--inh-caps=-all", "--bounding-set=-dac_override"]

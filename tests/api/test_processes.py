@@ -37,7 +37,7 @@ def test_threads_share_a_model_and_train_side_by_side(model, saved, topics_csv):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
 def test_a_child_predicts_and_trains_after_its_parent_has(method, model):
     expected = model.predict_proba(TEXTS, threads=2)
     with multiprocessing.get_context(method).Pool(1) as pool:

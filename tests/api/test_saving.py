@@ -2,7 +2,6 @@
 
 import errno
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -10,7 +9,7 @@ from contextlib import contextmanager
 from unittest.mock import patch
 
 import pytest
-from support import SHALLOWS
+from support import SHALLOWS, posix_only
 
 import shallows
 from shallows.base.errors import OutputError
@@ -23,6 +22,7 @@ def contents(folder):
 @contextmanager
 def disk_full_after(size):
     """The system then fails each write part of the way through, as it does on a full disk."""
+    resource = pytest.importorskip("resource")
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
@@ -101,6 +101,7 @@ def test_an_unwritable_folder_is_refused_before_training(command, unprivileged, 
     assert contents(results) == before
 
 
+@posix_only
 def test_a_kill_during_a_save_keeps_the_model(model, saved):
     source = saved.rename(saved.with_name("source"))
     saved.write_bytes(b"earlier")
@@ -137,6 +138,7 @@ def test_a_closed_pipe_does_not_lose_a_comparison(results, topics_csv):
     assert shallows.load(results / "model.safetensors").predict("rain and snow") == "weather"
 
 
+@posix_only
 def test_a_file_can_be_written_to_standard_output_when_that_is_a_pipe():
     code = "from shallows.base.files import write_file; write_file('/dev/stdout', 'whole')"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout == b"whole"

@@ -3,12 +3,14 @@ import stat
 import tempfile
 
 import pytest
+from support import posix_only
 
 from shallows.base import snapshots
 from shallows.base.files import replacing
 from shallows.base.snapshots import snapshot
 
 
+@posix_only
 @pytest.mark.parametrize("mode", [0o600, 0o640, 0o666])
 def test_a_replaced_file_keeps_its_permissions_from_the_first_byte(tmp_path, mode):
     (path := tmp_path / "private").touch()
@@ -26,6 +28,7 @@ def copies(tmp_path, monkeypatch):
     return tmp_path / f"shallows-models-{os.getuid()}"
 
 
+@posix_only
 def test_a_large_file_has_one_copy_for_as_long_as_it_is_used(tmp_path, copies):
     (path := tmp_path / "large").write_bytes(b"a" * 9000)
     first, second = snapshot(path), snapshot(path)
@@ -39,6 +42,7 @@ def test_a_large_file_has_one_copy_for_as_long_as_it_is_used(tmp_path, copies):
     assert not list(copies.iterdir())
 
 
+@posix_only
 def test_no_copy_goes_in_a_folder_that_others_can_enter(tmp_path, copies):
     copies.mkdir()
     copies.chmod(0o777)

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 import numpy as np
 import psutil
 import pytest
-from support import SHALLOWS, topics
+from support import SHALLOWS, posix_only, topics
 
 import shallows
 from shallows.scoring.serve.gathering import Gatherer
@@ -39,8 +39,9 @@ def serving(path, *flags, token=None, said=""):
             with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
                 client.server = psutil.Process(process.pid)
                 yield client
-            process.send_signal(signal.SIGINT)
-            assert (process.communicate(timeout=60)[1], process.returncode) == (said, 0)
+            if os.name == "posix":  # Windows sends Ctrl-C to a whole console.
+                process.send_signal(signal.SIGINT)
+                assert (process.communicate(timeout=60)[1], process.returncode) == (said, 0)
         finally:
             process.kill()
 
@@ -193,6 +194,7 @@ def until(condition):
     return result
 
 
+@posix_only
 def test_each_worker_answers_and_a_dead_one_is_replaced(path):
     said = "Warning: A worker stopped with status -9. Starting another.\n"
     with serving(path, "--workers", "2", said=said) as client:

@@ -135,7 +135,8 @@ def _bound(column: Callable[[str], Any], names: Names, schema: Schema, lone_reco
             if any(value is not MISSING for value in values):
                 nested[path] = [None if value is MISSING else value for value in values]
     binding = schema.bind([*names, *nested], lone=lone_records > 0)
-    return [[None] * lone_records if name is None else nested.get(name) or column(name) for name in binding.values()]
+    columns = [binding[field] for field in schema.fields]
+    return [[None] * lone_records if name is None else nested.get(name) or column(name) for name in columns]
 
 
 def _by_place(cells: list[Any], schema: Schema) -> Inputs:
