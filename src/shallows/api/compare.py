@@ -2,38 +2,48 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from shallows.api.inputs import files_in, held_out, places_of, reading_from
+from shallows.api.inputs import files_in, held_out, places_of, read_options, reading_from
 from shallows.api.options import CompareOptions, checking_keywords, presets_in, vectors_in
 from shallows.api.origin import origin_of
-from shallows.api.teaching import teacher_for, unlabelled_rows
+from shallows.api.teachers import answers_csv, descriptions_in, require_labels_for, teacher_for, with_described_labels
+from shallows.api.teaching import asks_for_teaching, unlabelled_rows
 from shallows.api.to_label import records_to_label
 from shallows.api.train import run_from
 from shallows.base.clock import clock
 from shallows.base.errors import SettingError
 from shallows.base.progress import log
+from shallows.data.descriptions import Descriptions
 from shallows.data.examples import Examples
 from shallows.data.loading import Reading, load_examples
-from shallows.data.positive import settle_positive
+from shallows.data.positive import looking_for, settle_positive
 from shallows.data.sources import is_name
 from shallows.loading import is_model_file, load
 from shallows.models.metrics import metric_for
+from shallows.report.agreement import board_of
 from shallows.report.board import Board, require_room
 from shallows.report.command import compare_command
 from shallows.report.findings import Findings
 from shallows.report.plots import load_plotting
+from shallows.selection.asking import LanguageModelTeacher
 from shallows.selection.audit import audit
-from shallows.selection.comparing import run_comparison
+from shallows.selection.comparing import run_comparison, teacher_entries
 from shallows.selection.copies import with_units
 from shallows.selection.corrections import corrected
 from shallows.selection.outside import outside_entries, over_real_labels
 from shallows.selection.plan import Plan
 from shallows.selection.splits import split_off_test
+from shallows.selection.survey import survey
 from shallows.selection.teaching import ROW_NAMES
 from shallows.selection.thresholds import warn_of_unmet
+from shallows.selection.without_labels import model_labelled
+from shallows.text.inputs import Inputs
 from shallows.training import require_learnable
+from shallows.training.run import Run
+from shallows.training.teaching.pseudo_labels import Teacher
 
 _REPORT_SECONDS = 1.2
 _WRITTEN_TEXT_BYTES_A_SECOND = 50e6
@@ -47,6 +57,9 @@ def compare(data: Any, **options: Unpack[CompareOptions]) -> Board:
     ----------
     data : path, list of paths or data frame
         The labelled rows. `test` and `dev` take the same. Without `test`, a fifth of `data` is held out.
+    descriptions : path, frame, dict or list of str, optional
+        The labels and what they mean. `data` then needs no labelled row, and without `test` the board shows each
+        model's agreement with the `teacher`.
     models : str or list of str, optional
         The presets, or "all". By default, those that suit the task.
     settings : dict, optional
@@ -67,7 +80,7 @@ def compare(data: Any, **options: Unpack[CompareOptions]) -> Board:
     Board
         It prints as a table, and `board.recommended` is the model to use.
     """
-    board = Board(investigate(data, options, clock.now()))
+    board = board_of(investigate(data, options, clock.now()))
     warn_of_unmet(board[options.get("save", "recommended")].tuning)
     if (folder := options.get("out_dir")) is not None:
         board.save(folder, model=options.get("save", "recommended"))
@@ -84,36 +97,91 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     plan, reading = _plan(options, started), replace(reading_from(options), keeps_ids=True)
     places = files_in(data, options.get("dev"), options.get("test"), options.get("unlabelled"))
     places += files_in(options.get("corrections"))
-    places += places_of(options.get("vectors"), options.get("teacher"), *(predictions or {}).values())
+    places += places_of(options.get("vectors"), options.get("teacher"), options.get("descriptions"))
+    places += places_of(*(predictions or {}).values())
     inputs = tuple(Path(place.path) for place in places if place.is_local)
     if folder is not None:
         require_room(folder, inputs)
-    whole, train, dev, test = _splits(data, options, reading)
+    descriptions = descriptions_in(options)
+    whole, train, dev, test = _splits(data, options, reading, descriptions)
+    _require_judgeable(options, train, dev, test)
     run, unlabelled = run_from(options, dev), unlabelled_rows(options, train, dev, test)
     texts, tables = unlabelled and unlabelled.inputs, unlabelled.data if unlabelled else []
-    given_test = None if whole else test
-    plan = replace(plan, origin=origin_of(options, tables, train=whole or train, dev=dev, test=given_test))
-    plan = replace(plan, teacher=teacher_for(options, texts, train, plan.vectors, run))
-    for name in set(ROW_NAMES) & set(predictions or ()) if plan.teacher else ():
-        raise SettingError(f"--predictions: the name {name!r} is taken. Choose another, such as my-{name}.")
-    metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
-    sources = _with_models_opened(predictions or {})
-    outside, labels = outside_entries(sources, test, origin, reading.options, metric, run.device)
-    others = {"test": test} if dev is None else {"development": dev, "test": test}
-    audited = audit(train, others, run.threads, texts, plan.teacher.models if plan.teacher else (), run.metric)
-    for warning in audited.warnings:
-        log.warning(warning)
+    origin = origin_of(options, tables, train=whole or train, dev=dev, test=None if whole else test)
+    teacher = teacher_for(options, descriptions, texts, train, plan.vectors, run, test)
     if folder is not None:
         load_plotting()
+    if len(train) or teacher is None:
+        assert test is not None
+        findings = _compared(
+            data, options, train, test, texts, replace(plan, origin=origin, teacher=teacher), run, whole
+        )
+    else:
+        findings = _without_labels(data, options, teacher, train, test, replace(plan, origin=origin), run)
+    comparison = findings.comparison
+    if isinstance(teacher, LanguageModelTeacher):
+        comparison = replace(comparison, notes=(*comparison.notes, teacher.summary))
+        findings = replace(findings, comparison=comparison, model_labelled=answers_csv(teacher, train))
+    model = comparison.recommended.model
+    to_label = records_to_label(model, unlabelled, run) if model and unlabelled and texts else None
+    return replace(findings, inputs=inputs, to_label=to_label)
+
+
+def _compared(
+    data: Any,
+    options: CompareOptions,
+    train: Examples,
+    test: Examples,
+    unlabelled: Inputs | None,
+    plan: Plan,
+    run: Run,
+    whole: Examples | None = None,
+) -> Findings:
+    metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
+    sources = _with_models_opened(options.get("predictions") or {})
+    outside, labels = outside_entries(sources, test, origin, read_options(options), metric, run.device)
+    others = {"test": test} if run.dev is None else {"development": run.dev, "test": test}
+    audited = audit(train, others, run.threads, unlabelled, plan.teacher.models if plan.teacher else (), run.metric)
+    for warning in audited.warnings:
+        log.warning(warning)
+    if options.get("out_dir") is not None:
         text_bytes = int(test.inputs.offsets[-1] - test.inputs.offsets[0])
         plan = replace(plan, closing_seconds=_REPORT_SECONDS + text_bytes / _WRITTEN_TEXT_BYTES_A_SECOND)
     comparison = run_comparison(train, test, plan, run, whole)
     if outside:
         metric = over_real_labels(metric, len(test.targets.labels))
         comparison = replace(comparison, metric=metric, test=test.aligned(labels)).tested(*outside)
-    model = comparison.recommended.model
-    to_label = records_to_label(model, unlabelled, run) if model and unlabelled and texts else None
-    return Findings(comparison, audited, compare_command(data, options), inputs, to_label)
+    return Findings(comparison, audited, compare_command(data, options), ())
+
+
+def _without_labels(
+    data: Any, options: CompareOptions, teacher: Teacher, blank: Examples, test: Examples | None, plan: Plan, run: Run
+) -> Findings:
+    """The teacher's answers are the training rows. Without a `test`, some of them are the test rows too."""
+    rows = model_labelled(teacher, blank, options.get("positive"), plan.vectors, run)
+    train, judged = rows.train, rows.apart if test is None else test
+    if judged is None:
+        train, judged = split_off_test(train, run.seed, run.threads)
+    judged, plan = looking_for(judged, train.targets.positive), replace(plan, teacher=rows.helper)
+    findings = _compared(data, options, train, judged, rows.helper and rows.helper.unlabelled, plan, rows.run)
+    comparison = findings.comparison
+    if test is None:
+        assert comparison.recommended.model is not None
+        labels = survey(comparison.recommended.model, teacher.unlabelled, run.threads)
+        return replace(findings, has_labels=False, survey=labels)
+    note = f"No training row has a label, so the models learnt the teacher's answers to {len(train):,} texts."
+    note += " Dev is their agreement with the teacher." * (run.dev is None)
+    comparison = comparison.tested(*teacher_entries(teacher, train, rows.pseudo_labels, comparison.test))
+    return replace(findings, has_labels=False, comparison=replace(comparison, notes=(note, *comparison.notes)))
+
+
+def _require_judgeable(options: CompareOptions, train: Examples, dev: Examples | None, test: Examples | None) -> None:
+    predictions = options.get("predictions") or ()
+    for name in set(ROW_NAMES) & set(predictions) if asks_for_teaching(options) else ():
+        raise SettingError(f"--predictions: the name {name!r} is taken. Choose another, such as my-{name}.")
+    if predictions and test is None:
+        raise SettingError("--predictions are judged on labelled rows, and there are none. Give some with --test.")
+    require_labels_for(options.get("precision"), train, dev)
 
 
 def _with_models_opened(predictions: Mapping[str, Any]) -> dict[str, Any]:
@@ -132,17 +200,20 @@ def _plan(options: CompareOptions, started: float) -> Plan:
 
 
 def _splits(
-    data: Any, options: CompareOptions, reading: Reading
-) -> tuple[Examples | None, Examples, Examples | None, Examples]:
+    data: Any, options: CompareOptions, reading: Reading, descriptions: Descriptions | None
+) -> tuple[Examples | None, Examples, Examples | None, Examples | None]:
     """Any data that the test rows were split from; then training, development and test rows, numbered alike."""
-    train = load_examples(data, reading)
-    require_learnable(train)
-    train = settle_positive(train, options.get("positive"))
+    train = load_examples(data, replace(reading, described=descriptions.labels if descriptions else ()))
+    if len(train) or not descriptions:
+        require_learnable(train)
+        train = settle_positive(train, options.get("positive"))
     given = held_out(options.get("dev"), reading, train), held_out(options.get("test"), reading, train)
     dev, test = (None if rows is None else rows.aligned(train.targets.labels) for rows in given)
     train, dev = corrected(options.get("corrections"), train, dev)
     run, whole = run_from(options), None
-    if test is None:
+    if test is None and len(train):
         whole = train
         train, test = split_off_test(train, run.seed, run.threads)
-    return whole, train, dev, with_units(test, run.threads)
+    described = partial(with_described_labels, descriptions=descriptions, known=train)
+    test = test and with_units(described(test), run.threads)
+    return whole and described(whole), described(train), dev and described(dev), test

@@ -59,7 +59,10 @@ class TeachingOptions(TrainingOptions, total=False):
     """For whatever also learns from rows without a label, and from corrected ones."""
 
     unlabelled: Any
+    descriptions: Any
     teacher: Any
+    instructions: str | None
+    max_asks: int | None
     corrections: Any
 
 
@@ -80,7 +83,7 @@ class CompareOptions(TeachingOptions, total=False):
 
 
 # Any other shared keyword defaults to None. With "auto", each recipe keeps its own vectors; None turns them off.
-_DEFAULTS = {"search": "tpe", "save": "recommended", "seed": 0, "vectors": "auto"}
+_DEFAULTS = {"search": "tpe", "save": "recommended", "seed": 0, "max_asks": 2000, "vectors": "auto"}
 
 
 def spelled_out(function: Callable[..., Any], defaults: Mapping[str, Any]) -> inspect.Signature:

@@ -9,7 +9,16 @@ from shallows.api.inputs import as_model, files_in, held_out, places_of, positiv
 from shallows.api.like import goals_like, metric_like, options_like, require_files, warn_of_losses
 from shallows.api.options import Shares, TeachingOptions, TrainingOptions, checking_keywords, vectors_in
 from shallows.api.origin import origin_of
-from shallows.api.teaching import asks_for_teaching, teacher_for, unlabelled_rows
+from shallows.api.teachers import (
+    answers_csv,
+    closing_words,
+    descriptions_in,
+    names_language_model,
+    require_labels_for,
+    teacher_for,
+    with_described_labels,
+)
+from shallows.api.teaching import asks_for_teaching, unlabelled_rows
 from shallows.api.to_label import records_to_label, require_new_file
 from shallows.api.train_fasttext import train_fasttext
 from shallows.base.errors import SettingError
@@ -17,6 +26,7 @@ from shallows.base.files import StrPath, write_file
 from shallows.base.phrases import counted
 from shallows.base.progress import log
 from shallows.base.threads import thread_count
+from shallows.data.descriptions import Descriptions
 from shallows.data.examples import Examples
 from shallows.data.loading import load_examples
 from shallows.data.places import Place
@@ -27,10 +37,12 @@ from shallows.models.model import Model
 from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
 from shallows.models.recipes.base import Recipe
 from shallows.report.spreadsheets import to_label_csv
+from shallows.selection.asking import LanguageModelTeacher
 from shallows.selection.corrections import corrected
 from shallows.selection.lineup import FUSED
 from shallows.selection.model_thresholds import require_answers
 from shallows.selection.path import train_model
+from shallows.selection.without_labels import model_labelled
 from shallows.training.run import Run
 
 
@@ -52,7 +64,7 @@ def train(
     Parameters
     ----------
     data : files or frames
-        Labelled rows.
+        Labelled rows. With `descriptions`, which is a file, a dict or a list of the labels, none needs a label.
     out : path, optional
         Where to save the model. A name that ends in .bin or .ftz gets a real fastText model, whose `settings` are
         fastText's arguments.
@@ -88,13 +100,19 @@ def train(
         require_new_file(to_label)
     if out is not None:
         tables = files_in(data, dev, options.get("unlabelled"), options.get("corrections"))
-        require_apart([*tables, *places_of(options.get("vectors"), options.get("teacher"))], out=Place.parse(out))
+        inputs = [*tables, *places_of(options.get("vectors"), options.get("teacher"), options.get("descriptions"))]
+        require_apart(inputs, out=Place.parse(out))
+        if names_language_model(options) and Place.parse(_answers_path(out)).identity in {
+            own.identity for own in inputs
+        }:
+            raise SettingError(f"{_answers_path(out)} is an input, and new answers would replace it. Rename it.")
         require_model_or_nothing(out)
         if names_fasttext(out):
             others = {"dev": dev, "model": model, "like": like, "precision": precision, "to_label": to_label}
             return train_fasttext(data, out, settings, options, **others)
     recipe = recipe_from_json(old.settings).replace(taught=False) if old else as_recipe(model)
-    examples, dev_rows = _labelled(data, dev, old, options)
+    descriptions = descriptions_in(options)
+    examples, dev_rows = _labelled(data, dev, old, descriptions, options)
     if not (old or model):
         recipe = as_recipe(FUSED if asks_for_teaching(options) else default_preset(examples.targets.task))
     recipe, run = _changed(recipe, settings, options), run_from(options, dev_rows)
@@ -103,16 +121,22 @@ def train(
         require_files(old, recipe)
         goals = goals_like(old, precision, examples)
         run = replace(run, metric=run.metric or metric_like(old.tuning, examples))
+    require_labels_for(goals, examples, dev_rows)
     unlabelled = unlabelled_rows(options, examples, run.dev) if asks_for_teaching(options) or to_label else None
     if to_label and not (unlabelled and len(unlabelled.inputs)):
         raise SettingError("--to-label chooses among new rows without a label. Give some with --unlabelled FILE.")
     origin = origin_of(options, unlabelled.data if unlabelled else [], train=examples, dev=dev_rows)
     if old:
         warn_of_losses(old, origin, examples)
-    teacher = teacher_for(options, unlabelled and unlabelled.inputs, examples, recipe.settings().get("vectors"), run)
-    calibrate, vectors = bool(old and old.tuning), vectors_in(options)
+    table, calibrate, vectors = recipe.settings().get("vectors"), bool(old and old.tuning), vectors_in(options)
+    helper = teacher = teacher_for(options, descriptions, unlabelled and unlabelled.inputs, examples, table, run)
+    if isinstance(teacher, LanguageModelTeacher) and out is not None:
+        write_file(_answers_path(out), answers_csv(teacher, examples))
+        log.info(f"{_answers_path(out)} has the language model's answers.")
+    if teacher and not len(examples):
+        _, examples, run, _, helper = model_labelled(teacher, examples, options.get("positive"), table, run)
     trained = train_model(
-        recipe, examples, run, precision=goals, calibrate=calibrate, vectors=vectors, teacher=teacher, origin=origin
+        recipe, examples, run, precision=goals, calibrate=calibrate, vectors=vectors, teacher=helper, origin=origin
     )
     require_answers(trained)
     if out is not None:
@@ -122,16 +146,27 @@ def train(
         wanted = records_to_label(trained, unlabelled, run)
         write_file(to_label, to_label_csv(wanted, examples))
         log.info(f"{to_label} has the {counted(len(wanted.inputs), 'row')} most worth labelling.")
+    if isinstance(teacher, LanguageModelTeacher):
+        log.info(closing_words(teacher, trained, run.threads))
     return trained
 
 
-def _labelled(data: Any, dev: Any, old: Model | None, options: TeachingOptions) -> tuple[Examples, Examples | None]:
+def _answers_path(out: StrPath) -> Path:
+    return Path(out).with_suffix(".model-labelled.csv")
+
+
+def _labelled(
+    data: Any, dev: Any, old: Model | None, descriptions: Descriptions | None, options: TeachingOptions
+) -> tuple[Examples, Examples | None]:
     reading = reading_from(options)
+    own = replace(reading, timed=True, like=old.columns if old else None)
     remembered_task = old.task if old and not reading.task else None
     examples = load_examples(
-        data, replace(reading, timed=True, like=old.columns if old else None), None, remembered_task
+        data, replace(own, described=descriptions.labels if descriptions else ()), None, remembered_task
     )
-    examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
+    examples = with_described_labels(examples, descriptions, examples)
+    if len(examples):
+        examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
     return corrected(options.get("corrections"), examples, held_out(dev, reading, examples))
 
 

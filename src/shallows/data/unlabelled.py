@@ -69,7 +69,7 @@ def read_unlabelled(
     inputs = gather_rows(chain([(first, schema)], map(bound, others)), schema, intake, name).inputs
     log.info(f"{name}: {counted(len(inputs), 'row')} and no labels, read as: {shlex.join(schema.options())}")
     targets = _no_targets(schema.task or "single-label", tuple(sorted(described, key=str)))
-    schema = replace(schema, label=given.label or ("label",))  # For the labels that come later, as in to_label.csv.
+    schema = replace(schema, label=given.label)
     return Examples(inputs.slice(0, 0), targets, columns=schema, source=name, unlabelled=inputs, intake=intake)
 
 

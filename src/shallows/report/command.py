@@ -31,6 +31,8 @@ def _option(name: str, value: Any) -> list[str]:
         values = [f"{label}={share}" for label, share in value.items()]
     elif name in ("dev", "test", "unlabelled", "corrections"):
         values = [_path(item, name) for item in items_of(value)]
+    elif name == "descriptions":
+        values = [_path(value, name)]
     elif name == "teacher" and not is_name(value):
         values = ["TEACHER.safetensors"]
     elif isinstance(value, list | tuple):

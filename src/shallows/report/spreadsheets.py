@@ -68,7 +68,7 @@ def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
     fields = inputs.texts + inputs.features if isinstance(inputs, Fields) else (inputs.joined(),)
     read = {name: field.array for name, field in zip(columns.fields, fields, strict=True)}
     cells = _own_columns(wanted.records, columns, read) | read
-    cells |= dict.fromkeys(columns.label, pa.nulls(len(inputs)))
+    cells |= dict.fromkeys(columns.label or ("label",), pa.nulls(len(inputs)))
     for name in filter(None, (columns.group, columns.time)):
         cells.setdefault(name, pa.nulls(len(inputs)))
     if columns.weight and train.weights is not None:
@@ -84,7 +84,8 @@ def model_labelled_csv(inputs: Inputs, answers: Targets, columns: Schema, model:
     if answers.task == "multi-label":
         names = np.array([str(label) for label in answers.labels], object)
         cells = [json.dumps(names[row].tolist(), ensure_ascii=False) for row in answers.values]
-    label = columns.label[0] if len(columns.label) == 1 else "labels"
+    usual = "labels" if answers.task == "multi-label" else "label"
+    label = columns.label[0] if len(columns.label) == 1 else usual
     table = pa.table(_field_cells(columns, inputs) | {label: cells, "labelled_by": [model] * len(inputs)})
     text = to_csv(table, header=True)
     report_escapes(text.escaped, "model-labelled.csv")

@@ -7,7 +7,7 @@ import numpy as np
 
 from shallows.base.clock import clock
 from shallows.base.errors import TrainingError
-from shallows.data.examples import Examples, Outcome
+from shallows.data.examples import Examples
 from shallows.models.model import scores_of
 from shallows.models.recipes.ensemble import Ensemble
 from shallows.models.recipes.neural import DEEP_RECIPES
@@ -28,7 +28,7 @@ from shallows.selection.teaching import TAUGHT, TEACHER, UNTAUGHT, Teaching, tau
 from shallows.selection.timing import texts_per_second
 from shallows.training import require_learnable
 from shallows.training.run import Run
-from shallows.training.teaching.pseudo_labels import label_shares
+from shallows.training.teaching.pseudo_labels import PseudoLabels, Teacher
 
 _MOST_SEARCHED_TOKENS = 20_000_000
 _FEW_ROWS, _FEW_ROWS_OF_A_LABEL = 2000, 100
@@ -63,7 +63,7 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole:
         notes.append(f"The search used a sample of {most_rows:,} rows; the models were refitted on all {len(train):,}.")
     if teaching := selection.teaching:
         notes = [*_notes_on_teaching(teaching), *notes]
-        outside = _teacher_entries(teaching, test) if teaching.teacher.outside else []
+        outside = teacher_entries(teaching.teacher, teaching.train, teaching.pseudo_labels, test)
         if whole and teaching.helps:  # An entry whose refit fails keeps the model that was scored.
             again, _ = refit_all(candidates, taught_rows(teaching.teacher, whole), run)
             entries = [replace(own, refitted=again[own.name].model) if own.name in again else own for own in entries]
@@ -155,20 +155,20 @@ def _measured(name: str, refit: Refit, test: Examples, threads: int) -> Entry:
     return Entry(name, outcome, model, train_seconds=refit.seconds, texts_per_second=speed, bytes=size)
 
 
-def _teacher_entries(teaching: Teaching, test: Examples) -> list[Entry]:
-    """On the test rows that it was not trained on, if there are any. Without an answer, it gives the labels' shares."""
-    new = np.flatnonzero(~seen_rows(test, [], teaching.teacher.models))
-    if not len(new):
+def teacher_entries(teacher: Teacher, labelled: Examples, pseudo: PseudoLabels, test: Examples) -> list[Entry]:
+    """Its row, on the test rows that it was asked about and not trained on, if there are any."""
+    if (tested := teacher.tested(labelled, pseudo, test.inputs)) is None:
         return []
-    answers = teaching.pseudo_labels.answer(test.inputs).astype(np.float64)
-    probabilities = np.where(answers.any(axis=1, keepdims=True), answers, label_shares(teaching.train))
-    outcome = Outcome(probabilities.argmax(axis=1), probabilities)
-    speed = teaching.teacher.texts_per_second(test.inputs)
-    return [Entry(TEACHER, outcome, texts_per_second=speed, rows=new if len(new) < len(test) else None)]
+    (outcome, asked), rows = tested, np.flatnonzero(~seen_rows(test, [], teacher.models))
+    rows = rows if asked is None else np.intersect1d(rows, asked)
+    if not len(rows):
+        return []
+    speed = teacher.texts_per_second(test.inputs)
+    return [Entry(TEACHER, outcome, texts_per_second=speed, rows=rows if len(rows) < len(test) else None)]
 
 
 def _notes_on_teaching(teaching: Teaching) -> list[str]:
-    given, most = len(teaching.teacher.unlabelled), teaching.teacher.most_rows
+    given, most = len(teaching.pseudo_labels.rows), teaching.teacher.most_rows
     rows = f"{given:,} unlabelled rows" if most is None else f"{most:,} unlabelled rows, all that --budget allowed"
     if teaching.helps:
         result = f"So the models learnt from {rows}; the row {UNTAUGHT} is {teaching.tried} without them."

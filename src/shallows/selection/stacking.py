@@ -125,6 +125,8 @@ class Stacker:
         # Unweighted rows would have the shift undo the leading member's class weights.
         weights = example_weights(self.held, members[0].trials[0].recipe.class_weight)
         scores = [member.scores.values[rows] for member in members]
+        if self.train.taught is not None and self.train.targets.labels and not self.train.targets.counts().all():
+            shifted = False  # It would rule out a label that only the teacher gives.
         return fit_mixture(scores, self.held.targets.take(rows), weights[rows], shifted=shifted)
 
     def _grown(self, members: list[Stack], offered: Sequence[Stack], gain: float, most: int = 100) -> list[Stack]:

@@ -124,7 +124,7 @@ def _judged(
     taught, untaught = (with_thresholds(stack, stacker, validation, None) for stack in stacks)
     resampled = resampled_scores(metric, held, [taught.outcome, untaught.outcome], run.seed)
     if teacher.outside:
-        helps = max(map(metric.merit, interval(resampled[0] - resampled[1]))) >= 0
+        helps = teacher.has_new_labels or max(map(metric.merit, interval(resampled[0] - resampled[1]))) >= 0
     else:
         helps = metric.merit(taught.score) > metric.merit(untaught.score)
     units = resampled_units(metric, held, taught.outcome)
@@ -134,8 +134,8 @@ def _judged(
         for candidate, own in zip((taught, untaught), resampled, strict=True)
     ]
     return helps, (
-        f"On {counted(len(held), 'validation row')}, {wording.metric_name(metric.name)} is {figures[0]} with "
-        f"{'the teacher' if teacher.outside else 'self-training'}, and {figures[1]} without."
+        f"On {counted(len(held), 'validation row')}, {teacher.score_name or wording.metric_name(metric.name)} is "
+        f"{figures[0]} with {'the teacher' if teacher.outside else 'self-training'}, and {figures[1]} without."
     )
 
 

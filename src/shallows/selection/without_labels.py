@@ -7,9 +7,12 @@ import numpy as np
 
 from shallows.base.errors import DataError
 from shallows.base.ragged import Indices
+from shallows.base.tasks import Label
 from shallows.base.threads import single_threaded_blas
 from shallows.data.examples import Examples, Targets
+from shallows.data.positive import looking_for, settle_positive
 from shallows.selection.asking import LanguageModelTeacher
+from shallows.selection.lineup import available_vectors
 from shallows.training.run import Run
 from shallows.training.teaching.pseudo_labels import PseudoLabels, Teacher
 from shallows.training.teaching.self_training import SelfTeacher
@@ -22,11 +25,14 @@ class ModelLabelled(NamedTuple):
 
     pseudo_labels: PseudoLabels
     train: Examples
+    run: Run
     apart: Examples | None = None
     helper: Teacher | None = None
 
 
-def model_labelled(teacher: Teacher, blank: Examples, vectors: str | None, run: Run) -> ModelLabelled:
+def model_labelled(
+    teacher: Teacher, blank: Examples, positive: Label | None, vectors: str | None, run: Run
+) -> ModelLabelled:
     """`blank` has the labels' names and the columns, but no row."""
 
     def examples(rows: Indices, targets: Targets) -> Examples:
@@ -36,14 +42,16 @@ def model_labelled(teacher: Teacher, blank: Examples, vectors: str | None, run: 
         pseudo = teacher.pseudo_labels(blank)
     train = examples(pseudo.rows, pseudo.targets)
     _require_variety(train)
+    train = settle_positive(train, positive)
+    run = replace(run, dev=run.dev and looking_for(run.dev, train.targets.positive))
     if not isinstance(teacher, LanguageModelTeacher):
-        return ModelLabelled(pseudo, train)
+        return ModelLabelled(pseudo, train, run)
     apart = examples(*teacher.apart) if len(teacher.apart.rows) and not teacher.has_test else None
     if not train.targets.exclusive or len(teacher.unasked) < _FEWEST_ROWS_TO_SELF_TRAIN:
-        return ModelLabelled(pseudo, train, apart)
-    helper = SelfTeacher(teacher.unlabelled.take(teacher.unasked), vectors, run)
+        return ModelLabelled(pseudo, train, run, apart)
+    helper = SelfTeacher(teacher.unlabelled.take(teacher.unasked), available_vectors(vectors), run)
     helper.score_name = None if run.dev else "agreement with the teacher"
-    return ModelLabelled(pseudo, train, apart, helper)
+    return ModelLabelled(pseudo, train, run, apart, helper)
 
 
 def _require_variety(train: Examples) -> None:
