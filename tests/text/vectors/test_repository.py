@@ -5,7 +5,7 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from huggingface_hub import constants, errors, hf_hub_download
+from huggingface_hub import constants, errors, hf_hub_download, hf_hub_url
 
 from shallows.base.errors import DataError
 from shallows.models.recipes.neural import Transformer
@@ -44,6 +44,8 @@ def asked(monkeypatch, tmp_path):
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         template = f"http://127.0.0.1:{server.server_port}/{{repo_id}}/resolve/{{revision}}/{{filename}}"
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        # A client that ignored the template would send these tests' requests to the real Hub.
+        assert hf_hub_url("a/b", "here").startswith("http://127.0.0.1:")
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setenv("SHALLOWS_CACHE", str(tmp_path / "cache"))

@@ -29,7 +29,9 @@ def run_server(app: FastAPI, host: str, port: int, *, workers: int, guarded: boo
             log.warning(f"Anyone who can reach {address} can use this model. Set SHALLOWS_TOKEN to require a token.")
         url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
         log.info(f"Serving on {url} (routes: {url}/docs). Stop with Ctrl-C.")
-        config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS)
+        config = uvicorn.Config(
+            app, lifespan="off", log_level="warning", access_log=False, timeout_graceful_shutdown=_GRACE_SECONDS
+        )
         with suppress(KeyboardInterrupt):
             if workers == 1:
                 uvicorn.Server(config).run([listener])
