@@ -130,14 +130,16 @@ def test_dotted_paths_name_nested_fields(out):
     assert found == [(row["label"], row["label"] == "food") for row in ROWS]
 
 
-@pytest.mark.usefixtures("cli")
-def test_a_bad_record_stops_a_command_or_goes_to_its_rejects():
+def test_a_bad_record_stops_a_command_or_goes_to_its_rejects(cli):
     write("in.jsonl", json_lines(ROWS) + b'not json\n{"text": "caf\xe9"}\n')
     model, vectors = shallows.train(ROWS), write_vectors(Path("vectors.txt"))
+    taught = {"unlabelled": "in.jsonl", "model": "bow", "teacher": model, "vectors": "none"}
     commands = [
         lambda **options: len(shallows.predict(model, "in.jsonl", **options)),
         lambda **options: len(shallows.embed(model, "in.jsonl", **options)),
         lambda **options: len(shallows.embed("ttbb", "in.jsonl", vectors=vectors, **options)),
+        lambda **options: shallows.train("in.jsonl", **options).origin["data"][0]["rows"],
+        lambda **options: shallows.train(ROWS[:30], **taught, **options).origin["data"][1]["rows"],
     ]
     for command in commands:
         with pytest.raises(ValueError, match="line 121"):
@@ -147,6 +149,8 @@ def test_a_bad_record_stops_a_command_or_goes_to_its_rejects():
         assert command(rejects="bad.jsonl") == len(ROWS)
         assert [json.loads(line)["line"] for line in Path("bad.jsonl").read_text().splitlines()] == [121, 122]
         Path("bad.jsonl").unlink()
+    for command in ("train", "in.jsonl", "--out", "model"), ("embed", "model", "in.jsonl"):
+        assert "Rejected 2 records; see bad.jsonl" in cli(*command, "--rejects", "bad.jsonl").err
 
 
 def test_a_column_with_a_dot_in_its_name_wins():

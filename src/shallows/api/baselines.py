@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from shallows.api.inputs import files_in, held_out, reading_from
+from shallows.api.arguments import files_in
+from shallows.api.inputs import held_out, reading_from
 from shallows.api.options import TrainingOptions, presets_in, vectors_in
 from shallows.api.train import run_from
 from shallows.base.errors import DataError, SettingError

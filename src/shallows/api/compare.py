@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from shallows.api.inputs import files_in, held_out, places_of, read_options, reading_from
+from shallows.api.arguments import files_in, places_of, read_options
+from shallows.api.inputs import held_out, reading_from
 from shallows.api.options import CompareOptions, checking_keywords, presets_in, vectors_in
 from shallows.api.origin import origin_of
 from shallows.api.teachers import answers_csv, descriptions_in, require_labels_for, teacher_for, with_described_labels

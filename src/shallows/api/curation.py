@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from shallows.api.inputs import model_to_run
+from shallows.api.arguments import model_to_run
 from shallows.api.options import names_in
 from shallows.base.arrow import numbers
 from shallows.base.errors import SettingError

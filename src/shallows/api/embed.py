@@ -10,7 +10,15 @@ from typing import Any, Unpack
 import numpy as np
 import pyarrow as pa
 
-from shallows.api.inputs import files_in, mapping_in, model_to_run, output_place, places_of, read_options, require_apart
+from shallows.api.arguments import (
+    files_in,
+    mapping_in,
+    model_to_run,
+    output_place,
+    places_of,
+    read_options,
+    require_apart,
+)
 from shallows.api.options import TextOptions, checking_keywords, names_in
 from shallows.base.arrow import lists, numbers
 from shallows.base.errors import SettingError
@@ -62,8 +70,8 @@ def embed(
     mapping = mapping_in(options.get("column"))
     reader_with = partial(ChunkReader, names_in(options.get("text")), most_records=_MOST_RECORDS, mapping=mapping)
     with ExitStack() as stack:
-        reading = replace(read_options(options), on_bad=stack.enter_context(open_rejects(bad)))
-        sources = find_sources(data, reading)
+        on_bad = stack.enter_context(open_rejects(bad))
+        sources = find_sources(data, read_options(options))
         if isinstance(model, str) and model in presets() and not Path(model).is_file():
             from shallows.training.embeddings.unlabelled import fit_encoder
 
@@ -72,7 +80,7 @@ def embed(
                 recipe = recipe.replace(vectors=None if vectors == "none" else str(vectors))
             if fit is None:
                 sources = [stack.enter_context(rereadable(source)) for source in sources]
-            fitted_on = sources if fit is None else find_sources(fit, reading)
+            fitted_on = sources if fit is None else find_sources(fit, read_options(options))
             fitted = fit_encoder(recipe, reader_with(Schema(), {1: (), 2: ()}).inputs(fitted_on), threads)
             encoder = TextVectors(on_device(fitted, options.get("device")))
             remembered = Schema()
@@ -85,11 +93,11 @@ def embed(
             require_known(mapping, [loaded.columns or Schema(("text",))])
             if len(remembered.text) > 1 and not encoder.of_pairs:
                 remembered = replace(remembered, one_document=True)
-        reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added, skips_bad=bool(bad))
+        reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added)
         job = Job(Sieve([Annotator(partial(_vectors, encoder, added))]), reader, threads)
         if out is None:
-            return score_into_table(job, sources, reading.on_bad)[0]
-        score_into_one(job, sources, layout, target, reading.on_bad)
+            return score_into_table(job, sources, on_bad)[0]
+        score_into_one(job, sources, layout, target, on_bad)
     if target:
         log.info(f"Wrote {target.name}.")
     return None

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 
-from shallows.api.inputs import as_model, places_of, require_apart
+from shallows.api.arguments import as_model, places_of, require_apart
 from shallows.base.errors import MissingExtraError, SettingError
 from shallows.base.files import StrPath, write_file
 from shallows.base.progress import log

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from shallows.api.inputs import as_model
+from shallows.api.arguments import as_model
 from shallows.base.files import StrPath
 from shallows.base.pytorch import needs_pytorch
 from shallows.models.model import Model

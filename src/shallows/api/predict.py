@@ -8,8 +8,8 @@ from typing import Any, Unpack
 import orjson
 import pyarrow as pa
 
+from shallows.api.arguments import mapping_in, output_place, places_of, read_options, require_apart
 from shallows.api.curation import Also, Keeping, Request, answerers_for, requests_in, sieve_for
-from shallows.api.inputs import mapping_in, output_place, places_of, read_options, require_apart
 from shallows.api.options import TextOptions, checking_keywords, names_in
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath

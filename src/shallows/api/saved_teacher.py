@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shallows.api.inputs import mapping_in, read_options
+from shallows.api.arguments import mapping_in, read_options
 from shallows.api.options import TeachingOptions
 from shallows.data.examples import Examples
 from shallows.data.other_columns import reads_otherwise, require_rereadable

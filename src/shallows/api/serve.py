@@ -3,7 +3,7 @@
 import os
 from importlib.util import find_spec
 
-from shallows.api.inputs import model_to_run
+from shallows.api.arguments import model_to_run
 from shallows.base.errors import MissingExtraError, SettingError
 from shallows.base.files import StrPath
 from shallows.base.phrases import parse_size

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from shallows.api.inputs import model_to_run
+from shallows.api.arguments import model_to_run
 from shallows.api.options import TeachingOptions
 from shallows.api.saved_teacher import with_own_columns
 from shallows.api.teaching import asks_for_teaching

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shallows.api.inputs import mapping_in, read_options
+from shallows.api.arguments import mapping_in, read_options
 from shallows.api.options import TeachingOptions
 from shallows.api.origin import data_entries
 from shallows.base.errors import SettingError
@@ -49,7 +49,7 @@ def unlabelled_rows(options: TeachingOptions, train: Examples, *held: Examples |
     reader = ChunkReader((), train.columns, added, mapping=mapping_in(options.get("column")))
     data = options.get("unlabelled")
     sources = [] if data is None else find_sources(data, read_options(options))
-    blocks = [[chunk().inputs for chunk in reader.chunks(source)] for source in sources]
+    blocks = [list(reader.inputs_in(source)) for source in sources]
     counts = [(source, sum(map(len, own))) for source, own in zip(sources, blocks, strict=True)]
     parts, entries = [inputs for own in blocks for inputs in own if len(inputs)], []
     if parts:

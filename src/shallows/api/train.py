@@ -5,7 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from shallows.api.inputs import as_model, files_in, held_out, places_of, positive_of, reading_from, require_apart
+from shallows.api.arguments import as_model, files_in, places_of, require_apart
+from shallows.api.inputs import held_out, positive_of, reading_from
 from shallows.api.like import goals_like, metric_like, options_like, require_files, warn_of_losses
 from shallows.api.options import Shares, TeachingOptions, TrainingOptions, checking_keywords, vectors_in
 from shallows.api.origin import origin_of
@@ -31,6 +32,7 @@ from shallows.data.examples import Examples
 from shallows.data.loading import load_examples
 from shallows.data.places import Place
 from shallows.data.positive import settle_positive
+from shallows.data.rejects import open_rejects, rejects_place
 from shallows.loading import require_model_or_nothing
 from shallows.models.container import names_fasttext
 from shallows.models.model import Model
@@ -57,6 +59,7 @@ def train(
     settings: Mapping[str, Any] | Sequence[str] = (),
     precision: Shares | None = None,
     to_label: StrPath | None = None,
+    rejects: StrPath | None = None,
     **options: Unpack[TeachingOptions],
 ) -> Model:
     """Train one model.
@@ -81,6 +84,8 @@ def train(
         The share of answers that must be right.
     to_label : path, optional
         A new CSV file for the unlabelled rows that are most worth labelling.
+    rejects : path, optional
+        A file for the records that cannot be read, which otherwise stop the run.
     **options
         The other options of `shallows train`.
 
@@ -98,18 +103,35 @@ def train(
     options = options_like(old, options) if old else options
     if to_label:
         require_new_file(to_label)
+    inputs = files_in(data, dev, options.get("unlabelled"), options.get("corrections"))
+    inputs += places_of(options.get("vectors"), options.get("teacher"), options.get("descriptions"))
+    bad = rejects_place(rejects)
+    require_apart([*inputs, *places_of(like, out, to_label)], rejects=bad)
     if out is not None:
-        tables = files_in(data, dev, options.get("unlabelled"), options.get("corrections"))
-        inputs = [*tables, *places_of(options.get("vectors"), options.get("teacher"), options.get("descriptions"))]
         require_apart(inputs, out=Place.parse(out))
         if names_language_model(options) and Place.parse(_answers_path(out)).identity in {
             own.identity for own in inputs
         }:
             raise SettingError(f"{_answers_path(out)} is an input, and new answers would replace it. Rename it.")
         require_model_or_nothing(out)
-        if names_fasttext(out):
+    with open_rejects(bad):
+        if out is not None and names_fasttext(out):
             others = {"dev": dev, "model": model, "like": like, "precision": precision, "to_label": to_label}
             return train_fasttext(data, out, settings, options, **others)
+        return _train(data, dev, model, old, settings, precision, out, to_label, options)
+
+
+def _train(
+    data: Any,
+    dev: Any,
+    model: Recipe | str | None,
+    old: Model | None,
+    settings: Mapping[str, Any] | Sequence[str],
+    precision: Shares | None,
+    out: StrPath | None,
+    to_label: StrPath | None,
+    options: TeachingOptions,
+) -> Model:
     recipe = recipe_from_json(old.settings).replace(taught=False) if old else as_recipe(model)
     descriptions = descriptions_in(options)
     examples, dev_rows = _labelled(data, dev, old, descriptions, options)

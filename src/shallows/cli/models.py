@@ -8,7 +8,7 @@ from typing import Annotated, Any, Unpack
 import shallows
 from shallows.api.options import LabelOptions, TeachingOptions
 from shallows.cli.declaring import Argument, Option
-from shallows.cli.options import Data, Dev, Json, ModelPath, Precision, Settings
+from shallows.cli.options import Data, Dev, Json, ModelPath, Precision, Rejects, Settings
 
 
 def train(
@@ -24,6 +24,7 @@ def train(
     to_label: Annotated[
         Path | None, Option(metavar="FILE", help="Write the unlabelled rows most worth labelling, as CSV.")
     ] = None,
+    rejects: Rejects = None,
     **options: Unpack[TeachingOptions],
 ) -> None:
     """Train one model and save it."""
@@ -36,6 +37,7 @@ def train(
         settings=settings or (),
         precision=precision,
         to_label=to_label,
+        rejects=rejects,
         **options,
     )
 

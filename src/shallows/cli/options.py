@@ -27,6 +27,7 @@ Settings = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", hel
 NewColumn = Annotated[str | None, Option("--as", metavar="COLUMN", help="The new column; a.b puts it inside a.")]
 Vectors = Annotated[str | None, Option(metavar="SOURCE", help="Pretrained vectors: a file, folder or name; or none.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="Where a deep model runs. Default: cuda if it works.")]
+Rejects = Annotated[str | None, Option(metavar="FILE", help="Put bad records here, instead of stopping.")]
 Threads = Annotated[int | None, Option(metavar="N", help="Default: every core.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Hide progress and notices; warnings still show.")]

@@ -9,7 +9,7 @@ import shallows
 from shallows.api.options import TextOptions
 from shallows.base.errors import DataError, SettingError
 from shallows.cli.declaring import Argument, Option
-from shallows.cli.options import Device, ModelPath, NewColumn, Records, Settings, Threads, Vectors
+from shallows.cli.options import Device, ModelPath, NewColumn, Records, Rejects, Settings, Threads, Vectors
 
 
 def predict(
@@ -36,7 +36,7 @@ def predict(
         str | None, Option(metavar="FILE", help="One file, in its extension's format. Default: JSON Lines, printed.")
     ] = None,
     out_dir: Annotated[str | None, Option(metavar="DIR", help="One file for each input; a rerun resumes.")] = None,
-    rejects: Annotated[str | None, Option(metavar="FILE", help="Put bad records here, instead of stopping.")] = None,
+    rejects: Rejects = None,
     summary: Annotated[str | None, Option(metavar="FILE", help="Save the counts and percentiles, as JSON.")] = None,
     part: Annotated[str | None, Option(metavar="K/N", help="Do one job's share of the shards, of N jobs.")] = None,
     ray: Annotated[
@@ -80,10 +80,21 @@ def embed(
     ] = None,
     settings: Settings = None,
     vectors: Vectors = None,
+    rejects: Rejects = None,
     **options: Unpack[TextOptions],
 ) -> None:
     """Add each text's vector to its record, or each pair's cosine similarity."""
-    shallows.embed(model, data or "-", out=out, as_=name, fit=fit, settings=settings or (), vectors=vectors, **options)
+    shallows.embed(
+        model,
+        data or "-",
+        out=out,
+        as_=name,
+        fit=fit,
+        settings=settings or (),
+        vectors=vectors,
+        rejects=rejects,
+        **options,
+    )
 
 
 def serve(
@@ -124,7 +135,7 @@ def explain(
     **options: Unpack[TextOptions],
 ) -> None:
     """Show which words and n-grams moved a model's score."""
-    from shallows.api.inputs import model_to_run
+    from shallows.api.arguments import model_to_run
     from shallows.api.predict import texts_for
     from shallows.models.model import form_of
     from shallows.report.terminal import explanation_blocks, show

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import BinaryIO, NamedTuple
 
 import orjson
@@ -50,6 +51,9 @@ class RejectsFile:
             self._file.write(reject.as_json())
 
 
+current_rejects: ContextVar[RejectsFile | None] = ContextVar("rejects", default=None)
+
+
 def rejects_place(name: StrPath | None) -> Place | None:
     if name in ("-", "/dev/stdout"):
         raise SettingError("--rejects cannot go to standard output, which is for results. Name a file.")
@@ -58,11 +62,16 @@ def rejects_place(name: StrPath | None) -> Place | None:
 
 @contextmanager
 def open_rejects(place: Place | None) -> Iterator[RejectsFile | None]:
+    """While it is open, it is the `current_rejects`, which every reading of a command's options takes up."""
     if place is None:
         yield None
         return
     with place.replacing() as file:
-        yield (rejects := RejectsFile(file))
+        token = current_rejects.set(rejects := RejectsFile(file))
+        try:
+            yield rejects
+        finally:
+            current_rejects.reset(token)
     report_rejects(len(rejects.seen), place)
 
 

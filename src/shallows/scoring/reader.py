@@ -60,6 +60,9 @@ class ChunkReader:
         return Binder(self.schemas, self.given, self.mapping, unnamed, takes_either)
 
     def chunks(self, source: Source) -> Generator[Chunk, None, None]:
+        if source.options.on_bad and not self.skips_bad:
+            yield from replace(self, skips_bad=True).chunks(source)
+            return
         rejects: list[Reject] = []
         options = replace(
             source.options, expected=self._binder.expected, on_bad=rejects.append if self.skips_bad else None
@@ -80,10 +83,9 @@ class ChunkReader:
 
     def inputs_in(self, source: Source) -> Iterator[Inputs]:
         """Bad records go where the source's options say."""
-        on_bad = source.options.on_bad
-        for chunk in replace(self, skips_bad=on_bad is not None).chunks(source):
+        for chunk in self.chunks(source):
             batch = chunk()
-            pass_on(batch.rejects, on_bad)
+            pass_on(batch.rejects, source.options.on_bad)
             yield batch.inputs
 
     def _json_lines(self, blocks: Iterator[Lines], source: Source) -> Iterator[Chunk]:
