@@ -88,7 +88,7 @@ def require_faithful(content: bytes, model: Model) -> int:
     gaps = exported.differences(model, texts)
     if not gaps.max() <= TOLERANCE:
         raise ModelFileError(
-            f"The exported model differs from the original by {gaps.max():.3g} on {texts[gaps.argmax()]!r:.60}, "
+            f"The exported model differs from the original by {gaps.max():.3g} on {texts[int(gaps.argmax())]!r:.60}, "
             f"so it was not kept. Upgrade onnxruntime (now {onnxruntime.__version__}), or report this."
         )
     return len(texts)
