@@ -111,6 +111,7 @@ def test_every_task_has_a_report_and_takes_its_own_predictions_from_outside(task
     assert mine["test"] == pytest.approx(ours["test"], abs=1e-6)
     assert old["difference"] == pytest.approx(0, abs=1e-6)
     assert "The worst mistakes" in Page(tmp_path / "out/report.html").text
+    assert ("Precision against recall" in Page(tmp_path / "out/report.html").text) == (task == "multi-label")
     assert len(read_csv(tmp_path / "out/predictions.csv")) == board.results["rows"]["test"]
     assert metric in json.loads(cli("evaluate", "model", "data.parquet", "--json").out)
     assert cli("evaluate", "model", "data.parquet").out.split()[:4] == ["all", "unseen", "rows", "240"]

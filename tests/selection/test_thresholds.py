@@ -71,6 +71,11 @@ def test_a_shared_target_holds_for_each_independent_label_and_overall_for_many_c
     assert len(set(decision.thresholds[[0, 1, 3]])) == 1 and decision.thresholds[2] > decision.thresholds[0]
 
 
+def test_an_easy_precision_does_not_give_its_label_to_a_text_with_nothing_known():
+    decision = fitted(KINDS["multi"], precision=0.5).decision
+    assert decision.answers(Scores(np.zeros((1, 4), np.float32), np.array([False]))) == [[]]
+
+
 def test_of_two_labels_a_high_recall_takes_rows_from_the_likelier():
     decision, unmet = fitted(KINDS["two"], recall="b=0.95")
     counts = on_fresh_rows(decision)

@@ -20,6 +20,7 @@ Thresholded = OneLabel | ManyLabels
 
 _FEWEST_POSITIVES = 5  # Below this, a label's own threshold is noise, and it takes the global one.
 _MOST_NAMED = 20
+_JUST_ABOVE = 1.001
 
 
 class Sweep(NamedTuple):
@@ -75,9 +76,10 @@ def fit_thresholds(decision: Thresholded, scores: Scores, held: Examples, goals:
             continue
         sweep = _sweep_of(decision, probabilities, scores.answerable, held, goal, places)
         rows = int(label_rows[places].sum())
-        threshold = _for_precision(sweep, goal.value) if goal.measure == "precision" else _for_recall(sweep, goal, rows)
-        if goal.measure == "precision" and isinstance(decision, OneLabel):
-            threshold = max(threshold, 1 / len(decision.labels))
+        if goal.measure == "precision":
+            threshold = max(_for_precision(sweep, goal.value), _floor(decision, places[0], goal.value))
+        else:
+            threshold = _for_recall(sweep, goal, rows)
         if not math.isnan(threshold):
             thresholds |= dict.fromkeys(places, threshold)
         sweeps.append((goal, places, sweep, rows))
@@ -121,6 +123,14 @@ def _for_precision(sweep: Sweep, precision: float) -> float:
     """The lowest threshold that shows it."""
     shown = np.flatnonzero(share_bounds(sweep.right, sweep.answers)[0] >= precision)
     return float(sweep.cuts[shown[-1]]) if len(shown) else NEVER
+
+
+def _floor(decision: Thresholded, place: int, precision: float) -> float:
+    """An independent label must not go to a text with nothing known, whose probability is the label's share of rows."""
+    if isinstance(decision, OneLabel):
+        return 1 / len(decision.labels)
+    share = float(decision.prior[place])
+    return _JUST_ABOVE * share if share < precision else 0.0
 
 
 def _for_recall(sweep: Sweep, goal: Goal, rows: int) -> float:
