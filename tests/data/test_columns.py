@@ -225,6 +225,12 @@ def test_several_columns_of_names(names, spelt):
     assert label_lists(examples) == [sorted(filter(None, row)) for row in zip(first, second, strict=True)]
 
 
+@pytest.mark.parametrize(("yes", "no", "named"), [(1, 0, ()), ("1", "", ()), ("x", "", ("rude", "threat"))])
+def test_a_rare_label_is_among_the_flags(yes, no, named):
+    flags = {"rude": [yes, no] * 30, "threat": [no] * 59 + [yes], "unused": [no] * 60}
+    assert label_lists(load({"text": TEXTS, **flags}, label=named))[-3:] == [[], ["rude"], ["threat"]]
+
+
 def test_numbers_that_may_be_codes_are_asked_about():
     codes = {"text": TEXTS, "label": [f"{chapter}.{part}" for chapter in range(3) for part in range(1, 11)] * 2}
     with pytest.raises(AmbiguityError, match="numbers or codes"):

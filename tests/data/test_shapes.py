@@ -182,6 +182,7 @@ NONE_APPLIES = {
         "annotations": [annotation(**dict.fromkeys(["topic"] * len(own), "sport"))],
     },
     "spacy": lambda text, own: {"text": text, "cats": {"sport": float(bool(own)), "spam": 0.0}},
+    "spacy, one label": lambda text, own: {"text": text, "cats": {"sport": float(bool(own))}},
     "prodigy": lambda text, own: {"text": text, "options": [{"id": "sport"}], "accept": own, "answer": "accept"},
     "lists": lambda text, own: {"text": text, "labels": own},
 }

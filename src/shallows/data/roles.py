@@ -8,10 +8,13 @@ import re
 from collections.abc import Sequence
 from itertools import combinations
 
+import pyarrow as pa
+
 from shallows.base.errors import AmbiguityError, Choice, DataError
 from shallows.base.phrases import listed
 from shallows.base.schema import Names
 from shallows.data import names
+from shallows.data.cells import decoded
 from shallows.data.exports import Export, holds_spans
 from shallows.data.labels.cells import SPANS, TRUTH
 from shallows.data.samples import Content, Sample
@@ -101,7 +104,7 @@ def find_label(sample: Sample, export: Export | None, taken: Names) -> Names:
         if not _called(fits, names.LIKELY_LABEL):
             columns = [name for name in sample.table.column_names if name not in taken]
             spans = tuple(name for name in columns if any(map(holds_spans, sample.contents[name].cells[:50])))
-    flags = tuple(name for name in fits if {value.lower() for value in sample.contents[name].values} <= TRUTH.keys())
+    flags = tuple(name for name in fits if _is_flag(sample, name))
     if fits and not spans and (len(fits) == 1 or (flags == fits and not (export and export.labels))):
         return fits
     problem = f"{listed(spans)} {SPANS}" if spans else f"{listed(fits)} could each be the label."
@@ -140,7 +143,19 @@ def label_fits(sample: Sample, taken: Names) -> Names:
     if folders and sample.source.in_class_folder:
         return (*familiar, *folders)
     fits = (*(name for name, content in free.items() if name in familiar or _recurs(content)), *folders)
+    flags = tuple(name for name in free if name in fits or _is_flag(sample, name))
+    if len(flags) > 1 and all(_is_flag(sample, name) for name in fits):  # A rare label is one of them all the same.
+        return flags
     return fits or tuple(name for name, content in free.items() if len(free) == 1 and content.words < 4)
+
+
+def _is_flag(sample: Sample, name: str) -> bool:
+    """Whether it holds only 0, 1 and blanks, and not the same in every row."""
+    content = sample.contents[name]
+    if not {value.lower() for value in content.values} <= TRUTH.keys():
+        return False
+    is_whole = name in sample.table.column_names and not pa.types.is_nested(sample.table[name].type)
+    return len(decoded(sample.table[name]).unique() if is_whole else content.values) > 1
 
 
 def _recurs(content: Content) -> bool:

@@ -18,11 +18,11 @@ _LEAST_TOTAL, _MOST_TOTAL = 0.5, 1.1
 _USUAL_ROWS = 0.95
 
 
-def probability_matrix(rows: Sequence[Any]) -> tuple[tuple[Label, ...], np.ndarray]:
+def probability_matrix(rows: Sequence[Any], fewest: int = 2) -> tuple[tuple[Label, ...], np.ndarray]:
     """The labels, and their probabilities in each row: an object, a plain label, which is certain, or None."""
     objects = [{} if row is None else row if isinstance(row, Mapping) else {row: 1} for row in rows]
     given = {label for row in objects for label in row}
-    if not 1 < len(given) <= MOST_LABELS:
+    if not fewest <= len(given) <= MOST_LABELS:
         raise DataError(
             f"An object of {counted(len(given), 'field')} holds no labels to choose between. Give a probability "
             f"for each of 2 to {MOST_LABELS:,} labels, or name the field that holds the label, as in --label a.b."

@@ -12,7 +12,7 @@ import pyarrow as pa
 from shallows.base.arrow import integers_of
 from shallows.base.errors import DataError
 from shallows.base.ragged import Indices
-from shallows.data.cells import decoded
+from shallows.data.cells import decoded, is_list
 from shallows.data.exports import holds_spans
 from shallows.data.texts import QUOTED, unquoted, written_list
 from shallows.text.records import parsed
@@ -84,6 +84,11 @@ def cells_of(column: pa.ChunkedArray, where: str) -> Cells:
             cells = Cells(encoded.dictionary.to_pylist(), integers_of(encoded.indices))
     except (pa.ArrowException, ValueError, KeyError, OverflowError) as error:
         raise DataError(f"{where} holds no labels that can be read. Name another column with --label.") from error
+    if is_list(column.type) and not pa.types.is_nested(column.type.value_type):
+        items = {item for row in cells.values if row for item in row}
+        if not any(isinstance(item, str) and item.startswith("{") for item in items):  # No row needs parsing.
+            names = {item: name for item in items if (name := _name(item)) not in (None, "")}
+            return cells.changed(lambda row: None if row is None else tuple(names[own] for own in row if own in names))
     if any(map(holds_spans, cells.values[:2000])):
         raise DataError(f"{where} {SPANS}")
     cells = cells.changed(_value)

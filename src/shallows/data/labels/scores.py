@@ -11,6 +11,8 @@ from shallows.base.tasks import Label, Task
 from shallows.data.labels.cells import NUMBER, TRUTH, Cells
 from shallows.data.soft_labels import probability_matrix
 
+_TICKS = TRUTH | {"x": 1.0, "✓": 1.0, "y": 1.0, "n": 0.0}  # As people fill in a sheet.
+
 
 class Scores(NamedTuple):
     """Each label's score in each row, and whether the row gave any."""
@@ -44,7 +46,9 @@ def kind_of_cells(columns: Sequence[Cells], task: Task | None) -> LabelCells | N
 def scores_in(columns: Sequence[Cells], names: Sequence[str]) -> Scores:
     if len(columns) == 1:
         objects, codes = list(map(_as_object, columns[0].values)), columns[0].codes
-        labels, matrix = probability_matrix(objects)
+        # A single label is enough if its score varies, as in spaCy's form for yes or no.
+        varies = any(own != objects[0] for own in objects)
+        labels, matrix = probability_matrix(objects, fewest=1 if varies else 2)
         return Scores(labels, matrix[codes], np.array([own is not None for own in objects])[codes])
     scored = {}
     for name, cells in sorted(zip(names, columns, strict=True), key=lambda column: column[0]):
@@ -69,10 +73,10 @@ def _is_mostly_scores(cells: Cells) -> bool:
 def _as_object(value: Any) -> Any:
     if not isinstance(value, tuple):
         return None if value in ("", "{}") else value
-    scores = list(map(_score, value))
-    return dict.fromkeys(value, 1) if None in scores else dict(enumerate(scores))
+    are_scores = all(str(item).lower() in TRUTH or NUMBER.fullmatch(str(item)) for item in value)
+    return dict(enumerate(map(_score, value))) if are_scores else dict.fromkeys(value, 1)
 
 
 def _score(value: Any) -> float | None:
     text = str(value).strip().lower()
-    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else TRUTH.get(text)
+    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else _TICKS.get(text)
