@@ -91,7 +91,10 @@ def test_a_frame_with_unknown_names_is_refused_and_an_array_goes_by_place(of_doc
         shallows.evaluate(of_documents, NEW, column={"titel": "body"})
 
 
-def test_a_record_may_lack_a_field_but_a_file_may_not(of_documents, cli):
+@pytest.mark.parametrize("block_bytes", [300, 1 << 20])
+def test_a_record_may_lack_a_field_but_a_file_may_not(block_bytes, of_documents, cli, monkeypatch):
+    monkeypatch.setattr("shallows.data.streams.BLOCK_BYTES", block_bytes)
+    assert len(shallows.predict(of_documents, [{"body": "soup"}])) == 1
     of_documents.save("m")
     bodies = [json.dumps({"body": body}) + "\n" for body in NEW["body"].tolist() * 5]
     assert cli("predict", "m", stdin=bodies[0].encode()).code == 0
