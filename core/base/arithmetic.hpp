@@ -15,6 +15,11 @@ SHALLOWS_INLINE Value larger(Value one, Value other) {
   return one > other ? one : other;
 }
 
+template <class Value>
+SHALLOWS_INLINE Value smaller(Value one, Value other) {
+  return one < other ? one : other;
+}
+
 // Combines the lanes in pairs.
 template <class Combine>
 SHALLOWS_INLINE float reduce(Floats values, Combine combine) {

@@ -66,6 +66,13 @@ SHALLOWS_INLINE void for_each_stripe(size_t width, Body body) {
   }
 }
 
+// A sum of narrow rows has many in flight by itself, but wide ones fill the processor's window.
+inline void prefetch_rows(Matrix<const float> table, Span<const Row> rows) {
+  for (size_t place = 0; table.columns > lanes && place < rows.size(); ++place) {
+    prefetch(table[rows[place]].data());
+  }
+}
+
 // A row of floats or of one-byte codes, times a factor.
 template <class T>
 struct ScaledRow {

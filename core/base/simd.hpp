@@ -125,10 +125,16 @@ SHALLOWS_INLINE auto within(SomeBytes bytes, Byte low, Byte high) {
   return bytes - low <= static_cast<Byte>(high - low);
 }
 
+// Hides where a value came from. Clang would otherwise trace a mask's bits back to its lanes, and move them one by one.
+SHALLOWS_INLINE std::uint64_t opaque(std::uint64_t value) {
+  __asm__("" : "+r"(value));
+  return value;
+}
+
 // One bit for each of 64 bytes, from a test of 32.
 template <class Test>
 SHALLOWS_INLINE std::uint64_t bits_of_64(const Byte* bytes, Test test) {
-  return bits(test(load<Bytes>(bytes))) | std::uint64_t{bits(test(load<Bytes>(bytes + 32)))} << 32;
+  return opaque(bits(test(load<Bytes>(bytes)))) | opaque(bits(test(load<Bytes>(bytes + 32)))) << 32;
 }
 
 // Appends base + the position of each set bit. It never branches, so it needs room for eight places more.

@@ -6,6 +6,7 @@
 #include "scorers/features.hpp"
 #include "scorers/overlap.hpp"
 #include "scorers/pooled.hpp"
+#include "scorers/word_table.hpp"
 
 namespace shallows::python {
 
@@ -122,6 +123,9 @@ inline const Scorer* bag(Call& call, const Vocabulary& vocabulary, Matrix<const 
   require_shape(call, table, vocabulary.index->size(), panels.size() * (head.rows == 0 ? bias.size() : head.rows));
   for (const Weighting& panel : panels) {
     call.require(panel.sizes.empty() || panel.sizes.size() == table.rows, "a size for each row, or none");
+  }
+  if (WordTable::suits(vocabulary, panels, head)) {
+    return kept(call, WordTable(vocabulary, table, bias));
   }
   return kept(call, Bag(vocabulary, table, panels, head, bias));
 }

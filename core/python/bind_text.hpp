@@ -6,6 +6,7 @@
 #include "python/functions.hpp"
 #include "text/key_filter.hpp"
 #include "text/shingles.hpp"
+#include "text/subwords.hpp"
 #include "training/vocabulary.hpp"
 
 namespace shallows::python {

@@ -41,8 +41,16 @@ inline float margin(Span<const float> scores) {
   if (scores.size() == 1) {
     return std::abs(scores[0]);
   }
-  const size_t best = place_of_largest(scores);
-  return scores[best] - std::max(largest(scores.first(best)), largest(scores.subspan(best + 1)));
+  Floats tops = Floats{} - infinity;
+  Floats seconds = tops;
+  for_each_vector(scores.size(), [&](auto read) {
+    const Floats some = read(scores, -infinity);
+    seconds = larger(smaller(some, tops), seconds);
+    tops = larger(some, tops);
+  });
+  const float top = reduce(tops, larger<Floats>);
+  const bool is_tied = std::popcount(bits(tops == top)) > 1;
+  return is_tied ? 0 : top - reduce(tops == top ? seconds : tops, larger<Floats>);
 }
 
 // The table's scores where its best label leads by `least_margin`, and elsewhere weight · table + others.

@@ -105,7 +105,7 @@ struct OverlapMeasures {
     Words total;
     words->search(side.entries.keys[pair], [&](size_t place, Index::Slot slot) {
       const size_t entry = side.bounds().start(pair) + place;
-      const double weight = slot.is_found ? rarity[slot.row()] : rarity.back();
+      const double weight = slot.is_found() ? rarity[slot.row()] : rarity.back();
       const Byte initial = side.tokens->bytes[side.entries.extents[entry] >> 32];
       total.rarity += weight;
       total.shared_rarity += side.is_shared[entry] ? weight : 0;

@@ -1,6 +1,8 @@
 // How much each entry of a text counts, and what the text's sum is scaled by. `Weighting` in Python has the formulas.
 #pragma once
 
+#include <utility>
+
 #include "base/arena.hpp"
 #include "base/arithmetic.hpp"
 
@@ -11,26 +13,45 @@ enum class Scaling : Byte { none, mean, root, unit, variety };
 
 constexpr size_t variety_slots = 1 << 12;  // Rows whose ids agree modulo this count as one. Saved models depend on it.
 
-// Measures √(distinct entries) / entries.
+// Counts each text's distinct rows. A slot holds the stamp of the last text that had a row in it.
 class Variety {
  public:
-  SHALLOWS_INLINE void add(Row id, float weight) {
-    std::uint64_t& word = seen_[id % variety_slots / 64];
-    distinct_ += ~word >> id % 64 & 1;
-    word |= std::uint64_t{1} << id % 64;
-    total_ += weight;
-    once_ += std::min(weight, 1.0F);  // A subword is part of an entry.
+  // For texts whose rows are all among these.
+  Variety(Span<const Row> ids, Span<const Row> more_ids, Arena& arena) : stamps_(arena.take<Byte>(variety_slots).data()) {
+    constexpr size_t few = 128;  // Clearing their own slots is quicker than clearing all.
+    if (ids.size() + more_ids.size() > few) {
+      clear();
+      return;
+    }
+    for (const Span<const Row> some : {ids, more_ids}) {
+      for (const Row id : some) {
+        stamps_[id % variety_slots] = 0;
+      }
+    }
   }
 
-  float scale(size_t entries) const {
-    return total_ > 0 ? std::sqrt(once_ * static_cast<float>(distinct_) / static_cast<float>(entries)) / total_ : 0;
+  SHALLOWS_INLINE void start_text() {
+    distinct_ = 0;
+    if (++stamp_ == 0) [[unlikely]] {
+      clear();
+      stamp_ = 1;
+    }
+  }
+
+  SHALLOWS_INLINE void note(Row id) { distinct_ += std::exchange(stamps_[id % variety_slots], stamp_) != stamp_; }
+
+  // √(distinct entries) / entries. The entries weigh `total`, or `once` if none counts for more than one.
+  SHALLOWS_INLINE float scale(size_t entries, float total, float once) const {
+    const auto count = static_cast<float>(static_cast<Offset>(entries));
+    return total > 0 ? std::sqrt(once * static_cast<float>(distinct_) / count) / total : 0;
   }
 
  private:
-  std::uint64_t seen_[variety_slots / 64] = {};
-  std::uint32_t distinct_ = 0;
-  float total_ = 0;
-  float once_ = 0;
+  SHALLOWS_INLINE void clear() { std::memset(stamps_, 0, variety_slots); }
+
+  Byte* stamps_;
+  Byte stamp_ = 0;
+  std::int32_t distinct_ = 0;
 };
 
 struct Weighting {
@@ -53,16 +74,18 @@ struct Weighting {
   }
 
   // What the weighted sum is multiplied by.
-  SHALLOWS_INLINE float scale(Weighted entries, Arena scratch) const {
+  SHALLOWS_INLINE float scale(Weighted entries, Variety& variety, Arena scratch) const {
     if (scaling == Scaling::none) {
       return 1;
     }
     if (scaling == Scaling::variety) {
-      Variety variety;
-      for (size_t entry = 0; entry < entries.size(); ++entry) {
-        variety.add(entries.ids[entry], entries.values[entry]);
+      variety.start_text();
+      for (const Row id : entries.ids) {
+        variety.note(id);
       }
-      return variety.scale(entries.size());
+      Floats once{};  // A subword is part of an entry.
+      for_each_vector(entries.size(), [&](auto read) { once += smaller(read(entries.values), Floats{} + 1); });
+      return variety.scale(entries.size(), sum(entries.values), sum(once));
     }
     const Span<const float> sized = sizes.empty() ? entries.values : with_sizes(entries, scratch);
     const float total = scaling == Scaling::unit ? dot(sized, sized) : sum(sized);
@@ -85,10 +108,11 @@ struct Weighting {
 inline void weigh_entries(const Ragged& counts, const Weighting& weighting, Span<const float> gains,
                           Span<float> weights, Arena scratch) {
   weighting.weigh(counts.bounds.all(counts.values), counts.bounds.all(weights));
+  Variety variety(counts.bounds.all(counts.ids), {}, scratch);
   for (size_t text = 0; text < counts.size(); ++text) {
     const Span<const Row> ids = counts[text].ids;
     const Span<float> own = counts.bounds.part(weights, text);
-    const float scale = weighting.scale({ids, own}, scratch);
+    const float scale = weighting.scale({ids, own}, variety, scratch);
     for (size_t entry = 0; entry < own.size(); ++entry) {
       own[entry] *= gains.empty() ? scale : scale * gains[ids[entry]];
     }

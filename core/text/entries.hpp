@@ -2,8 +2,6 @@
 // Saved models hold these keys, so none may change.
 #pragma once
 
-#include <cmath>
-
 #include "base/utf8.hpp"
 #include "text/tokens.hpp"
 
@@ -14,7 +12,6 @@ constexpr Key right_salt = 0xE7037ED1A0B428DB;
 constexpr Key characters_seed = 0x8EBC6AF09C88C6E3;
 constexpr Key subwords_seed = 0x589965CC75374CC3;
 constexpr size_t longest_ngram = 16;
-constexpr size_t longest_word = 40;  // Bytes. A longer token is a hash or a link, whose subwords say nothing.
 
 // In characters. A `longest` of zero leaves the kind out.
 struct Lengths {
@@ -99,6 +96,8 @@ SHALLOWS_INLINE Characters characters_of(const Tokens& tokens, size_t first, siz
   return {codes.first(count), places.first(count + 1)};
 }
 
+SHALLOWS_INLINE Key extend_characters(Key shorter, std::uint32_t code) { return mix(shorter ^ code, right_salt); }
+
 // Needs room for one key more than it writes.
 template <bool WithinWords>
 SHALLOWS_INLINE void write_character_ngrams(const Characters& characters, Lengths lengths, EntryWriter& out) {
@@ -108,7 +107,7 @@ SHALLOWS_INLINE void write_character_ngrams(const Characters& characters, Length
     Key key = WithinWords ? subwords_seed : characters_seed;
     for (size_t length = 1; length <= std::min(lengths.longest, codes.size() - first); ++length) {
       const std::uint32_t code = codes[first + length - 1];
-      key = mix(key ^ code, right_salt);
+      key = extend_characters(key, code);
       if (!out.extents.empty()) {
         out.extents[keys.size] = extent(characters.places[first], characters.places[first + length]);
       }
@@ -192,30 +191,6 @@ inline Entries entries_of(const Tokens& tokens, const Features& features, EntryO
   return {{out.keys.items(), {offsets}},
           counts.first(options.distinct ? size : 0),
           out.extents.first(options.with_extents ? size : 0)};
-}
-
-// For each list of tokens, their subwords. Each of a word's n subwords counts 1 / √n.
-inline Entries subwords_of(const Tokens& tokens, const Lists<std::uint32_t>& chosen, Lengths lengths, Arena& arena) {
-  size_t most = 1;
-  for (const size_t token : chosen.items) {
-    most += (std::min(tokens.spelling(token).size(), longest_word) + 2) * lengths.count();
-  }
-  EntryWriter out{arena.growing<Key>(most), {}};
-  const Span<float> counts = arena.take<float>(most);
-  const Span<Offset> offsets = arena.offsets(chosen.size());
-  for (size_t list = 0; list < chosen.size(); ++list) {
-    for (const size_t token : chosen[list]) {
-      if (tokens.spelling(token).size() <= longest_word) {
-        Arena scratch = arena;
-        const size_t begin = out.keys.size;
-        write_character_ngrams<true>(characters_of(tokens, token, token + 1, scratch), lengths, out);
-        const size_t added = out.keys.size - begin;
-        std::fill_n(&counts[begin], added, 1 / std::sqrt(static_cast<float>(added)));
-      }
-    }
-    offsets[list + 1] = static_cast<Offset>(out.keys.size);
-  }
-  return {{out.keys.items(), {offsets}}, counts.first(out.keys.size), {}};
 }
 
 }  // namespace shallows

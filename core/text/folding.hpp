@@ -100,6 +100,21 @@ class Marks {
   Byte* start_ = nullptr;
 };
 
+// Copies a run of three-byte characters that stand alone and do not change, as most Chinese and Japanese ones do.
+// Returns whether there were any.
+SHALLOWS_INLINE bool copy_ideographs(Text text, size_t& position, Byte*& out) {
+  const size_t start = position;
+  for (; position + 3 <= text.size(); position += 3, out += 4) {
+    const std::uint32_t bytes = load<std::uint16_t>(&text[position]) | text[position + 2] << 16;
+    const CodePoint code = (bytes & 0x0F) << 12 | (bytes >> 2 & 0xFC0) | (bytes >> 16 & 0x3F);
+    if ((bytes & 0xC0C0F0) != 0x8080E0 || code < 0x800 || Character::of(code).entry != (code | Character::alone)) {
+      break;
+    }
+    store(out, bytes << 8 | ' ');
+  }
+  return position > start;
+}
+
 inline Byte* fold_unicode(Text text, Byte* out) {
   Marks marks;
   bool follows_alone = false;
@@ -121,6 +136,9 @@ inline Byte* fold_unicode(Text text, Byte* out) {
       const size_t run = lower_ascii(text.subspan(position), out);
       position += run;
       out += run;
+      marks.end_run();
+    } else if (text[position] >= 0xE0 && copy_ideographs(text, position, out)) {
+      follows_alone = true;
       marks.end_run();
     } else if (const auto character = Character::of(decode(text, position)); !character.is(Character::expands)) {
       append(character);

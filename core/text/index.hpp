@@ -17,12 +17,15 @@ class Index {
   static constexpr size_t slots_in_bucket = 8;
   static constexpr size_t words_in_bucket = 2 * slots_in_bucket;
 
+  // The bucket that holds a key, or else the one that would take it.
   struct Slot {
-    std::uint32_t* check;
-    bool is_found;
+    std::uint32_t* bucket;
+    std::uint32_t matches;  // A bit for each slot.
+
+    bool is_found() const { return matches != 0; }
 
     // For a key that was not found, it is some other row or zero.
-    Row& row() const { return check[slots_in_bucket]; }
+    Row& row() const { return bucket[slots_in_bucket + std::countr_zero(matches | 1 << (slots_in_bucket - 1))]; }
   };
 
   explicit Index(Span<std::uint32_t> words) : words_(words.data()), buckets_(words.size() / words_in_bucket) {
@@ -35,17 +38,24 @@ class Index {
   // A search ends at a free slot, so one must remain.
   bool has_room_for(size_t keys) const { return size_ + keys < buckets_ * slots_in_bucket; }
 
-  // Calls visit(position, slot) with the slot that holds each key, or else the free one that it would take.
+  SHALLOWS_INLINE void prefetch(Key key) const { shallows::prefetch(home(key)); }
+
+  SHALLOWS_INLINE Slot slot_of(Key key) const {
+    const Slot slot = look_in(home(key), key);
+    return is_full(slot.bucket) ? look_further(slot, key) : slot;
+  }
+
+  // Calls visit(position, slot) for each key.
   template <class Visit>
   SHALLOWS_INLINE void search(Span<const Key> keys, Visit visit) const {
     const Index index = *this;  // A copy stays in registers, whatever `visit` writes to.
     const size_t lead = std::min(keys_ahead, keys.size());
     for (const Key key : keys.first(lead)) {
-      prefetch(index.home(key));
+      index.prefetch(key);
     }
     size_t position = 0;
     for (; position + lead < keys.size(); ++position) {
-      prefetch(index.home(keys[position + lead]));
+      index.prefetch(keys[position + lead]);
       visit(position, index.slot_of(keys[position]));
     }
     for (; position < keys.size(); ++position) {
@@ -61,9 +71,9 @@ class Index {
   // Writes each key's row. A new key gets the next one, and is noted there in `row_keys`.
   void assign(Span<const Key> keys, Span<Row> rows, Span<Key> row_keys) {
     search(keys, [&](size_t position, Slot slot) {
-      if (!slot.is_found) {
+      if (!slot.is_found()) {
         row_keys[size_] = keys[position];
-        fill(slot, keys[position]);
+        slot = fill(slot, keys[position]);
       }
       rows[position] = slot.row();
     });
@@ -74,22 +84,29 @@ class Index {
 
   SHALLOWS_INLINE std::uint32_t* home(Key key) const { return words_ + place_among(key, buckets_) * words_in_bucket; }
 
-  SHALLOWS_INLINE Slot slot_of(Key key) const {
-    for (std::uint32_t* bucket = home(key);;) {
-      const auto checks = load<Ids>(bucket);
-      const std::uint32_t found = bits(checks == check_of(key));
-      // A bucket fills from its start, so a match comes before any free slot.
-      if (const std::uint32_t usable = found | bits(checks == 0)) [[likely]] {
-        return {bucket + std::countr_zero(usable), found != 0};
-      }
-      bucket += words_in_bucket;
-      bucket = bucket == words_ + buckets_ * words_in_bucket ? words_ : bucket;
-    }
+  // A bucket fills from its start, and only a full one can have passed a key on to the next.
+  SHALLOWS_INLINE static bool is_full(const std::uint32_t* bucket) {
+    return __builtin_expect(bucket[slots_in_bucket - 1] != 0, 0);
   }
 
-  void fill(Slot slot, Key key) {
-    *slot.check = check_of(key);
+  SHALLOWS_INLINE static Slot look_in(std::uint32_t* bucket, Key key) {
+    return {bucket, bits(load<Ids>(bucket) == check_of(key))};
+  }
+
+  SHALLOWS_INLINE Slot look_further(Slot slot, Key key) const {
+    while (opaque(slot.matches) == 0 && is_full(slot.bucket)) {
+      std::uint32_t* next = slot.bucket + words_in_bucket;
+      slot = look_in(next == words_ + buckets_ * words_in_bucket ? words_ : next, key);
+    }
+    return slot;
+  }
+
+  Slot fill(Slot slot, Key key) {
+    const int place = std::countr_zero(slot.matches | bits(load<Ids>(slot.bucket) == 0));
+    slot.bucket[place] = check_of(key);
+    slot.matches = 1 << place;
     slot.row() = size_++;
+    return slot;
   }
 
   std::uint32_t* words_;
@@ -105,22 +122,18 @@ struct FoundRows {
 };
 
 // The rows of the keys that the index has, with their counts. No `counts` means one each.
-// Those rows of `table`, if it is given, start on their way into the cache.
-inline FoundRows find_rows(const Index& index, const Lists<Key>& keys, Span<const float> counts, Arena& arena,
-                           Matrix<const float> table = {}) {
+inline FoundRows find_rows(const Index& index, const Lists<Key>& keys, Span<const float> counts, Arena& arena) {
   const Span<const Key> all = keys.items.first(keys.bounds.end());
   const Span<Row> rows = arena.take<Row>(all.size());
   const Span<float> values = arena.take<float>(all.size());
   const Span<std::uint32_t> found_before = arena.take<std::uint32_t>(all.size() + 1);
-  const size_t row_bytes = table.columns * sizeof(float);
   std::uint32_t size = 0;
   index.search(all, [&](size_t position, Index::Slot slot) __attribute__((always_inline)) {
     const Row row = slot.row();
-    prefetch(table.data, row * row_bytes);
     found_before[position] = size;
     rows[size] = row;
     values[size] = counts.empty() ? 1 : counts[position];
-    size += slot.is_found;
+    size += slot.is_found();
   });
   found_before[all.size()] = size;
   const Span<Offset> offsets = arena.take<Offset>(keys.size() + 1);

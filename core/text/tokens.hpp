@@ -33,7 +33,7 @@ SHALLOWS_INLINE Key hash_token(const Byte* bytes, size_t length) {
     return kept;
   }();
   const auto absorb = [&](Key state, size_t count) {
-    const Key low = load<Key>(bytes) & load<Key>(&masks[16 - count]);
+    const Key low = opaque(load<Key>(bytes) & load<Key>(&masks[16 - count]));
     const Key high = load<Key>(bytes + 8) & load<Key>(&masks[24 - count]);
     return mix(mix(low ^ low_salt, high ^ high_salt) ^ state, finish_salt);
   };

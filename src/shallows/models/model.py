@@ -55,9 +55,9 @@ class Model(Part, kind="model"):
 
     def predict(self, texts: Any, *, threads: int | None = None) -> Any:
         """A list of labels, label lists or numbers, with None where the model abstains."""
-        if type(texts) is str and self._text_predictor is not None:
+        if type(texts) is str and (predictor := self._text_predictor) is not None:
             try:
-                return core.answer_one(self._text_predictor, texts)
+                return core.answer_one(predictor, texts)
             except OverflowError:  # A batch says which text is too long.
                 pass
         if isinstance(texts, str | dict):
