@@ -42,7 +42,11 @@ struct Memory {
 // function takes `Arena&` for its results and `Arena` for scratch.
 class Arena {
  public:
-  explicit Arena(Memory& memory) : memory_(&memory), block_(&memory.head) {}
+  explicit Arena(Memory& memory) : memory_(&memory), block_(&memory.head) {
+    if (block_->next != nullptr) {
+      enter(block_->next);
+    }
+  }
 
   template <class T>
   SHALLOWS_INLINE Span<T> take(size_t count) {
@@ -132,10 +136,14 @@ class Arena {
     }
     found->next = block_->next;
     block_->next = found;
-    block_ = found;
-    auto* first = reinterpret_cast<Byte*>(found + 1);
+    enter(found);
+  }
+
+  void enter(Memory::Block* block) {
+    auto* first = reinterpret_cast<Byte*>(block + 1);
+    block_ = block;
     free_ = first + -reinterpret_cast<std::uintptr_t>(first) % cache_line;
-    free_bytes_ = found->size - cache_line;
+    free_bytes_ = block->size - cache_line;
   }
 
   Memory::Block* new_block(size_t size) const {

@@ -104,7 +104,7 @@ class FastTextScorer final : public Scorer {
         columns_(columns),
         rows_when_empty_(pool({}, scratch).back()) {}
 
-  void score(Records& records, Scores scores, Arena& arena) const override {
+  void score(Records& records, const Scores& scores, Arena& arena) const override {
     const Texts texts = records.document(arena).texts();
     for (size_t text = 0; text < texts.size(); ++text) {
       Arena scratch = arena;

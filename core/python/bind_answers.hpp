@@ -154,6 +154,13 @@ inline PyObject* answer_one(Call& call, const Predictor* predictor, PyObject* st
   return decided.answer(0);
 }
 
+inline void softmax(Call& call, Matrix<const float> scores, Matrix<double> probabilities) {
+  require_shape(call, probabilities, scores.rows, scores.columns);
+  for (size_t row = 0; row < scores.rows; ++row) {
+    write_probabilities(scores[row], probabilities[row], call.arena);
+  }
+}
+
 inline Span<const float> familiarities(Call& call, Span<const float> known_shares, Matrix<const float> scores) {
   require_same(call, known_shares.size(), scores.rows);
   const Span<float> values = call.arena.take<float>(scores.rows);

@@ -4,6 +4,7 @@
 #include "python/bind_fasttext.hpp"
 #include "python/bind_scans.hpp"
 #include "python/bind_tagging.hpp"
+#include "python/shortcut.hpp"
 
 namespace shallows::python {
 namespace {
@@ -50,6 +51,8 @@ constexpr Function functions[] = {
     FUNCTION(score),
     FUNCTION(answer_all),
     FUNCTION(answer_one),
+    function<Shortcut::install>("shortcut"),
+    FUNCTION(softmax),
     FUNCTION(familiarities),
     // Training
     FUNCTION(append_lists),

@@ -64,7 +64,7 @@ class Bag final : public Scorer {
         distinct_(
             std::any_of(panels.begin(), panels.end(), [](const Weighting& each) { return each.needs_distinct(); })) {}
 
-  void score(Records& records, Scores scores, Arena& arena) const override {
+  void score(Records& records, const Scores& scores, Arena& arena) const override {
     const Ragged rows = vocabulary_.rows_of(records.document(arena).tokens(arena), distinct_, arena);
     prefetch_rows(table_, rows.ids);
     const Matrix<float> pooled = head_.rows == 0 ? scores.values : arena.matrix(rows.size(), head_.rows);

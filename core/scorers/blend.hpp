@@ -16,7 +16,7 @@ class Blend final : public Scorer {
  public:
   Blend(Span<const Member> members, Span<const float> shift) : Scorer(shift.size()), members_(members), shift_(shift) {}
 
-  void score(Records& records, Scores scores, Arena& arena) const override {
+  void score(Records& records, const Scores& scores, Arena& arena) const override {
     for (size_t record = 0; record < records.size(); ++record) {
       std::copy(shift_.begin(), shift_.end(), scores.values[record].begin());
       scores.known[record] = members_.empty();
@@ -59,7 +59,7 @@ class Cascade final : public Scorer {
   Cascade(Member table, const Scorer* others, double least_margin)
       : Scorer(others->outputs()), table_(table), others_(others), least_margin_(least_margin) {}
 
-  void score(Records& records, Scores scores, Arena& arena) const override {
+  void score(Records& records, const Scores& scores, Arena& arena) const override {
     table_.scorer->score(records, scores, arena);
     const Texts texts = records.document(arena).texts();
     Growing<size_t> doubtful = arena.growing<size_t>(texts.size());
@@ -96,7 +96,7 @@ class FieldScorer final : public Scorer {
  public:
   FieldScorer(const Scorer* scorer, size_t place) : Scorer(scorer->outputs()), scorer_(scorer), place_(place) {}
 
-  void score(Records& records, Scores scores, Arena& arena) const override {
+  void score(Records& records, const Scores& scores, Arena& arena) const override {
     Records alone({&records.field(place_, arena), 1});
     scorer_->score(alone, scores, arena);
   }

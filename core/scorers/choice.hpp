@@ -11,25 +11,34 @@ SHALLOWS_INLINE size_t best_label(Span<const float> scores) {
   return scores.size() == 1 ? static_cast<size_t>(scores[0] > 0) : place_of_largest(scores);
 }
 
-// Whether the probability of a label is `least` or more.
-inline bool reaches(Span<const float> scores, size_t label, double least) {
+// The sum of exp(score - top). The top's own term is added in double precision, so sure answers keep their order.
+SHALLOWS_INLINE double softmax_total(Span<const float> scores, float top) {
+  Floats lesser{};
+  int tops = 0;
+  for_each_vector(scores.size(), [&](auto read) {
+    const Floats some = read(scores, -infinity);
+    lesser += some == top ? Floats{} : exp(some - top);
+    tops += std::popcount(bits(some == top));
+  });
+  return tops + double{sum(lesser)};
+}
+
+// Of two or more labels. `probability_of` gives the same bits.
+inline void write_probabilities(Span<const float> scores, Span<double> probabilities, Arena scratch) {
+  const float top = largest(scores);
+  const double share = 1 / softmax_total(scores, top);
+  const Span<float> powers = scratch.take<float>(scores.size());
+  transform(scores, powers, [=](Floats some) { return exp(some - top); });
+  std::transform(powers.begin(), powers.end(), probabilities.begin(), [=](float power) { return power * share; });
+}
+
+SHALLOWS_INLINE double probability_of(size_t label, Span<const float> scores, size_t best) {
   if (scores.size() == 1) {
     const double against = label == 0 ? scores[0] : -scores[0];
-    return std::exp(-std::max(against, 0.0) - std::log1p(std::exp(-std::abs(against)))) >= least;
+    return std::exp(-std::max(against, 0.0) - std::log1p(std::exp(-std::abs(against))));
   }
-  constexpr double close = 1e-4;  // Far more than the error of the quick sum.
-  const float top = largest(scores);
-  const double own = scores[label] == top ? 1 : std::exp(double{scores[label] - top});
-  Floats quick{};
-  for_each_vector(scores.size(), [&](auto read) { quick += exp(read(scores, -infinity) - top); });
-  if (const double ratio = sum(quick) * least / own; std::abs(ratio - 1) > close) {
-    return ratio < 1;
-  }
-  double total = 0;
-  for (const float score : scores) {
-    total += std::exp(double{score - top});
-  }
-  return own / total >= least;
+  const float power = label == best ? 1 : exp(Floats{} + (scores[label] - scores[best]))[0];
+  return power * (1 / softmax_total(scores, scores[best]));
 }
 
 struct Choice {
@@ -46,18 +55,20 @@ struct Choice {
   }
 
   SHALLOWS_INLINE std::int32_t label_of(Records& records, size_t record, Span<const float> scores, Arena& arena) const {
-    size_t best = best_label(scores);
-    if (!thresholds.empty() && !reaches(scores, best, thresholds[best])) {
+    const size_t best = best_label(scores);
+    const auto reaches = [&](size_t label) { return probability_of(label, scores, best) >= thresholds[label]; };
+    size_t given = best;
+    if (!thresholds.empty() && !reaches(best)) {
       // Of two labels, the less likely is given where it alone reaches its threshold.
-      best = 1 - best;
-      if (thresholds.size() != 2 || thresholds[best] >= 0.5 || !reaches(scores, best, thresholds[best])) {
+      given = 1 - best;
+      if (thresholds.size() != 2 || thresholds[given] >= 0.5 || !reaches(given)) {
         return abstains;
       }
     }
     if (!scopes.empty() && !scopes[0].is_familiar(records.document(arena).tokens(arena).hashes[record], scores)) {
       return abstains;
     }
-    return static_cast<std::int32_t>(best);
+    return static_cast<std::int32_t>(given);
   }
 };
 

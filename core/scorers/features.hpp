@@ -80,7 +80,7 @@ class FeatureTable final : public Scorer {
       : Scorer(bias.size()), codes_(codes), table_(table), bias_(bias) {}
 
   // Features never make a record known: one without a known word still gets no answer.
-  void score(Records& records, Scores scores, Arena& arena) const override {
+  void score(Records& records, const Scores& scores, Arena& arena) const override {
     for (size_t record = 0; record < records.size(); ++record) {
       std::copy(bias_.begin(), bias_.end(), scores.values[record].begin());
       scores.known[record] = false;

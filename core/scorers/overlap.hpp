@@ -152,7 +152,7 @@ class PairOverlap final : public Scorer {
               Span<const float> bias)
       : Scorer(bias.size()), measures_(measures), ngrams_(ngrams), marked_(marked), table_(table), bias_(bias) {}
 
-  void score(Records& records, Scores scores, Arena& arena) const override {
+  void score(Records& records, const Scores& scores, Arena& arena) const override {
     const Tokens& firsts = records.field(0, arena).tokens(arena);
     const Tokens& seconds = records.field(1, arena).tokens(arena);
     multiply(measures_.of(firsts, seconds, arena), table_.slice(0, OverlapMeasures::count), scores.values);

@@ -136,7 +136,7 @@ class Pooled final : public Scorer {
   Pooled(const Encoder<T>& encoder, Pairing pairing, Span<const Dense> layers)
       : Scorer(layers.back().bias.size()), encoder_(encoder), pairing_(pairing), layers_(layers) {}
 
-  void score(Records& records, Scores scores, Arena& arena) const override {
+  void score(Records& records, const Scores& scores, Arena& arena) const override {
     std::fill(scores.known.begin(), scores.known.end(), false);
     const Matrix<const float> inputs = head_inputs(records, scores.known, arena);
     apply_layers(layers_, inputs, scores.values, arena);

@@ -31,20 +31,31 @@ struct Scope {
   float least;
 
   bool is_familiar(Span<const Key> words, Span<const float> scores) const {
-    const float standing = prominence(scores);
-    const double all = static_cast<double>(words.empty() ? 0 : 2 * words.size() - 1) + scope_allowance;
-    const auto is_enough = [&](size_t found) {
-      return !(familiarity(static_cast<float>((static_cast<double>(found) + scope_allowance) / all), standing) < least);
-    };
+    const size_t all = words.empty() ? 0 : 2 * words.size() - 1;
+    const size_t needed = fewest_known(all, prominence(scores));
     size_t found = 0;
-    for (const Key word : words) {
-      found += entries.has(word);
+    // Most texts pass long before their last pair.
+    for (size_t entry = 0; entry < all && found < needed; ++entry) {
+      const size_t pair = entry - words.size();
+      found += entries.has(entry < words.size() ? words[entry] : extend_ngram(words[pair], words[pair + 1]));
     }
-    // Most texts pass before their last pair.
-    for (size_t word = 1; word < words.size() && !is_enough(found); ++word) {
-      found += entries.has(extend_ngram(words[word - 1], words[word]));
+    return found >= needed;
+  }
+
+  // How many of `all` its entries must be known for a text to pass. A guess is counted up to the exact answer.
+  size_t fewest_known(size_t all, float prominence) const {
+    const double entries_and_allowance = static_cast<double>(all) + scope_allowance;
+    const auto passes = [&](size_t found) {
+      const auto share = static_cast<float>((static_cast<double>(found) + scope_allowance) / entries_and_allowance);
+      return !(familiarity(share, prominence) < least);
+    };
+    const float least_share = std::sqrt(least / prominence);
+    const double guess = least_share > 0 ? 0.9999 * std::min(least_share, 1.0F) * entries_and_allowance : 0;
+    auto needed = static_cast<size_t>(guess + scope_allowance);
+    while (needed <= all && !passes(needed)) {
+      ++needed;
     }
-    return is_enough(found);
+    return needed;
   }
 };
 

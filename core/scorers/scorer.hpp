@@ -91,7 +91,7 @@ class Scorer {
   explicit Scorer(size_t outputs) : outputs_(outputs) {}
 
   size_t outputs() const { return outputs_; }
-  virtual void score(Records& records, Scores scores, Arena& arena) const = 0;
+  virtual void score(Records& records, const Scores& scores, Arena& arena) const = 0;
 
  protected:
   ~Scorer() = default;

@@ -20,7 +20,7 @@ class WordTable final : public Scorer {
   WordTable(const Vocabulary& vocabulary, Matrix<const float> table, Span<const float> bias)
       : Scorer(bias.size()), vocabulary_(vocabulary), table_(table), bias_(bias) {}
 
-  void score(Records& records, Scores scores, Arena& arena) const override {
+  void score(Records& records, const Scores& scores, Arena& arena) const override {
     const Tokens& tokens = records.document(arena).tokens(arena);
     const Found found = look_up(tokens, arena);
     prefetch_rows(table_, found.rows.items);
@@ -86,7 +86,7 @@ class WordTable final : public Scorer {
   }
 
   template <class S>
-  void sum_stripe(S stripe, const Lists<Row>& rows, const Ragged& subwords, Variety& shared, Scores scores) const {
+  void sum_stripe(S stripe, const Lists<Row>& rows, const Ragged& subwords, Variety& shared, const Scores& scores) const {
     using Part = typename S::Part;
     const Matrix<const float> table = table_;
     Variety variety = shared;

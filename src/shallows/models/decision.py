@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from shallows import core
 from shallows.base.errors import SettingError
 from shallows.base.outcome import Outcome
 from shallows.base.parts import Part, require, require_shape
@@ -108,9 +109,9 @@ def exclusive_probabilities(values: np.ndarray) -> Float64:
     """Softmax. A single column is the log odds of the second of two labels."""
     if values.shape[1] == 1:
         return sigmoid(np.concatenate([-values, values], axis=1))
-    powers = np.exp(values - values.max(axis=1, keepdims=True), dtype=np.float64)
-    powers /= powers.sum(axis=1, keepdims=True)
-    return powers
+    probabilities = np.empty(values.shape)
+    core.softmax(np.ascontiguousarray(values, np.float32), probabilities)
+    return probabilities
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The fitted model that users hold."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, pairwise
@@ -55,11 +56,9 @@ class Model(Part, kind="model"):
 
     def predict(self, texts: Any, *, threads: int | None = None) -> Any:
         """A list of labels, label lists or numbers, with None where the model abstains."""
-        if type(texts) is str and (predictor := self._text_predictor) is not None:
-            try:
-                return core.answer_one(predictor, texts)
-            except OverflowError:  # A batch says which text is too long.
-                pass
+        if isinstance(texts, str) and self._text_predictor is not None:
+            with suppress(OverflowError):  # A batch says which text is too long.
+                return core.answer_one(self._text_predictor, texts)
         if isinstance(texts, str | dict):
             return self.predict([texts])[0]
         if self._predictor is None:
@@ -117,6 +116,11 @@ class Model(Part, kind="model"):
     def __repr__(self) -> str:
         labels = f", {len(self.labels)} labels" if self.labels else ""
         return f"<Model {self.settings.get('recipe', self.scorer.kind)}: {self.task}{labels}>"
+
+
+# Once a model has its predictor, `predict` on one string runs no Python at all.
+_DESCRIPTION = f"predict($self, /, texts, *, threads=None)\n--\n\n{Model.predict.__doc__}"
+Model.predict = core.shortcut(Model, Model.predict, "_text_predictor", _DESCRIPTION)  # type: ignore[method-assign]
 
 
 def form_of(model: Model) -> Form:
