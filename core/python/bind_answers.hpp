@@ -165,7 +165,7 @@ inline Span<const float> familiarities(Call& call, Span<const float> known_share
   require_same(call, known_shares.size(), scores.rows);
   const Span<float> values = call.arena.take<float>(scores.rows);
   for (size_t row = 0; row < scores.rows; ++row) {
-    values[row] = familiarity(known_shares[row], prominence(scores[row]));
+    values[row] = familiarity(known_shares[row], prominence(scores[row], largest(scores[row])));
   }
   return values;
 }

@@ -14,11 +14,13 @@ class Shortcut {
     if (!PyType_Check(owner) || !PyUnicode_Check(attribute) || !PyUnicode_Check(description)) {
       call.fail(PyExc_TypeError, "a class, a method and two strings");
     }
-    static PyMethodDef definition{"predict", std::bit_cast<PyCFunction>(&enter), METH_FASTCALL | METH_KEYWORDS, nullptr};
+    static PyMethodDef definition{"predict", std::bit_cast<PyCFunction>(&enter), METH_FASTCALL | METH_KEYWORDS,
+                                  nullptr};
     definition.ml_doc = PyUnicode_AsUTF8AndSize(Py_NewRef(description), nullptr);  // It must never be freed.
     method_ = Py_NewRef(method);
     attribute_ = Py_NewRef(attribute);
-    return definition.ml_doc == nullptr ? nullptr : PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(owner), &definition);
+    return definition.ml_doc == nullptr ? nullptr
+                                        : PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(owner), &definition);
   }
 
  private:
@@ -46,7 +48,8 @@ class Shortcut {
   }
 
   // The keywords' values follow the other arguments.
-  static PyObject* call_method(Call& call, PyObject* model, PyObject* const* given, Py_ssize_t count, PyObject* keywords) {
+  static PyObject* call_method(Call& call, PyObject* model, PyObject* const* given, Py_ssize_t count,
+                               PyObject* keywords) {
     PyObject* arguments = call.hold([=] { return PyTuple_New(count + 1); });
     for (Py_ssize_t place = 0; place <= count; ++place) {
       PyTuple_SetItem(arguments, place, Py_NewRef(place == 0 ? model : given[place - 1]));

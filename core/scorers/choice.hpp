@@ -65,8 +65,11 @@ struct Choice {
         return abstains;
       }
     }
-    if (!scopes.empty() && !scopes[0].is_familiar(records.document(arena).tokens(arena).hashes[record], scores)) {
-      return abstains;
+    if (!scopes.empty()) {
+      const Span<const Key> words = records.document(arena).tokens(arena).hashes[record];
+      if (!scopes[0].is_familiar(words, prominence(scores, scores[std::min(best, scores.size() - 1)]))) {
+        return abstains;
+      }
     }
     return static_cast<std::int32_t>(given);
   }

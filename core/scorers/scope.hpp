@@ -14,12 +14,12 @@ constexpr double scope_allowance =
 //
 // Among many labels, a text that stands out for none is likely to belong to none. Between two it is only a close call,
 // so there the words alone count. Scores go by their mean, since adding to them all changes no answer.
-inline float prominence(Span<const float> scores) {
+inline float prominence(Span<const float> scores, float top) {
   if (scores.size() <= 2) {
     return 1;
   }
   const auto labels = static_cast<float>(scores.size());
-  return std::pow(std::max(largest(scores) - sum(scores) / labels, 0.0F), 1 - 2 / labels);
+  return std::pow(std::max(top - sum(scores) / labels, 0.0F), 1 - 2 / labels);
 }
 
 SHALLOWS_INLINE float familiarity(float known_share, float prominence) {
@@ -30,9 +30,9 @@ struct Scope {
   KeyFilter<const Byte> entries;  // Training's words and word pairs.
   float least;
 
-  bool is_familiar(Span<const Key> words, Span<const float> scores) const {
+  bool is_familiar(Span<const Key> words, float prominence) const {
     const size_t all = words.empty() ? 0 : 2 * words.size() - 1;
-    const size_t needed = fewest_known(all, prominence(scores));
+    const size_t needed = fewest_known(all, prominence);
     size_t found = 0;
     // Most texts pass long before their last pair.
     for (size_t entry = 0; entry < all && found < needed; ++entry) {

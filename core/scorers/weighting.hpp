@@ -17,7 +17,8 @@ constexpr size_t variety_slots = 1 << 12;  // Rows whose ids agree modulo this c
 class Variety {
  public:
   // For texts whose rows are all among these.
-  Variety(Span<const Row> ids, Span<const Row> more_ids, Arena& arena) : stamps_(arena.take<Byte>(variety_slots).data()) {
+  Variety(Span<const Row> ids, Span<const Row> more_ids, Arena& arena)
+      : stamps_(arena.take<Byte>(variety_slots).data()) {
     constexpr size_t few = 128;  // Clearing their own slots is quicker than clearing all.
     if (ids.size() + more_ids.size() > few) {
       clear();

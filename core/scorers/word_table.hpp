@@ -12,7 +12,8 @@ class WordTable final : public Scorer {
  public:
   static bool suits(const Vocabulary& vocabulary, Span<const Weighting> panels, Matrix<const float> head) {
     const Features& features = vocabulary.features;
-    const bool reads_words_and_pairs = features.ngrams == 2 && features.characters.count() + features.subwords.count() == 0;
+    const bool reads_words_and_pairs =
+        features.ngrams == 2 && features.characters.count() + features.subwords.count() == 0;
     const bool counts_variety = panels[0].counting == Counting::count && panels[0].scaling == Scaling::variety;
     return reads_words_and_pairs && panels.size() == 1 && counts_variety && head.rows == 0;
   }
@@ -86,7 +87,8 @@ class WordTable final : public Scorer {
   }
 
   template <class S>
-  void sum_stripe(S stripe, const Lists<Row>& rows, const Ragged& subwords, Variety& shared, const Scores& scores) const {
+  void sum_stripe(S stripe, const Lists<Row>& rows, const Ragged& subwords, Variety& shared,
+                  const Scores& scores) const {
     using Part = typename S::Part;
     const Matrix<const float> table = table_;
     Variety variety = shared;

@@ -20,8 +20,14 @@ struct KeyFilter {
   }
 
   SHALLOWS_INLINE bool has(Key key) const {
+    constexpr size_t usual_probes = 5;  // Knowing their number lets the compiler unroll them.
     unsigned all = 1;
-    for_each_probe(key, [&](Byte byte, unsigned bit) { all &= byte >> bit; });
+    const auto check = [&](Byte byte, unsigned bit) { all &= byte >> bit; };
+    if (probes == usual_probes) {
+      KeyFilter{bits, usual_probes}.for_each_probe(key, check);
+    } else {
+      for_each_probe(key, check);
+    }
     return all != 0;
   }
 

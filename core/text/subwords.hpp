@@ -42,7 +42,8 @@ SHALLOWS_INLINE void write_subwords(Text word, Lengths lengths, Growing<Key>& ke
 inline Entries subwords_of(const Tokens& tokens, const Lists<std::uint32_t>& chosen, Lengths lengths, Arena& arena) {
   constexpr Lengths usual{3, 4};  // Knowing them lets the compiler unroll the loop.
   const bool are_usual = lengths.shortest == usual.shortest && lengths.longest == usual.longest;
-  const size_t most = (std::min(tokens.bytes.size(), chosen.items.size() * longest_word) + 2 * chosen.items.size()) * lengths.count();
+  const size_t most =
+      (std::min(tokens.bytes.size(), chosen.items.size() * longest_word) + 2 * chosen.items.size()) * lengths.count();
   Growing<Key> keys = arena.growing<Key>(most + 1);
   const Span<float> counts = arena.take<float>(most + lanes);
   const Span<Offset> offsets = arena.offsets(chosen.size());

@@ -3,12 +3,11 @@
 import importlib
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
+from shallows.base.addresses import StrPath
 from shallows.base.errors import ModelFileError, OutputError
-from shallows.base.files import StrPath, reporting_failure, require_writable
+from shallows.base.lazy import naming_missing_libraries
 from shallows.base.parts import Part
-from shallows.base.pytorch import on_device
 from shallows.models.container import (
     Buffer,
     deserialise,
@@ -39,11 +38,19 @@ def load(source: StrPath | bytes, *, device: str = "cpu") -> Model:
         model = _parse(bytes(source), "the bytes given")
     else:
         model = _parse(map_file(source), os.fspath(source))
-    return model if device == "cpu" else on_device(model, device)
+    if device == "cpu":
+        return model
+    from shallows.base.pytorch import on_device
+
+    return on_device(model, device)
 
 
 def require_model_or_nothing(path: StrPath) -> None:
     """Fail now, not after training, unless a model can be saved at `path` without costing another kind of file."""
+    from pathlib import Path
+
+    from shallows.base.files import require_writable
+
     require_writable(Path(path).parent)
     if Path(path).is_file() and Path(path).stat().st_size and not is_model_file(path):
         raise OutputError(f"{path} exists and is not a model, so it is not replaced. Move it, or change --out.")
@@ -51,6 +58,10 @@ def require_model_or_nothing(path: StrPath) -> None:
 
 def is_model_file(path: StrPath) -> bool:
     """By its first bytes, so a damaged model counts."""
+    from pathlib import Path
+
+    from shallows.base.files import reporting_failure
+
     if not Path(path).is_file():
         return False
     with reporting_failure(path), Path(path).open("rb") as file:
@@ -65,7 +76,8 @@ def _parse(data: Buffer, source: str) -> Model:
 
         return as_model(parse_fasttext(data, source), source)
     if is_container(data):
-        register_kinds(kinds_named(data))
+        with naming_missing_libraries("This model"):
+            register_kinds(kinds_named(data))
         if isinstance(model := deserialise(data, source), Model):
             return model
     raise ModelFileError(

@@ -12,6 +12,7 @@ from fuzzing import damaged_value, other_length, places_in, replaced, with_lengt
 from shallows import core
 
 FUNCTIONS = {name: value for name, value in vars(core).items() if callable(value) and not name.startswith("_")}
+del FUNCTIONS["shortcut"]  # It replaces a method of every model, and takes no array.
 REFUSALS = TypeError, ValueError, OverflowError, BufferError, MemoryError
 NAMES = ["count", "presence", "log", "none", "mean", "root", "unit", "variety", "symmetric", "absolute", "signed"]
 NAMES += ["softmax", "logistic", "hinge", "squared-hinge", "squared-error", "listed", "stepped", "tree"]
@@ -67,6 +68,7 @@ def call_the_rest():
     core.spell_entries(*core.entry_keys(texts, (2, (2, 3), (3, 4)), True, True)[3:])
     core.tokenise(texts)
     core.margins(floats((3, 4)))
+    core.softmax(floats((3, 4)), np.empty((3, 4)))
     core.familiarities(floats(3), floats((3, 4)))
     core.decode_rows(np.ones((3, 9), np.int8), floats(3), np.uint32([0, 2, 4]), 2, floats((3, 9)))
     core.hash_word(b"word")

@@ -12,7 +12,7 @@ LOAD_AND_PREDICT = """
 import sys
 import shallows
 
-print(shallows.load(sys.argv[1]).predict("late parcel"), *{"scipy", "sklearn", "pandas", "pyarrow"} & set(sys.modules))
+print(shallows.load(sys.argv[1]).predict("late parcel"), *{"pyarrow", "logging", "tempfile"} & set(sys.modules))
 """
 
 

@@ -1,17 +1,15 @@
 """Files that appear whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
+from shallows.base.addresses import StrPath as StrPath
 from shallows.base.addresses import is_uri
 from shallows.base.errors import OutputError, ShallowsError
-
-StrPath = str | os.PathLike[str]
 
 
 @contextmanager
@@ -39,7 +37,7 @@ def replacing(path: StrPath) -> Iterator[BinaryIO]:
             return
         target = given.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        draft = target.with_name(f".{target.name[:64]}.{secrets.token_hex(4)}.partial")
+        draft = target.with_name(f".{target.name[:64]}.{os.urandom(4).hex()}.partial")
         old = target.stat() if target.is_file() else None
         try:
             with open(draft, "xb", opener=partial(os.open, mode=0o600 if old else 0o666)) as file:

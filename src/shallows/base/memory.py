@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from shallows.base.errors import TrainingError
-from shallows.base.quotas import memory_quota
 
 CACHE_LINE = 64
 _NEVER_CHECKED = 64 << 20
@@ -14,6 +13,8 @@ _NEVER_CHECKED = 64 << 20
 
 def available_memory() -> int:
     import psutil
+
+    from shallows.base.quotas import memory_quota
 
     return int(min(psutil.virtual_memory().available, memory_quota() - psutil.Process().memory_info().rss))
 

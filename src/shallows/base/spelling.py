@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from decimal import Decimal
 from typing import Any
 
 from shallows.base.tasks import LABEL_PREFIX, Label
@@ -41,6 +40,8 @@ def canonical(label: object) -> str:
     text = tidy(label).casefold()
     if len(text) > _LONGEST_NUMBER or not _DECIMAL.fullmatch(text):
         return text
+    from decimal import Decimal
+
     return f"{Decimal(text.replace(',', '.')).normalize():f}"
 
 

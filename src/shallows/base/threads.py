@@ -1,17 +1,16 @@
-"""Work on several cores that gives the same result on any number of them."""
+"""Work on several cores that gives the same result on any number of them.
+
+Pools and quotas are imported when they are first needed, as they would add a tenth to the start of a short job.
+"""
 
 import math
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from itertools import chain, islice
-from queue import SimpleQueue
 from typing import Any, TypeVar
-
-from shallows.base.quotas import core_quota
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -23,6 +22,8 @@ def thread_count(requested: int | None) -> int:
     """None, zero and negative numbers all mean every core that this process may use."""
     if requested is not None and requested > 0:
         return int(requested)
+    from shallows.base.quotas import core_quota
+
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return int(min(cores, core_quota()))
 
@@ -36,6 +37,9 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threa
     if threads == 1:
         yield from map(function, items)
         return
+    from concurrent.futures import Future, ThreadPoolExecutor
+    from queue import SimpleQueue
+
     pool, room, stopped = ThreadPoolExecutor(threads), threading.Semaphore(2 * threads), threading.Event()
     results: SimpleQueue[Future[Result] | BaseException | None] = SimpleQueue()
 
@@ -82,6 +86,8 @@ def parallel_map(
     first = list(islice(remaining, 2))
     if threads == 1 or len(first) < 2:
         return list(map(function, chain(first, remaining)))
+    from concurrent.futures import ThreadPoolExecutor
+
     numbered, drawing = enumerate(chain(first, remaining)), threading.Lock()
     results: dict[int, Result] = {}
     failures: list[BaseException] = []
@@ -119,6 +125,8 @@ def map_with_turns(
 
     Unlike handing that step to one thread, it finds the item in its own core's cache.
     """
+    from concurrent.futures import CancelledError
+
     done, changed = 0.0, threading.Condition()
 
     def advance(count: float) -> None:

@@ -17,7 +17,7 @@ from urllib.parse import quote, unquote
 
 import pyarrow as pa
 
-from shallows.base.addresses import URI, is_uri, without_secrets
+from shallows.base.addresses import is_uri, parts_of_uri, without_secrets
 from shallows.base.compression import reporting_damage
 from shallows.base.errors import OutputError, SettingError
 from shallows.base.files import StrPath, replacing, reporting_failure
@@ -41,7 +41,7 @@ class Place:
 
     @staticmethod
     def parse(given: StrPath) -> "Place":
-        uri, name = URI.fullmatch(os.fspath(given)), without_secrets(given)
+        uri, name = parts_of_uri(os.fspath(given)), without_secrets(given)
         if not uri and is_uri(given):
             raise SettingError(f"{name}: a URI has two slashes after the colon. In Python, pass a str and not a Path.")
         if not uri:

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from shallows.base.addresses import StrPath
 from shallows.base.errors import ModelFileError, TrainingError
-from shallows.base.files import StrPath
 from shallows.base.memory import CACHE_LINE
 from shallows.base.parts import Arrays, Part, UnknownPartError, describe, rebuild, require
 from shallows.base.snapshots import snapshot

@@ -4,19 +4,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shallows import core
-from shallows.base.files import StrPath, write_file
+from shallows.base.addresses import StrPath
+from shallows.base.lazy import naming_missing_libraries
 from shallows.base.parts import Part, require
 from shallows.base.schema import Schema
 from shallows.base.tasks import Form, Label, Task
 from shallows.base.threads import computed_once, thread_count
 from shallows.models.container import names_fasttext, serialise
 from shallows.models.decision import Decision
-from shallows.models.explanation import Explanation, explain
 from shallows.models.key_filter import KeyFilter
 from shallows.models.predictor import compile_predictor
 from shallows.models.scope import Scope
@@ -24,6 +24,9 @@ from shallows.models.scorer import Scorer, Scores
 from shallows.text.conversion import as_inputs, map_blocks, map_tables
 from shallows.text.fields import inputs_for
 from shallows.text.inputs import Inputs
+
+if TYPE_CHECKING:
+    from shallows.models.explanation import Explanation
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,6 +80,7 @@ class Model(Part, kind="model"):
             return probabilities
         return [probabilities[start:stop] for start, stop in pairwise(scores.offsets)]
 
+    @naming_missing_libraries("Model.embed")
     def embed(self, texts: Any, *, threads: int | None = None) -> np.ndarray:
         """The vector that the head reads for each text. A linear model's has one value for each score."""
         if isinstance(texts, str | dict):
@@ -84,8 +88,11 @@ class Model(Part, kind="model"):
         texts = inputs_for(texts, self.columns)
         return np.concatenate(map_blocks(self.scorer.embed_block, texts, self.scorer.form, thread_count(threads)))
 
-    def explain(self, text: Any, *, label: Label | None = None) -> Explanation:
+    @naming_missing_libraries("Model.explain")
+    def explain(self, text: Any, *, label: Label | None = None) -> "Explanation":
         """What moved the score of `label` (by default the likeliest) for one text, pair or record."""
+        from shallows.models.explanation import explain
+
         record = as_inputs(inputs_for([text], self.columns), self.scorer.form)
         exclusive = self.task in ("single-label", "ranking")
         return explain(self.scorer, self.decision, exclusive, record, label, scope=self.scope)
@@ -95,11 +102,14 @@ class Model(Part, kind="model"):
 
         A name that ends in .bin or .ftz gets fastText's format, which only a fastText model has.
         """
+        from shallows.base.files import write_file
+
         if names_fasttext(path):
             self.scorer.save_fasttext(path)
         else:
             write_file(path, self.to_bytes())
 
+    @naming_missing_libraries("Saving a model")
     def to_bytes(self) -> bytes:
         """The content of the model's file, which `load` also accepts."""
         return serialise(self)

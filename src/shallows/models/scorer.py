@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallows import core
+from shallows.base.addresses import StrPath
 from shallows.base.errors import SettingError
-from shallows.base.files import StrPath
+from shallows.base.lazy import naming_missing_libraries
 from shallows.base.parts import Part
 from shallows.base.ragged import Indices, join_offsets, take_lists
 from shallows.base.tasks import Form
@@ -78,7 +79,8 @@ class Scorer(Part, ABC):
     def score(self, inputs: Any, threads: int = 1) -> Scores:
         """`inputs` is anything that `as_inputs` takes."""
         if self.compiled is None:
-            return Scores.join(map_blocks(self.score_block, inputs, self.form, threads))
+            with naming_missing_libraries("This model"):
+                return Scores.join(map_blocks(self.score_block, inputs, self.form, threads))
         return Scores.join(map_tables(self._score_table, inputs, self.form, threads))
 
     def _score_table(self, table: Table) -> Scores:
