@@ -96,7 +96,7 @@ SHALLOWS_INLINE Floats log(Floats x) {
   constexpr std::uint32_t root_half = 0x3F3504F3;
   const Ids moved = std::bit_cast<Ids>(x) - root_half;
   const Floats doublings = __builtin_convertvector(std::bit_cast<Ints>(moved) >> 23, Floats);
-  const Floats rest = std::bit_cast<Floats>((moved & 0x7FFFFF) + root_half);
+  const auto rest = std::bit_cast<Floats>((moved & 0x7FFFFF) + root_half);
   const Floats ratio = (rest - 1) / (rest + 1);  // ln(rest) = 2 atanh(ratio)
   Floats series = Floats{} + 2.0F / 9;
   for (const float factor : {2.0F / 7, 2.0F / 5, 2.0F / 3, 2.0F}) {

@@ -37,6 +37,12 @@ PyObject* invoke(Result (* /*signature*/)(Call&, Argument...), PyObject* const* 
   return Call::run(body, gives_capsule);
 }
 
+// Python holds every kind of function as one type, and flags say which each is.
+template <class Signature>
+PyCFunction as_python_function(Signature* function) {
+  return reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function));
+}
+
 struct Function {
   const char* name;
   PyObject* (*entry)(PyObject* module, PyObject* const* given, Py_ssize_t count);

@@ -99,7 +99,7 @@ constexpr Function functions[] = {
 bool add_functions(PyObject* module) {
   static PyMethodDef table[std::size(functions) + 1];
   std::transform(std::begin(functions), std::end(functions), table, [](const Function& each) {
-    return PyMethodDef{each.name, std::bit_cast<PyCFunction>(each.entry), METH_FASTCALL, nullptr};
+    return PyMethodDef{each.name, as_python_function(each.entry), METH_FASTCALL, nullptr};
   });
   return PyModule_AddFunctions(module, table) == 0;
 }

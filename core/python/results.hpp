@@ -30,7 +30,8 @@ struct NewArray {
 
 template <Number T>
 NewArray<T> new_array(Call& call, PyObject* shape) {
-  constexpr char kind = std::is_floating_point_v<T> ? 'f' : std::is_signed_v<T> ? 'i' : 'u';
+  constexpr char whole = std::is_signed_v<T> ? 'i' : 'u';
+  constexpr char kind = std::is_floating_point_v<T> ? 'f' : whole;
   constexpr char name[] = {std::is_same_v<T, bool> ? 'b' : kind, '0' + sizeof(T), 0};
   static PyObject* dtype = nullptr;  // NumPy takes longer to read a name than to make a small array.
   if (dtype == nullptr) {

@@ -14,11 +14,10 @@ class Shortcut {
     if (!PyType_Check(owner) || !PyUnicode_Check(attribute) || !PyUnicode_Check(description)) {
       call.fail(PyExc_TypeError, "a class, a method and two strings");
     }
-    static PyMethodDef definition{"predict", std::bit_cast<PyCFunction>(&enter), METH_FASTCALL | METH_KEYWORDS,
-                                  nullptr};
+    static PyMethodDef definition{"predict", as_python_function(enter), METH_FASTCALL | METH_KEYWORDS, nullptr};
     definition.ml_doc = PyUnicode_AsUTF8AndSize(Py_NewRef(description), nullptr);  // It must never be freed.
-    method_ = Py_NewRef(method);
-    attribute_ = Py_NewRef(attribute);
+    python_method = Py_NewRef(method);
+    predictor_attribute = Py_NewRef(attribute);
     return definition.ml_doc == nullptr ? nullptr
                                         : PyDescr_NewMethod(reinterpret_cast<PyTypeObject*>(owner), &definition);
   }
@@ -39,7 +38,7 @@ class Shortcut {
   // The model keeps its predictor for as long as it lives.
   static const Predictor* predictor_of(PyObject* model) {
     PyObject* attributes = PyObject_GenericGetDict(model, nullptr);
-    PyObject* capsule = attributes == nullptr ? nullptr : PyDict_GetItemWithError(attributes, attribute_);
+    PyObject* capsule = attributes == nullptr ? nullptr : PyDict_GetItemWithError(attributes, predictor_attribute);
     Py_XDECREF(attributes);
     if (capsule == nullptr || capsule == Py_None) {
       return nullptr;
@@ -60,11 +59,11 @@ class Shortcut {
         return nullptr;
       }
     }
-    return PyObject_Call(method_, arguments, named);
+    return PyObject_Call(python_method, arguments, named);
   }
 
-  static inline PyObject* method_ = nullptr;
-  static inline PyObject* attribute_ = nullptr;
+  static inline PyObject* python_method = nullptr;
+  static inline PyObject* predictor_attribute = nullptr;
 };
 
 }  // namespace shallows::python

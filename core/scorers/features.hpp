@@ -32,7 +32,7 @@ inline Lists<Key> tags_of(Texts cells, Span<const double> numbers, Arena& arena)
   for (size_t cell = 0; cell < cells.size(); ++cell) {
     Key* tag = nullptr;
     for (size_t token = bounds.start(cell); token < bounds.stop(cell); ++token) {
-      if (separators.find(static_cast<char>(tokens.spelling(token)[0])) != separators.npos) {
+      if (separators.find(static_cast<char>(tokens.spelling(token)[0])) != std::string_view::npos) {
         tag = nullptr;
         continue;
       }

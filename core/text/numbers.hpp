@@ -22,7 +22,8 @@ inline double read_number(Text cell, Arena scratch) {
   constexpr long long huge_exponent = 1'000'000'000'000;
   size_t position = 0;
   const auto accept = [&](std::string_view choices) {
-    const bool is_there = position < cell.size() && choices.find(static_cast<char>(cell[position])) != choices.npos;
+    const bool is_there =
+        position < cell.size() && choices.find(static_cast<char>(cell[position])) != std::string_view::npos;
     position += is_there;
     return is_there;
   };
@@ -77,7 +78,12 @@ inline std::pair<Span<const char>, int> shortest_digits(double value, Arena& are
       digits.push_if(*next >= '0' && *next <= '9', *next);
     }
     const int power = static_cast<int>(std::strtol(next + 1, nullptr, 10));
-    if (count == 17 || decimal_value(digits, power - count + 1) == value) {
+    const auto read_back = [&] { return decimal_value(digits, power - count + 1); };
+    // Above a power of two the next double is twice as far, so rounding up may do where the nearest digits do not.
+    if (char& last = digits.items().back(); read_back() < value && last != '9') {
+      ++last;
+    }
+    if (count == 17 || read_back() == value) {
       while (digits.room[digits.size - 1] == '0') {
         --digits.size;
       }

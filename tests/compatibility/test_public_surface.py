@@ -7,6 +7,7 @@ import dataclasses
 import inspect
 import re
 from pathlib import Path
+from types import MethodDescriptorType
 
 import shallows
 import shallows.fasttext
@@ -33,7 +34,7 @@ def arguments(name, function):
 
 
 def members(name, value):
-    if inspect.isfunction(value):
+    if inspect.isfunction(value) or isinstance(value, MethodDescriptorType):
         yield from arguments(name, value)
         return
     yield name

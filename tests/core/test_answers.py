@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.special import softmax
 from support import FILLER, topics
@@ -100,6 +100,7 @@ def test_pooled_models_match_the_steps_that_training_takes(name, most_tokens):
 
 
 @given(st.floats(allow_nan=False, allow_infinity=False), st.sampled_from(["{!r}", " {:.25e} ", "{:+.17G}"]))
+@example(2.0**-24, "{!r}")
 def test_a_number_is_read_as_python_reads_it_and_spelled_as_arrow_spells_it(value, layout):
     cells = [layout.format(value)]
     numbers = core.read_numbers(cells)
