@@ -164,7 +164,7 @@ def _without_labels(
     if judged is None:
         train, judged = split_off_test(train, run.seed, run.threads)
     judged, plan = looking_for(judged, train.targets.positive), replace(plan, teacher=rows.helper)
-    findings = _compared(data, options, train, judged, rows.helper and rows.helper.unlabelled, plan, rows.run)
+    findings = _compared(data, options, train, judged, rows.helper.unlabelled if rows.helper else None, plan, rows.run)
     comparison = findings.comparison
     if test is None:
         assert comparison.recommended.model is not None

@@ -111,6 +111,7 @@ def find_label(sample: Sample, export: Export | None, taken: Names) -> Names:
     if not fits:
         columns = sample.table.column_names
         missing = f"there is no label column among {listed(columns)}. Add one, or name it with --label."
+        missing += " To train without labels, give --descriptions."
         raise DataError(f"{sample.name}: {problem if spans else missing}")
     choices = [Choice({"label": name}, f"{name}: {sample.contents[name].shown()}") for name in fits]
     for several in dict.fromkeys((flags, (fits[0], *_slots(sample, fits[0], fits[1:])))):

@@ -92,8 +92,10 @@ def ask_language_model(
         so_far = teacher()
         if budget == len(candidates) or not len(so_far.taught.rows):
             return rest[:count]
+        # Weighed to other shares, the table would doubt other texts than the final model does.
+        examples = replace(so_far.joined(labelled, so_far.pseudo_labels(labelled)), weights=None)
         try:
-            model = fit_model(recipe, so_far.joined(labelled, so_far.pseudo_labels(labelled)), run)
+            model = fit_model(recipe, examples, run)
         except DataError:
             return rest[:count]
         return rest[most_useful(model, unlabelled.take(rest), count, run.threads)]

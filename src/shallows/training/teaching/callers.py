@@ -150,7 +150,7 @@ def _as_answers(rows: list[Any], like: Targets) -> _Answers:
     likeliest = answers.argmax(axis=1)
     known = likeliest < len(labels)
     probabilities = normalised(answers[:, : len(labels)] * known[:, None])
-    return _Answers(probabilities, probabilities.any(axis=1), [targets.labels[at] for at in likeliest[~known]])
+    return _Answers(probabilities, probabilities.sum(axis=1) > 0, [targets.labels[at] for at in likeliest[~known]])
 
 
 def _as_rows(answers: Any, columns: list[Any], like: Targets) -> list[Any]:

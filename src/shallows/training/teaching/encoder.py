@@ -108,7 +108,7 @@ class EncoderTeacher(Teacher):
         graph, rows = self._graph, self._rows(labelled)
         head = _fit_head(rows._replace(vectors=_with_bias(rows.vectors)), exclusive=False)
         scores, shares = _with_bias(graph.smoothed_unlabelled) @ head, np.average(rows.truth, 0, rows.weights)
-        cuts = np.float32([np.quantile(own, 1 - share) for own, share in zip(scores.T, shares, strict=True)])
+        cuts = np.array([np.quantile(own, 1 - share) for own, share in zip(scores.T, shares, strict=True)], np.float32)
         cuts[shares == 0] = np.inf
 
         def answer(inputs: Inputs) -> Float32:
