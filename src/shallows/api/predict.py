@@ -33,7 +33,7 @@ from shallows.scoring.summary import Summary, summarise, summary_lines
 from shallows.scoring.tally import Tally
 from shallows.text.inputs import Fields
 
-_MOST_SCORES = 1 << 18  # At a time: short texts and thousands of labels would otherwise fill the memory.
+_MOST_SCORES = 1 << 19  # At a time: short texts and thousands of labels would otherwise fill the memory.
 _READING_OPTIONS = ("format", "encoding", "delimiter", "quoting", "header")
 
 

@@ -108,7 +108,9 @@ class Place:
         if plain is None:
             return []
         path, *pattern = self.path.rsplit("/", len(typed) - plain)
-        root = Place(self.filesystem, path or "/", "".join(f"{segment}/" for segment in typed[:plain]))
+        if not path or path.endswith(":"):  # The root, or on Windows that of a drive.
+            path += "/"
+        root = Place(self.filesystem, path, "".join(f"{segment}/" for segment in typed[:plain]))
         return sorted(root._select(pattern), key=lambda file: file.path)
 
     def _select(self, pattern: Sequence[str]) -> list["Place"]:
