@@ -33,7 +33,7 @@ def seconds(form):
         *("%d/%m/%Y", "%m/%d/%Y %I:%M %p", "%d.%m.%Y %H:%M Uhr", "%m/%d/%y", "%d-%b-%Y", "%d/%b/%Y:%H:%M:%S +0000"),
         *("%A, %B %dth, %Y at %I:%M%p", "%a, %d %b %Y %H:%M:%S +0000 (UTC)", "%a %b %d %H:%M:%S +0000 %Y"),
         *("%d %B %Y %H:%M IST", "%Y-%m-%d %H:%M:%S,000", "%H:%M %b %d, %Y", "%b %d, %Y, %I:%M\u202f%p"),
-        *("%H:%M %d/%m/%Y", "%Y%m%dT%H%M%SZ", "%Y. %m. %d."),
+        *("%H:%M %d/%m/%Y", "%Y%m%dT%H%M%SZ", "%Y. %m. %d.", "%d-%b-%y", "%d/%b/%y %I:%M %p"),
     ],
 )
 def test_dates_with_one_reading_are_read_as_people_write_them(form):
@@ -75,7 +75,7 @@ def test_other_times_keep_their_order(cells):
         (written("%y.%m.%d"), "ymd"),
         (written("%d.%m.%y %H:%M"), "dmy"),
         (written("%y-%b-%d"), "ymd"),
-        (written("%d/%b/%y %I:%M %p"), "dmy"),
+        (["23-Jun-01", "24-Jan-01", "24-Feb-01"], "ymd"),
         (["03/01/2024", "02/02/2024"], "dmy"),
         ([f"2024.{month}" for month in range(1, 13)], "dmy"),
         (["11.2023", "1.2024", "2.2024"], "dmy"),

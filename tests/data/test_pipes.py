@@ -63,6 +63,7 @@ def test_a_header_that_comes_alone_is_still_a_header():
     assert [list(record.values()) for record in records(CSV.encode().splitlines(True))] == ROWS
     assert records([b"ticket,text\n", b"7,hello\n"]) == [{"ticket": "7", "text": "hello"}]
     assert records([b"text\n", b'"one, two"\n']) == [{"text": "one, two"}]
+    assert records([b"ticket,wording\n", b"7,hello\n", b"8,bye\n"])[0] == {"ticket": "7", "wording": "hello"}
     assert records([b"text\n"]) == [{"text": "text"}]
 
 
@@ -71,7 +72,18 @@ def test_a_model_trained_without_a_header_tells_a_row_from_prose():
     assert records([b"Hi, you\nBye, now\nWell, no\n"], expected=("column_1",))[0] == {"text": "Hi, you"}
 
 
-@pytest.mark.parametrize("line", ["Hello, my card is lost", "[urgent] help", "#1 fan", "", JSONL.split("\n")[0]])
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Hello, my card is lost",
+        "[urgent] help",
+        "#1 fan",
+        "hi,my card is lost",
+        "1,000 euros",
+        "",
+        JSONL.split("\n")[0],
+    ],
+)
 def test_a_whole_record_is_given_before_the_next_is_asked_for(line):
     pipe = Pipe([f"{line}\n".encode()] * 2)
     assert len(next(batches(pipe)).table) == len(pipe.pieces) == 1

@@ -44,7 +44,7 @@ def test_each_shard_keeps_its_name_and_format(predict, corpus):
     assert gzip.decompress(written["c4.json.gz"]) == written["a/part.jsonl"] != written["b/part.jsonl"]
     assert pq.read_table("out/full.parquet").to_pylist() == predict("in/a/part.jsonl")
     assert pq.read_schema("out/none.parquet") == pq.read_schema("out/full.parquet")
-    assert written["t.csv"].startswith(b'"id","text","prediction","probability"\n"007","soup","food",0.')
+    assert written["t.csv"].startswith(b'"id","text","prediction",probability\n"007","soup","food",0.')
     assert json.loads(written["array.json"])[0]["prediction"] == "food"
 
 

@@ -27,12 +27,14 @@ _NUMBER = r"^[+-]?\d+(\.\d+)?([eE][+-]?\d+)?$"
 _CLOCK = r"(?P<hour>(?:^|\D)\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\.\d+)?))?"
 _NUMERIC_DAY = re.compile(r"(?<![\d:])(\d{1,4})[-./ ] ?(\d\d?)[-./ ] ?(\d{1,4})(?![\d:])")
 _NUMERIC_MONTH = re.compile(r"(\d{4})[-./] ?(\d\d?)[-./]?|(\d\d?)[-./](\d{4})")
+_NAMED_MONTH = r"(?i)\d[-/ ][a-z]{3,}[-/ ]\d"
 _DOTTED = r"\d\. ?\d\d?\. ?\d"
 # What dateutil would refuse or misread: it takes GMT+2 for two hours behind.
 _NOISE = re.compile(r"(?i)\(.*\)$|\buhr\b|(?:gmt|utc)(?=[+-])|(?<=[+-]\d{4}) [a-z]+$|(?<=/\d{4}):|[日일]")
 _MONTH_MARKS = re.compile(r"[年月년월] ?")
 # Hours ahead of UTC. Other names stand for several zones, and are passed over.
 _ZONES = {"EDT": -4, "EST": -5, "CDT": -5, "CST": -6, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8, "CET": 1, "CEST": 2}
+_DECADE = 3653 * 86400
 _NO_YEAR = datetime(4, 1, 1)
 _UNIX_SECONDS = 3e8, 4e9  # From 1979 to 2096.
 
@@ -74,8 +76,13 @@ def _only_reading(cells: pa.Array, lines: np.ndarray, where: str, time_format: s
     fitting = {name: times for name, times in readings.items() if not np.isnan(times).any()}
     if not fitting:
         row = max(int(np.isnan(times).argmax()) for times in readings.values())
-        problem = f"does not fit {time_format!r}" if time_format else "is not a date in the form of those above it"
+        unlike = " in the form of those above it" if row else ""
+        problem = f"does not fit {time_format!r}" if time_format else f"is not a date{unlike}"
         raise DataError(f"{where} has {cells[row].as_py()!r:.60} (at {lines[row]}), which {problem}. {_ADVICE}")
+    # 03-Nov-23, as Excel and Jira write, seldom begins with the year. Days that are read as years span decades.
+    is_named = {"dmy", "ymd"} <= fitting.keys() and re.search(_NAMED_MONTH, cells[0].as_py())
+    if is_named and np.ptp(fitting["ymd"]) > max(np.ptp(fitting["dmy"]), _DECADE):
+        del fitting["ymd"]
     by_order: dict[bytes, str] = {}
     for name, times in fitting.items():
         by_order.setdefault(np.unique(times, return_inverse=True)[1].tobytes(), name)

@@ -11,7 +11,7 @@ from shallows.base.errors import AmbiguityError, Choice
 from shallows.base.phrases import listed
 from shallows.data import limits, names
 from shallows.data.formats.grid import SAMPLE_ROWS
-from shallows.data.formats.header import TITLE_ROWS, named_header, usual_width
+from shallows.data.formats.header import TITLE_ROWS, could_be_name, named_header, usual_width
 from shallows.data.records import ReadOptions, Source
 
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
@@ -90,8 +90,14 @@ def could_head_table(line: str, options: ReadOptions) -> bool:
 
 
 def _separates_unnamed(text: str, delimiter: str, options: ReadOptions) -> bool:
-    """Prose has no tabs, and a model trained on a file without a header expects more such files."""
-    return delimiter == "\t" or (options.expects_no_header and not _is_punctuation(_opening(text), delimiter))
+    """Whether it parts fields that have no familiar names. Prose has no tabs, and spaces after its commas.
+
+    A model that was trained on a file without a header expects more such files.
+    """
+    if options.expects_no_header or delimiter == "\t":
+        return delimiter == "\t" or not _is_punctuation(_opening(text), delimiter)
+    first = text.partition("\n")[0]
+    return all(map(could_be_name, first.split(delimiter))) and not _is_punctuation(first, delimiter)
 
 
 def swallows_rows(row: list[str]) -> bool:

@@ -82,7 +82,7 @@ def _count_familiar(rows: Rows, place: int, expected: Sequence[str]) -> int:
     if len(columns) == 1 < len(row) and names.folded(row[columns[0]]) in names.LIKELY_TEXT:
         below = _values(_body(rows, place), columns[0])
         holds_labels = below.total() > 2 * len(below) and all(map(str.isalpha, below))
-        return all(map(_is_name, row)) and not holds_labels
+        return all(map(could_be_name, row)) and not holds_labels
     return len(columns)
 
 
@@ -99,7 +99,7 @@ def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
     above_numbers = any(column.is_numeric and len(column.values) > 1 for column in columns)
     new_values = sum(column.top_is_new for column in columns)
     differences = new_values + sum(column.top_is_short for column in columns if len(row) > 1)
-    reads_as_names = all(map(_is_name, row))
+    reads_as_names = all(map(could_be_name, row))
     if any(column.top in column.values for column in columns):  # A label, unless the column `rude` holds `rude`.
         return "unclear" if reads_as_names and differences > 1 else "data"
     if not reads_as_names:
@@ -152,7 +152,7 @@ def _body(rows: Rows, place: int) -> list[list[str]]:
     return [row for row in rows[place + 1 :] if _filled(row) and row != rows[place]]
 
 
-def _is_name(cell: str) -> bool:
+def could_be_name(cell: str) -> bool:
     return len(cell) <= 40 and len(cell.split()) <= 3 and not re.search(r"\w{4}[.!]$|[。！？，]", cell)
 
 
