@@ -72,9 +72,13 @@ def price(entry: Entry, other: Entry) -> str:
     """Both must have been timed and sized."""
     assert entry.texts_per_second and other.texts_per_second and entry.bytes and other.bytes
     time, size = other.texts_per_second / entry.texts_per_second, entry.bytes / other.bytes
-    return f"{_factor(time)} times the time per text and {_factor(size)} times the size"
+    return f"{_multiple(time)} the time per text and {_multiple(size)} the size"
 
 
-def _factor(ratio: float) -> str:
-    """Two figures, as a timing has no more."""
+def _multiple(ratio: float) -> str:
+    return f"1/{_two_figures(1 / ratio)} of" if ratio < 0.1 else f"{_two_figures(ratio)} times"
+
+
+def _two_figures(ratio: float) -> str:
+    """A timing has no more."""
     return f"{float(f'{ratio:.2g}'):,.10g}"

@@ -53,6 +53,14 @@ def test_a_step_stays_on_the_device(word_vectors, monkeypatch, problem, kind, ta
         learner.snapshot()
 
 
+def test_a_step_of_fine_tuning_stays_on_the_device(make_encoder):
+    from shallows.training.neural.finetuning import _Learner
+
+    examples = PROBLEMS["pairs"]()
+    learner = _Learner(FineTuned(encoder=make_encoder("mpnet")[0]), examples, META, np.random.default_rng(0))
+    assert learner.learn(np.arange(4), 1.0).device == META
+
+
 def test_the_chains_loss_matches_a_sum_over_every_path():
     random, bounds = np.random.default_rng(0), np.array([0, 2, 2, 6, 7, 10])
     emissions, transitions = (random.normal(size=shape).astype(np.float32) for shape in ((10, 3), (4, 4)))
