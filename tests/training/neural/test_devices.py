@@ -53,11 +53,12 @@ def test_a_step_stays_on_the_device(word_vectors, monkeypatch, problem, kind, ta
         learner.snapshot()
 
 
-def test_a_step_of_fine_tuning_stays_on_the_device(make_encoder):
+def test_a_step_of_fine_tuning_stays_on_the_device(make_encoder, monkeypatch):
     from shallows.training.neural.finetuning import _Learner
 
     examples = PROBLEMS["pairs"]()
     learner = _Learner(FineTuned(encoder=make_encoder("mpnet")[0]), examples, META, np.random.default_rng(0))
+    monkeypatch.setattr(torch.Tensor, "all", lambda mask: False)  # transformers asks whether there is any padding.
     assert learner.learn(np.arange(4), 1.0).device == META
 
 
