@@ -15,6 +15,7 @@ if __name__ == "__main__":
     parser.add_argument("--suites", default=",".join(names), help=f"some of: {', '.join(names)}")
     parser.add_argument("--sets", help="only these data sets")
     parser.add_argument("--vectors", help="spaCy's en_core_web_lg folder, or GloVe, for the suites that need it")
+    parser.add_argument("--baseline", type=Path, help="an earlier release's src folder, for the training suite")
     parser.add_argument("--work", type=Path, default=Path(__file__).parent / ".work", help="results and scratch files")
     parser.add_argument("--fresh", action="store_true", help="measure again, instead of resuming")
     arguments = parser.parse_args()
@@ -22,7 +23,6 @@ if __name__ == "__main__":
         parser.error(f"no suite named {', '.join(unknown)}")
     sets = frozenset(arguments.sets.split(",")) if arguments.sets else None
     for name in arguments.suites.split(","):
-        bench = Bench(
-            name, arguments.data.resolve(), arguments.work.resolve(), arguments.vectors, sets, arguments.fresh
-        )
+        folders = arguments.data.resolve(), arguments.work.resolve()
+        bench = Bench(name, *folders, arguments.vectors, sets, arguments.fresh, arguments.baseline)
         importlib.import_module(f"benchmarks.suites.{name}").run(bench)

@@ -26,6 +26,17 @@ def saved_bytes(model: Any, path: Path) -> int:
     return size
 
 
+def trained(train: str, may_reuse: bool) -> Any:
+    """Where only prediction is timed, the first round's model serves the later ones."""
+    kept = Path(train).with_suffix(".kept")
+    if may_reuse and kept.exists():
+        return fasttext.load_model(str(kept))
+    model = fasttext.train_supervised(train, thread=THREADS, verbose=0, **FASTTEXT_SETTINGS)
+    if may_reuse:
+        model.save_model(str(kept))
+    return model
+
+
 if __name__ == "__main__":
     job, train, test, *dev = sys.argv[1:]
     if job == "train":
@@ -44,7 +55,7 @@ if __name__ == "__main__":
         print(json.dumps({"accuracy": accuracy(model, texts, labels)}))
     else:
         model, results = measure_speed(
-            lambda: fasttext.train_supervised(train, thread=THREADS, verbose=0, **FASTTEXT_SETTINGS),
+            lambda: trained(train, may_reuse=job == "predict"),
             lambda model: model.predict,
             texts,
             timed_training=job == "speed",
@@ -53,5 +64,5 @@ if __name__ == "__main__":
             with one_core():
                 seconds = median_seconds(lambda: model.predict_batch(texts, threads=1))
             results["batch"] = min(results["batch"], seconds / len(texts))
-        size = saved_bytes(model, Path(train).with_suffix(".bin"))
+        size = saved_bytes(model, Path(train).with_suffix(".bin")) if job == "speed" else 0
         print(json.dumps(results | {"accuracy": accuracy(model, texts, labels), "bytes": size}))

@@ -34,6 +34,7 @@ class Bench:
     vectors: str | None = None
     only: frozenset[str] | None = None
     fresh: bool = False
+    baseline: Path | None = None
 
     def sets(self, *names: str) -> list[str]:
         """Those of `names` that were asked for and are in the data folder."""

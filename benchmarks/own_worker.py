@@ -15,6 +15,8 @@ import numpy as np
 
 import shallows
 from benchmarks.timing import THREADS, alternating_seconds, measure_speed
+from shallows.base.threads import parallel_map
+from shallows.models.scorers.head import product
 
 EQUAL_SETTINGS = {"dim": 16, "ngrams": 2, "epochs": 5, "learning_rate": 0.5, "min_count": 1}
 RECIPES = {
@@ -29,13 +31,21 @@ def measure_ours(name: str, texts: list[str], labels: list[Any], test: list[str]
     def train() -> shallows.Model:
         return shallows.Classifier(RECIPES[name], n_jobs=THREADS).fit(texts, labels).model_
 
-    def on_one_core(model: shallows.Model) -> Callable[[Any], object]:
-        return lambda given: model.predict(given, threads=1)
+    shallows.Classifier(RECIPES[name]).fit(["a b", "a b", "c"], [0, 0, 1])  # Imports all that training needs.
+    model, results = measure_speed(train, lambda model: model.predict, test)
+    works = [
+        partial(work, threads=threads) for work in (partial(model.predict, test), multiply) for threads in (1, THREADS)
+    ]
+    one, two, arithmetic_on_one, arithmetic_on_two = alternating_seconds(*works)
+    scaling = {"scaling": one / two, "ideal_scaling": arithmetic_on_one / arithmetic_on_two}
+    return model.predict(test), results | scaling | {"bytes": len(model.to_bytes())}
 
-    shallows.Classifier(RECIPES[name]).fit(["a b", "a b", "c"], [0, 0, 1])  # Loads the kernels.
-    model, results = measure_speed(train, on_one_core, test)
-    one, two = alternating_seconds(*(partial(model.predict, test, threads=threads) for threads in (1, THREADS)))
-    return model.predict(test), results | {"scaling": one / two, "bytes": len(model.to_bytes())}
+
+def multiply(threads: int) -> None:
+    """Work that never leaves a core's own cache, to show what a second thread can gain on this host."""
+    square = np.ones((128, 128), np.float32)
+    tall = np.ones((2048, 128), np.float32)
+    parallel_map(lambda _: product(tall, square), range(8), threads)
 
 
 def measure_tfidf(texts: list[str], labels: list[Any], test: list[str]) -> tuple[list[Any], dict[str, float]]:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,10 @@ def run(bench: Bench) -> None:
 def default_boards(bench: Bench) -> dict[str, dict[str, Any]]:
     bench = replace(bench, suite="accuracy")
     return {name: bench.compare(name, *bench.split(name), "--budget", 60) for name in bench.sets(*SETS)}
+
+
+def saved_model(bench: Bench, name: str) -> Path:
+    return bench.work / "accuracy" / name / "model.safetensors"
 
 
 def accuracies_at_best(bench: Bench, boards: dict[str, dict[str, Any]]) -> dict[str, list[float]]:

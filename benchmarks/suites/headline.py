@@ -10,7 +10,15 @@ from typing import Any
 from benchmarks.harness import SHALLOWS, Bench, output, peak_bytes, row_named
 from benchmarks.own_worker import TFIDF
 from benchmarks.peer_data import read_shuffled, write_fasttext
-from benchmarks.suites.accuracy import AUTOTUNED, OURS, SETS, TUNED_TFIDF, accuracies_at_best, default_boards
+from benchmarks.suites.accuracy import (
+    AUTOTUNED,
+    OURS,
+    SETS,
+    TUNED_TFIDF,
+    accuracies_at_best,
+    default_boards,
+    saved_model,
+)
 from benchmarks.suites.speed import WORKER
 from benchmarks.timing import median_seconds
 
@@ -34,7 +42,7 @@ def run(bench: Bench) -> None:
             *(f"{100 * own[model]['accuracy']:.1f}" for model in (OURS, RUST)),
             f"{1e6 * own[OURS]['batch']:.2f}",
             f"{lead(name, 'batch'):.1f}",
-            f"{1e6 * own[OURS]['single']:.1f}",
+            f"{1e6 * own[OURS]['single']:.2f}",
             f"{lead(name, 'single'):.1f}",
             f"{own[OURS]['bytes'] / 1e6:.1f}",
         ]
@@ -45,7 +53,11 @@ def run(bench: Bench) -> None:
     rows.append(["mean", "", *accuracies, "", f"{batch:.1f}", "", f"{single:.1f}", ""])
     header = "Set", "Saved", "Accuracy", "fastText's", "Batch µs", "Lead", "One text µs", "Lead", "MB"
     bench.table("The saved model beside fastText", header, rows)
+    costs = {name: bench.measured(f"{name}-precision", partial(abstaining_cost, bench, name)) for name in boards}
+    bench.table("One text, with --precision over without", list(costs), [[f"{cost:.2f}" for cost in costs.values()]])
     if len(results) == len(SETS):
+        for name, own in results.items():
+            own[TFIDF] = bench.measured(f"{name}-tfidf", lambda name=name: _tfidf(_files(bench, name)[0]))
         draw(results, accuracies_at_best(bench, boards), bench.scratch("accuracy-and-speed.png"))
     if "imdb" in results:
         cost = bench.measured("imdb-training", partial(training_cost, bench))
@@ -60,18 +72,34 @@ def run(bench: Bench) -> None:
 
 def measure(bench: Bench, name: str, board: dict[str, Any]) -> dict[str, Any]:
     raw, normalised = _files(bench, name)
-    saved = bench.work / "accuracy" / name / "model.safetensors"
+    saved = saved_model(bench, name)
     commands = {
         OURS: [sys.executable, "-m", "benchmarks.saved_worker", saved, raw[1]],
         RUST: [bench.peer_python(RUST), WORKER, "predict", *normalised],
     }
     rounds = [{model: json.loads(output(command)) for model, command in commands.items()} for _ in range(ROUNDS)]
+    normalised[0].with_suffix(".kept").unlink()
     results = {
         model: {figure: statistics.median(each[model][figure] for each in rounds) for figure in own}
         for model, own in rounds[0].items()
     }
     results[OURS] |= {"accuracy": row_named(board, board["saved"])["test"], "bytes": saved.stat().st_size}
-    return results | {TFIDF: _tfidf(raw)}
+    return results
+
+
+def abstaining_cost(bench: Bench, name: str) -> float:
+    """For the `fused` table alone, which is the quickest saved model and so the hardest case.
+
+    The target is the table's own accuracy and a little more, so that most texts pass their threshold and have their
+    familiarity checked too.
+    """
+    path, board = bench.scratch(f"{name}-precision.safetensors"), default_boards(bench)[name]
+    precision = round(row_named(board, "fused")["dev"] + 0.02, 2)
+    output(
+        [*SHALLOWS, "train", bench.split(name)[0], "--model", "fused", "--precision", precision, "--out", path, "-q"]
+    )
+    seconds = json.loads(output([sys.executable, "-m", "benchmarks.saved_worker", path, _files(bench, name)[0][1]]))
+    return seconds["abstaining"] / seconds["plain"]
 
 
 def training_cost(bench: Bench) -> dict[str, float]:

@@ -46,8 +46,10 @@ def run(bench: Bench) -> None:
             [title, *(f"{results[build][figure] / results[ours][figure]:.1f}" for build in FASTTEXT_BUILDS)]
             for title, ours, figure in RATIOS
         ]
-        scaling = results[DEFAULT]["scaling"]
-        bench.table(f"{name}: theirs over ours (2 threads against 1: {scaling:.2f})", ["", *FASTTEXT_BUILDS], ratios)
+        scaling = "2 threads against 1: {scaling:.2f}, and {ideal_scaling:.2f} for arithmetic".format(
+            **results[DEFAULT]
+        )
+        bench.table(f"{name}: theirs over ours ({scaling})", ["", *FASTTEXT_BUILDS], ratios)
 
 
 def measure(bench: Bench, name: str) -> dict[str, Any]:
