@@ -30,17 +30,21 @@ def of_titles():
 
 
 @pytest.fixture(scope="module")
+def of_bodies():
+    return shallows.train(OLD, text="body", label="other", model="bow")
+
+
+@pytest.fixture(scope="module")
 def of_documents():
     return shallows.train(OLD, text=["title", "body"], one_document=True, label="label", model="bow")
 
 
 @pytest.mark.parametrize("extension", ["csv", "jsonl", "parquet"])
-def test_each_model_of_a_prediction_reads_its_own_columns(extension, of_titles, of_documents, tmp_path):
+def test_each_model_of_a_prediction_reads_its_own_columns(extension, of_titles, of_bodies, of_documents, tmp_path):
     path = tmp_path / f"new.{extension}"
     {"csv": NEW.to_csv, "parquet": NEW.to_parquet}.get(
         extension, lambda at: NEW.to_json(at, orient="records", lines=True)
     )(path)
-    of_bodies = shallows.train(OLD, text="body", label="other", model="bow")
     featured = shallows.train(OLD, text=["body", "title"], feature="other", label="label", model="bow")
     unnamed = shallows.Classifier("bow").fit(OLD["title"], OLD["label"]).model_
     also = {"b": of_bodies, "d": of_documents, "f": featured}
@@ -105,6 +109,55 @@ def test_a_record_may_lack_a_field_but_a_file_may_not(block_bytes, of_documents,
     refusal = cli("predict", "m", "never.jsonl")
     assert (refusal.code, refusal.out) == (2, "")
     assert advised(refusal.err) == [["predict", "m", "never.jsonl", "--column", "title="]]
+
+
+@pytest.mark.parametrize("extension", ["csv", "jsonl"])
+@pytest.mark.parametrize(
+    ("columns", "read"),
+    [
+        ({"Wording": "body"}, "Wording"),
+        ({"Subject": "body"}, "Subject"),
+        ({"queue": "label", "Wording": "body"}, "Wording"),
+        ({"reply": "title", "text": "body"}, "text"),
+        ({"reply": "title", "Wording": "body"}, None),
+        ({"queue": "label", "Subject": "title"}, None),
+        ({"queue": "label", "team": "other"}, None),
+    ],
+)
+def test_the_only_plausible_text_stands_in_for_a_models_one_text(columns, read, extension, of_bodies, cli):
+    of_bodies.save("m")
+    frame, path = pd.DataFrame({name: NEW[own] for name, own in columns.items()}), f"new.{extension}"
+    frame.to_csv(path, index=False) if extension == "csv" else frame.to_json(path, orient="records", lines=True)
+    result = cli("predict", "m", path, "--also", "again=m", *["--header"] * (extension == "csv"))
+    if read is None:
+        assert (result.code, result.out) == (2, "") and "no column 'body'" in result.err
+    else:
+        answers = pd.DataFrame(map(json.loads, result.out.splitlines()))
+        assert answers["prediction"].tolist() == answers["again"].tolist() == of_bodies.predict(NEW)
+        assert f"no column 'body', so {read!r} is read" in result.err
+
+
+def test_no_field_stands_in_while_the_models_own_may_yet_come(of_bodies, cli, monkeypatch):
+    monkeypatch.setattr("shallows.data.streams.BLOCK_BYTES", 300)
+    of_bodies.save("m")
+    records = [{"note": title} for title in NEW["title"]] + [{"body": NEW["body"][0]}]
+    Path("late.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+    answers = [json.loads(line)["prediction"] for line in cli("predict", "m", "late.jsonl").out.splitlines()]
+    assert answers == [None] * len(NEW) + of_bodies.predict(NEW[:1])
+
+
+def test_only_a_labels_name_stands_in_for_the_label(of_bodies):
+    rows = pd.DataFrame({"message": NEW["body"], "category": NEW["other"]})
+    assert shallows.evaluate(of_bodies, rows)["accuracy"] == shallows.evaluate(of_bodies, NEW)["accuracy"]
+    with pytest.raises(AmbiguityError, match="no column 'other'"):
+        shallows.evaluate(of_bodies, rows.rename(columns={"category": "prediction"}))
+
+
+def test_scores_go_by_a_column_in_any_case_or_by_a_folder(of_bodies, tmp_path):
+    for month in ("may", "june"):
+        (tmp_path / f"month={month}").mkdir()
+        NEW.to_csv(tmp_path / f"month={month}" / "part.csv", index=False)
+    assert set(shallows.evaluate(of_bodies, tmp_path, by="Month")["by"]["values"]) == {"may", "june"}
 
 
 def test_nested_fields_are_found_in_dicts_and_frames():

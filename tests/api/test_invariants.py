@@ -182,6 +182,62 @@ def test_other_columns_their_order_the_format_and_a_split_change_nothing(seed, r
     assert results(files, "split") == expected
 
 
+@pytest.mark.parametrize("seed", [0, 2, 3, 7])
+def test_thresholds_are_fitted_on_the_models_own_columns(seed, run):
+    random, table, new = np.random.default_rng(seed), random_table(seed), random_table(seed)
+    run("train", save("a.csv", table.columns), *table.naming, *FAST, "--out", "m")
+    field = table.schema.text[0]
+    new.columns[field] = [
+        f"{text} {other}" for text, other in zip(new.columns[field], topics(ROWS, seed=99)[0], strict=True)
+    ]
+
+    def fitted(*data):
+        return json.loads(run("thresholds", "m", *data, "--recall", 0.5, "--json").out)
+
+    expected = fitted("--data", save("plain.csv", new.columns))
+    halves = {"a.parquet": slice(25), "b.jsonl": slice(25, None)}
+    files = [save(name, with_strangers(new.columns, random, 9), rows) for name, rows in halves.items()]
+    assert fitted("--data", files[0], "--data", files[1]) == expected
+    renamed = {"renamed" if name == field else name: cells for name, cells in new.columns.items()}
+    assert fitted("--data", save("c.csv", renamed), "--column", f"{field}=renamed") == expected
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3, 4])
+def test_a_server_reads_a_record_as_predict_does(seed, run):
+    clients = pytest.importorskip("fastapi.testclient")
+    from shallows.scoring.serve.app import build_app
+    from shallows.scoring.serve.service import Limits, Service
+
+    random, table = np.random.default_rng(seed), random_table(seed)
+    run("train", save("a.csv", table.columns), *table.naming, *FAST, "--out", "m")
+    service = Service(shallows.load("m"), threads=1)
+    records = pa.table(with_strangers(table.columns, random, 9)).to_pylist()
+    texts = records if service.fields else table.columns[table.schema.text[0]]
+    with clients.TestClient(build_app(service, Limits(max_body=1 << 20, max_batch=ROWS), None)) as client:
+        answers = client.post("/predict", json={"texts": texts}).json()["results"]
+        assert client.post("/predict", json={"text": {"unknown": "soup"}}).status_code == 422
+    expected = run("predict", "m", "a.csv")
+    for name in ("prediction", "probability"):
+        assert [answer[name] for answer in answers] == column(name, expected)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 4, 10])
+def test_an_exported_file_reads_the_models_texts_as_predict_does(seed, run):
+    pytest.importorskip("onnxruntime")
+    from shallows.onnx.checking import Exported
+
+    random, table = np.random.default_rng(seed), random_table(seed)
+    path = save("a.jsonl", with_strangers(table.columns, random, 9))
+    run("train", path, *table.naming, *FAST, "--out", "m")
+    run("export", "m", "--out", "m.onnx")
+    exported, texts = Exported(Path("m.onnx").read_bytes()), table.schema.text
+    assert exported.inputs == ([f"{name}_utf8" for name in texts] if len(texts) > 1 else ["utf8"])
+    rows = zip(*(table.columns[name] for name in texts), strict=True)
+    answers = [exported.named_outputs(row)["prediction"].tolist() for row in rows]
+    expected = column("prediction", run("predict", "m", path))
+    assert answers == [own if isinstance(own, list) else [own] for own in expected]
+
+
 def test_other_columns_do_not_change_a_study(run):
     table = random_table(0)
     files = save("a.csv", table.columns), save("b.jsonl", with_strangers(table.columns, np.random.default_rng(0), 30))
@@ -192,22 +248,28 @@ def test_other_columns_do_not_change_a_study(run):
 
 
 @pytest.mark.parametrize("seed", range(len(LABEL_FORMS)))
-def test_a_renamed_column_is_refused_with_commands_that_work_and_mapping_it_changes_nothing(seed, cli, run):
+def test_a_renamed_column_changes_no_answer_once_it_is_found_or_mapped_as_advised(seed, cli, run):
     random, table = np.random.default_rng(seed), random_table(seed)
     run("train", save("a.csv", table.columns), *table.naming, *FAST, "--out", "m")
     field = str(random.choice(table.schema.text))
     renamed = {"renamed" if name == field else name: cells for name, cells in table.columns.items()}
     path = save(f"b.{('csv', 'jsonl', 'parquet')[seed % 3]}", renamed)
+
+    def mapped(*command):
+        result = cli(*command)
+        assert f"no column {field!r}" in result.err
+        if result.code == 0:
+            assert len(table.schema.text) == 1 and "so 'renamed' is read" in result.err
+            return result
+        assert (result.code, result.out) == (2, "")
+        return {own[-1]: run(*own) for own in advised(result.err)}[f"{field}=renamed"]
+
     for (right, read), wrong in zip(commands_on("m", ["a.csv"]).items(), commands_on("m", [path]), strict=True):
-        refusal = cli(*wrong)
-        assert (refusal.code, refusal.out) == (2, "") and f"no column {field!r}" in refusal.err
-        offered = {command[-1]: read(run(*command)) for command in advised(refusal.err)}
-        assert offered[f"{field}=renamed"] == read(run(*right))
+        assert read(mapped(*wrong)) == read(run(*right))
     for held_out in (("train", "a.csv", *FAST, "--out", "n", "--dev"), ("compare", "a.csv", *COMPARED, "--test")):
         fresh = {name: cells[::-1] if name == "renamed" else cells for name, cells in renamed.items()}
         fresh["renamed"] = topics(ROWS, seed=99)[0]
-        commands = advised(cli(*held_out, save("c.csv", fresh), *table.naming).err)
-        run(*next(command for command in commands if command[-1] == f"{field}=renamed"))
+        mapped(*held_out, save("c.csv", fresh), *table.naming)
     with pytest.raises(ValueError, match=f"reads {field!r}, but the frame has"):
         shallows.load("m").predict(pa.table(renamed))
 

@@ -35,6 +35,9 @@ def label_lists(examples):
         ({"Ref": IDS, "When": DAYS, "Team": LABELS, "Said": TEXTS}, "Said", "Team", None, "single-label"),
         ({"url": [f"https://a.example/{i}/{'x' * 99}" for i in IDS], "a": TEXTS, "b": LABELS}, "a", "b", None, None),
         ({"text": TEXTS, "reply": OTHERS, "c": LABELS}, "text", "c", None, None),
+        ({"text": TEXTS, "at": ["Jan 5, 2024 10:00 AM", "Feb 5, 2024"] * 30, "c": LABELS}, "text", "c", None, None),
+        ({"text": TEXTS, "annotator": FLAGS, "c": LABELS}, "text", "c", None, None),
+        ({"text": TEXTS, "rude": ["x", ""] * 30, "spam": ["", "", "X"] * 20}, "text", "rude spam", None, "multi-label"),
         ({"subject": ["world news", "local news"] * 30, "body": TEXTS}, "body", "subject", None, None),
         ({"内容": [f"送餐很快，味道不错{n}" for n in range(60)], "类别": LABELS}, "内容", "类别", None, None),
         ({"text": TEXTS, "score": SCORES, "label": LABELS, "category": FLAGS}, "text", "label", None, "single-label"),
@@ -257,3 +260,26 @@ def test_columns_chosen_on_the_opening_hold_for_the_rest(write, monkeypatch):
     examples = load(write("a.jsonl", "\n".join(map(json.dumps, records))))
     assert examples.inputs.array.to_pylist() == [record["text"] for record in records[:3000]]
     assert examples.targets.values.tolist() == [0, 1] * 1500
+
+
+@pytest.mark.parametrize(
+    ("columns", "last", "rows"),
+    [
+        ({"text": TEXTS, "label": LABELS}, ["Total", "60"], 60),
+        ({"label": LABELS, "text": TEXTS}, ["Grand Total", "60"], 60),
+        ({"text": TEXTS, "rude": FLAGS, "spam": ["1", "0", "0"] * 20}, ["TOTAL:", "30", "20"], 60),
+        ({"text": TEXTS, "score": SCORES}, ["Sum", "252.86"], 60),
+        ({"text": TEXTS, "label": FLAGS}, ["total", "1"], 61),
+        ({"text": TEXTS, "label": LABELS}, ["Total", "food"], 61),
+    ],
+)
+def test_a_row_of_totals_is_no_example(columns, last, rows, tmp_path):
+    frame = pd.DataFrame(columns)
+    frame.loc[60] = last
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    examples, clean = load(tmp_path / "a.csv"), load(columns)
+    assert (len(examples), examples.columns, examples.targets.labels) == (rows, clean.columns, clean.targets.labels)
+
+
+def test_a_label_with_spare_spaces_never_gives_the_name():
+    assert load({"text": TEXTS, "label": ["a ", "a ", "a", "b"] * 15}).targets.labels == ("a", "b")

@@ -229,13 +229,15 @@ def test_a_folder_of_splits_or_tables_is_not_taken_for_classes(files, cause, wri
         ("train/a", "valid/a"),
         ("train-00000-of-00001", "evaluation-00000-of-00001"),
         ("all", "my test set"),
+        ("dev_tickets_train", "dev_tickets_test"),
     ],
 )
 def test_a_folders_splits_are_not_merged(names, write, tmp_path):
     for name in names:
         write(f"{name}.jsonl", JSONL)
-    with pytest.raises(DataError, match="different splits"):
-        read(tmp_path)
+    for source in (tmp_path, tmp_path / "**" / "*.jsonl"):
+        with pytest.raises(DataError, match="different splits"):
+            read(source)
 
 
 @pytest.mark.parametrize("names", [("train_1", "train_2"), ("latest", "device"), ("train", "more"), ("test1", "test2")])

@@ -16,8 +16,8 @@ from shallows.base.progress import log, track
 from shallows.base.threads import thread_count
 from shallows.data.binding import require_known
 from shallows.data.examples import Examples
+from shallows.data.other_columns import values_in
 from shallows.data.places import Place
-from shallows.data.slices import values_in
 from shallows.loading import require_model_or_nothing
 from shallows.models.container import names_fasttext
 from shallows.models.metrics import metric_for, metrics_for

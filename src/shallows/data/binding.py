@@ -9,19 +9,27 @@ from shallows.base.errors import AmbiguityError, Choice, DataError, SettingError
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
 from shallows.base.schema import MissingColumnsError, Names, Schema, find_column
+from shallows.data import names
 from shallows.data.samples import Sample
 
 _MOST_CHOICES = 8
+_NOTHING = Schema()
 _LABEL_OPTIONS = ("label_cells", "label_separator", "exact_labels", "merge_labels")
 
 
 def bind_table(
-    sample: Sample, known: Schema, given: Schema, mapping: Mapping[str, str], *, unnamed: bool = False
+    sample: Sample,
+    known: Schema,
+    mapping: Mapping[str, str],
+    given: Schema = _NOTHING,
+    *,
+    unnamed: bool = False,
+    stand_ins: bool = False,
 ) -> Schema:
     """`known`, with the table's own name for each field and label column, and "" for one that is left empty.
 
     `given` has the user's --text and --label, and `mapping` their --column. An `unnamed` model has never seen
-    a column's name, so its `known` are only placeholders.
+    a column's name, so its `known` are only placeholders. With `stand_ins`, a lone text or label may have another name.
     """
     mapping = _mapped_by_place(sample, known, given, mapping) | _applicable(sample, mapping)
     if known.label and (label := _given_columns(sample, "--label", given.label, known.label, mapping)):
@@ -30,11 +38,20 @@ def bind_table(
     if not has_moved:
         with suppress(MissingColumnsError):
             return _by_name(sample, known, mapping)
-    inferred = _mapped_by_role(sample, known, mapping, unnamed or known.nameless, has_moved)
+    from shallows.data.exports import export_of
+
+    inferred = _mapped_by_role(sample, known, mapping, has_moved)
+    names_count = not (unnamed or known.nameless or sample.nameless or export_of(sample))
+    if names_count:
+        alike = (pair for pair in inferred.items() if _stands_in(sample, known, given, *pair))
+        inferred = dict(alike) if stand_ins else {}
     try:
-        return _by_name(sample, known, inferred | mapping)
+        bound = _by_name(sample, known, inferred | mapping)
     except MissingColumnsError as error:
         raise _ask_for(error.missing, sample, known, inferred, mapping) from None
+    for name, column in inferred.items() if names_count else ():
+        log.warning(f"{sample.name}: there is no column {name!r}, so {column!r} is read. --column chooses another.")
+    return bound
 
 
 def bind_labelled(sample: Sample, known: Schema, given: Schema, mapping: Mapping[str, str]) -> Schema:
@@ -42,7 +59,7 @@ def bind_labelled(sample: Sample, known: Schema, given: Schema, mapping: Mapping
     from shallows.data.exports import export_of
 
     named = replace(known, text=known.text or ("text",), label=known.label or ("label",))
-    own = bind_table(sample, named, given, mapping, unnamed=not (known.text and known.label))
+    own = bind_table(sample, named, mapping, given, unnamed=not (known.text and known.label), stand_ins=True)
     export = export_of(sample, label_is_named=True)
     if export and export.verdict and export.labels not in ((), own.label) and not (given.label or mapping):
         # Prodigy keeps a record's old label beside the annotator's.
@@ -62,8 +79,8 @@ def bind_labelled(sample: Sample, known: Schema, given: Schema, mapping: Mapping
     own = replace(own, **changes)
     if own.task == "ranking" and not own.group:
         problem = f"{sample.name}: ranking needs a column that says which rows compete."
-        names = [name for name in sample.table.column_names if name not in (*own.text[1:], *own.label)]
-        keywords = ({"column": {**mapping, known.group: name}} if known.group else {"group": name} for name in names)
+        free = [name for name in sample.table.column_names if name not in (*own.text[1:], *own.label)]
+        keywords = ({"column": {**mapping, known.group: name}} if known.group else {"group": name} for name in free)
         raise AmbiguityError(problem, list(map(Choice, keywords))[:_MOST_CHOICES])
     return own
 
@@ -118,9 +135,9 @@ def _mapped_by_place(sample: Sample, known: Schema, given: Schema, mapping: Mapp
 def _as_texts(known: Schema, columns: Names) -> dict[str, str]:
     """A pair goes by place. A document's fields go by name, and other columns stand for the last ones: the body."""
     same = () if known.paired else [name for name in columns if name in known.text]
-    names, others = [name for name in known.text if name not in same], [name for name in columns if name not in same]
-    padded = [""] * (len(names) - len(others)) + others
-    return {name: name for name in same} | dict(zip(names, padded, strict=True))
+    rest, others = [name for name in known.text if name not in same], [name for name in columns if name not in same]
+    padded = [""] * (len(rest) - len(others)) + others
+    return {name: name for name in same} | dict(zip(rest, padded, strict=True))
 
 
 def _are_labels(sample: Sample, columns: Iterable[str]) -> bool:
@@ -129,23 +146,20 @@ def _are_labels(sample: Sample, columns: Iterable[str]) -> bool:
     return any(content.variety <= 0.5 and content.words < 2.5 for content in contents)
 
 
-def _mapped_by_role(
-    sample: Sample, known: Schema, mapping: Mapping[str, str], unnamed: bool, has_moved: bool
-) -> dict[str, str]:
-    """Where the model or the table has no names of its own, a missing role is found as it would be in training."""
+def _mapped_by_role(sample: Sample, known: Schema, mapping: Mapping[str, str], has_moved: bool) -> dict[str, str]:
+    """The columns that training would take for a role that the table lacks."""
     from shallows.data.exports import export_of
     from shallows.data.roles import find_label, find_text, text_fits
 
-    def lacks(names: Names) -> bool:
-        present = [find_column(name, sample.available(names)) for name in names]
-        return mapping.keys().isdisjoint(names) and (has_moved or not (all if sample.nameless else any)(present))
+    def lacks(role: Names) -> bool:
+        present = [find_column(name, sample.available(role)) for name in role]
+        return mapping.keys().isdisjoint(role) and (has_moved or not (all if sample.nameless else any)(present))
 
     export, found = export_of(sample), {}
-    if not (unnamed or sample.nameless or export):
-        return {}
     if sample.nameless and sample.table.num_columns == 1:  # A line of text is a lone record.
         found = dict.fromkeys(known.features, "")
-    taken = tuple(filter(None, (*known.features, *mapping.values())))
+    present = (find_column(name, list(sample.contents)) for name in known.features + known.label * (not has_moved))
+    taken = tuple(filter(None, (*present, *mapping.values())))
     with suppress(DataError):  # The caller asks for whatever stays unmapped.
         if lacks(known.text):
             text = text_fits(sample, taken) if len(known.text) > 1 and not known.paired else ()
@@ -156,6 +170,16 @@ def _mapped_by_role(
             label = find_label(sample, export, taken + tuple(found.get(name, name) for name in known.text))
             found |= {known.label[0]: label[0]} if len(label) == 1 else {}
     return found
+
+
+def _stands_in(sample: Sample, known: Schema, given: Schema, name: str, column: str) -> bool:
+    """Whether it is plainly the same thing under another name. A heading is no body, and `status` may be anything."""
+    from shallows.data.roles import text_fits
+
+    if name in known.label:
+        return not given.label and names.folded(column) in (*names.LABEL, *names.LIKELY_LABEL)
+    is_alike = names.is_heading(column) == names.is_heading(name) and column in text_fits(sample, (), surely=True)
+    return not given.text and len(known.text) == 1 and (is_alike or sample.table.num_columns == 1)
 
 
 def _ask_for(

@@ -1,5 +1,6 @@
 """Every source's records, reduced to the columns that have a role."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
@@ -9,6 +10,7 @@ import pyarrow as pa
 
 from shallows.base.arrow import integers_of, numbers, strings
 from shallows.base.errors import naming
+from shallows.base.progress import log
 from shallows.base.ragged import Indices
 from shallows.base.schema import Schema
 from shallows.data.cells import decoded, table_of
@@ -24,6 +26,8 @@ from shallows.data.texts import is_blank, sentences_in, texts_in
 from shallows.text.fields import as_cells, assemble
 from shallows.text.inputs import Inputs
 from shallows.text.spilled import TextCollector
+
+_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|count|summe|gesamt|totale|合计|合計|итого):?")
 
 
 class Opening(NamedTuple):
@@ -50,10 +54,26 @@ def open_each(sources: list[Source]) -> Iterator[Opening]:
     """Those that have a record. Each must be read before the next is opened."""
     for source in sources:
         with open_table(source) as table:
-            batches = (_with_partition(batch, source) for batch in table.read() if len(batch.lines))
+            batches = table.read()
+            if table.format in ("csv", "workbook"):
+                batches = (_without_totals(batch, source.name) for batch in batches if len(batch.lines))
+            batches = (_with_partition(batch, source) for batch in batches if len(batch.lines))
             if first := next(batches, None):
                 records = gather(chain([first], batches), source.name, SAMPLE_BYTES)
                 yield Opening(Sample(source, table.format, records.table), chain([records], batches))
+
+
+def _without_totals(records: Records, source: str) -> Records:
+    """A sheet, and so a batch, may end with `Total` beside sums. The text `total` has a label that recurs."""
+    table, lines = records
+    cells = [(column, cell) for column in table.columns if (cell := column[-1].as_py()).strip()]
+    words = [cell.strip() for _, cell in cells if any(map(str.isalpha, cell))]
+    if len(words) != 1 or not _TOTAL.fullmatch(words[0]):
+        return records
+    if sum(column.to_pylist().count(cell) == 1 for column, cell in cells) < 2:
+        return records
+    log.warning(f"{source}, line {lines[-1]}: skipped a row of totals.")
+    return Records(table.slice(0, len(table) - 1), lines[:-1])
 
 
 def _with_partition(records: Records, source: Source) -> Records:

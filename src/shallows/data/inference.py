@@ -13,7 +13,7 @@ from shallows.base.progress import log
 from shallows.base.schema import Schema, find_column
 from shallows.data import names
 from shallows.data.cells import is_list
-from shallows.data.exports import export_of
+from shallows.data.exports import Export, export_of
 from shallows.data.labels import read_labels
 from shallows.data.labels.cells import Cells, cells_of
 from shallows.data.nesting import with_paths
@@ -73,10 +73,7 @@ def _columns(sample: Sample, given: Schema, paired: bool) -> Schema:
     if schema.verdict is None and export:
         schema = replace(schema, verdict=export.verdict)
     count = 2 if paired or schema.task == "ranking" else 1 if schema.task == "tagging" else None
-    if not schema.text:
-        taken = (*schema.features, *schema.optional, *(schema.label or (export.labels if export else ())))
-        text, one_document = find_text(sample, export, taken, count)
-        schema = replace(schema, text=text, one_document=one_document or (schema.one_document and len(text) == 2))
+    schema = with_text(sample, schema, export, count)
     if not schema.label:
         schema = replace(schema, label=find_label(sample, export, schema.fields + schema.optional))
     _require_sound(schema, sample.name, count)
@@ -91,6 +88,14 @@ def _columns(sample: Sample, given: Schema, paired: bool) -> Schema:
     if schema.group and schema.task is None and not paired and _compares_with_two_labels(sample, schema):
         return replace(schema, task="ranking")
     return schema
+
+
+def with_text(sample: Sample, schema: Schema, export: Export | None, count: int | None = None) -> Schema:
+    if schema.text:
+        return schema
+    taken = (*schema.features, *schema.optional, *(schema.label or (export.labels if export else ())))
+    text, one_document = find_text(sample, export, taken, count)
+    return replace(schema, text=text, one_document=one_document or (schema.one_document and len(text) == 2))
 
 
 def named_columns(sample: Sample, given: Schema) -> Schema:

@@ -53,7 +53,7 @@ _BODY = {*TEXT, *LIKELY_TEXT, "details", "narrative", "article", "request", "nac
 }
 _NAME_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])")
 _IDENTIFIER = re.compile(
-    r"(?i:^(id|idx|index|no|key|uuid|guid|row|#)$|[ _.-]id$|^unnamed: \d+$|^__index_level)|[a-z]I[dD]$"
+    r"(?i:^(id|idx|index|no|key|uuid|guid|row|#|annotator)$|[ _.-]id$|^unnamed: \d+$|^__index_level)|[a-z]I[dD]$"
 )
 _KNOWN = frozenset((*TEXT, *sum(PAIRS, ()), *TOKENS, *LIKELY_TEXT, *LABEL, *TAGS, *LIKELY_LABEL, "id")) - {"y"}
 

@@ -1,19 +1,27 @@
-"""What another saved model, such as a rival or a teacher, reads in the records that some examples came from."""
+"""More from the records that some examples came from: what another model reads there, or a column to score by."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pyarrow.compute as pc
 
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
+from shallows.base.ragged import Indices
 from shallows.base.schema import Schema
 from shallows.data.binding import bind_table
-from shallows.data.content import is_stream
+from shallows.data.content import is_pipe
 from shallows.data.examples import Examples
-from shallows.data.gathering import gather_rows, open_each
+from shallows.data.gathering import Rows, gather_rows, open_each
 from shallows.data.intake import Intake
 from shallows.data.records import Source
+from shallows.data.samples import Sample
+from shallows.text.fields import as_cells
+
+_MOST_VALUES = 200
+_DAY = r"^(\d{4}-\d\d)-\d\d\b.*"
 
 
 def reads_otherwise(schema: Schema | None, examples: Examples) -> bool:
@@ -28,20 +36,40 @@ def as_read_by(schema: Schema | None, examples: Examples) -> Examples:
     """The same rows and answers, with the inputs of the model whose schema this is."""
     if not reads_otherwise(schema, examples):
         return examples
-    intake = examples.intake
-    assert schema is not None and intake is not None and examples.source_rows is not None
-    fields = Schema(schema.text, features=schema.features, one_document=schema.one_document)
-    fields = replace(fields, task=examples.targets.task)
-    require_rereadable(sources := [source for source, _ in intake.sources], schema.fields)
-    bound = ((own, bind_table(own.sample, fields, Schema(), intake.mapping)) for own in open_each(sources))
-    rows = gather_rows(bound, fields, Intake(), examples.source)
-    if len(rows.lines) != intake.read:
+    assert schema is not None and examples.intake is not None
+    fields = Schema(schema.text, features=schema.features, one_document=schema.one_document, task=examples.targets.task)
+    rows, places = _read_again(examples, fields, partial(bind_table, known=fields, mapping=examples.intake.mapping))
+    return replace(examples, inputs=rows.inputs.take(places), intake=None)
+
+
+def values_in(column: str, examples: Examples) -> np.ndarray:
+    """A string for each of the `examples`. A date stands for its month."""
+
+    def bind(sample: Sample) -> Schema:
+        return Schema(("",), group=sample.columns_named("--by", [column])[0])
+
+    rows, places = _read_again(examples, Schema((column,)), bind)
+    cells = as_cells(rows.table["group"]).take(places).array
+    values = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), _DAY, r"\1")
+    if (count := len(values.unique())) > _MOST_VALUES:
+        raise DataError(
+            f"{examples.source}: {column!r} has {count:,} different values, too many to score apart. "
+            "Give --by a column of categories, or of dates written as 2024-12-31."
+        )
+    return np.array(values.to_pylist(), object)
+
+
+def _read_again(examples: Examples, wanted: Schema, bind: Callable[[Sample], Schema]) -> tuple[Rows, Indices]:
+    """Every record, and which of them the `examples` are."""
+    assert examples.intake is not None and examples.source_rows is not None
+    sources = [source for source, _ in examples.intake.sources]
+    require_rereadable(sources, wanted.fields)
+    rows = gather_rows(((own, bind(own.sample)) for own in open_each(sources)), wanted, Intake(), examples.source)
+    if len(rows.lines) != examples.intake.read:
         raise DataError(f"{examples.source}: its rows changed while they were being read. Run this again.")
-    inputs = rows.inputs.take(np.searchsorted(rows.lines, examples.source_rows))
-    return replace(examples, inputs=inputs, intake=None)
+    return rows, np.searchsorted(rows.lines, examples.source_rows)
 
 
 def require_rereadable(sources: Sequence[Source], columns: Sequence[str]) -> None:
-    for source in sources:
-        if is_stream(source) or (source.place and not source.place.is_file() and not source.place.is_folder()):
-            raise DataError(f"{source.name}: a pipe cannot be read again for {listed(columns)}. Save it to a file.")
+    for source in filter(is_pipe, sources):
+        raise DataError(f"{source.name}: a pipe cannot be read again for {listed(columns)}. Save it to a file.")

@@ -10,18 +10,20 @@ from itertools import combinations
 
 import pyarrow as pa
 
+from shallows.base.arrow import strings
 from shallows.base.errors import AmbiguityError, Choice, DataError
 from shallows.base.phrases import listed
 from shallows.base.schema import Names
 from shallows.data import names
 from shallows.data.cells import decoded
+from shallows.data.dates import holds_dates
 from shallows.data.exports import Export, holds_spans
-from shallows.data.labels.cells import SPANS, TRUTH
+from shallows.data.labels.cells import SPANS
+from shallows.data.labels.scores import TICKS
 from shallows.data.samples import Content, Sample
 
 Contents = dict[str, Content]
 
-_DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]\d\d|\d\d?:\d\d")
 _YEAR = re.compile(r"(19|20)\d\d")
 _PROSE_WORDS = 2.5  # In a row, on average.
 _MOST_TEXTS_TO_JOIN = 4
@@ -132,7 +134,7 @@ def label_fits(sample: Sample, taken: Names) -> Names:
     free = {
         name: content
         for name, content in free_columns(sample, taken).items()
-        if content.cells and not names.is_identifier(name) and not all(map(_DATE.match, content.values))
+        if content.cells and not names.is_identifier(name) and not _is_date(content)
     }
     fullest = max((content.filled for content in free.values()), default=0)
     # Texts with stray commas spill into columns that have no name.
@@ -150,10 +152,14 @@ def label_fits(sample: Sample, taken: Names) -> Names:
     return fits or tuple(name for name, content in free.items() if len(free) == 1 and content.words < 4)
 
 
+def _is_date(content: Content) -> bool:
+    return holds_dates(pa.chunked_array([strings(list(content.values))]))
+
+
 def _is_flag(sample: Sample, name: str) -> bool:
-    """Whether it holds only 0, 1 and blanks, and not the same in every row."""
+    """Whether it holds only 0, 1, ticks and blanks, and not the same in every row."""
     content = sample.contents[name]
-    if not {value.lower() for value in content.values} <= TRUTH.keys():
+    if not {value.lower() for value in content.values} <= TICKS.keys():
         return False
     is_whole = name in sample.table.column_names and not pa.types.is_nested(sample.table[name].type)
     return len(decoded(sample.table[name]).unique() if is_whole else content.values) > 1

@@ -69,16 +69,16 @@ def _sources_in(item: Any, options: ReadOptions, out_dir: Place | None) -> list[
     if out_dir:
         files = [file for file in files if not file.lies_in(out_dir)] or files
     if is_folder and not out_dir and _holds_documents(place, files, options):
-        if (
-            options.labelled and not options.format
-        ):  # Here a document's own name says nothing, and `dev` may be a class.
+        if options.labelled and not options.format:
+            # Here a document's own name says nothing, and `dev` may be a class.
             subfolders = {posixpath.dirname(_below(place, file)) for file in files}
             refuse_mixed_splits(name, sorted(filter(_SPLIT.search, subfolders)))
         return [Source(name, replace(options, format="folder"), place)]
     if is_folder:
         files = [file for file in files if not _BESIDE_SHARDS.search(_below(place, file))]
-    if is_folder and options.labelled:
-        refuse_mixed_splits(name, [_below(place, file) for file in files])
+    if options.labelled and len(files) > 1:
+        shared = posixpath.commonpath([file.path for file in files])
+        refuse_mixed_splits(name, [file.path.removeprefix(shared) for file in files])
     if not files:
         problem = "the folder holds no data files" if is_folder else "there is no such file"
         raise DataError(f"{name:.300}: {problem}. Check the path.")
@@ -110,12 +110,17 @@ def _holds_documents(folder: Place, files: list[Place], options: ReadOptions) ->
 
 def refuse_mixed_splits(source: str, parts: Iterable[str]) -> None:
     """Reading these files or sheets together would train on held-out rows. One that names no split is for training."""
-    examples = {found.lastgroup if (found := _SPLIT.search(part)) else "training": part.strip("/") for part in parts}
+    examples = {_splits_named_in(part): part.strip("/") for part in parts}
     if len(examples) > 1:
         raise DataError(
             f"{source}: it holds different splits, such as {listed(examples.values())}, which must not be read as one. "
             "Name the training files alone, and pass the others as --dev or --test."
         )
+
+
+def _splits_named_in(path: str) -> frozenset[str | None]:
+    """All of them, since `dev_tickets_train` and `dev_tickets_test` begin alike."""
+    return frozenset([found.lastgroup for found in _SPLIT.finditer(path)] or ["training"])
 
 
 def _with_partitions(sources: list[Source]) -> list[Source]:

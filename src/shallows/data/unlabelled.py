@@ -19,9 +19,9 @@ from shallows.data.binding import bind_table
 from shallows.data.examples import Examples, Targets
 from shallows.data.exports import export_of
 from shallows.data.gathering import Opening, gather_rows
-from shallows.data.inference import named_columns
+from shallows.data.inference import named_columns, with_text
 from shallows.data.intake import Intake
-from shallows.data.roles import find_text, free_columns
+from shallows.data.roles import free_columns
 from shallows.data.samples import Content, Sample
 
 _BETWEEN_LABELS = re.compile("[,;|]")
@@ -64,7 +64,7 @@ def read_unlabelled(
                 f"{opening.sample.name} has labels, but {first.sample.name} has none. "
                 "Give the labelled files as the data, and the others with --unlabelled."
             )
-        return opening, bind_table(opening.sample, schema, Schema(), mapping)
+        return opening, bind_table(opening.sample, schema, mapping)
 
     inputs = gather_rows(chain([(first, schema)], map(bound, others)), schema, intake, name).inputs
     log.info(f"{name}: {counted(len(inputs), 'row')} and no labels, read as: {shlex.join(schema.options())}")
@@ -80,10 +80,7 @@ def _columns(sample: Sample, given: Schema) -> Schema:
         raise SettingError(
             f"{sample.name}: it has no labels, so --group, --time, --weight and --verdict do not apply. Leave them out."
         )
-    schema = named_columns(sample, given)
-    if not schema.text:
-        text, one_document = find_text(sample, export_of(sample), schema.features + schema.label)
-        schema = replace(schema, text=text, one_document=one_document or (schema.one_document and len(text) == 2))
+    schema = with_text(sample, named_columns(sample, given), export_of(sample))
     return replace(schema, label=(), task=schema.task or "single-label")
 
 

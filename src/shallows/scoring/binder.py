@@ -45,7 +45,7 @@ class Binder:
         names = (*(self.given or first.text), *first.features, *(name for own in also for name in own.fields))
         return tuple(filter(None, ({**texts, **self.mapping}.get(name, name) for name in names)))
 
-    def bind(self, sample: Sample, lone: bool = False) -> Bound:
+    def bind(self, sample: Sample, lone: bool = False, stand_ins: bool = True) -> Bound:
         """A `lone` record needs only one of a model's texts. A further model without names reads the first's texts."""
         known, *also = self.schemas
         mapping = dict(self.mapping)
@@ -53,13 +53,15 @@ class Binder:
             with suppress(DataError):
                 binding = schema.bind(sample.available(schema.fields), self.mapping, lone=True)
                 mapping |= {name: "" for name, column in binding.items() if column is None}
-        first = self._other_kind(sample) or bind_table(sample, known, Schema(self.given), mapping, unnamed=self.unnamed)
+        first = self._other_kind(sample) or bind_table(
+            sample, known, mapping, Schema(self.given), unnamed=self.unnamed, stand_ins=stand_ins
+        )
         if first.text != known.text and not (self.given or lone) and sample.table.column_names != ["text"]:
             log.info(f"{sample.name}: text in {listed(filter(None, first.text))}.")
-        if self.given:  # It holds for every model that has the first one's names.
+        if self.given or (len(known.text) == 1 and not self.unnamed):  # It holds for every model that has these names.
             mapping = dict(zip(known.text, first.text, strict=False)) | mapping
         whole = Schema(first.text, one_document=True)
-        return first, *(bind_table(sample, own, Schema(), mapping) if own.text else whole for own in also)
+        return first, *(bind_table(sample, own, mapping) if own.text else whole for own in also)
 
     def bind_lines(self, held: list[Lines], later: Iterator[Lines], source: Source) -> Bound | None:
         """Any record of JSON may lack a field, so blocks are `held` until each was seen. None if there is no record."""
@@ -80,8 +82,8 @@ class Binder:
                 return None
             if len(records) > sampled:
                 sample = Sample(source, "jsonl", table_from(records, source.name))
-                with suppress(DataError):
-                    return self.bind(sample)
+                with suppress(DataError):  # The model's own field may be yet to come.
+                    return self.bind(sample, stand_ins=False)
             if source.place is None and not sampled and count < _SAMPLED_RECORDS:  # A live pipe would seem stuck.
                 log.info(f"{source.name}: looking for a record with {listed(sorted(expected - seen))}. See --column.")
             if sum(len(block.data) for block in held) > SAMPLE_BYTES or (block := next(later, None)) is None:
@@ -105,14 +107,13 @@ class Binder:
 
 def _inferred(sample: Sample) -> Schema:
     from shallows.data.exports import export_of
-    from shallows.data.roles import find_text
+    from shallows.data.inference import with_text
 
     try:
-        text, one_document = find_text(sample, export_of(sample), ())
+        return with_text(sample, Schema(), export_of(sample))
     except AmbiguityError as error:  # Only training has --one-document.
         choices = [choice for choice in error.choices if "one_document" not in choice.keywords]
         raise AmbiguityError(error.problem, choices) from None
-    return Schema(text, one_document=one_document)
 
 
 def _records_in(lines: Lines) -> Iterator[dict[str, Any]]:

@@ -11,7 +11,7 @@ from shallows.base.tasks import Label, Task
 from shallows.data.labels.cells import NUMBER, TRUTH, Cells
 from shallows.data.soft_labels import probability_matrix
 
-_TICKS = TRUTH | {"x": 1.0, "✓": 1.0, "y": 1.0, "n": 0.0}  # As people fill in a sheet.
+TICKS = TRUTH | {"x": 1.0, "✓": 1.0, "y": 1.0, "n": 0.0}  # As people fill in a sheet.
 
 
 class Scores(NamedTuple):
@@ -79,4 +79,4 @@ def _as_object(value: Any) -> Any:
 
 def _score(value: Any) -> float | None:
     text = str(value).strip().lower()
-    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else _TICKS.get(text)
+    return float(text.replace(",", ".")) if NUMBER.fullmatch(text) else TICKS.get(text)

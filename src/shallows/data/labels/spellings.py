@@ -47,7 +47,8 @@ def told(respelt: Mapping[Any, Any]) -> str:
 
 
 def _by_use(counts: Counter[Any]) -> Any:
-    return lambda label: (-counts[label], len(str(label)), str(label))
+    """The commonest first, but never one with spare spaces before one without."""
+    return lambda label: (str(label) != str(label).strip(), -counts[label], len(str(label)), str(label))
 
 
 def _pooled(files: Sequence[Counter[Any]]) -> list[Counter[Any]]:
