@@ -132,7 +132,7 @@ def test_remembered_columns_win_over_familiar_names():
     remembered = Schema(("body",), ("team",), weight="w")
     both = {"text": OTHERS, "label": FLAGS, "body": TEXTS, "team": LABELS}
     assert load(both, remembered=remembered).columns == Schema(("body",), ("team",), task="single-label")
-    with pytest.raises(AmbiguityError, match=r"column={'body': 'text', 'team': 'label'}"):
+    with pytest.raises(AmbiguityError, match=r"column={'body': 'text'}"):
         load({"text": TEXTS, "label": LABELS}, remembered=remembered, text=("body",), weight="w")
 
 
