@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 
 import shallows
 from benchmarks.harness import Bench, row_named
-from shallows.report.plots import compact
+from shallows.base.wording import compact
 from shallows.training.run import Fitted
 
 SETS = "trec", "sst2", "banking77", "mr"

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 from support import TOPICS, topics
 
-from shallows.report.plots import compact
+from shallows.base.wording import compact
 
 AWKWARD = {"food": "<script>alert(1)</script>", "sport": "=SUM(A1)", "weather": "天气_$\\frac{$"}
 OUTSIDE = "=a|b_<i>$\\x{$ & 100%"

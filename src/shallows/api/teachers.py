@@ -11,6 +11,7 @@ from shallows.api.arguments import model_to_run
 from shallows.api.options import TeachingOptions
 from shallows.api.saved_teacher import with_own_columns
 from shallows.api.teaching import asks_for_teaching
+from shallows.base import wording
 from shallows.base.errors import DataError, SettingError
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
@@ -23,7 +24,6 @@ from shallows.models.recipes import as_recipe
 from shallows.models.recipes.bags import Fused
 from shallows.models.recipes.base import Recipe
 from shallows.models.recipes.neural import Transformer
-from shallows.report import wording
 from shallows.report.spreadsheets import model_labelled_csv
 from shallows.selection.asking import MOST_ASKS, LanguageModelTeacher, ask_language_model
 from shallows.selection.lineup import available_vectors

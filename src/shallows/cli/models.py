@@ -93,7 +93,7 @@ def export(
 
 
 def _in_words(report: dict[str, Any]) -> str:
-    from shallows.report.wording import size
+    from shallows.base.wording import size
 
     sizes = f"Wrote {report['out']}: {size(report['bytes'])}, from {size(report['bytes_before'])}."
     if "rows" not in report:

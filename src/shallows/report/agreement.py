@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from shallows.base import wording
 from shallows.base.phrases import counted, listed
-from shallows.report import tables, wording
+from shallows.base.wording import compact
+from shallows.report import tables
 from shallows.report.board import RESULTS_VERSION, Board
 from shallows.report.board_view import skipped_notes
 from shallows.report.findings import Findings
 from shallows.report.page import render
-from shallows.report.plots import compact
 from shallows.report.terminal import Block, plain, table_of
 from shallows.report.versions import versions
 from shallows.selection.results import Entry

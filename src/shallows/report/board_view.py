@@ -3,7 +3,7 @@
 from rich.console import Console
 from rich.table import Table
 
-from shallows.report import wording
+from shallows.base import wording
 from shallows.report.findings import Findings
 from shallows.report.sheet import Sheet, board_sheet
 from shallows.report.terminal import NARROWEST, Block, plain, table_of

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from shallows.base import wording
 from shallows.base.phrases import counted
-from shallows.report import wording
 from shallows.report.terminal import Block, plain, summary_blocks, table_of
 
 _MOST_LABELS = 15

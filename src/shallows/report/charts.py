@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from markupsafe import Markup
 
+from shallows.base import wording
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics.answers import count_answers
 from shallows.models.metrics.labels import correct
 from shallows.models.metrics.summary import reliability
-from shallows.report import wording
 from shallows.report.depth import deep_and_shallow
 from shallows.report.plots import INK, MUTED, PALETTE, log_axis, plot
 from shallows.selection.lineup import BASELINE, CASCADE

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from shallows.base import wording
 from shallows.base.pytorch import needs_pytorch
 from shallows.models.recipes.ensemble import Ensemble
 from shallows.models.recipes.neural import FineTuned, Transformer
-from shallows.report import wording
 from shallows.selection.lineup import BASELINE, CASCADE, FUSED
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.significance import includes_zero

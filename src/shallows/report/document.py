@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from markupsafe import Markup
 
-from shallows.report import charts, wording
+from shallows.base import wording
+from shallows.report import charts
 from shallows.report.board_view import skipped_notes
 from shallows.report.findings import Findings
 from shallows.report.page import render

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from shallows.base import wording
 from shallows.base.errors import SettingError
 from shallows.base.phrases import counted
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.summary import summarise
-from shallows.report import wording
 from shallows.selection.audit import Audit, Suspects, find_suspects
 from shallows.selection.lineup import BASELINE
 from shallows.selection.outside import over_real_labels

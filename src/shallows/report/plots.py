@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
+from shallows.base.wording import compact
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
@@ -38,7 +40,6 @@ _STYLE: dict[Any, Any] = {
 _METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 # Matplotlib numbers its groups alike in every figure, and a page holds several.
 _GROUP_ID = re.compile(r'(?<=<g) id="[^"]*"')
-_SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
 def plot(description: str, draw: Callable[["Axes"], object], size: tuple[float, float] = (4.8, 3.2)) -> Markup:
@@ -72,10 +73,3 @@ def log_axis(axes: "Axes", unit: str = "") -> None:
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))
     axes.xaxis.set_major_formatter(lambda value, _: compact(value) + unit)
     axes.xaxis.set_minor_locator(ticker.NullLocator())
-
-
-def compact(number: float) -> str:
-    """Three figures at most: 0.25, 940, 12.5k, 3.1M."""
-    rounded = float(f"{number:.3g}")
-    scale, suffix = next(((scale, suffix) for scale, suffix in _SUFFIXES if rounded >= scale), (1, ""))
-    return f"{rounded / scale:.3g}{suffix}"

@@ -4,15 +4,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+from shallows.base import wording
 from shallows.base.phrases import counted
 from shallows.base.tasks import Task
+from shallows.base.wording import compact
 from shallows.data.positive import positive_place
 from shallows.models.metrics.curves import CURVES
 from shallows.models.metrics.ranking import RANKED
-from shallows.report import tables, wording
+from shallows.report import tables
 from shallows.report.depth import depth_caption, is_frozen
 from shallows.report.findings import Findings
-from shallows.report.plots import compact
 from shallows.selection.results import Entry
 from shallows.selection.teaching import TEACHER
 

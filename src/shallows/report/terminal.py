@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from shallows.base import wording
 from shallows.models.explanation import Explanation
-from shallows.report import wording
 from shallows.report.abstention import answers_in_words
 
 Block = Table | Text

@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from shallows.base import wording
 from shallows.base.phrases import counted, listed
-from shallows.report import wording
 from shallows.report.terminal import Block, plain, table_of
 from shallows.selection.goals import Goal
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from shallows.base import wording
 from shallows.base.phrases import counted
+from shallows.base.wording import compact
 from shallows.models.metrics.metric import Metric
-from shallows.report import wording
 from shallows.report.abstention import answers_in_words
 from shallows.report.depth import NEEDS_PYTORCH, deep_and_shallow, depth_in_words, is_deep, price
 from shallows.report.findings import Findings
-from shallows.report.plots import compact
 from shallows.selection.goals import Goals
 from shallows.selection.lineup import BASELINE, BLEND
 from shallows.selection.model_thresholds import against_goals

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shallows.base import wording
 from shallows.base.clock import clock
 from shallows.base.errors import TrainingError
 from shallows.base.phrases import counted
@@ -14,7 +15,6 @@ from shallows.data.examples import Examples
 from shallows.models.metrics import metric_for
 from shallows.models.recipes.bags import Fused
 from shallows.models.recipes.base import Preset, Recipe
-from shallows.report import wording
 from shallows.selection.candidates import with_thresholds
 from shallows.selection.copies import resembling, text_prints
 from shallows.selection.lineup import BASELINE

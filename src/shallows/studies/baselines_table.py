@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from shallows.base import wording
 from shallows.base.phrases import counted
-from shallows.report import wording
 from shallows.report.folder import RESULTS, write_results
 from shallows.report.page import render
 from shallows.report.tables import Table, latex, markdown

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from shallows.base import wording
 from shallows.base.phrases import counted
 from shallows.data.examples import Examples
 from shallows.models.pooling.sif import Sif
@@ -12,7 +13,6 @@ from shallows.models.recipes.base import TEXT_TASKS, Recipe
 from shallows.models.scorer import Scorer
 from shallows.models.scorers.encoder import Encoder
 from shallows.models.scorers.pooled import Pooled
-from shallows.report import wording
 from shallows.studies.page import Figure, Page, PageTable, Section
 from shallows.studies.setup import Setup
 from shallows.text.inputs import Texts

@@ -12,13 +12,14 @@ from shallows.base.clock import clock
 from shallows.base.errors import SettingError
 from shallows.base.progress import track
 from shallows.base.threads import single_threaded_blas
+from shallows.base.wording import compact
 from shallows.data.examples import Examples
 from shallows.models.recipes import as_recipe
 from shallows.models.recipes.base import TEXT_TASKS, Recipe
 from shallows.models.recipes.embeddings import EmbeddingRecipe
 from shallows.models.scorers.encoder import Encoder
 from shallows.models.scorers.pooled import Pooled
-from shallows.report.plots import compact, log_axis
+from shallows.report.plots import log_axis
 from shallows.studies.page import Figure, Page, PageTable, Section
 from shallows.studies.setup import Setup
 from shallows.text.inputs import Inputs, Pairs, Texts

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from shallows.base import wording
 from shallows.models.recipes.base import TEXT_TASKS, Recipe
 from shallows.models.scorer import Float32
 from shallows.models.scorers.encoder import Encoder
 from shallows.models.scorers.pooled import Pooled
-from shallows.report import wording
 from shallows.studies.page import Figure, Page, PageTable, Section
 from shallows.studies.setup import Setup
 from shallows.text.vectors.loading import load_vectors

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from shallows.base import wording
 from shallows.base.errors import SettingError
 from shallows.base.phrases import counted
+from shallows.base.wording import compact
 from shallows.models.recipes.bags import Majority
-from shallows.report import wording
-from shallows.report.plots import MUTED, PALETTE, compact
+from shallows.report.plots import MUTED, PALETTE
 from shallows.studies.page import Figure, Page, PageTable, Section
 from shallows.studies.setup import Setup
 from shallows.training import fit_scorer

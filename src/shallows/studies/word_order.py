@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from shallows.base import wording
 from shallows.base.arrow import spans
 from shallows.base.phrases import counted
 from shallows.data.examples import Examples, Outcome
 from shallows.models.recipes import preset_named
 from shallows.models.recipes.base import TEXT_TASKS
-from shallows.report import wording
 from shallows.report.plots import MUTED
 from shallows.selection.significance import includes_zero, interval, resampled_scores
 from shallows.studies.page import Figure, Page, PageTable, Section

@@ -1,8 +1,5 @@
 """Figures as people read them, the same on the terminal, in tables and on the page."""
 
-from shallows.report.plots import compact
-from shallows.selection.significance import Interval
-
 _NAMES = {
     "f1": "F1",
     "macro_f1": "macro F1",
@@ -15,6 +12,7 @@ _NAMES = {
     "mae": "MAE",
     "pearson": "Pearson's r",
 }
+_SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 _NOT_SHARES = frozenset({"pearson", "rmse", "mae", "log_loss"})
 
 
@@ -45,12 +43,19 @@ def gap(metric: str, difference: float) -> str:
     return f"{'under 0.1' if size == '0.0' else size} points" if is_share(metric) else size
 
 
-def span(metric: str, bounds: Interval, sign: str = "") -> str:
+def span(metric: str, bounds: tuple[float, float], sign: str = "") -> str:
     return (" to " if sign or bounds[0] < 0 else "–").join(score(metric, bound, sign) for bound in bounds)
 
 
 def duration(seconds: float) -> str:
     return f"{seconds:.{2 if seconds < 1 else 1 if seconds < 100 else 0}f} s"
+
+
+def compact(number: float) -> str:
+    """Three figures at most: 0.25, 940, 12.5k, 3.1M."""
+    rounded = float(f"{number:.3g}")
+    scale, suffix = next(((scale, suffix) for scale, suffix in _SUFFIXES if rounded >= scale), (1, ""))
+    return f"{rounded / scale:.3g}{suffix}"
 
 
 def size(count: float) -> str:
