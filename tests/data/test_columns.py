@@ -36,6 +36,8 @@ def label_lists(examples):
         ({"url": [f"https://a.example/{i}/{'x' * 99}" for i in IDS], "a": TEXTS, "b": LABELS}, "a", "b", None, None),
         ({"text": TEXTS, "reply": OTHERS, "c": LABELS}, "text", "c", None, None),
         ({"text": TEXTS, "at": ["Jan 5, 2024 10:00 AM", "Feb 5, 2024"] * 30, "c": LABELS}, "text", "c", None, None),
+        ({"text": TEXTS, "at": ["10:30", "9:15"] * 30, "on": [*DAYS[1:], "n/a"], "c": LABELS}, "text", "c", None, None),
+        ({"text": TEXTS, "category": ["1.1.10", "1.2.10"] * 30}, "text", "category", None, "single-label"),
         ({"text": TEXTS, "annotator": FLAGS, "c": LABELS}, "text", "c", None, None),
         ({"text": TEXTS, "rude": ["x", ""] * 30, "spam": ["", "", "X"] * 20}, "text", "rude spam", None, "multi-label"),
         ({"subject": ["world news", "local news"] * 30, "body": TEXTS}, "body", "subject", None, None),
@@ -270,6 +272,7 @@ def test_columns_chosen_on_the_opening_hold_for_the_rest(write, monkeypatch):
         ({"text": TEXTS, "rude": FLAGS, "spam": ["1", "0", "0"] * 20}, ["TOTAL:", "30", "20"], 60),
         ({"text": TEXTS, "score": SCORES}, ["Sum", "252.86"], 60),
         ({"text": TEXTS, "label": FLAGS}, ["total", "1"], 61),
+        ({"id": list(map(str, range(60))), "text": TEXTS, "label": FLAGS}, ["60", "total", "1"], 61),
         ({"text": TEXTS, "label": LABELS}, ["Total", "food"], 61),
     ],
 )

@@ -67,10 +67,10 @@ def _without_totals(records: Records, source: str) -> Records:
     """A sheet, and so a batch, may end with `Total` beside sums. The text `total` has a label that recurs."""
     table, lines = records
     cells = [(column, cell) for column in table.columns if (cell := column[-1].as_py()).strip()]
-    words = [cell.strip() for _, cell in cells if any(map(str.isalpha, cell))]
-    if len(words) != 1 or not _TOTAL.fullmatch(words[0]):
+    if not (cells and _TOTAL.fullmatch(cells[0][1].strip())):
         return records
-    if sum(column.to_pylist().count(cell) == 1 for column, cell in cells) < 2:
+    are_numbers = not any(character.isalpha() for _, cell in cells[1:] for character in cell)
+    if not (are_numbers and any(column.to_pylist().count(cell) == 1 for column, cell in cells[1:])):
         return records
     log.warning(f"{source}, line {lines[-1]}: skipped a row of totals.")
     return Records(table.slice(0, len(table) - 1), lines[:-1])

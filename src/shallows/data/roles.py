@@ -24,6 +24,7 @@ from shallows.data.samples import Content, Sample
 
 Contents = dict[str, Content]
 
+_CLOCK = re.compile(r"\d\d?:\d\d")
 _YEAR = re.compile(r"(19|20)\d\d")
 _PROSE_WORDS = 2.5  # In a row, on average.
 _MOST_TEXTS_TO_JOIN = 4
@@ -134,7 +135,7 @@ def label_fits(sample: Sample, taken: Names) -> Names:
     free = {
         name: content
         for name, content in free_columns(sample, taken).items()
-        if content.cells and not names.is_identifier(name) and not _is_date(content)
+        if content.cells and not names.is_identifier(name) and not _is_date(name, content)
     }
     fullest = max((content.filled for content in free.values()), default=0)
     # Texts with stray commas spill into columns that have no name.
@@ -152,8 +153,12 @@ def label_fits(sample: Sample, taken: Names) -> Names:
     return fits or tuple(name for name, content in free.items() if len(free) == 1 and content.words < 4)
 
 
-def _is_date(content: Content) -> bool:
-    return holds_dates(pa.chunked_array([strings(list(content.values))]))
+def _is_date(name: str, content: Content) -> bool:
+    """A `category` such as 1.2.10 is a code, and `n/a` may stand among dates."""
+    dated = [value for value in content.values if any(map(str.isdigit, value))]
+    if 2 * len(dated) <= len(content.values) or _called([name], names.LIKELY_LABEL):
+        return False
+    return all(map(_CLOCK.match, dated)) or holds_dates(pa.chunked_array([strings(dated)]))
 
 
 def _is_flag(sample: Sample, name: str) -> bool:

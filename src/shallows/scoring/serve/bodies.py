@@ -41,4 +41,5 @@ def parsed(kind: type[Message], body: bytearray) -> Message:
         return kind.model_validate_json(body)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        raise HTTPException(422, f"{'.'.join(map(str, first['loc'])) or 'body':.80}: {first['msg']}.") from None
+        where, problem = ".".join(map(str, first["loc"])) or "body", first["msg"].removesuffix(".")
+        raise HTTPException(422, f"{where:.80}: {problem}.") from None
