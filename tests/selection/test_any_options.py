@@ -28,7 +28,7 @@ CHANCE = {
 }
 METRICS = {"multi-label": "micro_f1", "regression": "pearson", "ranking": "roc_auc"}
 # One who asks for these may be refused. Any other error is a fault.
-REFUSALS = "one label for each row", "--precision", "every group in the latest rows", "tagging", "ranking"
+REFUSALS = "this task is", "--precision", "every group in the latest rows", "tagging", "ranking"
 
 
 class Draw(NamedTuple):
@@ -103,6 +103,8 @@ class World:
     def oracle(self, texts):
         """It knows every coin, so it would give away the label of any copy that it was asked about."""
         messages = [int(word[2:]) for text in texts for word in text.split() if word.startswith("id")]
+        if self.draw.task == "multi-label":
+            return [np.array(["first", "second"])[coins == 1].tolist() for coins in self.coins[messages]]
         return SIDES[self.coins[messages, 0]].tolist()
 
     def options(self):

@@ -83,7 +83,7 @@ class CompareOptions(TeachingOptions, total=False):
 
 
 # Any other shared keyword defaults to None. With "auto", each recipe keeps its own vectors; None turns them off.
-_DEFAULTS = {"search": "tpe", "save": "recommended", "seed": 0, "max_asks": 2000, "vectors": "auto"}
+DEFAULTS = {"search": "tpe", "save": "recommended", "seed": 0, "max_asks": 2000, "vectors": "auto"}
 
 
 def spelled_out(function: Callable[..., Any], defaults: Mapping[str, Any]) -> inspect.Signature:
@@ -99,7 +99,7 @@ def spelled_out(function: Callable[..., Any], defaults: Mapping[str, Any]) -> in
 
 def checking_keywords(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """`help` lists the shared keywords with their defaults, and a misspelt one is an error."""
-    signature = spelled_out(function, _DEFAULTS)
+    signature = spelled_out(function, DEFAULTS)
     shared = signature.parameters.keys() - inspect.signature(function).parameters.keys()
 
     @wraps(function)
@@ -115,7 +115,7 @@ def checking_keywords(function: Callable[Arguments, Result]) -> Callable[Argumen
 
 
 def _says_nothing(name: str, value: Any) -> bool:
-    return value == _DEFAULTS[name] if name == "vectors" else value is None
+    return value == DEFAULTS[name] if name == "vectors" else value is None
 
 
 def names_in(given: str | Sequence[str] | None) -> tuple[str, ...]:

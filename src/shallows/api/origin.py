@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from shallows.api.options import TeachingOptions, TrainingOptions
+from shallows.api.options import DEFAULTS, TeachingOptions, TrainingOptions
 from shallows.base.addresses import without_secrets
 from shallows.base.files import reporting_failure
 from shallows.base.threads import parallel_map, thread_count
@@ -30,8 +30,8 @@ def origin_of(
 ) -> dict[str, Any]:
     """`tables` go by their roles. `needs` has the options of which only a name is kept, for `--like` to ask for."""
     given = {name: options[name] for name in REPEATED if options.get(name) is not None}
-    if given.get("seed") == 0:  # The default, which gives the same bytes whether it is named or not.
-        del given["seed"]
+    # A default gives the same bytes whether it is named or not.
+    given = {name: value for name, value in given.items() if name not in DEFAULTS or value != DEFAULTS[name]}
     needs = tuple(name for name, value in given.items() if name in _ALWAYS_DATA or not is_portable(value))
     kept = {name: _name_of(value) if name in needs else value for name, value in given.items()}
     labelled = labelled_data(thread_count(options.get("threads")), **tables)

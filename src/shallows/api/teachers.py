@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from shallows.api.arguments import model_to_run
-from shallows.api.options import TeachingOptions
+from shallows.api.options import DEFAULTS, TeachingOptions
 from shallows.api.saved_teacher import with_own_columns
 from shallows.api.teaching import asks_for_teaching
 from shallows.base import wording
@@ -104,7 +104,7 @@ def teacher_for(
     """`vectors` are for the table that self-trains, chooses what to ask, or gives an encoder a second opinion."""
     given, rows = options.get("teacher"), 0 if unlabelled is None else len(unlabelled)
     for name in ("instructions", "max_asks") if not names_language_model(options) else ():
-        if options.get(name) is not None:
+        if options.get(name) not in (None, DEFAULTS.get(name)):
             log.warning(f"--{name.replace('_', '-')} has no effect without --teacher openai:MODEL.")
     if not asks_for_teaching(options):
         blank = 0 if train.unlabelled is None else len(train.unlabelled)
