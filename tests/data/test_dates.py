@@ -1,3 +1,4 @@
+import re
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -18,7 +19,9 @@ def read(cells, time_format=None):
 
 
 def written(form):
-    return [moment.strftime(form) for moment in MOMENTS]
+    """One field at a time, since Windows formats only the characters of its code page."""
+    parts = re.findall("%?.", form)
+    return ["".join(moment.strftime(part) if "%" in part else part for part in parts) for moment in MOMENTS]
 
 
 def seconds(form):

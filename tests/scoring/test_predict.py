@@ -2,6 +2,7 @@ import bz2
 import gzip
 import json
 import lzma
+import os
 import subprocess
 import sys
 from datetime import date
@@ -100,7 +101,7 @@ def test_a_late_field_reaches_a_table(predict, corpus):
     ],
 )
 def test_a_bad_record_stops_the_run_or_is_set_aside(predict, cli, model_file, name, content):
-    Path(name).write_text(content)
+    Path(name).write_text(content, newline="")
     Path("out.jsonl").write_text("earlier")
     assert f"Error: {name}, line 3" in predict(name, "--out", "out.jsonl", refused=True)
     assert Path("out.jsonl").read_text() == "earlier"
@@ -143,7 +144,8 @@ def test_a_truncated_file_is_never_taken_for_a_whole_one(predict, corpus):
 )
 def test_refusals_write_nothing(predict, corpus, arguments, message):
     corpus("in.jsonl")
-    Path("link.jsonl").symlink_to("in.jsonl")
+    link = Path.symlink_to if os.name == "posix" else Path.hardlink_to  # On Windows, the first is a privilege.
+    link(Path("link.jsonl"), "in.jsonl")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in predict(*arguments.split(), refused=True)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
@@ -205,7 +207,7 @@ def test_lines_that_a_stray_quote_swallows_are_kept_among_the_rejects(predict, m
     monkeypatch.setattr("shallows.data.streams.TextStream.widen.__defaults__", (1,))
     monkeypatch.setattr("shallows.data.streams.BLOCK_BYTES", 8)
     bad = ['2,"open\n3,rain\n4,"a" b', '5,"x" y', '7,"open\n8,rain']
-    Path("in.csv").write_text("\n".join(["id,text", "1,soup", *bad[:2], "6,goal", bad[2]]))
+    Path("in.csv").write_text("\n".join(["id,text", "1,soup", *bad[:2], "6,goal", bad[2]]), newline="")
     assert [record["id"] for record in predict("in.csv", "--delimiter", ",", "--rejects", "bad")] == ["1", "6"]
     assert [json.loads(line)["record"] for line in Path("bad").read_text().splitlines()] == bad
 

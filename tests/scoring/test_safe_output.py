@@ -86,6 +86,10 @@ class Store(fs.FSSpecHandler):
     def get_type_name(self):
         return self.kind
 
+    def get_file_info(self, paths):
+        """Windows would refuse to look for a name with a star."""
+        return super().get_file_info([path.replace("*", "star") for path in paths])
+
     def move(self, source, target):
         raise OSError("EntityTooLarge")
 
@@ -170,6 +174,6 @@ def test_only_the_secret_goes():
 
 
 def test_a_uri_that_lost_a_slash_does_not_become_a_local_folder(cli, model):
-    with pytest.raises(shallows.ShallowsError, match=r"^s3:/bucket/out\.csv: a URI has two slashes"):
+    with pytest.raises(shallows.ShallowsError, match=r"^s3:.bucket.out\.csv: a URI has two slashes"):
         shallows.predict(model, {"text": ["soup"]}, out=Path(BUCKET, "out.csv"))
     assert not list(Path().iterdir())

@@ -14,8 +14,10 @@ _PARTS = _SCHEME + _CREDENTIALS + _REST
 
 # Left for `re` to compile on first use, which opening a model never needs.
 _URI = "(?i)" + _PARTS.format(slashes="//", ends="")
-# A word of a sentence. `Path` leaves one slash of the two.
-_MENTION = rf"(?i)\b{_PARTS.format(slashes='//?', ends=' ')}(?=['\"]?[.,:)]*(?:\s|$))"
+# `Path` leaves one slash of the two, and on Windows turns it round.
+_SLASHES = f"(?://?|{re.escape(os.sep)})"
+# A word of a sentence.
+_MENTION = rf"(?i)\b{_PARTS.format(slashes=_SLASHES, ends=' ')}(?=['\"]?[.,:)]*(?:\s|$))"
 _PUBLIC = r"\g<scheme>\g<host>\g<path>"
 
 
