@@ -18,7 +18,7 @@ from shallows.models.metrics.answers import share_bounds
 
 LABEL_PRECISION = 0.7
 PRECISION = 0.9
-SEEDS = range(2)
+SEEDS = range(3)
 MONTHS, MONTH_OF_NEW_INTENTS, NEW_INTENTS, FIRST_LABELS = 6, 3, 5, 10
 BACKLOG_SHARE = 0.4  # Of the unlabelled requests, on hand at the start. The rest come in equal monthly parts.
 
