@@ -23,17 +23,18 @@ ROUNDS = 9
 def run(bench: Bench) -> None:
     boards = default_boards(bench)
     results = bench.measured("start-up", partial(_measure, bench, list(boards)))
-    rows = [
-        [name, boards[name]["saved"], f"{own['numpy']:.3f}", f"{own['load'] / own['numpy']:.2f}"]
-        + [f"{own['peak'] / 1e6:.0f}", f"{own['command'] / own['numpy']:.2f}", f"{own['first'] / own['numpy']:.2f}"]
-        for name, own in results["sets"].items()
-    ]
+    rows = [[name, boards[name]["saved"], *_cells(own)] for name, own in results["sets"].items()]
     header = "Set", "Saved", "import numpy, s", "Load and answer", "Its peak, MB", "shallows predict", "The first time"
     bench.table("Whole processes, over the time of importing NumPy", header, rows)
     sizes = [f"{results[part] / 1e6:.1f}" for part in ("installed", "ours")]
     bench.table(
         "The bare runtime", ["Build, s", "Installed, MB", "Of which ours"], [[f"{results['build']:.0f}", *sizes]]
     )
+
+
+def _cells(own: dict[str, float]) -> list[str]:
+    load, command, first = (f"{own[work] / own['numpy']:.2f}" for work in ("load", "command", "first"))
+    return [f"{own['numpy']:.3f}", load, f"{own['peak'] / 1e6:.0f}", command, first]
 
 
 def _measure(bench: Bench, names: list[str]) -> dict[str, Any]:

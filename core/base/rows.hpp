@@ -13,7 +13,7 @@ namespace shallows {
 template <size_t Count, class Body>
 SHALLOWS_INLINE void unrolled(Body body) {
   [&]<size_t... Step>(std::index_sequence<Step...>)
-      __attribute__((always_inline)) { (body(Step), ...); }(std::make_index_sequence<Count>{});
+      SHALLOWS_INLINE_LAMBDA { (body(Step), ...); }(std::make_index_sequence<Count>{});
 }
 
 // The columns from `first` to `stop`, as Count vectors. The last may overlap the one before it.
@@ -66,12 +66,25 @@ SHALLOWS_INLINE void for_each_stripe(size_t width, Body body) {
   }
 }
 
-// A sum of narrow rows has many in flight by itself, but wide ones fill the processor's window.
-inline void prefetch_rows(Matrix<const float> table, Span<const Row> rows) {
-  for (size_t place = 0; table.columns > lanes && place < rows.size(); ++place) {
-    prefetch(table[rows[place]].data());
+// Starts a row on its way into the cache as soon as it is found. That only pays for a large table.
+class RowLoader {
+ public:
+  RowLoader() = default;
+  explicit RowLoader(Matrix<const float> table)
+      : data_(table.data), row_bytes_(table.flat().size_bytes() > large_bytes ? table.columns * sizeof(float) : 0) {}
+
+  SHALLOWS_INLINE void start(Row row) const {
+    if (row_bytes_ != 0) {
+      prefetch(data_, row * row_bytes_);
+    }
   }
-}
+
+ private:
+  static constexpr size_t large_bytes = 3 << 20;
+
+  const float* data_ = nullptr;
+  size_t row_bytes_ = 0;
+};
 
 // A row of floats or of one-byte codes, times a factor.
 template <class T>
@@ -85,14 +98,28 @@ struct ScaledRow {
   }
 };
 
-// out = Σ row_at(i), added in order, for i below `count`.
-template <class RowAt>
+// out = Σ row_at(i) for i below `count`, added in order.
+// With MayAlternate, narrow rows go to two totals in turn, so that an addition need not wait for the one before it.
+template <bool MayAlternate = false, class RowAt>
 SHALLOWS_INLINE void sum_scaled_rows(size_t count, RowAt row_at, Span<float> out) {
-  for_each_stripe<10>(out.size(), [&]<class S>(S stripe) {
-    typename S::Part totals[S::count] = {};
-    for (size_t place = 0; place < count; ++place) {
+  for_each_stripe<10>(out.size(), [&]<class S>(S stripe) SHALLOWS_INLINE_LAMBDA {
+    using Totals = typename S::Part[S::count];
+    const auto add_row = [&](Totals& totals, size_t place) SHALLOWS_INLINE_LAMBDA {
       const auto row = row_at(place);
       stripe.each([&](size_t part, size_t column) { totals[part] += row.template at<S::width>(column); });
+    };
+    Totals totals = {};
+    size_t place = 0;
+    if constexpr (MayAlternate && S::count <= 2) {
+      Totals others = {};
+      for (; place + 1 < count; place += 2) {
+        add_row(totals, place);
+        add_row(others, place + 1);
+      }
+      stripe.each([&](size_t part, size_t /*column*/) { totals[part] += others[part]; });
+    }
+    for (; place < count; ++place) {
+      add_row(totals, place);
     }
     stripe.each([&](size_t part, size_t column) { store(&out[column], totals[part]); });
   });
@@ -104,7 +131,7 @@ inline void sum_rows(Matrix<const float> table, Weighted entries, Span<float> ou
   const auto row_at = [=](size_t entry) {
     return ScaledRow<float>{columns + entries.ids[entry] * table.columns, entries.values[entry]};
   };
-  sum_scaled_rows(entries.size(), row_at, out);
+  sum_scaled_rows<true>(entries.size(), row_at, out);
 }
 
 // out = values · table, for as many rows as there are values.
@@ -116,7 +143,7 @@ inline void multiply(Span<const float> values, Matrix<const float> table, Span<f
 inline void multiply(Matrix<const float> inputs, Matrix<const float> weights, Matrix<float> outputs) {
   constexpr size_t together = 4;  // Rows that share each load of the weights.
   const size_t grouped = inputs.rows / together * together;
-  for_each_stripe<3>(weights.columns, [&]<class S>(S stripe) {
+  for_each_stripe<3>(weights.columns, [&]<class S>(S stripe) SHALLOWS_INLINE_LAMBDA {
     for (size_t first = 0; first < grouped; first += together) {
       typename S::Part totals[together][S::count] = {};
       for (size_t input = 0; input < weights.rows; ++input) {
@@ -137,7 +164,7 @@ inline void multiply(Matrix<const float> inputs, Matrix<const float> weights, Ma
 
 // table[entries.ids[i]] += entries.values[i] · change, for each i in turn.
 inline void add_to_rows(Matrix<float> table, Weighted entries, Span<const float> change) {
-  for_each_stripe<5>(change.size(), [&]<class S>(S stripe) {
+  for_each_stripe<6>(change.size(), [&]<class S>(S stripe) SHALLOWS_INLINE_LAMBDA {
     using Part = typename S::Part;
     Part steps[S::count];
     stripe.each([&](size_t part, size_t column) { steps[part] = load<Part>(&change[column]); });

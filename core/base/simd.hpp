@@ -19,6 +19,8 @@
 #endif
 
 #define SHALLOWS_INLINE [[gnu::always_inline]] inline
+// A lambda that is left out of line must read its captures again after every store.
+#define SHALLOWS_INLINE_LAMBDA __attribute__((always_inline))
 
 namespace shallows {
 

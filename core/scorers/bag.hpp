@@ -16,9 +16,9 @@ struct Vocabulary {
   Lengths unseen_subwords;  // A word that has no row counts through the rows of these.
 
   // Each text's own entries, then its unseen words' subwords.
-  Ragged rows_of(const Tokens& tokens, bool distinct, Arena& arena) const {
+  Ragged rows_of(const Tokens& tokens, bool distinct, Arena& arena, RowLoader loader = {}) const {
     const Entries entries = entries_of(tokens, features, {.distinct = distinct}, arena);
-    const FoundRows own = find_rows(*index, entries.keys, entries.counts, arena);
+    const FoundRows own = find_rows(*index, entries.keys, entries.counts, arena, loader);
     if (unseen_subwords.longest == 0) {
       return own.rows;
     }
@@ -27,7 +27,7 @@ struct Vocabulary {
       return own.rows;
     }
     const Entries subwords = subwords_of(tokens, unseen, unseen_subwords, arena);
-    return append_lists(own.rows, find_rows(*index, subwords.keys, subwords.counts, arena).rows, arena);
+    return append_lists(own.rows, find_rows(*index, subwords.keys, subwords.counts, arena, loader).rows, arena);
   }
 
   // Words come first among a text's keys, in order, less any repeats that were merged.
@@ -65,8 +65,7 @@ class Bag final : public Scorer {
             std::any_of(panels.begin(), panels.end(), [](const Weighting& each) { return each.needs_distinct(); })) {}
 
   void score(Records& records, const Scores& scores, Arena& arena) const override {
-    const Ragged rows = vocabulary_.rows_of(records.document(arena).tokens(arena), distinct_, arena);
-    prefetch_rows(table_, rows.ids);
+    const Ragged rows = vocabulary_.rows_of(records.document(arena).tokens(arena), distinct_, arena, RowLoader(table_));
     const Matrix<float> pooled = head_.rows == 0 ? scores.values : arena.matrix(rows.size(), head_.rows);
     pool(rows, pooled, arena);
     if (head_.rows != 0) {

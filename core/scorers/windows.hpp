@@ -11,7 +11,7 @@ namespace shallows {
 template <bool KeepsWinners, class RowAt>
 void best_windows(size_t count, RowAt row_at, size_t window, Span<float> best, Span<Row> winners = {}) {
   const size_t size = std::min(window, count);
-  for_each_stripe<5>(best.size(), [&]<class S>(S stripe) {
+  for_each_stripe<5>(best.size(), [&]<class S>(S stripe) SHALLOWS_INLINE_LAMBDA {
     using Part = typename S::Part;
     using Places = Vector<std::int32_t, S::width>;
     Part tops[S::count];

@@ -24,11 +24,10 @@ class WordTable final : public Scorer {
   void score(Records& records, const Scores& scores, Arena& arena) const override {
     const Tokens& tokens = records.document(arena).tokens(arena);
     const Found found = look_up(tokens, arena);
-    prefetch_rows(table_, found.rows.items);
     Ragged subwords{};
     if (vocabulary_.unseen_subwords.longest != 0 && !found.unseen_words.items.empty()) {
       const Entries entries = subwords_of(tokens, found.unseen_words, vocabulary_.unseen_subwords, arena);
-      subwords = find_rows(*vocabulary_.index, entries.keys, entries.counts, arena).rows;
+      subwords = find_rows(*vocabulary_.index, entries.keys, entries.counts, arena, RowLoader(table_)).rows;
     }
     Variety variety(found.rows.items, subwords.ids, arena);
     for_each_stripe<10>(outputs(), [&](auto stripe) { sum_stripe(stripe, found.rows, subwords, variety, scores); });
@@ -45,12 +44,14 @@ class WordTable final : public Scorer {
     const Span<const Key> words = tokens.hashes.items;
     const Span<const Key> pairs = pair_keys(tokens.hashes, arena);
     const Index index = *vocabulary_.index;  // A copy stays in registers.
+    const RowLoader loader(table_);
     Growing<Row> rows = arena.growing<Row>(2 * words.size());
     Growing<std::uint32_t> unseen = arena.growing<std::uint32_t>(words.size());
     const Span<Offset> row_offsets = arena.offsets(tokens.texts());
     const Span<Offset> unseen_offsets = arena.offsets(tokens.texts());
-    const auto add_row = [&](Key key) __attribute__((always_inline)) {
+    const auto add_row = [&](Key key) SHALLOWS_INLINE_LAMBDA {
       const Index::Slot slot = index.slot_of(key);
+      loader.start(slot.row());
       rows.push_if(slot.is_found(), slot.row());
       return slot.is_found();
     };
@@ -94,7 +95,7 @@ class WordTable final : public Scorer {
     Variety variety = shared;
     for (size_t text = 0; text < rows.size(); ++text) {
       Part totals[S::count] = {};
-      const auto add_row = [&](Row id, float weight) __attribute__((always_inline)) {
+      const auto add_row = [&](Row id, float weight) SHALLOWS_INLINE_LAMBDA {
         const ScaledRow<float> row{table[id].data(), weight};
         stripe.each([&](size_t part, size_t column) { totals[part] += row.at<S::width>(column); });
         variety.note(id);

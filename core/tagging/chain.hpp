@@ -156,7 +156,7 @@ class Chain {
 
   // out[j] = the maximum over i of previous[i] + transitions[i][j]
   void best_ways_in(Span<const float> previous, Span<float> out) const {
-    for_each_stripe<4>(tags_, [&]<class S>(S stripe) {
+    for_each_stripe<4>(tags_, [&]<class S>(S stripe) SHALLOWS_INLINE_LAMBDA {
       using Part = typename S::Part;
       Part tops[S::count];
       stripe.each([&](size_t part, size_t /*column*/) { tops[part] = Part{} - infinity; });

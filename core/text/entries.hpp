@@ -49,16 +49,19 @@ SHALLOWS_INLINE Key extend_ngram(Key shorter, Key word) { return mix(shorter ^ l
 
 SHALLOWS_INLINE void write_word_ngrams(const Tokens& tokens, size_t text, size_t longest, EntryWriter& out) {
   const Span<const Key> words = tokens.hashes[text];
-  const size_t first_token = tokens.hashes.bounds.start(text);
+  const Span<const Place> starts = tokens.hashes.bounds.part(tokens.starts, text);
+  const Span<const Place> ends = tokens.hashes.bounds.part(tokens.ends, text);
   const Key* shorter = nullptr;
   for (size_t extra = 0; extra < std::min(longest, words.size()); ++extra) {
     const Span<Key> keys = out.keys.rest().first(words.size() - extra);
     for (size_t word = 0; word < keys.size(); ++word) {
       keys[word] = extra == 0 ? words[word] : extend_ngram(shorter[word], words[word + extra]);
     }
-    for (size_t word = 0; !out.extents.empty() && word < keys.size(); ++word) {
-      const size_t token = first_token + word;
-      out.extents[out.keys.size + word] = extent(tokens.starts[token], tokens.ends[token + extra]);
+    if (!out.extents.empty()) {
+      const Span<Extent> extents = out.extents.subspan(out.keys.size, keys.size());
+      for (size_t word = 0; word < extents.size(); ++word) {
+        extents[word] = extent(starts[word], ends[word + extra]);
+      }
     }
     shorter = keys.data();
     out.keys.size += keys.size();
@@ -102,14 +105,15 @@ SHALLOWS_INLINE Key extend_characters(Key shorter, std::uint32_t code) { return 
 template <bool WithinWords>
 SHALLOWS_INLINE void write_character_ngrams(const Characters& characters, Lengths lengths, EntryWriter& out) {
   const Span<const std::uint32_t> codes = characters.codes;
+  const Span<Extent> extents = out.extents;
   Growing<Key> keys = out.keys;
   for (size_t first = 0; first < codes.size() && lengths.longest != 0; ++first) {
     Key key = WithinWords ? subwords_seed : characters_seed;
     for (size_t length = 1; length <= std::min(lengths.longest, codes.size() - first); ++length) {
       const std::uint32_t code = codes[first + length - 1];
       key = extend_characters(key, code);
-      if (!out.extents.empty()) {
-        out.extents[keys.size] = extent(characters.places[first], characters.places[first + length]);
+      if (!extents.empty()) {
+        extents[keys.size] = extent(characters.places[first], characters.places[first + length]);
       }
       keys.push_if(length >= lengths.shortest && (length > 1 || code != ' '), key);
       if (WithinWords && length > 1 && code == ' ') {
@@ -128,14 +132,15 @@ inline size_t slots_for(size_t keys) {
 // Keeps the first of equal keys from `begin` on, and counts them.
 // A slot holds a position plus one, so those of earlier texts read as free.
 inline void merge_repeats(EntryWriter& entries, size_t begin, Span<float> counts, Span<std::uint32_t> slots) {
+  const Span<Extent> extents = entries.extents;
   const Span<Key> keys = entries.keys.items();
   const size_t mask = slots_for(keys.size() - begin) - 1;
   size_t size = begin;
   for (size_t position = begin; position < keys.size(); ++position) {
     const Key key = keys[size] = keys[position];
     counts[size] = 0;
-    if (!entries.extents.empty()) {
-      entries.extents[size] = entries.extents[position];
+    if (!extents.empty()) {
+      extents[size] = extents[position];
     }
     // A free slot stands for the key just appended, so new and repeated keys take one path.
     const auto place_in = [&](size_t slot) -> size_t { return slots[slot] > begin ? slots[slot] - 1 : size; };

@@ -118,7 +118,7 @@ SHALLOWS_INLINE bool copy_ideographs(Text text, size_t& position, Byte*& out) {
 inline Byte* fold_unicode(Text text, Byte* out) {
   Marks marks;
   bool follows_alone = false;
-  const auto append = [&](Character character) __attribute__((always_inline)) {
+  const auto append = [&](Character character) SHALLOWS_INLINE_LAMBDA {
     if (character.combining_class() != 0) [[unlikely]] {
       out = marks.insert(character, out);
       return;

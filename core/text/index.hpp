@@ -7,6 +7,7 @@
 
 #include "base/arena.hpp"
 #include "base/hash.hpp"
+#include "base/rows.hpp"
 
 namespace shallows {
 
@@ -70,7 +71,7 @@ class Index {
 
   // Writes each key's row. A new key gets the next one, and is noted there in `row_keys`.
   void assign(Span<const Key> keys, Span<Row> rows, Span<Key> row_keys) {
-    search(keys, [&](size_t position, Slot slot) {
+    search(keys, [=, this](size_t position, Slot slot) SHALLOWS_INLINE_LAMBDA {
       if (!slot.is_found()) {
         row_keys[size_] = keys[position];
         slot = fill(slot, keys[position]);
@@ -122,14 +123,16 @@ struct FoundRows {
 };
 
 // The rows of the keys that the index has, with their counts. No `counts` means one each.
-inline FoundRows find_rows(const Index& index, const Lists<Key>& keys, Span<const float> counts, Arena& arena) {
+inline FoundRows find_rows(const Index& index, const Lists<Key>& keys, Span<const float> counts, Arena& arena,
+                           RowLoader loader = {}) {
   const Span<const Key> all = keys.items.first(keys.bounds.end());
   const Span<Row> rows = arena.take<Row>(all.size());
   const Span<float> values = arena.take<float>(all.size());
   const Span<std::uint32_t> found_before = arena.take<std::uint32_t>(all.size() + 1);
   std::uint32_t size = 0;
-  index.search(all, [&](size_t position, Index::Slot slot) __attribute__((always_inline)) {
+  index.search(all, [&](size_t position, Index::Slot slot) SHALLOWS_INLINE_LAMBDA {
     const Row row = slot.row();
+    loader.start(row);
     found_before[position] = size;
     rows[size] = row;
     values[size] = counts.empty() ? 1 : counts[position];

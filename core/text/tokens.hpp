@@ -113,7 +113,8 @@ inline Tokens tokenise(Texts texts, Arena& arena) {
 }
 
 // The same tokens laid out for reading: a space, then each token followed by a space. One more start ends the last.
-inline Tokens spaced(const Tokens& tokens, Arena& arena) {
+inline Tokens spaced(const Tokens& original, Arena& arena) {
+  const Tokens tokens = original;  // A copy stays in registers.
   constexpr size_t step = 16;
   const size_t count = tokens.ends.size();
   const Span<Byte> bytes = arena.take<Byte>(1 + tokens.bytes.size() + count + step);
@@ -123,7 +124,8 @@ inline Tokens spaced(const Tokens& tokens, Arena& arena) {
   size_t size = starts[0] = 1;
   for (size_t token = 0; token < count; ++token) {
     const Text spelling = tokens.spelling(token);
-    for (size_t copied = 0; copied < spelling.size(); copied += step) {
+    std::memcpy(&bytes[size], spelling.data(), step);
+    for (size_t copied = step; copied < spelling.size(); copied += step) [[unlikely]] {
       std::memcpy(&bytes[size + copied], &spelling[copied], step);
     }
     ends[token] = size += spelling.size();

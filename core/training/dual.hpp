@@ -132,18 +132,28 @@ class DualEpoch {
     }
   }
 
+  // Under a hinge most steps are zero, and then it is quicker to move a few columns than whole rows.
   void move_rows(Weighted entries) const {
-    if (problem_.gains.rows == 0) {
-      add_to_rows(state_.table, entries, steps_);
+    const Matrix<float> table = state_.table;
+    const Matrix<const float> gains = problem_.gains;
+    size_t moving = 0;
+    for_each_vector(steps_.size(), [&](auto read) { moving += std::popcount(bits(read(steps_) != 0)); });
+    if (gains.rows == 0 && moving * 2 * lanes > steps_.size()) {
+      add_to_rows(table, entries, steps_);
       return;
     }
-    for (size_t output = 0; output < steps_.size(); ++output) {
-      const float step = steps_[output];  // Under a hinge, most are zero.
-      for (size_t entry = 0; step != 0 && entry < entries.size(); ++entry) {
-        const Row row = entries.ids[entry];
-        state_.table[row][output] += step * entries.values[entry] * problem_.gains[row][output];
+    size_t first = 0;
+    for_each_vector(steps_.size(), [&](auto read) {
+      for (std::uint32_t some = bits(read(steps_) != 0); some != 0; some &= some - 1) {
+        const size_t output = first + std::countr_zero(some);
+        const float step = steps_[output];
+        for (size_t entry = 0; entry < entries.size(); ++entry) {
+          const Row row = entries.ids[entry];
+          table[row][output] += step * entries.values[entry] * (gains.rows == 0 ? 1 : gains[row][output]);
+        }
       }
-    }
+      first += lanes;
+    });
   }
 
   DualProblem problem_;

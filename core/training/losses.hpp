@@ -2,6 +2,8 @@
 // A target is each output's probability, or a number under squared error. Between 0 and 1, the loss is its expectation.
 #pragma once
 
+#include <utility>
+
 #include "base/arena.hpp"
 #include "base/arithmetic.hpp"
 
@@ -24,13 +26,29 @@ struct LossAndSlope {
   double slope;
 };
 
-SHALLOWS_INLINE LossAndSlope logistic_loss(double score, double yes) {
-  const double no = 1 - yes;
-  const double small = std::exp(-std::abs(score));
-  return {yes * std::max(-score, 0.0) + no * std::max(score, 0.0) + std::log1p(small),
-          (score > 0 ? no - yes * small : no * small - yes) / (1 + small)};
-}
+// A sum of logistic losses. One logarithm of a product stands in for many, which would take most of the time.
+class LogisticLosses {
+ public:
+  // Returns the loss's slope.
+  SHALLOWS_INLINE double add(float score, double yes) {
+    const double no = 1 - yes;
+    const double small = std::exp(-std::abs(score));
+    linear_ += yes * std::max(-score, 0.0F) + no * std::max(score, 0.0F);
+    product_ *= 1 + small;
+    if (product_ > 1e300) [[unlikely]] {
+      linear_ += std::log(std::exchange(product_, 1));
+    }
+    return (score > 0 ? no - yes * small : no * small - yes) / (1 + small);
+  }
 
+  double total() const { return linear_ + std::log(product_); }
+
+ private:
+  double linear_ = 0;
+  double product_ = 1;
+};
+
+// For a hinge, or else squared error.
 SHALLOWS_INLINE LossAndSlope output_loss(Loss loss, double score, double yes) {
   const double no = 1 - yes;
   const double too_low = std::max(1 - score, 0.0);
@@ -40,10 +58,8 @@ SHALLOWS_INLINE LossAndSlope output_loss(Loss loss, double score, double yes) {
       return {yes * too_low + no * too_high, (too_high > 0 ? no : 0) - (too_low > 0 ? yes : 0)};
     case Loss::squared_hinge:
       return {yes * too_low * too_low + no * too_high * too_high, 2 * (no * too_high - yes * too_low)};
-    case Loss::squared_error:
-      return {(score - yes) * (score - yes) / 2, score - yes};
     default:
-      return logistic_loss(score, yes);
+      return {(score - yes) * (score - yes) / 2, score - yes};
   }
 }
 
@@ -53,6 +69,13 @@ inline double loss_gradient(Loss loss, Span<const float> scores, Span<const floa
     const double log_total = softmax(scores, gradient).log_total();
     add(gradient, target, -1);
     return log_total - dot(target, scores);
+  }
+  if (loss == Loss::logistic) {
+    LogisticLosses losses;
+    for (size_t output = 0; output < scores.size(); ++output) {
+      gradient[output] = static_cast<float>(losses.add(scores[output], target[output]));
+    }
+    return losses.total();
   }
   double total = 0;
   for (size_t output = 0; output < scores.size(); ++output) {

@@ -43,11 +43,8 @@ class SgdEpoch {
   double run(Span<const Offset> order, Rates rates) const {
     double total = 0;
     for (size_t turn = 0; turn < order.size(); ++turn) {
-      const auto later = [&](size_t turns) { return problem_.texts[order[std::min(turn + turns, order.size() - 1)]]; };
-      prefetch(later(2).data());
-      for (const Row row : later(1)) {
-        prefetch(table_[row].data());
-      }
+      const auto later = [&](size_t turns) -> size_t { return order[std::min(turn + turns, order.size() - 1)]; };
+      load_ahead(later(1), later(2), later(4));
       total += step(order[turn], rates.at(turn, order.size()));
     }
     return total;
@@ -55,6 +52,22 @@ class SgdEpoch {
 
  private:
   static constexpr float negligible = 1e-3F;  // A gradient this small is not worth a second pass over the text's rows.
+
+  // Each step of the way to a text's rows starts loading a turn before the next one needs it.
+  SHALLOWS_INLINE void load_ahead(size_t next, size_t soon, size_t later) const {
+    prefetch(&problem_.texts.bounds.offsets[later]);
+    prefetch(&problem_.targets.bounds.offsets[later]);
+    prefetch(&problem_.weights[later]);
+    prefetch(problem_.texts[soon]);
+    prefetch(problem_.targets[next].ids.data());
+    prefetch(problem_.targets[next].values.data());
+    if (!problem_.counts.empty()) {
+      prefetch(problem_.texts.bounds.part(problem_.counts, next));
+    }
+    for (const Row row : problem_.texts[next]) {
+      prefetch(table_[row].data());
+    }
+  }
 
   double step(size_t text, double rate) const {
     const Span<const Row> rows = problem_.texts[text];
@@ -76,7 +89,8 @@ class SgdEpoch {
       if (problem_.l2 == 0 && is_negligible(steps_)) {
         return weight * loss;
       }
-      step_all(stride(rate * weight, dot(entries.values, entries.values) * share * share), 1 - rate * problem_.l2);
+      multiply(steps_, head_, change_);  // What the gradient asks of the hidden vector.
+      step_all(stride(rate * weight, entries.values, share), 1 - rate * problem_.l2);
     }
     scale(change_, share);
     add_to_rows(table_, entries, change_);
@@ -87,40 +101,42 @@ class SgdEpoch {
     return std::all_of(gradient.begin(), gradient.end(), [](float slope) { return std::abs(slope) < negligible; });
   }
 
-  // Leaves the gradient of the scores in `steps_`, and what that asks of the hidden vector in `change_`.
+  // Leaves the gradient of the scores in `steps_`.
   double measure_gradient(Weighted target) const {
     for (size_t output = 0; output < head_.rows; ++output) {
       scores_[output] = dot(hidden_, head_[output]);
     }
     spread_target(target, target_);
-    const double loss = loss_gradient(problem_.loss, scores_, target_, steps_);
-    multiply(steps_, head_, change_);
-    return loss;
+    return loss_gradient(problem_.loss, scores_, target_, steps_);
   }
 
   // Squared losses have gradients that grow with the error, so a step past the target would grow each time.
-  // They take the implicit step, which never passes it. `concentration` is the sum of the rows' squared shares.
-  double stride(double rate, double concentration) const {
+  // They take the implicit step, which never passes it. A row's part of the mean is `share` times its count.
+  double stride(double rate, Span<const float> counts, float share) const {
     if (problem_.loss != Loss::squared_error && problem_.loss != Loss::squared_hinge) {
       return rate;
     }
+    const double concentration = dot(counts, counts) * share * share;
     const double curvature =
         dot(hidden_, hidden_) + concentration * dot(change_, change_) / (dot(steps_, steps_) + 1e-30);
     return rate / (1 + rate * (problem_.loss == Loss::squared_hinge ? 2 : 1) * curvature);
   }
 
   void step_all(double stride, double decay) const {
+    const Matrix<float> head = head_;
+    const Span<const float> steps = steps_;
+    const Span<const float> hidden = hidden_;
     const auto backwards = static_cast<float>(-stride);
     const auto kept = static_cast<float>(decay);
     scale(change_, backwards);
-    for_each_stripe<4>(head_.columns, [&]<class S>(S stripe) {
+    for_each_stripe<4>(head.columns, [&]<class S>(S stripe) SHALLOWS_INLINE_LAMBDA {
       using Part = typename S::Part;
-      for (size_t output = 0; output < head_.rows; ++output) {
-        float* row = head_[output].data();
-        const float step = backwards * steps_[output];
+      for (size_t output = 0; output < head.rows; ++output) {
+        float* row = head[output].data();
+        const float step = backwards * steps[output];
         Part moved[S::count];
         stripe.each([&](size_t part, size_t column) {
-          moved[part] = kept * load<Part>(row + column) + step * load<Part>(&hidden_[column]);
+          moved[part] = kept * load<Part>(row + column) + step * load<Part>(&hidden[column]);
         });
         stripe.each([&](size_t part, size_t column) { store(row + column, moved[part]); });
       }
@@ -130,16 +146,16 @@ class SgdEpoch {
   // A logistic step for each listed output in turn.
   double step_listed(Weighted outputs, double rate) const {
     std::fill(change_.begin(), change_.end(), 0.0F);
-    double total = 0;
+    LogisticLosses losses;
     for (size_t place = 0; place < outputs.size(); ++place) {
       const Span<float> row = head_[outputs.ids[place]];
-      const auto [loss, slope] = logistic_loss(dot(hidden_, row), outputs.values[place]);
-      const auto step = static_cast<float>(-rate * slope);
-      add(change_, row, step);
-      add(row, hidden_, step);
-      total += loss;
+      const auto step = static_cast<float>(-rate * losses.add(dot(hidden_, row), outputs.values[place]));
+      for (size_t column = 0; column < row.size(); ++column) {
+        change_[column] += step * row[column];
+        row[column] += step * hidden_[column];
+      }
     }
-    return total;
+    return losses.total();
   }
 
   SgdProblem problem_;
