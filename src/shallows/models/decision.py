@@ -231,7 +231,7 @@ class Number(Decision, kind="number"):
     limits: tuple[float, float] | None = None
 
     def accepts(self, outputs: int) -> bool:
-        return outputs == 1
+        return outputs == 1 and not self.labels
 
     def probabilities(self, scores: Scores) -> Float64:
         raise SettingError("A regression model has no probabilities. Use predict.")
