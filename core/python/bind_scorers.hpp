@@ -125,7 +125,7 @@ inline const Scorer* bag(Call& call, const Vocabulary& vocabulary, Matrix<const 
     call.require(panel.sizes.empty() || panel.sizes.size() == table.rows, "a size for each row, or none");
   }
   if (WordTable::suits(vocabulary, panels, head)) {
-    return kept(call, WordTable(vocabulary, table, bias));
+    return kept(call, WordTable(vocabulary, table, panels[0].counting, bias));
   }
   return kept(call, Bag(vocabulary, table, panels, head, bias));
 }

@@ -1,4 +1,5 @@
-// The bag that the default presets make: counts of words and word pairs, scaled by their variety, with no head.
+// The bag that the default presets make: words and word pairs, with no head. It scales their counts by their variety,
+// or for long texts their presence by the root of their number.
 //
 // It gives what `Bag` would, up to rounding, in far fewer passes. One loop looks up every word with its pair, and one
 // more sums a text's rows, measures their variety and finishes its scores.
@@ -14,16 +15,23 @@ class WordTable final : public Scorer {
     const Features& features = vocabulary.features;
     const bool reads_words_and_pairs =
         features.ngrams == 2 && features.characters.count() + features.subwords.count() == 0;
-    const bool counts_variety = panels[0].counting == Counting::count && panels[0].scaling == Scaling::variety;
-    return reads_words_and_pairs && panels.size() == 1 && counts_variety && head.rows == 0;
+    const Weighting& panel = panels[0];
+    const bool counts = panel.counting == Counting::count && panel.scaling == Scaling::variety;
+    const bool marks_presence = panel.counting == Counting::presence && panel.scaling == Scaling::root &&
+                                panel.sizes.empty() && vocabulary.unseen_subwords.longest == 0;
+    return reads_words_and_pairs && panels.size() == 1 && (counts || marks_presence) && head.rows == 0;
   }
 
-  WordTable(const Vocabulary& vocabulary, Matrix<const float> table, Span<const float> bias)
-      : Scorer(bias.size()), vocabulary_(vocabulary), table_(table), bias_(bias) {}
+  WordTable(const Vocabulary& vocabulary, Matrix<const float> table, Counting counting, Span<const float> bias)
+      : Scorer(bias.size()), vocabulary_(vocabulary), table_(table), counting_(counting), bias_(bias) {}
 
   void score(Records& records, const Scores& scores, Arena& arena) const override {
     const Tokens& tokens = records.document(arena).tokens(arena);
     const Found found = look_up(tokens, arena);
+    if (counting_ == Counting::presence) {
+      score_presence(found.rows, scores, arena);
+      return;
+    }
     Ragged subwords{};
     if (vocabulary_.unseen_subwords.longest != 0 && !found.unseen_words.items.empty()) {
       const Entries entries = subwords_of(tokens, found.unseen_words, vocabulary_.unseen_subwords, arena);
@@ -87,6 +95,28 @@ class WordTable final : public Scorer {
     return pairs;
   }
 
+  void score_presence(const Lists<Row>& rows, const Scores& scores, Arena scratch) const {
+    const Span<std::uint32_t> is_present = scratch.take<std::uint32_t>(table_.rows / 32 + 1);  // A bit for each row.
+    const Span<Row> room = scratch.take<Row>(rows.bounds.longest());
+    const Span<const float> ones = scratch.filled<float>(room.size(), 1);
+    for (size_t text = 0; text < rows.size(); ++text) {
+      const Span<const Row> own = rows[text];
+      for (const Row id : own) {
+        is_present[id / 32] = 0;
+      }
+      Growing<Row> distinct{room};
+      for (const Row id : own) {
+        const std::uint32_t before = is_present[id / 32];
+        is_present[id / 32] = before | 1U << id % 32;
+        distinct.push_if((before >> id % 32 & 1) == 0, id);
+      }
+      sum_rows(table_, {distinct.items(), ones}, scores.values[text]);
+      scale(scores.values[text], own.empty() ? 0 : 1 / std::sqrt(static_cast<float>(distinct.size)));
+      add(scores.values[text], bias_);
+      scores.known[text] = !own.empty();
+    }
+  }
+
   template <class S>
   void sum_stripe(S stripe, const Lists<Row>& rows, const Ragged& subwords, Variety& shared,
                   const Scores& scores) const {
@@ -122,6 +152,7 @@ class WordTable final : public Scorer {
 
   Vocabulary vocabulary_;
   Matrix<const float> table_;
+  Counting counting_;
   Span<const float> bias_;
 };
 

@@ -18,6 +18,7 @@ struct Lengths {
   size_t shortest = 0;
   size_t longest = 0;
 
+  bool operator==(const Lengths&) const = default;
   size_t count() const { return longest == 0 ? 0 : longest - shortest + 1; }
 };
 

@@ -40,22 +40,27 @@ SHALLOWS_INLINE void write_subwords(Text word, Lengths lengths, Growing<Key>& ke
 
 // For each list of tokens, their subwords.
 inline Entries subwords_of(const Tokens& tokens, const Lists<std::uint32_t>& chosen, Lengths lengths, Arena& arena) {
-  constexpr Lengths usual{3, 4};  // Knowing them lets the compiler unroll the loop.
-  const bool are_usual = lengths.shortest == usual.shortest && lengths.longest == usual.longest;
   const size_t most =
       (std::min(tokens.bytes.size(), chosen.items.size() * longest_word) + 2 * chosen.items.size()) * lengths.count();
   Growing<Key> keys = arena.growing<Key>(most + 1);
   const Span<float> counts = arena.take<float>(most + lanes);
   const Span<Offset> offsets = arena.offsets(chosen.size());
   const Span<Offset> keys_before = arena.offsets(chosen.items.size());
-  for (size_t place = 0; place < chosen.items.size(); ++place) {
-    const Text word = tokens.spelling(chosen.items[place]);
-    if (word.size() <= longest_word && are_usual) {
-      write_subwords(word, usual, keys, counts);
-    } else if (word.size() <= longest_word && lengths.longest != 0) {
-      write_subwords(word, lengths, keys, counts);
+  const auto write_all = [&](Lengths known) SHALLOWS_INLINE_LAMBDA {
+    for (size_t place = 0; place < chosen.items.size(); ++place) {
+      if (const Text word = tokens.spelling(chosen.items[place]); word.size() <= longest_word && known.longest != 0) {
+        write_subwords(word, known, keys, counts);
+      }
+      keys_before[place + 1] = static_cast<Offset>(keys.size);
     }
-    keys_before[place + 1] = static_cast<Offset>(keys.size);
+  };
+  // Knowing the usual lengths lets the compiler unroll the inner loop.
+  if (lengths == Lengths{3, 4}) {
+    write_all({3, 4});
+  } else if (lengths == Lengths{2, 5}) {
+    write_all({2, 5});
+  } else {
+    write_all(lengths);
   }
   for (size_t list = 0; list < chosen.size(); ++list) {
     offsets[list + 1] = keys_before[chosen.bounds.stop(list)];

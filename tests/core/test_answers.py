@@ -70,7 +70,7 @@ def test_softmax_and_familiarity_match_their_formulas(labels):
 
 
 @pytest.mark.parametrize("outputs", [1, 3, 4, 6, 77, 100])
-@pytest.mark.parametrize("subwords", [None, (3, 4), (1, 5)])
+@pytest.mark.parametrize("subwords", [None, (3, 4), (2, 5), (1, 5)])
 def test_the_default_table_matches_its_formula(outputs, subwords):
     words = learn_corpus(as_texts(topics(30)[0]), Features(2), distinct=True).vocabulary
     parts = learn_corpus(as_texts(["zebras rain café"]), Features(0, subwords=(1, 5)), distinct=True).vocabulary
@@ -86,6 +86,18 @@ def test_the_default_table_matches_its_formula(outputs, subwords):
     scores = bag.score(texts).values
     np.testing.assert_allclose(scores, expected, atol=1e-4)
     np.testing.assert_array_equal([bag.score([text]).values[0] for text in texts[:50]], scores[:50])
+
+
+@pytest.mark.parametrize("outputs", [1, 5])
+def test_the_table_for_long_texts_counts_each_entry_once(outputs):
+    vocabulary = learn_corpus(as_texts(topics(30)[0]), Features(2), distinct=True).vocabulary
+    table = RANDOM.normal(size=(len(vocabulary), outputs)).astype(np.float32)
+    bag = Bag(vocabulary, table, (Weighting("presence", "root"),), table[0].copy())
+    texts = [f"{text} {text} {other}" for text, other in zip(TEXTS, ["", *TEXTS], strict=False)]
+    rows = [list(set(vocabulary.encode(as_texts([text])).ids)) for text in texts]
+    expected = [table[own].sum(axis=0) / np.sqrt(len(own) or 1) + bag.bias for own in rows]
+    np.testing.assert_allclose(bag.score(texts).values, expected, atol=1e-4)
+    assert bag.score(texts).known.tolist() == list(map(bool, rows))
 
 
 @pytest.mark.parametrize(("name", "most_tokens"), [("swem-concat", 3), ("swem-hier-pairs", None), ("ttbb", None)])
