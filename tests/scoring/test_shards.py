@@ -80,7 +80,7 @@ def test_a_run_stopped_by_a_bad_record_goes_on_after_a_repair_or_with_rejects(pr
     for name in "123":
         corpus(f"in/{name}.jsonl")
     Path("in/2.jsonl").write_text("{\n")
-    Path("in/3.jsonl").write_text('{"text": "soup"}\n}\n')
+    Path("in/3.jsonl").write_text('{"text": "soup"}\n}\n', newline="")
     assert "in/2.jsonl, line 1" in predict("in", "--out-dir", "out", refused=True)
     assert list(outputs("out")) == ["1.jsonl"]
     corpus("in/2.jsonl")
@@ -103,6 +103,7 @@ def test_keep_top_cuts_over_all_shards_together(predict, corpus):
     assert "other inputs" in predict(*scoring, "--keep-top", 0.2, "--out-dir", "out", refused=True)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="the folder that stands in would refuse to look for a name with a star")
 def test_shards_on_another_file_system(predict, corpus, monkeypatch, tmp_path):
     """A rooted view of a local folder stands in for an object store: only PyArrow's interface reaches it."""
     corpus("store/bucket/in/a/1.jsonl")

@@ -2,27 +2,28 @@
 
 import atexit
 import gc
-import io
 import os
 import sys
 
 from shallows.base.errors import ShallowsError
 from shallows.base.lazy import naming_missing_libraries
 from shallows.cli.advice import message_of
+from shallows.cli.windows import reopen_redirected_output
 
 
 def main() -> None:
     # Collecting while imports make their many objects, and again on exit, is a tenth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    if sys.platform == "win32" and isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")  # A pipe would get the old code page, which lacks most letters.
+    if sys.platform == "win32":
+        reopen_redirected_output()
     try:
         with naming_missing_libraries("This command"):
             from shallows.cli.app import COMMANDS, build_app
 
             named = [name for name in sys.argv[1:2] if name in COMMANDS]
-            build_app(named or COMMANDS)(prog_name="shallows")
+            # On Windows, Click would expand patterns and variables in every argument, even a text.
+            build_app(named or COMMANDS)(prog_name="shallows", windows_expand_args=False)
     except ShallowsError as error:
         print(f"Error: {message_of(error, sys.argv[1:])}", file=sys.stderr)
         sys.exit(2)

@@ -49,7 +49,8 @@ class Place:
         from pyarrow import fs
 
         credentials = quote(uri["credentials"][:-1], safe=":%") + "@" if uri["credentials"] else ""
-        address = uri["scheme"].lower() + credentials + uri["host"] + quote(unquote(uri["path"])) + (uri["query"] or "")
+        quoted = quote(unquote(uri["path"]), safe="/:")  # PyArrow knows a drive on Windows by its colon.
+        address = uri["scheme"].lower() + credentials + uri["host"] + quoted + (uri["query"] or "")
         try:
             filesystem, path = fs.FileSystem.from_uri(address)
         except (pa.ArrowException, OSError) as error:
