@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     """Tests and their subprocesses see empty caches and no Hugging Face Hub, whose client reads these at import."""
-    caches = tempfile.TemporaryDirectory()
+    caches = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)  # Windows keeps a file that is still mapped.
     config.add_cleanup(caches.cleanup)
     os.environ.update(SHALLOWS_CACHE=f"{caches.name}/shallows", HF_HOME=f"{caches.name}/hub", HF_HUB_OFFLINE="1")
     _keep_language_models_local(config)

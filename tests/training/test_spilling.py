@@ -1,5 +1,6 @@
 import json
 import pickle
+import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -105,6 +106,7 @@ def test_each_batch_of_a_sorted_file_has_most_of_many_labels():
     assert len(batches) > 5 and np.median([len(set(labels[batch.rows])) for batch in batches]) > 50
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows trims mapped pages when it sees fit")
 def test_reading_blocks_hands_their_memory_back(monkeypatch):
     monkeypatch.setattr(spilled, "_RESIDENT_BYTES", 1 << 20)
     texts, process = collect_texts([as_texts(["x" * 1000] * 1000)] * 100), psutil.Process()

@@ -174,4 +174,4 @@ def test_words_made_of_pieces_do_not_count_as_covered(tmp_path, caplog):
     write_model(tmp_path, {"embeddings": TABLE})
     corpus = learn_corpus(as_texts(["the cats walking walks"]), Features(), distinct=False)
     assert load_vectors(str(tmp_path)).lookup(corpus.vocabulary, corpus.frequencies)[1].all()
-    assert "25.0%" in caplog.text and "this language" in caplog.text
+    assert "25.0%" in caplog.text and "other than English" in caplog.text

@@ -1,4 +1,5 @@
 import logging
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -69,6 +70,7 @@ def test_a_file_is_parsed_once_by_all_threads_and_processes_until_it_changes(sou
     assert len(list((source.parent / "cache/vectors").iterdir())) == 1
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows lets nothing replace a file that is mapped")
 def test_a_truncated_cache_is_rebuilt(source, parses):
     load_vectors(str(source))
     (cached,) = (source.parent / "cache/vectors").iterdir()
