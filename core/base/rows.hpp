@@ -86,6 +86,8 @@ class RowLoader {
   size_t row_bytes_ = 0;
 };
 
+constexpr size_t most_totals = 13;  // Of sixteen registers. So a row of 100 floats is read in one pass.
+
 // A row of floats or of one-byte codes, times a factor.
 template <class T>
 struct ScaledRow {
@@ -102,7 +104,7 @@ struct ScaledRow {
 // With MayAlternate, narrow rows go to two totals in turn, so that an addition need not wait for the one before it.
 template <bool MayAlternate = false, class RowAt>
 SHALLOWS_INLINE void sum_scaled_rows(size_t count, RowAt row_at, Span<float> out) {
-  for_each_stripe<10>(out.size(), [&]<class S>(S stripe) SHALLOWS_INLINE_LAMBDA {
+  for_each_stripe<most_totals>(out.size(), [&]<class S>(S stripe) SHALLOWS_INLINE_LAMBDA {
     using Totals = typename S::Part[S::count];
     const auto add_row = [&](Totals& totals, size_t place) SHALLOWS_INLINE_LAMBDA {
       const auto row = row_at(place);

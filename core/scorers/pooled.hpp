@@ -20,6 +20,8 @@ struct Pooling {
   Span<const float> probabilities;
   float smoothing;
   Span<const float> component;
+
+  bool is_plain_mean() const { return window == 0 && probabilities.empty() && component.empty(); }
 };
 
 template <class T>
@@ -41,10 +43,9 @@ struct Encoder {
     std::transform(rows.ids.begin(), rows.ids.end(), vectors.begin(), [&](Row id) { return vector_of(id); });
     const Matrix<float> pooled = arena.zeros(rows.size(), width());
     for (size_t text = 0; text < rows.size(); ++text) {
-      for (size_t part = 0; part < poolings.size() && rows.bounds.length(text) != 0; ++part) {
+      if (rows.bounds.length(text) != 0) {
         known[text] = true;
-        pool(poolings[part], rows[text].ids, rows.bounds.part(vectors, text),
-             pooled[text].subspan(part * dim(), dim()));
+        pool_all(rows[text].ids, rows.bounds.part(vectors, text), pooled[text]);
       }
     }
     return pooled;
@@ -57,6 +58,38 @@ struct Encoder {
     }
     prefetch(section->values[row]);
     return {section->values[row].data(), section->scales.empty() ? 1 : section->scales[row]};
+  }
+
+  void pool_all(Span<const Row> ids, Span<const ScaledRow<T>> vectors, Span<float> out) const {
+    if (poolings.size() == 2 && poolings[0].is_plain_mean() && poolings[1].window == 1) {
+      pool_mean_and_maximum(vectors, out.first(dim()), out.last(dim()));
+      return;
+    }
+    for (size_t part = 0; part < poolings.size(); ++part) {
+      pool(poolings[part], ids, vectors, out.subspan(part * dim(), dim()));
+    }
+  }
+
+  // The usual SWEM, with each vector decoded once for both.
+  static void pool_mean_and_maximum(Span<const ScaledRow<T>> vectors, Span<float> mean, Span<float> maximum) {
+    const float share = 1 / static_cast<float>(vectors.size());
+    for_each_stripe<5>(mean.size(), [&]<class S>(S stripe) SHALLOWS_INLINE_LAMBDA {
+      using Part = typename S::Part;
+      Part totals[S::count] = {};
+      Part tops[S::count];
+      stripe.each([&](size_t part, size_t /*column*/) { tops[part] = Part{} - infinity; });
+      for (const ScaledRow<T> vector : vectors) {
+        stripe.each([&](size_t part, size_t column) {
+          const Part some = vector.template at<S::width>(column);
+          totals[part] += some;
+          tops[part] = larger(some, tops[part]);
+        });
+      }
+      stripe.each([&](size_t part, size_t column) {
+        store(&mean[column], totals[part] * share);
+        store(&maximum[column], tops[part]);
+      });
+    });
   }
 
   static void pool(const Pooling& pooling, Span<const Row> ids, Span<const ScaledRow<T>> vectors, Span<float> out) {
