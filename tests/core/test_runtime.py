@@ -27,6 +27,31 @@ for path, inputs in json.loads(input()):
         model.predict_proba(inputs)
 print(json.dumps(answers))
 """
+CONTAINERS = """
+import collections, sys, types
+import numpy as np
+import shallows
+
+model = shallows.load(sys.argv[1])
+names = model.columns.fields
+records = [dict.fromkeys(names) | {names[0]: text} for text in ("rain", "goal")]
+Row = collections.namedtuple("Row", ["id", *reversed(names)])
+expected = model.predict_proba(records)
+assert (expected[0] != expected[1]).any()
+
+for kind in dict, types.MappingProxyType, lambda record: Row(id=7, **record):
+    rows = [kind(record) for record in records]
+    holders = tuple, iter, collections.deque, lambda rows: np.fromiter(rows, object)
+    for holder in holders:
+        assert np.array_equal(model.predict_proba(holder(rows)), expected)
+        assert model.predict(holder(rows)) == model.predict(records)
+    assert np.array_equal(model.predict_proba(rows[1]), expected[1])
+
+model = shallows.load(sys.argv[2])
+for alone, text in (None, ""), (np.nan, ""), (b"goal", "goal"), (np.str_("goal"), "goal"):
+    assert model.predict(alone) == model.predict([alone])[0] == model.predict(text)
+    assert np.array_equal(model.predict_proba(alone), model.predict_proba(text))
+"""
 FAIL = """
 import sys, shallows
 
@@ -64,6 +89,11 @@ def test_every_shallow_model_predicts_texts_and_records(bare):
     for (path, inputs), (together, alone) in zip(jobs, json.loads(done.stdout), strict=True):
         assert together == shallows.load(path).predict(inputs)
         assert alone == together[0] or isinstance(inputs[0], list)
+
+
+def test_an_input_gets_the_same_answer_alone_and_in_any_container(bare):
+    done = bare("-c", CONTAINERS, MODELS / "records.safetensors", MODELS / "fused.safetensors")
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(

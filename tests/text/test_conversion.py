@@ -40,6 +40,8 @@ def test_two_columns_are_pairs(given):
     ("given", "form", "message"),
     [
         ("one text", None, "Put it in a list"),
+        ({"a"}, None, "Pass a list of strings"),
+        (np.array("a"), None, "Pass a list of strings"),
         (["a", 3], None, "Text 2 is 3"),
         (np.full((2, 3), "a"), "pair", "3 values"),
         ([("a", "b"), ("c",)], None, "Row 2"),

@@ -1,6 +1,6 @@
 """What users pass (lists, arrays, Series, frames, Arrow columns) to checked inputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from numbers import Real
 from operator import itemgetter
@@ -58,9 +58,26 @@ def require_short(size: int, subject: str) -> None:
         raise DataError(f"{subject} has {size:,} bytes, past the limit of {LONGEST_TEXT >> 20} MiB. Split it.")
 
 
+def is_one_input(value: Any) -> bool:
+    """A text, a missing text or a record, and not a batch of them."""
+    return isinstance(value, str | bytes | Mapping) or is_named_tuple(value) or _is_missing(value)
+
+
+def is_named_tuple(value: Any) -> bool:
+    return isinstance(value, tuple) and hasattr(value, "_asdict")
+
+
+def _is_missing(value: Any) -> bool:
+    return (
+        value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, Real) and value != value)
+    )
+
+
 def _rows(values: Any) -> Any:
-    if isinstance(values, str | bytes | dict | set) or not hasattr(values, "__iter__"):
+    if isinstance(values, str | bytes | Mapping):
         raise DataError(f"Expected a list of inputs, but got one {type(values).__name__}. Put it in a list.")
+    if isinstance(values, set | frozenset) or getattr(values, "ndim", 1) == 0 or not hasattr(values, "__iter__"):
+        raise DataError(f"Expected a list of inputs, but got {values!r:.40}. Pass a list of strings.")
     return values if hasattr(values, "__len__") else list(values)
 
 
@@ -92,13 +109,13 @@ def _pack(values: Any) -> Texts:
 
 
 def _checked(text: Any, number: int) -> str:
-    if text is None or type(text).__name__ in ("NAType", "NaTType") or (isinstance(text, Real) and text != text):
+    if _is_missing(text):
         return ""
     if isinstance(text, bytes):
         with suppress(UnicodeError):
             text = text.decode()
     if not isinstance(text, str):
-        raise DataError(f"Text {number} is {text!r:.40}, a {type(text).__name__}. Pass strings.")
+        raise DataError(f"Text {number} is {text!r:.40}, of the type {type(text).__name__}. Pass strings.")
     require_short(len(text.encode(errors="replace")), f"Text {number}")
     return text
 

@@ -1,13 +1,13 @@
 """Records in memory to the inputs of a model, by its schema. Only what has no names goes by place."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
 from shallows.base.schema import MissingColumnsError, Names, Schema
 from shallows.base.spelling import positional
-from shallows.text.conversion import as_texts, columns_in
+from shallows.text.conversion import as_texts, columns_in, is_named_tuple
 from shallows.text.inputs import Fields, Inputs, Pairs, Texts
 from shallows.text.records import MISSING, field_at
 
@@ -26,6 +26,7 @@ def inputs_for(values: Any, schema: Schema | None) -> Any:
     """A frame, a list of dicts or a list of rows, as a scorer takes it. Plain texts pass through unconverted."""
     if schema is None or not schema.text or isinstance(values, Inputs):
         return values
+    values = _with_records_listed(values, schema)
     if _are_records(values):
         cells = _cells_of_records(values, schema)
     elif (names := column_names(values)) is not None:
@@ -98,6 +99,18 @@ def cell_of(value: Any) -> str:
 
 def blank(rows: int) -> Texts:
     return as_texts([""] * rows)
+
+
+def _with_records_listed(values: Any, schema: Schema) -> Any:
+    """Records in any container become a list of dicts. So do named tuples that name one of the model's texts."""
+    if isinstance(values, Iterator):
+        values = list(values)
+    if not isinstance(values, Collection) or getattr(values, "ndim", 1) != 1:
+        return values
+    first: Any = next(iter(values), None)
+    if is_named_tuple(first) and not set(first._fields).isdisjoint(schema.text):
+        return [row._asdict() if is_named_tuple(row) else row for row in values]
+    return list(values) if isinstance(first, Mapping) else values
 
 
 def _are_records(values: Any) -> bool:
