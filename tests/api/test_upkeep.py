@@ -81,6 +81,18 @@ def test_rows_from_memory_have_a_digest_too():
     assert first == same != other
 
 
+def test_like_counts_only_the_rows_that_have_a_label(cli, files):
+    assert cli("train", "tickets.csv", "--out", "old").code == 0
+    write("tickets.csv", [row | {"label": ""} if place % 3 else row for place, row in enumerate(tickets(150, 0))])
+    done = cli("train", "tickets.csv", "--like", "old", "--out", "new")
+    assert "learnt from 150 labelled rows, and this has 50" in done.err
+
+
+def test_evaluate_names_the_features_that_it_reads(cli, files):
+    assert cli("train", "tickets.csv", "--text", "text", "--feature", "day", "--out", "model").code == 0
+    assert "--feature day" in cli("evaluate", "model", "tickets.csv").err
+
+
 def test_like_repeats_the_teacher_or_names_what_it_needs(cli, files):
     train = "train", "tickets.csv", "--vectors", "none"
     assert cli(*train, "--unlabelled", "inbox.csv", "--teacher", "self", "--seed", 2, "--out", "old").code == 0

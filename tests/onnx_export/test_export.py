@@ -215,7 +215,7 @@ def test_other_models_are_refused_with_the_preset_to_use(tmp_path, quick):
     cascade = replace(quick, scorer=Cascade(quick.scorer, 0.5, chars.scorer, 1.0))
     featured = shallows.train({"text": TEXTS, "plan": LABELS, "label": LABELS}, feature="plan")
     for model in chars, cascade, featured, fitted("majority"):
-        with pytest.raises(SettingError, match="--model fused"):
+        with pytest.raises(SettingError, match="--model fused` with no --feature"):
             shallows.export(model, out=tmp_path / "model.onnx")
     with pytest.raises(SettingError, match=r"\.onnx"):
         shallows.export(quick, out=tmp_path / "model.bin")

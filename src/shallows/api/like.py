@@ -77,7 +77,7 @@ def warn_of_losses(old: Model, origin: Mapping[str, Any], examples: Examples) ->
         log.warning(f"The --like model has the labels {listed(lost)}, which this data lacks, so the new one will too.")
     for role, noun in ("train", "labelled"), ("unlabelled", "unlabelled"):
         before, now = (_tables(own, role) for own in (old.origin, origin))
-        rows_before, rows_now = (sum(table["rows"] for table in own) for own in (before, now))
+        rows_before, rows_now = (_rows(own, role) for own in (old.origin, origin))
         kept = {mark for table in now for mark in (table["name"], table["sha256"])}
         gone = [table["name"] for table in before if not kept & {table["name"], table["sha256"]}]
         if 0 < rows_now < rows_before:
@@ -87,6 +87,12 @@ def warn_of_losses(old: Model, origin: Mapping[str, Any], examples: Examples) ->
             log.info(f"The --like model also learnt from {listed(gone)}, which this one does not.")
     if _tables(old.origin, "dev") and not _tables(origin, "dev"):
         log.info("The --like model was validated on --dev rows. Without them, training rows are held out instead.")
+
+
+def _rows(origin: Mapping[str, Any], role: str) -> int:
+    if role == "train":
+        return int(origin.get("labelled_rows", 0))
+    return sum(table["rows"] for table in _tables(origin, role))
 
 
 def _tables(origin: Mapping[str, Any], role: str) -> list[dict[str, Any]]:

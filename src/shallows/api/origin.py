@@ -35,7 +35,9 @@ def origin_of(
     needs = tuple(name for name, value in given.items() if name in _ALWAYS_DATA or not is_portable(value))
     kept = {name: _name_of(value) if name in needs else value for name, value in given.items()}
     labelled = labelled_data(thread_count(options.get("threads")), **tables)
-    return {"options": kept, "needs": needs, "data": (*labelled, *unlabelled)}
+    # A file's records may lack a label, as in a to_label.csv that is half filled in.
+    rows = len(tables.get("train") or ())
+    return {"options": kept, "needs": needs, "data": (*labelled, *unlabelled), "labelled_rows": rows}
 
 
 def is_portable(value: Any) -> bool:

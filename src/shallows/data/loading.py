@@ -222,5 +222,5 @@ def _summary(examples: Examples, is_inferred: bool) -> str:
     task = targets.task + (" on pairs" if schema.paired else "")
     task += f" with {counted(len(targets.labels), 'label')}" if targets.labels else ""
     if not is_inferred:
-        schema = Schema(tuple(filter(None, schema.text)), schema.label)
+        schema = Schema(tuple(filter(None, schema.text)), schema.label, features=tuple(filter(None, schema.features)))
     return f"{counted(len(examples), 'row')}, {task}, read as: {shlex.join(schema.options())}"

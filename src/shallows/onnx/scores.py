@@ -30,7 +30,7 @@ class Scores(NamedTuple):
 def refusal(what: str) -> SettingError:
     return SettingError(
         f"ONNX export covers word-level tables, but this model {what}. "
-        "Export one from `shallows train --model fused`; quick, bow, nbsvm and fasttext work too."
+        "Export one from `shallows train --model fused` with no --feature; quick, bow, nbsvm and fasttext work too."
     )
 
 
