@@ -27,7 +27,7 @@ def outcome(data):
     except ModelFileError:
         return "refused"
     inputs = INPUTS[form_of(model)]
-    if model.columns and model.columns.features:
+    if model.columns and model.columns.text and model.columns.features:
         inputs = [dict.fromkeys(model.columns.fields, text) for text in [*TEXTS, "3.5"]]
     assert len(model.predict(inputs)) == len(inputs)
     if isinstance(inputs[1], str):
