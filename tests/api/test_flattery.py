@@ -24,13 +24,41 @@ def rows_of(board):
     return {row["name"]: row for row in board.results["models"]}
 
 
-def test_unlabelled_near_copies_of_test_rows_teach_nothing():
-    train, test, others = coin_flips(200), coin_flips(300, 1), coin_flips(100, 2)
-    unlabelled = pd.concat([quoting(test), others])
+def taught_by_an_oracle(train, test, unlabelled, **options):
     answers = dict(pd.concat([train, test, unlabelled]).to_numpy())
-    options = {"test": test, "unlabelled": unlabelled[["text"]], "teacher": lambda texts: list(map(answers.get, texts))}
-    rows = rows_of(shallows.compare(train, **QUICK | options))
-    assert [row["test"] for name, row in rows.items() if name != "teacher"] == [CHANCE, CHANCE]
+    options |= {
+        "test": test,
+        "unlabelled": unlabelled[["text"]],
+        "teacher": lambda texts: list(map(answers.get, texts)),
+    }
+    return shallows.compare(train, **QUICK | options)
+
+
+def test_test_rows_with_unlabelled_near_copies_are_not_new():
+    train, test = coin_flips(200), coin_flips(600, 1)
+    board = taught_by_an_oracle(train, test, pd.concat([quoting(test[:300]), quoting(quoting(test[:300])), test[300:]]))
+    row = rows_of(board)["bow"]
+    assert row["test"] > 0.68 and row["test_new"] == CHANCE
+    assert "on the 300 of them that resemble no text" in board.results["verdict"][0]
+    assert "| new |" in board.to_markdown()
+    assert "no test row is new" in taught_by_an_oracle(train, test, quoting(test)).results["verdict"][0]
+
+
+@pytest.mark.parametrize("dev", [None, coin_flips(300, 3)], ids=["folds", "dev"])
+def test_unlabelled_near_copies_do_not_flatter_validation(dev):
+    train, options = coin_flips(300), {} if dev is None else {"dev": dev, "folds": None}
+    replies = quoting(train if dev is None else dev)
+    unlabelled = pd.concat([replies, quoting(replies), coin_flips(100, 2)])
+    assert rows_of(taught_by_an_oracle(train, coin_flips(100, 1), unlabelled, **options))["bow"]["dev"] == CHANCE
+
+
+def test_a_model_that_guesses_doubts_no_label(tmp_path):
+    frame = coin_flips(600)
+    frame["text"] = frame.text.str.replace(r"(w\d\d)\d*", r"\1", regex=True)
+    for seed in range(3):
+        shallows.compare(frame, **QUICK | {"models": "majority,bow", "seed": seed}).save(tmp_path / str(seed))
+        sheet = tmp_path / str(seed) / "suspects.csv"
+        assert not sheet.exists() or pd.read_csv(sheet).empty
 
 
 def test_a_saved_teacher_is_judged_on_the_rows_that_it_has_not_seen():

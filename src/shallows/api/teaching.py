@@ -36,8 +36,10 @@ def asks_for_teaching(options: TeachingOptions) -> bool:
     return any(options.get(name) is not None for name in ("unlabelled", "teacher", "descriptions"))
 
 
-def unlabelled_rows(options: TeachingOptions, train: Examples, *held: Examples | None) -> Unlabelled | None:
-    """Those of `--unlabelled` and of the training data, less any text that has a label there or in `held`."""
+def unlabelled_rows(
+    options: TeachingOptions, train: Examples, dev: Examples | None, test: Examples | None = None
+) -> Unlabelled | None:
+    """Those of `--unlabelled` and of the training data, less any text that has a label there, in `dev` or in `test`."""
     if train.targets.task in ("ranking", "tagging"):
         if asks_for_teaching(options):
             raise SettingError(
@@ -59,11 +61,12 @@ def unlabelled_rows(options: TeachingOptions, train: Examples, *held: Examples |
         parts, sources = [train.unlabelled, *parts], [*sources, *(source for source, _ in train.intake.sources)]
     if not parts:
         return None
-    return Unlabelled(_fresh(concatenated(*parts), [train, *filter(None, held)], options), reader, sources, entries)
+    fresh = _fresh(concatenated(*parts), [train, dev] if dev else [train], test, options)
+    return Unlabelled(fresh, reader, sources, entries)
 
 
-def _fresh(given: Inputs, labelled: list[Examples], options: TeachingOptions) -> Inputs:
-    unlabelled = fresh_rows(given, [rows.inputs for rows in labelled])
+def _fresh(given: Inputs, validating: list[Examples], test: Examples | None, options: TeachingOptions) -> Inputs:
+    unlabelled = fresh_rows(given, [rows.inputs for rows in validating], test.inputs if test else None)
     repeats = f", after leaving out {len(given) - len(unlabelled):,} that are empty, repeated or labelled"
     log.info(f"{counted(len(unlabelled), 'unlabelled row')}{repeats * (len(unlabelled) < len(given))}.")
     if len(unlabelled) > _MOST_ROWS:

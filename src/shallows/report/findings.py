@@ -69,8 +69,9 @@ class Findings:
     def suspects(self) -> Suspects:
         best, held = self.comparison.best, self.comparison.held
         assert best.dev_outcome is not None
-        # A model that ignores the text doubts every row of the rarer labels, for no reason.
-        return find_suspects(held, best.dev_outcome, len(held) if self.has_labels and best.name != BASELINE else 0)
+        # A model that does no better than ignoring the text has no reason for its doubts.
+        guesses = any(entry.name == BASELINE and entry.tied for entry in self.comparison.entries)
+        return find_suspects(held, best.dev_outcome, len(held) if self.has_labels and not guesses else 0)
 
     @property
     def checked(self) -> str:

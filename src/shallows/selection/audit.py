@@ -12,12 +12,14 @@ from shallows.models.metrics.labels import padded
 from shallows.models.metrics.metric import ratio
 from shallows.models.model import Model
 from shallows.selection.alignment import spelled
-from shallows.selection.copies import seen_rows, text_prints
+from shallows.selection.copies import seen_rows, text_prints, with_whole_queries
 from shallows.selection.giveaways import giveaway_warnings
+from shallows.selection.variants import variant_rows
 from shallows.text.inputs import Inputs
 
 _IMBALANCE = 3  # The commonest label's rows for each row of the rarest.
 _MOST_LISTED = 30
+_MANY_VARIANTS = 0.1  # Of the test rows.
 _SURE = 0.9  # Of one label among several that a row may have.
 _OUTLYING = 3  # Root mean square errors.
 
@@ -78,13 +80,17 @@ def audit(
         labelled.update(zip(prints[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
     label_counts = Counter(text for text, _ in labelled)
     conflicts = repeated[[label_counts[text] > 1 for text in repeated.tolist()]]
+    warnings = [None if metric else _imbalance(train.targets), *(train.intake.advice if train.intake else ())]
     seen, copied = [train.inputs] if unlabelled is None else [train.inputs, unlabelled], {}
     for name, split in others.items():
         copied[name] = seen_rows(split, seen, teachers, threads)
+        if name == "test":
+            variants = with_whole_queries(variant_rows(split.inputs, seen, threads), split) & ~copied[name]
+            copied[name] = copied[name] | variants
+            warnings.append(_augmented(variants))
         seen.append(split.inputs)
     leaked = np.concatenate([prints[name][rows] for name, rows in copied.items()])
     shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
-    warnings = [None if metric else _imbalance(train.targets), *(train.intake.advice if train.intake else ())]
     warnings += giveaway_warnings(train)
     for name, split in others.items():
         warnings.append(_unseen(name, split.targets, len(train.targets.labels)))
@@ -151,6 +157,16 @@ def _imbalance(targets: Targets) -> str | None:
         f"The labels are imbalanced: {targets.labels[most]!r} has {counts[most]:,.0f} training rows and "
         f"{targets.labels[least]!r} has {counts[least]:,.0f}. Read macro F1, in which every label counts alike; "
         "--metric macro_f1 tunes for it."
+    )
+
+
+def _augmented(variants: np.ndarray) -> str | None:
+    if not variants.any() or variants.mean() < _MANY_VARIANTS:
+        return None
+    return (
+        f"Most texts have a close variant, as augmented or templated texts do, and {variants.sum():,} of the "
+        f"{len(variants):,} test rows may be variants of a text that the models saw. That can flatter dev and test, so "
+        "read the score on new rows. If texts were made from others, pass --group with the original's id."
     )
 
 

@@ -139,8 +139,15 @@ def _judged(
     )
 
 
-def fresh_rows(unlabelled: Inputs, labelled: list[Inputs]) -> Inputs:
-    """One copy of each text that has a word. A teacher would give away the label of any row that it resembles."""
+def fresh_rows(unlabelled: Inputs, validating: list[Inputs], test: Inputs | None) -> Inputs:
+    """One copy of each text that has a word, is no test row, and resembles no row that may validate.
+
+    A teacher gives away the label of any row that an unlabelled one resembles. That must sway no choice, but test rows
+    choose nothing, and the audit marks them as seen.
+    """
     prints, firsts = np.unique(text_prints(unlabelled), return_index=True)
-    distinct = unlabelled.take(np.sort(firsts[prints != 0]))
-    return distinct.take(np.flatnonzero(~resembling(distinct, labelled)))
+    wanted = prints != 0
+    if test is not None:
+        wanted &= ~np.isin(prints, text_prints(test))
+    distinct = unlabelled.take(np.sort(firsts[wanted]))
+    return distinct.take(np.flatnonzero(~resembling(distinct, validating))) if len(distinct) else distinct
