@@ -31,6 +31,11 @@ def test_empty_equal_and_long_texts_are_left_to_the_other_checks(texts):
     assert not variant_rows(as_texts(texts), [as_texts(texts)]).any()
 
 
+def test_replies_that_quote_are_not_twins():
+    messages = augmented(200, 1, 0)[0].tolist()
+    assert not variant_rows(as_texts(messages), [as_texts([f"Any news? > {text}" for text in messages])]).any()
+
+
 def test_variants_that_a_split_divides_are_not_new():
     texts, origins = augmented(400, 40, 0)
     rows = {"text": texts, "label": np.random.default_rng(0).choice(["heads", "tails"], 400)[origins]}

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from shallows.base.ragged import offsets_of
 from shallows.selection.copies import text_prints
@@ -40,15 +41,19 @@ def variant_rows(held: Inputs, seen: Sequence[Inputs], threads: int = 1) -> np.n
 
 
 def _word_vectors(parts: Sequence[Inputs], rows: np.ndarray) -> Any:
-    """For each of `rows`, its words' inverse document frequencies, at unit length. A long text gets none."""
+    """For each of `rows`, its words' inverse document frequencies, at unit length.
+
+    A long text gets none, and nor does a reply that quotes: near copies find both, and a quotation is no twin.
+    """
     from scipy import sparse
 
     words, counts = [], []
     for block in (block for part in parts for block in part.joined().blocks()):
         tokens = block.tokens(Tokeniser())
         lengths = np.diff(tokens.offsets)
-        words.append(tokens.hashes[np.repeat(lengths <= _MOST_TOKENS, lengths)])
-        counts.append(lengths * (lengths <= _MOST_TOKENS))
+        wanted = (lengths <= _MOST_TOKENS) & ~np.array(pc.match_substring(block.array, ">").to_pylist(), np.bool_)
+        words.append(tokens.hashes[np.repeat(wanted, lengths)])
+        counts.append(lengths * wanted)
     distinct, columns = np.unique(np.concatenate(words), return_inverse=True)
     offsets = offsets_of(np.concatenate(counts))
     shape = len(offsets) - 1, len(distinct)
