@@ -11,6 +11,8 @@ from shallows.models.metrics.ranking import RANKED
 
 RESAMPLES = 1000
 _FEWEST_GROUPS = 20
+_FEWEST_ERRORS = 10
+_OF_RIGHT_ANSWERS = ("accuracy", "f1", "macro_f1", "micro_f1")
 _MOST_DRAWS = 4_000_000  # At once, to bound memory.
 
 Interval = tuple[float, float]
@@ -58,10 +60,15 @@ def interval(scores: np.ndarray) -> Interval:
 
 
 def score_interval(metric: Metric, scores: np.ndarray, units: int) -> Interval:
-    """With no error to resample, a perfect score takes the exact bound for so many right out of so many."""
-    if metric.higher_is_better and scores.min() == 1:
-        return 0.025 ** (1 / units), 1.0
-    return interval(scores)
+    """Resampling a few errors understates the doubt. Then the exact bound for so many right out of so many holds."""
+    from scipy.special import betaincinv
+
+    low, high = interval(scores)
+    is_perfect = metric.higher_is_better and scores.min() == 1
+    errors = float(1 - np.median(scores)) * units
+    if (is_perfect or metric.name in _OF_RIGHT_ANSWERS) and errors < min(_FEWEST_ERRORS, units):
+        low = min(low, float(betaincinv(units - errors, errors + 1, 0.025)))
+    return low, high
 
 
 def includes_zero(bounds: Interval) -> bool:
