@@ -18,6 +18,8 @@ NAMES = {"billing": "", "login": ""}
         ("a.jsonl", '{"label":"billing","description":"Charges, refunds and invoices"}\n{"label":"login"}', DESCRIBED),
         ("a.csv", "label\nbilling\nlogin\n", NAMES),
         ("a.csv", "Category\nbilling\nlogin\n", NAMES),
+        *(("a.csv", f"{heading}\nbilling\nlogin\n", NAMES) for heading in ("Categories", "Topic", "Label name")),
+        ("a.txt", 'Tag\tDefinition\r\nbilling\t"Charges, refunds and invoices"\r\nlogin\t\r\n', DESCRIBED),
         ("a.csv", "billing\nlogin\n", NAMES),
         ("a.txt", "billing\n\nlogin", NAMES),
         ("labels", "billing\nlogin", NAMES),
@@ -27,6 +29,12 @@ NAMES = {"billing": "", "login": ""}
 def test_files_as_people_save_them(tmp_path, name, content, expected):
     (tmp_path / name).write_text(content, "utf-8", newline="")
     assert read_descriptions(tmp_path / name).meanings == expected
+
+
+def test_the_labels_that_were_read_are_shown(tmp_path, notices):
+    (tmp_path / "a.csv").write_text("Our queues\nbilling\nlogin\n")
+    read_descriptions(tmp_path / "a.csv")
+    assert "3 labels: 'Our queues', 'billing', 'login'." in notices.text
 
 
 def test_python_objects_and_workbooks(tmp_path):

@@ -7,15 +7,18 @@ from typing import Any
 
 from shallows.base.compression import extension_of
 from shallows.base.errors import DataError
-from shallows.base.phrases import listed
-from shallows.base.spelling import is_positional, spelt_as
+from shallows.base.phrases import counted, listed
+from shallows.base.progress import log
+from shallows.base.spelling import folded, is_positional, spelt_as
 from shallows.base.tasks import Label
+from shallows.data import names
 from shallows.data.records import ReadOptions
 from shallows.data.sources import source_name
 from shallows.data.tables import read_table
 
-_LABEL_COLUMNS = ("label", "labels", "name", "category", "class", "intent")
-_DESCRIPTION_COLUMNS = ("description", "descriptions")
+_KINDS_OF_LABEL = (*names.LABEL, "category", "class", "intent", "topic", "tag", *names.PLURAL_LABEL)
+_LABEL_COLUMNS = (*names.LABEL, "name", *(f"{kind}name" for kind in _KINDS_OF_LABEL), *_KINDS_OF_LABEL, "score")
+_DESCRIPTION_COLUMNS = ("description", "descriptions", "definition")
 _BETWEEN_WORDS = re.compile(r"_+|(?<=[a-z])(?=[A-Z])")
 
 
@@ -55,6 +58,9 @@ def read_descriptions(given: Any) -> Descriptions:
     options = ReadOptions(format="text") if extension_of(source) == ".txt" else ReadOptions(header=False)
     table = read_table(given, options).table
     header, rows = table.column_names, [tuple(row.values()) for row in table.to_pylist()]
+    if header == ["text"] and any("\t" in str(line).strip() for (line,) in rows):  # A spreadsheet's "Text" format.
+        table = read_table(given, ReadOptions(delimiter="\t", header=False)).table
+        header, rows = table.column_names, [tuple(row.values()) for row in table.to_pylist()]
     if all(map(is_positional, header)) or header == ["text"]:
         header = rows.pop(0) if _place(rows[0], _LABEL_COLUMNS) is not None else ["label"] * (len(header) == 1)
     label, description = _place(header, _LABEL_COLUMNS), _place(header, _DESCRIPTION_COLUMNS)
@@ -63,12 +69,15 @@ def read_descriptions(given: Any) -> Descriptions:
             f"{source}: its first row is {listed(header or rows[0], 4)}. "
             "Name the columns label and description, or give one name on each line of a .txt file."
         )
-    return _checked([(row[label], None if description is None else row[description]) for row in rows], source)
+    found = _checked([(row[label], None if description is None else row[description]) for row in rows], source)
+    # A heading can look like any other name, so the user sees which were read.
+    log.info(f"{source}: {counted(len(found.labels), 'label')}: {listed(found.labels, 4)}.")
+    return found
 
 
-def _place(header: Sequence[Any], names: Sequence[str]) -> int | None:
-    cells = [str(cell).strip().lower() for cell in header]
-    return next((cells.index(name) for name in names if name in cells), None)
+def _place(header: Sequence[Any], wanted: Sequence[str]) -> int | None:
+    cells = [folded(str(cell)) for cell in header]
+    return next((cells.index(name) for name in wanted if name in cells), None)
 
 
 def _checked(rows: Sequence[tuple[Any, Any]], source: str) -> Descriptions:
