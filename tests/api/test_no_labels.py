@@ -164,7 +164,7 @@ def test_a_language_model_teaches_and_a_rerun_asks_nothing(cli, files, serve, mo
     assert len(server.texts) == len(set(server.texts)) == 100 and accuracy("model.safetensors") > 0.9
     assert server.address in result.err and "Be strict." in server.requests[0]["messages"][0]["content"]
     refused = sum("fog" in text for text in server.texts)
-    ending = rf"(?s)kept apart, agreement.*{refused} refused.*100 requests, 5,000 input tokens and 500 output tokens.$"
+    ending = rf"(?s)kept apart.*95% interval.*{refused} refused.*100 requests, 5,000 input tokens and 500 output"
     assert re.search(ending, result.err.strip())
     rows = read("model.model-labelled.csv")
     assert len(rows) == 100 - refused and all([row["label"]] == topics_in(row["message"]) for row in rows)
@@ -243,6 +243,7 @@ def test_a_killed_run_asks_again_only_what_was_under_way(files, serve):
         ({"teacher": "self"}, "cannot read --descriptions"),
         ({"descriptions": ["food"]}, "at least two"),
         ({"descriptions": ["1", "2"], "teacher": "default"}, "nothing says what '1', '2' means"),
+        ({"descriptions": {0: "Spam", 3: "Loose", 5: "Good"}}, "(?s)could be scores.*task='regression'"),
         ({"task": "regression"}, "points on the scale"),
         ({"task": "regression", "teacher": "default"}, "Only a language model"),
         ({"task": "tagging"}, "cannot be learnt from descriptions"),
@@ -259,5 +260,28 @@ def test_a_mistake_is_found_before_anything_is_asked(serve, options, complaint):
 
 def test_answers_that_are_all_alike_teach_nothing(serve):
     serve(lambda text: "food")
-    with pytest.raises(DataError, match="all alike"):
+    with pytest.raises(DataError, match=r"all alike.*100 requests"):
         shallows.train(INBOX, vectors=None, **ASKING)
+
+
+def test_a_label_that_the_teacher_never_gave_is_named(serve, notices):
+    serve()
+    shallows.train(INBOX, vectors=None, **ASKING | {"descriptions": DESCRIPTIONS | {"tax": "Returns"}})
+    assert "no training text 'tax'" in notices.text
+
+
+def test_descriptions_are_not_called_unlabelled_rows(notices):
+    few = pa.table(dict(zip(("text", "label"), topics(40), strict=True)))
+    shallows.train(few, descriptions=DESCRIPTIONS, vectors=None)
+    assert "So the descriptions are" in notices.text
+
+
+def test_test_labels_may_have_underscores_for_the_spaces_of_described_ones():
+    test = TEST.set_column(1, "label", pa.array([f"about_{label}" for label in TEST["label"].to_pylist()]))
+    names = [f"About {topic}" for topic in TOPICS]
+
+    def teacher(texts):
+        return [f"About {topics_in(text)[0]}" for text in texts]
+
+    board = shallows.compare(INBOX, descriptions=names, teacher=teacher, test=test, **QUICK)
+    assert board.results["models"][0]["test"] > 0.9

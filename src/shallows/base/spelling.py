@@ -60,7 +60,8 @@ def spelt_as(labels: Iterable[Label]) -> Callable[[Any], Any]:
         if str(spelling) in exact:
             return exact[str(spelling)]
         form = canonical(spelling)
-        found = alike.get(form) or alike.get(form.replace(" ", "_"), [])  # A fastText label has no spaces.
+        # A fastText label or an exported one has no spaces, where a person's list of them does.
+        found = alike.get(form) or alike.get(form.replace(" ", "_")) or alike.get(form.replace("_", " "), [])
         return found[0] if len(found) == 1 else spelling
 
     return meant

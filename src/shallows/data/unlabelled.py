@@ -8,8 +8,8 @@ from itertools import chain
 
 import numpy as np
 
-from shallows.base.errors import DataError, SettingError
-from shallows.base.phrases import counted
+from shallows.base.errors import AmbiguityError, Choice, DataError, SettingError
+from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
 from shallows.base.schema import Names, Schema
 from shallows.base.spelling import canonical, folded
@@ -55,6 +55,9 @@ def read_unlabelled(
     name: str,
 ) -> Examples:
     """Examples with the described labels and no row. Every text is among their `unlabelled`."""
+    if given.task is None and _may_be_scale(described):
+        choices = [Choice({"task": "regression"}, "points on a scale"), Choice({"task": "single-label"}, "classes")]
+        raise AmbiguityError(f"The described labels are {listed(described, 6)}, which could be scores.", choices)
     schema = _columns(first.sample, given)
     intake = Intake(schema=schema, mapping=mapping)
 
@@ -71,6 +74,15 @@ def read_unlabelled(
     targets = _no_targets(schema.task or "single-label", tuple(sorted(described, key=str)))
     schema = replace(schema, label=given.label)
     return Examples(inputs.slice(0, 0), targets, columns=schema, source=name, unlabelled=inputs, intake=intake)
+
+
+def _may_be_scale(described: Sequence[Label]) -> bool:
+    """Numbers that skip some between them, as 0, 3 and 5 do. Classes are numbered one after another."""
+    try:
+        points = np.sort([float(label) for label in described])
+    except ValueError:
+        return False
+    return bool((np.diff(points) != 1).any())
 
 
 def _columns(sample: Sample, given: Schema) -> Schema:

@@ -169,7 +169,8 @@ def teacher_entries(teacher: Teacher, labelled: Examples, pseudo: PseudoLabels, 
 
 def _notes_on_teaching(teaching: Teaching) -> list[str]:
     given, most = len(teaching.pseudo_labels.rows), teaching.teacher.most_rows
-    rows = f"{given:,} unlabelled rows" if most is None else f"{most:,} unlabelled rows, all that --budget allowed"
+    name = teaching.teacher.rows_name
+    rows = f"{given:,} {name}" if most is None else f"{most:,} {name}, all that --budget allowed"
     if teaching.helps:
         result = f"So the models learnt from {rows}; the row {UNTAUGHT} is {teaching.tried} without them."
     else:

@@ -182,7 +182,8 @@ def _only_candidate(selection: Selection, name: str) -> Candidate:
     for other, reason in unfinished.items():
         log.warning(f"The model goes without {other}. {reason}")
     if teaching := selection.teaching:
-        log.info(f"{teaching.summary} So the unlabelled rows are {'used' if teaching.helps else 'left out'}.")
+        fate = "used" if teaching.helps else "left out"
+        log.info(f"{teaching.summary} So the {teaching.teacher.rows_name} are {fate}.")
         if teaching.teacher.caveat:
             log.info(teaching.teacher.caveat)
     candidate = selection.candidate(name)

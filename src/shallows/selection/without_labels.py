@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from shallows.base.errors import DataError
+from shallows.base.phrases import listed
+from shallows.base.progress import log
 from shallows.base.ragged import Indices
 from shallows.base.tasks import Label
 from shallows.base.threads import single_threaded_blas
@@ -41,7 +43,8 @@ def model_labelled(
     with single_threaded_blas():
         pseudo = teacher.pseudo_labels(blank)
     train = examples(pseudo.rows, pseudo.targets)
-    _require_variety(train)
+    _require_variety(train, teacher)
+    _warn_of_unused(train)
     train = settle_positive(train, positive)
     run = replace(run, dev=run.dev and looking_for(run.dev, train.targets.positive))
     if not isinstance(teacher, LanguageModelTeacher):
@@ -54,9 +57,16 @@ def model_labelled(
     return ModelLabelled(pseudo, train, run, apart, helper)
 
 
-def _require_variety(train: Examples) -> None:
+def _warn_of_unused(train: Examples) -> None:
+    counts = train.targets.counts() if train.targets.labels else []
+    if unused := [label for label, count in zip(train.targets.labels, counts, strict=True) if not count]:
+        log.warning(f"The teacher gave no training text {listed(unused)}, so the model cannot learn those.")
+
+
+def _require_variety(train: Examples, teacher: Teacher) -> None:
     if len(np.unique(train.targets.values, axis=0)) < 2:
+        spent = f" {teacher.summary}" if isinstance(teacher, LanguageModelTeacher) else ""
         raise DataError(
             f"{train.source}: the teacher's {len(train):,} answers are all alike, so there is nothing to learn. "
-            "Reword the descriptions, or try another --teacher."
+            f"Reword the descriptions, or try another --teacher.{spent}"
         )

@@ -16,6 +16,7 @@ _MOST_WEIGHT = 30.0
 class DescriptionRows(Teacher):
     """Its `unlabelled` rows are the descriptions themselves, in the order of the labels."""
 
+    rows_name = "descriptions"
     caveat = "With no unlabelled rows, each description is one training row. --unlabelled FILE would teach far more."
 
     def __init__(self, descriptions: Descriptions, labelled: Examples) -> None:

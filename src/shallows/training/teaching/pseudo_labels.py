@@ -39,6 +39,7 @@ class Teacher(ABC):
     outside = True
     costly = False  # Then it is validated on one holdout, as a costly recipe is.
     caveat: str | None = None
+    rows_name = "unlabelled rows"  # What the user knows them as.
     models: tuple[Model, ...] = ()  # Ours that it answers with, which recognise their training rows.
     score_name: str | None = None  # What a validation score measures, where the labelled rows are a model's answers.
     has_new_labels = False  # Which no labelled row has, so that validation cannot show its worth.
