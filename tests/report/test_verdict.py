@@ -32,6 +32,7 @@ def test_it_opens_with_the_saved_model_and_prices_the_best(words):
     said = words(CLEARLY_BEHIND, saved="cheap")
     assert said.startswith("The model to save is cheap. Its accuracy is") and "cheap reads 1k texts a second" in said
     assert "dear, the best on validation (--save best), takes 10 times the time per text" in said
+    assert "and the same size" in said
     assert "3.0 points ahead, a clear difference." in said
 
 

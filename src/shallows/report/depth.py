@@ -72,11 +72,14 @@ def price(entry: Entry, other: Entry) -> str:
     """Both must have been timed and sized."""
     assert entry.texts_per_second and other.texts_per_second and entry.bytes and other.bytes
     time, size = other.texts_per_second / entry.texts_per_second, entry.bytes / other.bytes
-    return f"{_multiple(time)} the time per text and {_multiple(size)} the size"
+    return f"{_multiple(time)} time per text and {_multiple(size)} size"
 
 
 def _multiple(ratio: float) -> str:
-    return f"1/{_two_figures(1 / ratio)} of" if ratio < 0.1 else f"{_two_figures(ratio)} times"
+    if ratio < 0.1:
+        return f"1/{_two_figures(1 / ratio)} of the"
+    figure = _two_figures(ratio)
+    return "the same" if figure == "1" else f"{figure} times the"
 
 
 def _two_figures(ratio: float) -> str:
