@@ -58,7 +58,9 @@ def model_labelled(
 
 
 def _warn_of_unused(train: Examples) -> None:
-    counts = train.targets.counts() if train.targets.labels else []
+    if not train.targets.labels:
+        return
+    counts = train.targets.counts()
     if unused := [label for label, count in zip(train.targets.labels, counts, strict=True) if not count]:
         log.warning(f"The teacher gave no training text {listed(unused)}, so the model cannot learn those.")
 
