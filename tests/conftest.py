@@ -15,7 +15,7 @@ from support import topics
 from shallows.base import progress
 from shallows.cli import main
 
-# The first example of a test may compile a kernel, so none has a deadline.
+# The first example of a test may import a large library, so none has a deadline.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -38,7 +38,7 @@ def measure(bench: Bench, name: str) -> dict[str, object]:
         pyarrow.csv.write_csv(pyarrow.csv.read_csv(data), out)
 
     ours = partial(shallows.predict, model, data, out=out)
-    ours()  # Compiles the kernels.
+    ours()  # Warms the imports and the file.
     processes = [*SHALLOWS, "predict", model, data, "--out", out, "--quiet"], [sys.executable, "-c", BARE, data, out]
     found = {
         "labels": len(shallows.load(model).labels),

@@ -77,7 +77,7 @@ def _passes(bench: Bench, suffix: str) -> dict[str, Any]:
         "Three, each filtering": three(KEEP_LANGUAGE, KEEP_QUALITY, []),
         "Three, the last filtering": three([], [], KEEP_LANGUAGE + KEEP_QUALITY),
     }
-    _timed([_one_pass(bench, suffix, corpus / "00.jsonl", out)], out)  # Compiles the kernels.
+    _timed([_one_pass(bench, suffix, corpus / "00.jsonl", out)], out)  # Warms the file cache.
     times, records = {}, {}
     for name, commands in ways.items():
         times[name], records[name] = _timed(commands, first, second, out), list(_records_in(out))

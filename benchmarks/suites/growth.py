@@ -62,5 +62,5 @@ def train_and_predict(data: Path) -> list[float]:
 
 
 if __name__ == "__main__":
-    # The first file warms the imports and the kernels.
+    # The first file warms the imports.
     print(json.dumps([train_and_predict(Path(name)) for name in sys.argv[1:]][-1]))

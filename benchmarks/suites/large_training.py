@@ -40,7 +40,7 @@ def _measure(bench: Bench, name: str, sizes: tuple[int, int]) -> dict[str, list[
     commands = {
         p: [*SHALLOWS, "train", "--model", p, *flags, "--out", model, "--quiet"] for p, flags in PRESETS.items()
     }
-    for command in commands.values():  # Compiles the kernels.
+    for command in commands.values():  # Warms the file cache.
         output([*command, train, "--set", "min_count=2"])
     for megabytes in sizes:
         rows = write_rows(train, path, megabytes * 10**6)

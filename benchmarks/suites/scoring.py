@@ -73,7 +73,7 @@ def measure(bench: Bench) -> dict[str, Any]:
     build = min(FASTTEXT_BUILDS, key=lambda build: loop(build, small[: SHARDS // 2]))
     found: dict[str, Any] = {"build": build, "loop": loop(build, large), "ours": {}}
     for name, model in models.items():
-        ours(model, small[:1])  # Compiles the kernels.
+        ours(model, small[:1])  # Warms the file cache.
         found["ours"][name] = {"bytes": model.stat().st_size, "small": ours(model, small), "large": ours(model, large)}
         if name == "fastText's":
             first, second = (labels_in(folder / large[0].name) for folder in (out, theirs))

@@ -54,7 +54,7 @@ def _race(train: Path, test: Path, metric: str, scratch: Path) -> dict[str, Any]
         [pq.read_table(path)[column].to_pylist() for column in ("tokens", "tags")] for path in (train, test)
     )
     score, tokens = SCORERS[metric], sum(map(len, held))
-    Tagger(n_jobs=1).fit(sentences[:200], tags[:200]).predict(held[:5])  # Loads the kernels.
+    Tagger(n_jobs=1).fit(sentences[:200], tags[:200]).predict(held[:5])  # Warms the imports.
     tagger, train_seconds = _timed(lambda: Tagger(n_jobs=1).fit(sentences, tags))
     predicted, seconds = _timed(lambda: tagger.predict(held))
     rows = {"shallows": {"score": score(truth, predicted), "train": train_seconds, "rate": tokens / seconds}}

@@ -112,7 +112,9 @@ def test_word_level_tables_keep_their_probabilities(tmp_path, recipe, labels):
 def test_blends_cascades_and_shrunk_models_of_such_tables(tmp_path, quick):
     fused = fitted("fused", vectors=write_vectors(tmp_path / "vectors.txt")).scorer
     slower = blend([quick.scorer, fitted("nbsvm").scorer, fused], [0.5, 0.3, 0.2], np.float32([0.1, 0, -0.1]))
-    margin = float(np.quantile(margins(fused.score(UNSEEN).values), 0.4))
+    # Between two texts' margins: a text that is exactly at the limit goes either way with its rounding.
+    distinct = np.unique(margins(fused.score(UNSEEN).values).round(4))
+    margin = float(distinct[len(distinct) // 2 :][:2].mean())
     models = [replace(quick, scorer=scorer) for scorer in (slower, Cascade(fused, 0.3, slower, margin))]
     for model in *models, shrink_model(quick, len(quick.to_bytes()) // 3, None):
         assert exported(model, tmp_path).differences(model, UNSEEN).max() < 2e-5

@@ -33,7 +33,7 @@ def serving(path, *flags, token=None, said=""):
     command = [*SHALLOWS, "serve", str(path), "--port", "0", *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
-            notice = next(line for line in process.stderr if not line.startswith("Compiling"))
+            notice = process.stderr.readline()
             url = re.match(r"Serving on (http://127\.0\.0\.1:\d+)", notice)[1]
             headers = {"Authorization": f"Bearer {token}"} if token else {}
             with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:

@@ -68,6 +68,7 @@ def test_a_sample_of_the_words_keeps_those_of_a_rare_label(monkeypatch):
 
 def test_a_label_is_named_only_when_chance_cannot_explain_its_errors():
     figures = {"few": (10, 0.9), "many": (1000, 0.9), "worst": (20, 0.5), "good": (1000, 0.95), "none": (0, None)}
+    figures["one in four"] = (4, 0.75)  # At 95%, nearly a fifth of such labels have an error.
     per_answer = {label: {"answers": count, "precision": share} for label, (count, share) in figures.items()}
     short = [label for label, own in per_answer.items() if clearly_misses(own, "precision", 0.95)]
     assert short == ["many", "worst"]

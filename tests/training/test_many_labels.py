@@ -27,7 +27,7 @@ def test_the_model_is_the_same_without_the_memory(recipe, monkeypatch):
         finally:
             tracemalloc.stop()
 
-    Classifier(recipe).fit(*topics(200))  # Loading the kernels takes memory too.
+    Classifier(recipe).fit(*topics(200))  # The first fit's imports take memory too.
     held, peak = train()
     monkeypatch.setattr(dual, "_MOST_HELD_DUALS", 1000)
     monkeypatch.setattr(dual, "_DUALS_IN_PIECE", 400 * 70)

@@ -215,7 +215,7 @@ def test_data_that_do_not_suit_are_reported(cli, files):
     shrink, rows = ("shrink", "model.safetensors", "--size", "20kB", "--data"), (files / "test.csv").read_bytes()
     assert cli(*shrink, "test.csv", "--out", "test.csv").code == 2 and (files / "test.csv").read_bytes() == rows
     (files / "pairs.csv").write_text("text_a,text_b,label\nw1 w2,w3 w4,0\nw5 w6,w7 w8,1\n")
-    assert "reads one text" in cli(*shrink, "pairs.csv").err
+    assert "no column 'text'" in cli(*shrink, "pairs.csv").err
     (files / "other.csv").write_text("text,label\nw1 w2,spam\nw5 w6,ham\n")
     assert "lacks the labels ham, spam" in cli(*shrink, "other.csv").err
 

@@ -18,6 +18,8 @@ class _Pipe(io.FileIO):
 
 def reopen_redirected_output() -> None:
     """In UTF-8, since it would get the old code page, which lacks most letters."""
-    if sys.stdout and sys.stdout is sys.__stdout__ and not sys.stdout.isatty():
-        pipe = _Pipe(sys.stdout.fileno(), "w", closefd=False)
+    original = sys.__stdout__
+    is_ours = sys.stdout is original  # A caller may have put another stream in its place.
+    if is_ours and original is not None and not original.isatty():
+        pipe = _Pipe(original.fileno(), "w", closefd=False)
         sys.stdout = io.TextIOWrapper(io.BufferedWriter(pipe), "utf-8", line_buffering=True)

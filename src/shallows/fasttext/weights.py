@@ -1,4 +1,4 @@
-"""What a fastText `.bin` or `.ftz` holds. Each part checks whatever the kernels will assume of it."""
+"""What a fastText `.bin` or `.ftz` holds. Each part checks whatever the core will assume of it."""
 
 from dataclasses import dataclass
 from functools import cached_property

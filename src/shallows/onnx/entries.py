@@ -1,4 +1,4 @@
-"""The keys of `kernels/tokens.py` and `kernels/entries.py`, and a way from them to rows, in whole-array steps."""
+"""The keys of `core/text/entries.hpp`, and a way from them to rows, in whole-array steps."""
 
 from typing import Any, NamedTuple
 

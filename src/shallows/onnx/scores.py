@@ -1,4 +1,4 @@
-"""The scorers that are word-level tables, as graphs; `kernels/bag.py` in whole-array steps."""
+"""The scorers that are word-level tables, as graphs; `core/scorers/bag.hpp` in whole-array steps."""
 
 from collections.abc import Sequence
 from functools import cached_property, reduce

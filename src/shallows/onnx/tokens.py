@@ -1,4 +1,4 @@
-"""`kernels/tokens.py` in whole-array steps. ONNX's string operators follow the locale, so this works on bytes."""
+"""`core/text/tokens.hpp` in whole-array steps, on bytes, since ONNX's string operators follow the locale."""
 
 from typing import NamedTuple
 

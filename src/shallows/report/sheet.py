@@ -63,7 +63,7 @@ def board_sheet(findings: Findings) -> Sheet:
         caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."
     for entry in comparison.entries:
         if entry.rows is not None:
-            which = "was asked about" if entry.name == TEACHER and findings.model_labelled else "has not seen"
+            which = "answered" if entry.name == TEACHER and findings.model_labelled else "has not seen"
             caption += f" The row of {entry.name} is for the {counted(len(entry.rows), 'test row')} that it {which}."
     return Sheet([_row(entry, findings) for entry in comparison.entries], caption + depth_caption(comparison))
 

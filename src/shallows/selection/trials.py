@@ -107,7 +107,7 @@ class Workers(Protocol):
 
 
 class ThreadWorkers:
-    """Trials side by side, as the kernels release the interpreter's lock."""
+    """Trials side by side, as the core releases the interpreter's lock."""
 
     def __init__(self, validation: Validation, run: Run) -> None:
         self.slots = run.threads

@@ -67,7 +67,7 @@ def test_dropout_is_inverted_independent_and_repeated_on_the_gradient(rate):
 @given(st.lists(st.integers(0, 49)), st.sampled_from([1, 1 << 16]))
 def test_distinct_rows(numbers, stride):
     ids = np.array(numbers, np.uint32) * np.uint32(stride)
-    rows, places = distinct_rows(ids, 50)
+    rows, places = distinct_rows(ids, int(ids.max(initial=0)) + 1)
     assert rows.tolist() == list(dict.fromkeys(ids.tolist()))
     np.testing.assert_array_equal(rows[places], ids)
 

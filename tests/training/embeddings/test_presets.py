@@ -49,7 +49,8 @@ def test_a_preset_learns_and_its_file_stands_alone(name, glove):
     np.testing.assert_allclose(together[-3:-1], 1 / 3)
     unseen = ["risotto " * 3, "referee " * 3, "drizzle " * 3]
     assert model.predict(unseen) == ["food", "sport", "weather"]
-    again = trained(recipe_from_json(model.settings), n_jobs=1)
+    # A model keeps the name of its vectors' file, and not the path.
+    again = trained(recipe_from_json(model.settings).replace(vectors=glove), n_jobs=1)
     assert again.model_.to_bytes() == classifier.model_.to_bytes()
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from shallows.data.examples import Examples, Outcome
 from shallows.data.positive import positive_place
 
-_CONFIDENCE_Z = 1.645  # One-sided, 95%.
+_CHANCE = 0.05
+_CONFIDENCE_Z = 1.645  # Leaves that chance on one side.
 
 
 class AnswerCounts(NamedTuple):
@@ -68,5 +69,8 @@ def summarise_answers(truth: Examples, outcome: Outcome, label_count: int) -> di
 
 def clearly_misses(figures: Mapping[str, Any], measure: str, target: float) -> bool:
     """Whether a label's precision or recall, as in `per_answer`, misses the target by more than chance."""
+    from scipy.special import bdtr
+
     tries = figures["answers" if measure == "precision" else "rows"]
-    return bool(tries and share_bounds(figures[measure] * tries, tries)[1] < target)
+    # The exact tail, since Wilson's bound is too sure of a handful of tries.
+    return bool(tries and bdtr(round(figures[measure] * tries), tries, target) < _CHANCE)

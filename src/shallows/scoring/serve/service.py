@@ -112,7 +112,7 @@ class Service:
             self.fields, self.input_type, self.form = (), _INPUTS[model.scorer.form], model.scorer.form
 
     def warm_up(self) -> None:
-        """Compile and index now, so that no client waits for it."""
+        """Index the model now, so that no client waits for it."""
         sample = ("a text",) * len(self.fields) or _SAMPLES[self.form]
         self.predict((None, None), [sample])
         with suppress(SettingError):  # Not every model can be explained.
