@@ -121,8 +121,9 @@ class World:
         options |= {"precision": 0.8} if draw.precision else {}
         options |= {"dev": self.with_copies(np.arange(MESSAGES - 50, MESSAGES + 150))} if draw.dev else {}
         if draw.unlabelled:
-            everything = np.arange(2 * MESSAGES)
-            options["unlabelled"] = self.table(everything, ["See below. > "] * len(everything)).drop_columns("label")
+            # It quotes half of the labelled messages, so that some test rows leak and the others stay new.
+            quoted = np.concatenate([labelled[::2], labelled + MESSAGES])
+            options["unlabelled"] = self.table(quoted, ["See below. > "] * len(quoted)).drop_columns("label")
         if draw.teacher == "saved":
             texts = self.texts[: MESSAGES // 3]
             options["teacher"] = shallows.Classifier("bow").fit(texts, self.oracle(texts)).model_
