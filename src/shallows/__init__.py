@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from shallows.models.recipes.tagging import CRF as CRF
     from shallows.report.board import Board as Board
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     **{f"api.{name}": [name] for name in ("compare", "embed", "export", "predict", "serve", "study", "train")},
