@@ -245,3 +245,15 @@ def test_ag_news_titles_and_bodies_are_as_good_as_joined(shared):
     by_hand = Classifier().fit(train["title"] + " " + train["body"], train["label"])
     least = by_hand.score(test["title"] + " " + test["body"], test["label"]) - 0.005
     assert shallows.evaluate(shallows.train(train), test)["accuracy"] >= least
+
+
+@pytest.mark.parametrize("text", ["body", FIELDS])
+def test_a_frames_row_is_one_record_and_its_column_is_a_batch(text):
+    frame = tickets(60)
+    model, frame = shallows.train(frame, text=text, label="label"), frame.rename(columns=str.title)
+    expected, rows = model.predict(frame), [row for _, row in frame.iterrows()]
+    assert frame.apply(model.predict, axis=1).tolist() == model.predict(rows) == expected
+    assert [model.predict(row) for row in frame.itertuples()] == expected
+    np.testing.assert_allclose(model.predict_proba(rows[3]), model.predict_proba(frame)[3])
+    assert str(model.explain(rows[3])) == str(model.explain(rows[3].to_dict()))
+    assert model.predict(frame.set_axis([f"t{n}" for n in range(60)])["Body"]) == model.predict(list(frame["Body"]))

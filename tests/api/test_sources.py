@@ -134,12 +134,15 @@ def test_a_bad_record_stops_a_command_or_goes_to_its_rejects(cli):
     write("in.jsonl", json_lines(ROWS) + b'not json\n{"text": "caf\xe9"}\n')
     model, vectors = shallows.train(ROWS), write_vectors(Path("vectors.txt"))
     taught = {"unlabelled": "in.jsonl", "model": "bow", "teacher": model, "vectors": "none"}
+    quickly = {"models": "quick", "trials": 1, "vectors": None}
     commands = [
         lambda **options: len(shallows.predict(model, "in.jsonl", **options)),
         lambda **options: len(shallows.embed(model, "in.jsonl", **options)),
         lambda **options: len(shallows.embed("ttbb", "in.jsonl", vectors=vectors, **options)),
         lambda **options: shallows.train("in.jsonl", **options).origin["data"][0]["rows"],
         lambda **options: shallows.train(ROWS[:30], **taught, **options).origin["data"][1]["rows"],
+        lambda **options: shallows.evaluate(model, "in.jsonl", **options)["rows"],
+        lambda **options: shallows.compare("in.jsonl", **quickly, **options).best.origin["data"][0]["rows"],
     ]
     for command in commands:
         with pytest.raises(ValueError, match="line 121"):
@@ -149,8 +152,13 @@ def test_a_bad_record_stops_a_command_or_goes_to_its_rejects(cli):
         assert command(rejects="bad.jsonl") == len(ROWS)
         assert [json.loads(line)["line"] for line in Path("bad.jsonl").read_text().splitlines()] == [121, 122]
         Path("bad.jsonl").unlink()
-    for command in ("train", "in.jsonl", "--out", "model"), ("embed", "model", "in.jsonl"):
-        assert "Rejected 2 records; see bad.jsonl" in cli(*command, "--rejects", "bad.jsonl").err
+    for command in (
+        "train in.jsonl --out model",
+        "embed model in.jsonl",
+        "evaluate model in.jsonl",
+        "compare in.jsonl --models quick --trials 1 --vectors none",
+    ):
+        assert "Rejected 2 records; see bad.jsonl" in cli(*command.split(), "--rejects", "bad.jsonl").err
 
 
 def test_a_column_with_a_dot_in_its_name_wins():

@@ -13,7 +13,7 @@ from support import TOPICS, topics, write_vectors
 import shallows
 from shallows.base.errors import DataError, SettingError
 from shallows.data.loading import Reading, load_examples
-from shallows.selection.corrections import corrected
+from shallows.selection.corrections import corrected, read_corrections
 from shallows.selection.splits import plan_validation, split_off_test
 
 
@@ -160,6 +160,9 @@ def test_a_reviewed_suspects_file_corrects_the_next_training(cli):
     np.testing.assert_array_equal(model.predict_proba(texts), shallows.train("fixed.csv").predict_proba(texts))
     with pytest.raises(SettingError, match=r"--corrections \(reviewed.csv\)"):
         shallows.train("tickets.csv", like=model)
+    digest = hashlib.sha256(Path("reviewed.csv").read_bytes()).hexdigest()
+    entry = {"role": "corrections", "name": "reviewed.csv", "rows": len(fixes), "sha256": digest}
+    assert model.origin["data"][1] == entry
 
 
 @pytest.mark.parametrize(
@@ -175,8 +178,8 @@ def test_a_reviewed_suspects_file_corrects_the_next_training(cli):
 def test_a_correction_suits_any_task(labels, task, cell, expected):
     texts = ["red fox", "blue jay", "green frog"]
     examples = load_examples(pa.table({"text": texts, "label": labels}), Reading(task=task))
-    fixed, _ = corrected([{"text": "Red  fox", "corrected_label": cell}], examples, None)
+    fixed, _ = corrected(read_corrections([{"text": "Red  fox", "corrected_label": cell}]), examples, None)
     np.testing.assert_array_equal(fixed.targets.values, expected)
     for record in {"text": "red fox", "corrected_label": "typo"}, {"text": "no such row", "corrected_label": cell}:
         with pytest.raises(DataError, match="line 1"):
-            corrected([record], examples, None)
+            corrected(read_corrections([record]), examples, None)

@@ -1,7 +1,12 @@
+import hashlib
+import shlex
+
 import pandas as pd
 import pytest
+from support import TOPICS, topics
 
-from shallows.base.errors import DataError
+import shallows
+from shallows.base.errors import AmbiguityError, DataError
 from shallows.data.descriptions import read_descriptions
 from shallows.data.loading import Reading, load_examples
 
@@ -20,7 +25,6 @@ NAMES = {"billing": "", "login": ""}
         ("a.csv", "Category\nbilling\nlogin\n", NAMES),
         *(("a.csv", f"{heading}\nbilling\nlogin\n", NAMES) for heading in ("Categories", "Topic", "Label name")),
         ("a.txt", 'Tag\tDefinition\r\nbilling\t"Charges, refunds and invoices"\r\nlogin\t\r\n', DESCRIBED),
-        ("a.csv", "billing\nlogin\n", NAMES),
         ("a.txt", "billing\n\nlogin", NAMES),
         ("labels", "billing\nlogin", NAMES),
         ("a.txt", "billing, refunds\nlogin, passwords\n", {"billing, refunds": "", "login, passwords": ""}),
@@ -31,10 +35,25 @@ def test_files_as_people_save_them(tmp_path, name, content, expected):
     assert read_descriptions(tmp_path / name).meanings == expected
 
 
-def test_the_labels_that_were_read_are_shown(tmp_path, notices):
-    (tmp_path / "a.csv").write_text("Our queues\nbilling\nlogin\n")
-    read_descriptions(tmp_path / "a.csv")
-    assert "3 labels: 'Our queues', 'billing', 'login'." in notices.text
+@pytest.mark.parametrize(("name", "first"), [("a.csv", "queue"), ("a.txt", "Our queues"), ("a.txt", "queues:")])
+def test_an_unknown_first_row_may_be_a_heading_or_a_label(write, name, first):
+    path = write(name, f"{first}\nbilling\nlogin\n")
+    with pytest.raises(AmbiguityError, match="a heading or a label"):
+        read_descriptions(path)
+    assert read_descriptions(path, has_heading=True).meanings == NAMES
+    assert read_descriptions(path, has_heading=False).labels == (first, "billing", "login")
+
+
+def test_the_command_that_is_shown_works_and_the_model_keeps_the_files_digest(write, cli):
+    path = write("queues.csv", "queue\n" + "\n".join(TOPICS))
+    texts, labels = topics(60)
+    pd.DataFrame({"text": texts, "label": labels}).to_csv("rows.csv", index=False)
+    asked = cli("train", "rows.csv", "--descriptions", path, "--model", "bow", "--out", "m.safetensors").err
+    command = next(shlex.split(line) for line in asked.splitlines() if line.endswith(" --descriptions-header"))
+    assert cli(*command[1:]).code == 0
+    model = shallows.load("m.safetensors")
+    assert sorted(model.labels) == sorted(TOPICS)
+    assert model.origin["data"][-1]["sha256"] == hashlib.sha256(path.read_bytes()).hexdigest()
 
 
 def test_python_objects_and_workbooks(tmp_path):

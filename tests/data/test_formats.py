@@ -235,9 +235,14 @@ def test_a_folder_of_splits_or_tables_is_not_taken_for_classes(files, cause, wri
 def test_a_folders_splits_are_not_merged(names, write, tmp_path):
     for name in names:
         write(f"{name}.jsonl", JSONL)
-    for source in (tmp_path, tmp_path / "**" / "*.jsonl"):
+    for source in (tmp_path, tmp_path / "**" / "*.jsonl", [tmp_path / f"{name}.jsonl" for name in names]):
         with pytest.raises(DataError, match="different splits"):
             read(source)
+        assert len(read(source, merge_splits=True)) == 2 * len(ROWS)
+
+
+def test_far_folders_do_not_name_a_split(write):
+    assert read([write("dev/project/data/a.jsonl", JSONL), write("b.jsonl", JSONL)]) == ROWS + ROWS
 
 
 @pytest.mark.parametrize("names", [("train_1", "train_2"), ("latest", "device"), ("train", "more"), ("test1", "test2")])

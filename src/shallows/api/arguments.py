@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from contextlib import AbstractContextManager
+from typing import Any
 
-from shallows.api.options import TextOptions, names_in
+from shallows.api.options import names_in
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath, reporting_failure
 from shallows.base.pytorch import on_device
 from shallows.data.places import Place
 from shallows.data.records import ReadOptions
-from shallows.data.rejects import current_rejects
+from shallows.data.rejects import current_rejects, open_rejects, rejects_place
 from shallows.data.sources import find_sources, is_name, items_of
 from shallows.loading import load
 from shallows.models.model import Model
 
-# Predicting needs none of what reads labels, so the functions that do import it themselves.
-if TYPE_CHECKING:
-    pass
+_READ_OPTIONS = ("format", "encoding", "delimiter", "quoting", "header", "merge_splits")
 
 
 def as_model(model: Model | StrPath) -> Model:
@@ -30,9 +29,16 @@ def model_to_run(model: Model | StrPath, device: str | None) -> Model:
     return model if isinstance(model, Model) and device is None else on_device(as_model(model), device)
 
 
-def read_options(options: TextOptions) -> ReadOptions:
-    dialect = options.get("delimiter"), options.get("quoting"), options.get("header")
-    return ReadOptions(options.get("encoding"), *dialect, options.get("format"), on_bad=current_rejects.get())
+def read_options(options: Mapping[str, Any]) -> ReadOptions:
+    given = {name: options[name] for name in _READ_OPTIONS if name in options}
+    return ReadOptions(**given, on_bad=current_rejects.get())
+
+
+def rejecting(name: StrPath | None, inputs: Iterable[Place]) -> AbstractContextManager[Any]:
+    """Inside it, a record that cannot be read goes to the file `name`. Without a name, it stops the command."""
+    place = rejects_place(name)
+    require_apart(inputs, rejects=place)
+    return open_rejects(place)
 
 
 def mapping_in(given: Mapping[str, str | None] | str | Sequence[str] | None) -> dict[str, str]:

@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from shallows.api.arguments import files_in, places_of, read_options
+from shallows.api.arguments import files_in, places_of, read_options, rejecting
 from shallows.api.inputs import held_out, reading_from
 from shallows.api.options import CompareOptions, checking_keywords, presets_in, vectors_in
-from shallows.api.origin import origin_of
+from shallows.api.origin import label_files, origin_of
 from shallows.api.teachers import answers_csv, descriptions_in, require_labels_for, teacher_for, with_described_labels
 from shallows.api.teaching import asks_for_teaching, unlabelled_rows
 from shallows.api.to_label import records_to_label
@@ -19,7 +19,7 @@ from shallows.base.errors import SettingError
 from shallows.base.progress import log
 from shallows.data.descriptions import Descriptions
 from shallows.data.examples import Examples
-from shallows.data.loading import Reading, load_examples
+from shallows.data.loading import load_examples
 from shallows.data.positive import looking_for, settle_positive
 from shallows.data.sources import is_name
 from shallows.loading import is_model_file, load
@@ -33,7 +33,7 @@ from shallows.selection.asking import LanguageModelTeacher
 from shallows.selection.audit import audit
 from shallows.selection.comparing import run_comparison, teacher_entries
 from shallows.selection.copies import with_units
-from shallows.selection.corrections import corrected
+from shallows.selection.corrections import Corrections, corrected, read_corrections
 from shallows.selection.outside import outside_entries, over_real_labels
 from shallows.selection.plan import Plan
 from shallows.selection.splits import split_off_test
@@ -73,6 +73,8 @@ def compare(data: Any, **options: Unpack[CompareOptions]) -> Board:
         Other models' answers to the test rows, by name: for each, a file, a frame, a list or a model.
     out_dir : path, optional
         Where to write the results and the model that `save` names. Nothing is written without it.
+    rejects : path, optional
+        A file for the records that cannot be read, which otherwise stop the run.
     **options
         The other options of `shallows compare`.
 
@@ -95,7 +97,6 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
         raise SettingError('predictions must name each outside model, as in predictions={"bert": "bert.csv"}.')
     if (save := options.get("save", "recommended")) not in ("recommended", "best", "fastest"):
         raise SettingError(f"--save is {save!r}. Use recommended, best or fastest.")
-    plan, reading = _plan(options, started), replace(reading_from(options), keeps_ids=True)
     places = files_in(data, options.get("dev"), options.get("test"), options.get("unlabelled"))
     places += files_in(options.get("corrections"))
     places += places_of(options.get("vectors"), options.get("teacher"), options.get("descriptions"))
@@ -103,14 +104,20 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     inputs = tuple(Path(place.path) for place in places if place.is_local)
     if folder is not None:
         require_room(folder, inputs)
-    descriptions = descriptions_in(options)
-    whole, train, dev, test = _splits(data, options, reading, descriptions)
+    with rejecting(options.get("rejects"), places):
+        return replace(_findings(data, options, _plan(options, started)), inputs=inputs)
+
+
+def _findings(data: Any, options: CompareOptions, plan: Plan) -> Findings:
+    descriptions, corrections = descriptions_in(options), read_corrections(options.get("corrections"))
+    whole, train, dev, test = _splits(data, options, descriptions, corrections)
     _require_judgeable(options, train, dev, test)
     run, unlabelled = run_from(options, dev), unlabelled_rows(options, train, dev, test)
-    texts, tables = unlabelled and unlabelled.inputs, unlabelled.data if unlabelled else []
-    origin = origin_of(options, tables, train=whole or train, dev=dev, test=None if whole else test)
+    texts = unlabelled and unlabelled.inputs
+    others = [*(unlabelled.data if unlabelled else ()), *label_files(corrections, descriptions)]
+    origin = origin_of(options, others, train=whole or train, dev=dev, test=None if whole else test)
     teacher = teacher_for(options, descriptions, texts, train, plan.vectors, run, test)
-    if folder is not None:
+    if options.get("out_dir") is not None:
         load_plotting()
     if len(train) or teacher is None:
         assert test is not None
@@ -125,7 +132,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
         findings = replace(findings, comparison=comparison, model_labelled=answers_csv(teacher, train))
     model = comparison.recommended.model
     to_label = records_to_label(model, unlabelled, run) if model and unlabelled and texts else None
-    return replace(findings, inputs=inputs, to_label=to_label)
+    return replace(findings, to_label=to_label)
 
 
 def _compared(
@@ -201,16 +208,17 @@ def _plan(options: CompareOptions, started: float) -> Plan:
 
 
 def _splits(
-    data: Any, options: CompareOptions, reading: Reading, descriptions: Descriptions | None
+    data: Any, options: CompareOptions, descriptions: Descriptions | None, corrections: Corrections
 ) -> tuple[Examples | None, Examples, Examples | None, Examples | None]:
     """Any data that the test rows were split from; then training, development and test rows, numbered alike."""
+    reading = replace(reading_from(options), keeps_ids=True)
     train = load_examples(data, replace(reading, described=descriptions.labels if descriptions else ()))
     if len(train) or not descriptions:
         require_learnable(train)
         train = settle_positive(train, options.get("positive"))
     given = held_out(options.get("dev"), reading, train), held_out(options.get("test"), reading, train)
     dev, test = (None if rows is None else rows.aligned(train.targets.labels) for rows in given)
-    train, dev = corrected(options.get("corrections"), train, dev)
+    train, dev = corrected(corrections, train, dev)
     run, whole = run_from(options), None
     if test is None and len(train):
         whole = train

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from shallows.api.arguments import files_in, mapping_in, model_to_run, require_apart
+from shallows.api.arguments import files_in, mapping_in, model_to_run, places_of, rejecting, require_apart
 from shallows.api.inputs import truth_for
 from shallows.api.options import LabelOptions, checking_keywords
 from shallows.base.errors import SettingError
@@ -39,6 +39,7 @@ def evaluate(
     against: Model | StrPath | None = None,
     by: str | None = None,
     metric: str | None = None,
+    rejects: StrPath | None = None,
     **options: Unpack[LabelOptions],
 ) -> dict[str, Any]:
     """Score a saved model on labelled data.
@@ -53,6 +54,8 @@ def evaluate(
         A column whose values are scored apart. A date stands for its month.
     metric : str, optional
         What `against` and `by` measure. By default, what the model was tuned for.
+    rejects : path, optional
+        A file for the records that cannot be read, which otherwise stop the run.
     **options
         How to read the data, as for `shallows evaluate`.
 
@@ -66,14 +69,20 @@ def evaluate(
     loaded, threads = model_to_run(model, options.get("device")), thread_count(options.get("threads"))
     old = None if against is None else model_to_run(against, options.get("device"))
     require_known(mapping_in(options.get("column")), [own.columns for own in (loaded, old) if own is not None])
-    truth = truth_for(loaded, data, options)
+    with rejecting(rejects, [*files_in(data), *places_of(model, against)]):
+        return _evaluation(loaded, old, truth_for(loaded, data, options), by, metric, threads)
+
+
+def _evaluation(
+    loaded: Model, old: Model | None, truth: Examples, by: str | None, metric: str | None, threads: int
+) -> dict[str, Any]:
     summary = evaluate_model(loaded, truth, threads)
-    if against is None and by is None:
+    if old is None and by is None:
         return summary
     models = {"MODEL": loaded} | ({} if old is None else {"--against": old})
     chosen = metric_for(replace(truth.targets, labels=tuple(loaded.labels)), metric or loaded.tuning.get("metric"))
     answers = breakdown.unseen_answers(models, truth, chosen, threads)
-    if against is not None:
+    if old is not None:
         summary["against"] = breakdown.against(answers)
     if by is not None:
         values = values_in(by, answers.truth)

@@ -38,6 +38,7 @@ class LabelOptions(TextOptions, total=False):
     exact_labels: bool | None
     merge_labels: bool | None
     verdict: str | None
+    merge_splits: bool | None
     positive: str | float | None
 
 
@@ -60,6 +61,7 @@ class TeachingOptions(TrainingOptions, total=False):
 
     unlabelled: Any
     descriptions: Any
+    descriptions_header: bool | None
     teacher: Any
     instructions: str | None
     max_asks: int | None
@@ -79,6 +81,7 @@ class CompareOptions(TeachingOptions, total=False):
     ray: str | None
     out_dir: StrPath | None
     save: str
+    rejects: StrPath | None
     settings: Mapping[str, Any] | Sequence[str] | None
 
 

@@ -4,30 +4,32 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from shallows.api.options import DEFAULTS, TeachingOptions, TrainingOptions
+from shallows.api.options import DEFAULTS
 from shallows.base.addresses import without_secrets
 from shallows.base.files import reporting_failure
 from shallows.base.threads import parallel_map, thread_count
+from shallows.data.descriptions import Descriptions
 from shallows.data.examples import Examples
-from shallows.data.records import Source
+from shallows.data.records import ReadOptions, Source
 from shallows.data.sources import is_name, items_of, spelt
+from shallows.selection.corrections import Corrections
+from shallows.text.conversion import as_texts
 from shallows.text.inputs import Inputs
 
 # The options that shape a model, but that neither its settings nor its columns hold.
-REPEATED = ("seed", *(name for name in TeachingOptions.__annotations__ if name not in TrainingOptions.__annotations__))
+REPEATED = ("seed", "unlabelled", "descriptions", "teacher", "instructions", "max_asks", "corrections")
 _ALWAYS_DATA = ("unlabelled", "corrections", "descriptions")
 _WORD = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")  # Such as a model's name on the Hub.
 _MOST_FILES = 100
 
 
-def origin_of(
-    options: Mapping[str, Any], unlabelled: list[dict[str, Any]], **tables: Examples | None
-) -> dict[str, Any]:
+def origin_of(options: Mapping[str, Any], others: list[dict[str, Any]], **tables: Examples | None) -> dict[str, Any]:
     """`tables` go by their roles. `needs` has the options of which only a name is kept, for `--like` to ask for."""
     given = {name: options[name] for name in REPEATED if options.get(name) is not None}
     # A default gives the same bytes whether it is named or not.
@@ -37,7 +39,7 @@ def origin_of(
     labelled = labelled_data(thread_count(options.get("threads")), **tables)
     # A file's records may lack a label, as in a to_label.csv that is half filled in.
     rows = len(tables.get("train") or ())
-    return {"options": kept, "needs": needs, "data": (*labelled, *unlabelled), "labelled_rows": rows}
+    return {"options": kept, "needs": needs, "data": (*labelled, *others), "labelled_rows": rows}
 
 
 def is_portable(value: Any) -> bool:
@@ -64,6 +66,18 @@ def labelled_data(threads: int, **tables: Examples | None) -> list[dict[str, Any
         if rows is not None and rows.intake is not None
         for entry in data_entries(role, rows.intake.sources, rows.inputs, threads, rows.targets.values)
     ]
+
+
+def label_files(corrections: Corrections, descriptions: Descriptions | None) -> Iterator[dict[str, Any]]:
+    """The entries of the corrections and the descriptions, each of which counts as a row."""
+    if corrections:
+        counts = [(source, len(rows)) for source, rows in corrections.items()]
+        rows = [repr((row.text, row.given, row.label)) for row in chain.from_iterable(corrections.values())]
+        yield from data_entries("corrections", counts, as_texts(rows), threads=1)
+    if descriptions:
+        rows = list(map(repr, descriptions.meanings.items()))
+        source = Source(descriptions.source, ReadOptions(), descriptions.place)
+        yield from data_entries("descriptions", [(source, len(rows))], as_texts(rows), threads=1)
 
 
 def data_entries(

@@ -47,7 +47,7 @@ _LEAST_ENGLISH_SHARE = 0.75  # Of words that the default encoder has whole: 0.9 
 
 def descriptions_in(options: TeachingOptions) -> Descriptions | None:
     given = options.get("descriptions")
-    return None if given is None else read_descriptions(given)
+    return None if given is None else read_descriptions(given, options.get("descriptions_header"))
 
 
 def names_language_model(options: TeachingOptions) -> bool:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from shallows.api.arguments import as_model, files_in, places_of, require_apart
+from shallows.api.arguments import as_model, files_in, places_of, rejecting, require_apart
 from shallows.api.inputs import held_out, positive_of, reading_from
 from shallows.api.like import goals_like, metric_like, options_like, require_files, warn_of_losses
 from shallows.api.options import Shares, TeachingOptions, TrainingOptions, checking_keywords, vectors_in
-from shallows.api.origin import origin_of
+from shallows.api.origin import label_files, origin_of
 from shallows.api.teachers import (
     answers_csv,
     closing_words,
@@ -32,7 +32,6 @@ from shallows.data.examples import Examples
 from shallows.data.loading import load_examples
 from shallows.data.places import Place
 from shallows.data.positive import settle_positive
-from shallows.data.rejects import open_rejects, rejects_place
 from shallows.loading import require_model_or_nothing
 from shallows.models.container import names_fasttext
 from shallows.models.model import Model
@@ -40,7 +39,7 @@ from shallows.models.recipes import as_recipe, default_preset, recipe_from_json
 from shallows.models.recipes.base import Recipe
 from shallows.report.spreadsheets import to_label_csv
 from shallows.selection.asking import LanguageModelTeacher
-from shallows.selection.corrections import corrected
+from shallows.selection.corrections import corrected, read_corrections
 from shallows.selection.lineup import FUSED
 from shallows.selection.model_thresholds import require_answers
 from shallows.selection.path import train_model
@@ -105,8 +104,6 @@ def train(
         require_new_file(to_label)
     inputs = files_in(data, dev, options.get("unlabelled"), options.get("corrections"))
     inputs += places_of(options.get("vectors"), options.get("teacher"), options.get("descriptions"))
-    bad = rejects_place(rejects)
-    require_apart([*inputs, *places_of(like, out, to_label)], rejects=bad)
     if out is not None:
         require_apart(inputs, out=Place.parse(out))
         if names_language_model(options) and Place.parse(_answers_path(out)).identity in {
@@ -114,7 +111,7 @@ def train(
         }:
             raise SettingError(f"{_answers_path(out)} is an input, and new answers would replace it. Rename it.")
         require_model_or_nothing(out)
-    with open_rejects(bad):
+    with rejecting(rejects, [*inputs, *places_of(like, out, to_label)]):
         if out is not None and names_fasttext(out):
             others = {"dev": dev, "model": model, "like": like, "precision": precision, "to_label": to_label}
             return train_fasttext(data, out, settings, options, **others)
@@ -133,8 +130,8 @@ def _train(
     options: TeachingOptions,
 ) -> Model:
     recipe = recipe_from_json(old.settings).replace(taught=False) if old else as_recipe(model)
-    descriptions = descriptions_in(options)
-    examples, dev_rows = _labelled(data, dev, old, descriptions, options)
+    descriptions, corrections = descriptions_in(options), read_corrections(options.get("corrections"))
+    examples, dev_rows = corrected(corrections, *_labelled(data, dev, old, descriptions, options))
     if not (old or model):
         recipe = as_recipe(FUSED if asks_for_teaching(options) else default_preset(examples.targets.task))
     recipe, run = _changed(recipe, settings, options), run_from(options, dev_rows)
@@ -147,7 +144,8 @@ def _train(
     unlabelled = unlabelled_rows(options, examples, run.dev) if asks_for_teaching(options) or to_label else None
     if to_label and not (unlabelled and len(unlabelled.inputs)):
         raise SettingError("--to-label chooses among new rows without a label. Give some with --unlabelled FILE.")
-    origin = origin_of(options, unlabelled.data if unlabelled else [], train=examples, dev=dev_rows)
+    others = [*(unlabelled.data if unlabelled else ()), *label_files(corrections, descriptions)]
+    origin = origin_of(options, others, train=examples, dev=dev_rows)
     if old:
         warn_of_losses(old, origin, examples)
     table, calibrate, vectors = recipe.settings().get("vectors"), bool(old and old.tuning), vectors_in(options)
@@ -189,7 +187,7 @@ def _labelled(
     examples = with_described_labels(examples, descriptions, examples)
     if len(examples):
         examples = settle_positive(examples, options.get("positive"), positive_of(old) if old else None)
-    return corrected(options.get("corrections"), examples, held_out(dev, reading, examples))
+    return examples, held_out(dev, reading, examples)
 
 
 def _changed(recipe: Recipe, settings: Mapping[str, Any] | Sequence[str], options: TeachingOptions) -> Recipe:

@@ -14,7 +14,7 @@ _GROUPS = {
     "Tuning": ("dev", "folds", "trials", "search", "seed"),
     "Filtering": ("also", "keep", "keep_above", "keep_top", "by", "per", "only"),
     "Large runs": ("rejects", "summary", "part"),
-    "File format": ("format", "encoding", "delimiter", "quoting", "header"),
+    "File format": ("format", "encoding", "delimiter", "quoting", "header", "descriptions_header", "merge_splits"),
     "Running": ("threads", "device", "ray", "quiet", "help"),
 }
 

@@ -52,6 +52,7 @@ def evaluate(
         str | None, Option("--by", metavar="COLUMN", help="Score each of its values apart; dates go by month.")
     ] = None,
     metric: Annotated[str | None, Option(metavar="NAME", help="What --against and --by measure.")] = None,
+    rejects: Rejects = None,
     as_json: Json = False,
     **options: Unpack[LabelOptions],
 ) -> None:
@@ -59,7 +60,7 @@ def evaluate(
     from shallows.report.breakdown import evaluation_blocks
     from shallows.report.terminal import show
 
-    summary = shallows.evaluate(model, data, against=against, by=by_column, metric=metric, **options)
+    summary = shallows.evaluate(model, data, against=against, by=by_column, metric=metric, rejects=rejects, **options)
     if as_json:
         print(json.dumps(summary, indent=2))
     else:

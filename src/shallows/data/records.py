@@ -29,6 +29,7 @@ class ReadOptions:
     """What settles an ambiguous file. None leaves it to be detected.
 
     A row that holds one of the `expected` column names is a header. `labelled` rules out plain text.
+    `merge_splits` lets training and test files be read as one.
     `on_bad` is told of each bad record, which is then skipped.
     """
 
@@ -37,6 +38,7 @@ class ReadOptions:
     quoting: Literal["quoted", "none"] | None = None
     header: bool | None = None
     format: Format | None = None
+    merge_splits: bool = False
     expected: tuple[str, ...] = ()
     labelled: bool = False
     on_bad: OnBad | None = None

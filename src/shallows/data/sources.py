@@ -5,8 +5,9 @@ import os
 import posixpath
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 from urllib.parse import unquote
 
@@ -51,10 +52,11 @@ def source_name(data: Any) -> str:
 
 def find_sources(data: Any, options: ReadOptions, out_dir: Place | None = None) -> list[Source]:
     """In order, and each once. With an `out_dir`, every file is a shard, and a rerun skips its own outputs."""
+    groups = [_sources_in(item, options, out_dir) for item in items_of(data)]
+    refuse_mixed_splits(source_name(data), _telling_parts(groups), options)
     found: dict[Any, Source] = {}
-    for item in items_of(data):
-        for source in _sources_in(item, options, out_dir):
-            found.setdefault(source.place.identity if source.place else id(source.content), source)
+    for source in chain.from_iterable(groups):
+        found.setdefault(source.place.identity if source.place else id(source.content), source)
     return _with_partitions(list(found.values()))
 
 
@@ -69,16 +71,13 @@ def _sources_in(item: Any, options: ReadOptions, out_dir: Place | None) -> list[
     if out_dir:
         files = [file for file in files if not file.lies_in(out_dir)] or files
     if is_folder and not out_dir and _holds_documents(place, files, options):
-        if options.labelled and not options.format:
+        if not options.format:
             # Here a document's own name says nothing, and `dev` may be a class.
             subfolders = {posixpath.dirname(_below(place, file)) for file in files}
-            refuse_mixed_splits(name, sorted(filter(_SPLIT.search, subfolders)))
+            refuse_mixed_splits(name, sorted(filter(_SPLIT.search, subfolders)), options)
         return [Source(name, replace(options, format="folder"), place)]
     if is_folder:
         files = [file for file in files if not _BESIDE_SHARDS.search(_below(place, file))]
-    if options.labelled and len(files) > 1:
-        shared = posixpath.commonpath([file.path for file in files])
-        refuse_mixed_splits(name, [file.path.removeprefix(shared) for file in files])
     if not files:
         problem = "the folder holds no data files" if is_folder else "there is no such file"
         raise DataError(f"{name:.300}: {problem}. Check the path.")
@@ -108,13 +107,24 @@ def _holds_documents(folder: Place, files: list[Place], options: ReadOptions) ->
     return len(tables) == 0 < len(nested)
 
 
-def refuse_mixed_splits(source: str, parts: Iterable[str]) -> None:
+def _telling_parts(groups: list[list[Source]]) -> Iterator[str]:
+    """Of each path, what the others do not share. Folders far above what was named, such as `~/dev`, do not count."""
+    paths = [[f"/{source.place.path.lstrip('/')}" for source in group if source.place] for group in groups]
+    shared = posixpath.commonpath([path for own in paths for path in own] or ["/"])
+    for own in filter(None, paths):
+        far_above = posixpath.dirname(posixpath.dirname(posixpath.commonpath(own)))
+        yield from (path[max(len(shared), len(far_above)) :] for path in own)
+
+
+def refuse_mixed_splits(source: str, parts: Iterable[str], options: ReadOptions) -> None:
     """Reading these files or sheets together would train on held-out rows. One that names no split is for training."""
+    if not options.labelled or options.merge_splits:
+        return
     examples = {_splits_named_in(part): part.strip("/") for part in parts}
     if len(examples) > 1:
         raise DataError(
-            f"{source}: it holds different splits, such as {listed(examples.values())}, which must not be read as one. "
-            "Name the training files alone, and pass the others as --dev or --test."
+            f"{source}: these are different splits, such as {listed(examples.values())}. Name the training files "
+            "alone, and pass the others as --dev or --test; or pass --merge-splits to read them all as one table."
         )
 
 

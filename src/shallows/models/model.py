@@ -21,8 +21,8 @@ from shallows.models.key_filter import KeyFilter
 from shallows.models.predictor import compile_predictor
 from shallows.models.scope import Scope
 from shallows.models.scorer import Scorer, Scores
-from shallows.text.conversion import as_inputs, is_one_input, map_blocks, map_tables
-from shallows.text.fields import inputs_for
+from shallows.text.conversion import as_inputs, map_blocks, map_tables
+from shallows.text.fields import inputs_for, is_one_input
 from shallows.text.inputs import Inputs
 
 if TYPE_CHECKING:
@@ -34,8 +34,8 @@ class Model(Part, kind="model"):
     """An immutable fitted model, safe to share between threads. Get one from `load`, `compare` or an estimator.
 
     Its methods take a list, array, Series or Arrow column of texts ((n, 2) for pairs, token lists for
-    tagging), or records: a data frame, dicts or named tuples, matched to `columns` by name. One text or one record
-    gets one answer, and None or NaN is an empty text. `threads` defaults to every core.
+    tagging), or records: a data frame, its rows, dicts or named tuples, matched to `columns` by name. One text or one
+    record gets one answer, and None or NaN is an empty text. `threads` defaults to every core.
     """
 
     scorer: Scorer
@@ -62,7 +62,7 @@ class Model(Part, kind="model"):
         if isinstance(texts, str) and self._text_predictor is not None:
             with suppress(OverflowError):  # A batch says which text is too long.
                 return core.answer_one(self._text_predictor, texts)
-        if is_one_input(texts):
+        if is_one_input(texts, self.columns):
             return self.predict([texts])[0]
         if self._predictor is None:
             return self.decision.answers(scores_of(self, texts, thread_count(threads)))
@@ -72,7 +72,7 @@ class Model(Part, kind="model"):
 
     def predict_proba(self, texts: Any, *, threads: int | None = None) -> Any:
         """An (n, labels) array; for tagging, a (tokens, labels) array for each sentence."""
-        if is_one_input(texts):
+        if is_one_input(texts, self.columns):
             return self.predict_proba([texts])[0]
         scores = self.scorer.score(inputs_for(texts, self.columns), thread_count(threads))
         probabilities = self.decision.probabilities(scores)
@@ -83,7 +83,7 @@ class Model(Part, kind="model"):
     @naming_missing_libraries("Model.embed")
     def embed(self, texts: Any, *, threads: int | None = None) -> np.ndarray:
         """The vector that the head reads for each text. A linear model's has one value for each score."""
-        if is_one_input(texts):
+        if is_one_input(texts, self.columns):
             return self.embed([texts])[0]
         texts = inputs_for(texts, self.columns)
         return np.concatenate(map_blocks(self.scorer.embed_block, texts, self.scorer.form, thread_count(threads)))

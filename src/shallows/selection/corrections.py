@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,22 +30,26 @@ class Correction(NamedTuple):
     label: str
 
 
-def corrected(data: Any, train: Examples, dev: Examples | None) -> tuple[Examples, Examples | None]:
-    """The rows, with the labels that the files in `data` give them, if there are any."""
+Corrections = dict[Source, list[Correction]]
+
+
+def read_corrections(data: Any) -> Corrections:
     if data is None:
-        return train, dev
-    tables = [train] if dev is None else [train, dev.aligned(train.targets.labels)]
-    train, *others = _apply(_read(data), tables)
-    return train, next(iter(others), None)
-
-
-def _read(data: Any) -> list[Correction]:
-    """Of each file in turn, so that a later one overrules an earlier."""
+        return {}
     sources = find_sources(data, ReadOptions(expected=(CORRECTED,)))
-    corrections = [correction for source in sources for correction in _corrections_in(source)]
-    if not corrections:
+    corrections = {source: list(_corrections_in(source)) for source in sources}
+    if not any(corrections.values()):
         raise DataError(f"{source_name(data)}: no row has a {CORRECTED}. Fill it in where the given label is wrong.")
     return corrections
+
+
+def corrected(corrections: Corrections, train: Examples, dev: Examples | None) -> tuple[Examples, Examples | None]:
+    """The rows, with their corrected labels. A later file overrules an earlier."""
+    if not corrections:
+        return train, dev
+    tables = [train] if dev is None else [train, dev.aligned(train.targets.labels)]
+    train, *others = _apply(list(chain.from_iterable(corrections.values())), tables)
+    return train, next(iter(others), None)
 
 
 def _corrections_in(source: Source) -> Iterator[Correction]:

@@ -58,16 +58,7 @@ def require_short(size: int, subject: str) -> None:
         raise DataError(f"{subject} has {size:,} bytes, past the limit of {LONGEST_TEXT >> 20} MiB. Split it.")
 
 
-def is_one_input(value: Any) -> bool:
-    """A text, a missing text or a record, and not a batch of them."""
-    return isinstance(value, str | bytes | Mapping) or is_named_tuple(value) or _is_missing(value)
-
-
-def is_named_tuple(value: Any) -> bool:
-    return isinstance(value, tuple) and hasattr(value, "_asdict")
-
-
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
     return (
         value is None or type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, Real) and value != value)
     )
@@ -109,7 +100,7 @@ def _pack(values: Any) -> Texts:
 
 
 def _checked(text: Any, number: int) -> str:
-    if _is_missing(text):
+    if is_missing(text):
         return ""
     if isinstance(text, bytes):
         with suppress(UnicodeError):

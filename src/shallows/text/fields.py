@@ -5,13 +5,14 @@ from typing import Any
 
 from shallows.base.errors import DataError
 from shallows.base.phrases import listed
-from shallows.base.schema import MissingColumnsError, Names, Schema
+from shallows.base.schema import MissingColumnsError, Names, Schema, find_column
 from shallows.base.spelling import positional
-from shallows.text.conversion import as_texts, columns_in, is_named_tuple
+from shallows.text.conversion import as_texts, columns_in, is_missing
 from shallows.text.inputs import Fields, Inputs, Pairs, Texts
 from shallows.text.records import MISSING, field_at
 
 _LISTS = (list, tuple, set, frozenset)
+_WIDEST_ROW = 1000  # A longer Series is a column, whose index is not searched.
 
 
 def assemble(schema: Schema, cells: Sequence[Texts]) -> Inputs:
@@ -36,6 +37,13 @@ def inputs_for(values: Any, schema: Schema | None) -> Any:
     else:
         cells = columns_in(values, len(schema.fields))
     return cells[0] if len(schema.fields) == 1 else _by_place(cells, schema)
+
+
+def is_one_input(value: Any, schema: Schema | None) -> bool:
+    """A text, a missing text or a record, and not a batch of them."""
+    is_named_tuple = isinstance(value, tuple) and bool(_names_in(value))
+    is_record = isinstance(value, Mapping) or is_named_tuple or _is_named_row(value, schema)
+    return isinstance(value, str | bytes) or is_record or is_missing(value)
 
 
 def row_of(record: Mapping[str, Any], schema: Schema) -> list[Any]:
@@ -102,15 +110,31 @@ def blank(rows: int) -> Texts:
 
 
 def _with_records_listed(values: Any, schema: Schema) -> Any:
-    """Records in any container become a list of dicts. So do named tuples that name one of the model's texts."""
+    """Records of any kind, in any container, become a list of dicts."""
     if isinstance(values, Iterator):
         values = list(values)
     if not isinstance(values, Collection) or getattr(values, "ndim", 1) != 1:
         return values
     first: Any = next(iter(values), None)
-    if is_named_tuple(first) and not set(first._fields).isdisjoint(schema.text):
-        return [row._asdict() if is_named_tuple(row) else row for row in values]
+    if _is_named_row(first, schema):
+        return [dict(zip(names, row, strict=True)) if len(names := _names_in(row)) else row for row in values]
     return list(values) if isinstance(first, Mapping) else values
+
+
+def _is_named_row(value: Any, schema: Schema | None) -> bool:
+    """A pandas Series may be a row or a column. It is a row if it names one of the model's texts."""
+    if schema is None or not 0 < len(names := _names_in(value)) <= _WIDEST_ROW:
+        return False
+    named = [name for name in names if isinstance(name, str)]
+    return any(find_column(name, named) or name.partition(".")[0] in named for name in schema.text)
+
+
+def _names_in(row: Any) -> Collection[Any]:
+    """Of a named tuple, or of a row of pandas, Spark or SQLite."""
+    if isinstance(row, tuple):
+        return getattr(row, "_fields", None) or getattr(row, "__fields__", ())
+    is_row = hasattr(row, "keys") and getattr(row, "ndim", 1) == 1 and not isinstance(row, Mapping)
+    return row.keys() if is_row else ()
 
 
 def _are_records(values: Any) -> bool:

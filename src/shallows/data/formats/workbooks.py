@@ -25,8 +25,7 @@ def read_workbook(stream: Any, source: Source) -> Iterator[Records]:
     chosen = max(sheets, key=lambda name: (_familiarity(sheets[name], source), len(sheets[name])))
     header = _names(find_grid(_numbered(sheets[chosen], 1), source)[0].header or [])
     alike = [name for name, rows in sheets.items() if header and header in map(_names, rows[:TITLE_ROWS])] or [chosen]
-    if source.options.labelled:
-        refuse_mixed_splits(source.name, alike)
+    refuse_mixed_splits(source.name, alike, source.options)
     if others := [name for name in sheets if name not in alike]:
         log.warning(f"{source.name}: reading {listed(alike)}, and not the other sheets: {listed(others)}.")
     elif len(alike) > 1:
