@@ -2,6 +2,7 @@
 
 import copy
 import importlib
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,10 +24,19 @@ def require_extra(feature: str, package: str = "torch") -> None:
         raise MissingExtraError.naming(feature, "torch")
 
 
+def let_idle_threads_sleep() -> None:
+    """Call it before PyTorch loads, which is when OpenMP reads this.
+
+    By default a thread spins while it waits for another. On a busy machine that makes training ten times as slow.
+    """
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
 def import_extra(module: str = "torch") -> Any:
     """Import a module of the `torch` extra. That takes seconds, for which no budget or timing is charged."""
     if sys.modules.get(module) is None:
         require_extra("This model", module.partition(".")[0])
+        let_idle_threads_sleep()
         with clock.paused():
             return importlib.import_module(module)
     return importlib.import_module(module)  # Waits, if another thread is part-way through it.
