@@ -5,10 +5,11 @@ from typing import Any
 
 from shallows.base.parts import require
 from shallows.base.pytorch import torch_threads
+from shallows.base.ragged import Ragged
 from shallows.base.tasks import Form
 from shallows.models.scorer import Float32, Scorer, Scores
 from shallows.models.scorers.head import Head
-from shallows.models.scorers.transformer import Pieces, SentenceEncoder
+from shallows.models.scorers.transformer import SentenceEncoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class TransformerScorer(Scorer, kind="fine-tuned"):
     def embed_block(self, block: Any) -> Float32:
         return self._read(block)[0]
 
-    def _read(self, block: Any) -> tuple[Float32, Pieces]:
+    def _read(self, block: Any) -> tuple[Float32, Ragged]:
         tokeniser, network = self.encoder.built
         pieces = self.encoder.split(tokeniser, *texts_of(block, self.paired))
         with torch_threads(1):

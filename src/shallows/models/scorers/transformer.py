@@ -8,7 +8,7 @@ import threading
 from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from shallows.base.clock import clock
 from shallows.base.errors import ModelFileError, ShallowsError
 from shallows.base.parts import UnknownPartError, require, require_shape
 from shallows.base.pytorch import TorchPart, import_extra, torch_threads
-from shallows.base.ragged import Indices, offsets_of
+from shallows.base.ragged import Indices, Ragged, offsets_of
 from shallows.base.threads import computed_once
 from shallows.models.scorer import Float32
 from shallows.models.scorers.encoder import TextEncoder
@@ -46,24 +46,6 @@ _NO_SPECIAL_PIECES = dict.fromkeys(("bos_token_id", "eos_token_id", "cls_token_i
 _building = threading.RLock()  # transformers imports its modules lazily, which two threads cannot do at once.
 
 Config = dict[str, int | float | str]
-
-
-class Pieces(NamedTuple):
-    """Some inputs as the tokeniser cuts them, end to end. `sides` is 1 in the second text of a pair."""
-
-    ids: NDArray[np.int32]
-    sides: NDArray[np.int8]
-    offsets: Indices
-
-    @property
-    def lengths(self) -> Indices:
-        return np.diff(self.offsets)
-
-    def padded(self, rows: Indices, padding: int, device: Any) -> list[Any]:
-        """Three tensors with a row for each of `rows`: the ids, the sides, and 1 where a piece is real."""
-        torch, (positions, real) = import_extra(), padded_positions(self.offsets, rows)
-        arrays = np.where(real, self.ids[positions], padding), self.sides[positions], real
-        return [torch.tensor(own, dtype=torch.int64, device=device) for own in arrays]
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,35 +132,38 @@ class SentenceEncoder(TextEncoder, TorchPart, kind="sentence-encoder"):
         pieces = self.split(tokeniser, texts)
         return self._projected(self.pooled(network, pieces, check)) * (pieces.lengths > 0)[:, None]
 
-    def split(self, tokeniser: Any, *sides: Sequence[str]) -> Pieces:
-        """One list of texts, or two whose pairs are read as one input. An input with no piece of its own gets none."""
-        ids, second, lengths = array("i"), array("b"), []
-        blank = tokeniser.encode(*self._prompted(*[""] * len(sides))).ids
-        for texts in zip(*sides, strict=True):
+    def split(self, tokeniser: Any, *columns: Sequence[str]) -> Ragged:
+        """The pieces of one list of texts, or of two whose pairs are read as one input.
+
+        A piece's value is its segment: 1 in the second text of a pair. An input with no piece of its own gets none.
+        """
+        ids, segments, lengths = array("I"), array("b"), []
+        blank = tokeniser.encode(*self._prompted(*[""] * len(columns))).ids
+        for texts in zip(*columns, strict=True):
             encoding = tokeniser.encode(*self._prompted(*texts))
             length = 0 if encoding.ids == blank else len(encoding)
             ids.extend(encoding.ids[:length])
-            second.extend(encoding.type_ids[:length])
+            segments.extend(encoding.type_ids[:length])
             lengths.append(length)
-        return Pieces(np.array(ids, np.int32), np.array(second, np.int8), offsets_of(lengths))
+        return Ragged(np.array(ids, np.uint32), np.array(segments, np.float32), offsets_of(lengths))
 
     def _prompted(self, first: str, *others: str) -> list[str]:
         return [text.lower() if self.lower_case else text for text in (self.prompt + first, *others)]
 
-    def pooled(self, network: Any, pieces: Pieces, check: Callable[[], None] = lambda: None) -> Float32:
+    def pooled(self, network: Any, pieces: Ragged, check: Callable[[], None] = lambda: None) -> Float32:
         """The network's pooled states for each input, before any dense layer."""
         vectors = np.zeros((len(pieces.lengths), self._widths[0]), np.float32)
         for batch in similar_lengths(pieces.lengths, places_in_a_batch(network.device)):
             check()
-            ids, sides, real = pieces.padded(batch, network.config.pad_token_id or 0, network.device)
+            ids, segments, real = padded(pieces, batch, network.config.pad_token_id or 0, network.device)
             with import_extra().no_grad():
-                vectors[batch] = self.forward(network, sides, real, input_ids=ids).cpu().numpy()
+                vectors[batch] = self.forward(network, segments, real, input_ids=ids).cpu().numpy()
         return vectors
 
-    def forward(self, network: Any, sides: Any, real: Any, **words: Any) -> Any:
+    def forward(self, network: Any, segments: Any, real: Any, **words: Any) -> Any:
         """One padded batch, pooled. `words` gives the network its `input_ids` or its `inputs_embeds`."""
         if getattr(network.config, "type_vocab_size", 1) > 1:
-            words["token_type_ids"] = sides
+            words["token_type_ids"] = segments
         states, real = network(attention_mask=real, **words).last_hidden_state, real[:, :, None]
         if self.pooling == "first":
             return states[:, 0]
@@ -191,6 +176,14 @@ class SentenceEncoder(TextEncoder, TorchPart, kind="sentence-encoder"):
             vectors = product(np.ascontiguousarray(vectors), layer.weights) + layer.bias
             vectors = np.tanh(vectors) if tanh else vectors
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-12)
+
+
+def padded(pieces: Ragged, rows: Indices, padding: int, device: Any) -> list[Any]:
+    """Three tensors with a row for each of `rows`: the ids, the segments, and 1 where a piece is real."""
+    torch = import_extra()
+    positions, real = padded_positions(pieces.offsets, rows)
+    arrays = np.where(real, pieces.ids[positions], padding), pieces.values[positions], real
+    return [torch.tensor(own.astype(np.int64), device=device) for own in arrays]
 
 
 def empty_network(architecture: str, config: Config) -> Any:

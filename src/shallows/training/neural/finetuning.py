@@ -17,14 +17,14 @@ from shallows.base.errors import DataError, TrainingError
 from shallows.base.memory import require_memory
 from shallows.base.progress import Update, log, track
 from shallows.base.pytorch import choose_device, torch_threads
-from shallows.base.ragged import Indices
+from shallows.base.ragged import Indices, Ragged
 from shallows.data.examples import Examples
 from shallows.models.recipes.neural import FineTuned
 from shallows.models.scorer import Float32, Scores
 from shallows.models.scorers.finetuned import TransformerScorer, texts_of
 from shallows.models.scorers.head import Dense, Head
 from shallows.models.scorers.padding import shuffled_batches, similar_lengths
-from shallows.models.scorers.transformer import Pieces, SentenceEncoder
+from shallows.models.scorers.transformer import SentenceEncoder, padded
 from shallows.training.neural.losses import summed_loss
 from shallows.training.neural.pretrained import build_encoder, read_encoder
 from shallows.training.objective import Objective
@@ -102,7 +102,7 @@ class _Learner:
         if not len(pieces.ids):
             raise DataError(f"{examples.source}: every text is empty. Check the text column (--text).")
         used, places = np.unique(pieces.ids, return_inverse=True)
-        self.pieces = pieces._replace(ids=places.astype(np.int32))
+        self.pieces = pieces._replace(ids=places.astype(np.uint32))
         self._table = self._network.get_parameter(encoder.word_table).requires_grad_(False)
         self._used = torch.tensor(used, dtype=torch.int64, device=device)
         self._rows = self._table[self._used].requires_grad_()
@@ -120,7 +120,7 @@ class _Learner:
         ]
         return torch.optim.AdamW(groups, weight_decay=0.0, fused=self._device.type in ("cpu", "cuda"))
 
-    def split(self, examples: Examples) -> Pieces:
+    def split(self, examples: Examples) -> Ragged:
         return self._encoder.split(self._tokeniser, *texts_of(examples.inputs, self._paired))
 
     def learn(self, batch: Indices, rate_factor: float) -> Tensor:
@@ -128,9 +128,9 @@ class _Learner:
         self._network.train()
         total, (weights, bias) = torch.zeros((), device=self._device), self._head
         for part in similar_lengths(self.pieces.lengths[batch], _MOST_PLACES):
-            places, sides, real = self.pieces.padded(batch[part], 0, self._device)
+            places, segments, real = padded(self.pieces, batch[part], 0, self._device)
             words = torch.nn.functional.embedding(places, self._rows)
-            pooled = self._encoder.forward(self._network, sides, real, inputs_embeds=words)
+            pooled = self._encoder.forward(self._network, segments, real, inputs_embeds=words)
             loss = summed_loss(self._objective, pooled @ weights + bias, batch[part], self._smoothing)
             (loss / len(batch)).backward()  # type: ignore[no-untyped-call]
             total += loss.detach()
@@ -142,7 +142,7 @@ class _Learner:
         self._optimiser.zero_grad()
         return total
 
-    def score(self, pieces: Pieces) -> Scores:
+    def score(self, pieces: Ragged) -> Scores:
         vectors = self._encoder.pooled(self._whole_network().eval(), pieces)
         return Scores(self._saved_head().apply(vectors), pieces.lengths > 0)
 
