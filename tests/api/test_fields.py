@@ -250,7 +250,8 @@ def test_ag_news_titles_and_bodies_are_as_good_as_joined(shared):
 @pytest.mark.parametrize("text", ["body", FIELDS])
 def test_a_frames_row_is_one_record_and_its_column_is_a_batch(text):
     frame = tickets(60)
-    model, frame = shallows.train(frame, text=text, label="label"), frame.rename(columns=str.title)
+    model = shallows.train(frame, text=text, label="label", one_document=text == FIELDS)
+    frame = frame.rename(columns=str.title)
     expected, rows = model.predict(frame), [row for _, row in frame.iterrows()]
     assert frame.apply(model.predict, axis=1).tolist() == model.predict(rows) == expected
     assert [model.predict(row) for row in frame.itertuples()] == expected
