@@ -36,10 +36,7 @@ class NotFittedError(ShallowsError, exceptions.NotFittedError):
 
 
 class RecipeEstimator(BaseEstimator):
-    """`recipe` is a preset's name or a recipe, whose settings are the parameters `recipe__NAME`.
-
-    The same `random_state` gives the same model on any number of threads. `n_jobs=None` uses every core.
-    """
+    """What the estimators share: a recipe whose settings are parameters, a seed and a number of threads."""
 
     _default_preset: str | None = None
     feature: str | Sequence[str] | None = None
@@ -51,10 +48,32 @@ class RecipeEstimator(BaseEstimator):
         self.n_jobs = n_jobs
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The estimator's parameters.
+
+        Parameters
+        ----------
+        deep : bool, default True
+            Whether to include each setting of the recipe, as `recipe__NAME`.
+
+        Returns
+        -------
+        dict
+        """
         settings = self._recipe().settings() if deep else {}
         return super().get_params(deep=False) | {_PREFIX + name: value for name, value in settings.items()}
 
     def set_params(self, **params: Any) -> Self:
+        """Change some parameters.
+
+        Parameters
+        ----------
+        **params
+            The estimator's own parameters, or the recipe's settings, as in `recipe__ngrams=3`.
+
+        Returns
+        -------
+        self
+        """
         settings = {name.removeprefix(_PREFIX): params.pop(name) for name in list(params) if name.startswith(_PREFIX)}
         self.recipe = params.pop("recipe", self.recipe)
         super().set_params(**params)
@@ -130,13 +149,38 @@ def _held_out(dev: Any, examples: Examples) -> Examples:
 
 
 class Classifier(ClassifierMixin, RecipeEstimator):
-    """A text classifier. With no arguments it is the fast default: no search and no download.
+    """A text classifier for scikit-learn. With no arguments it is fast, searches nothing and downloads nothing.
 
-    `X` holds texts, or rows of several; a data frame is matched by column name when predicting.
-    `feature` names those of its columns that hold a category, a number or tags.
-    `y` holds labels, label lists or a 0/1 matrix, and is answered in kind.
-    Soft labels are mappings from label to probability, or a matrix or frame with a column for each label.
-    With `precision`, `predict` gives None where it abstains, so that this share of its answers is right.
+    Parameters
+    ----------
+    recipe : str or recipe, optional
+        A preset, such as "fused" or "nbsvm", or a recipe, such as `NBSVM(ngrams=1)`. By default it is "quick". Its
+        settings are the parameters `recipe__NAME`, which a grid search can vary.
+    precision : float or dict, optional
+        The share of answers that must be right, or each label's share. `predict` gives None where it is too unsure.
+    feature : str or list of str, optional
+        The columns of a data frame that hold a category, a number or a list of tags, and not text.
+    random_state : int, RandomState or None, default 0
+        The seed. The same one gives the same model on any number of threads.
+    n_jobs : int, optional
+        How many threads to use. By default, one for each core.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted model, which can be saved, and then used without scikit-learn.
+    classes_ : ndarray
+        The labels, sorted.
+    feature_names_in_ : ndarray
+        The names of the columns, if it was fitted on a data frame.
+
+    Examples
+    --------
+    >>> texts, labels = ["I was charged twice", "The parcel is late"] * 5, ["billing", "delivery"] * 5
+    >>> classifier = shallows.Classifier().fit(texts, labels)
+    >>> classifier.predict(["Where is my parcel?"]).tolist()
+    ['delivery']
+    >>> classifier.model_.save("router.safetensors")
     """
 
     def __init__(
@@ -153,7 +197,26 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         self.feature = feature
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, dev: Any = None) -> Self:
-        """`dev=(texts, labels)` lets training stop early. Rows that share one of `groups` are never split."""
+        """Train the classifier.
+
+        Parameters
+        ----------
+        X : list, array, Series or data frame
+            The texts, or rows of several. A data frame's columns are matched by name when predicting.
+        y : list, array, Series or data frame
+            A label for each row. For several labels, a list of them for each row, or a matrix of 0 and 1. For soft
+            labels, a dict from label to probability for each row, or a matrix with a column for each label.
+        sample_weight : array-like, optional
+            How much each row counts.
+        groups : array-like, optional
+            A value for each row. Rows that share one stay together in any validation.
+        dev : (X, y), optional
+            Held-out rows, on which to stop early and to set thresholds.
+
+        Returns
+        -------
+        self
+        """
         y = _matrix_if_indicators(y)
         if isinstance(dev, tuple | list) and len(dev) == 2:
             dev = dev[0], _matrix_if_indicators(dev[1])
@@ -163,6 +226,18 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         return self
 
     def predict(self, X: Any) -> Any:
+        """Each text's label, or its labels in the form that `y` had.
+
+        Parameters
+        ----------
+        X : list, array, Series or data frame
+            The texts, as for `fit`.
+
+        Returns
+        -------
+        ndarray or list of lists
+            With a `precision`, it has None where the classifier is too unsure.
+        """
         if not self._model().decision.may_abstain:
             return self._likeliest(X)
         return np.array(self.model_.decision.answers(scores_of(self.model_, X, thread_count(self.n_jobs))), object)
@@ -174,15 +249,52 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         return decision.choose(scores).astype(np.int64) if self._answers_with_matrix else decision.answers(scores)
 
     def predict_proba(self, X: Any) -> np.ndarray:
+        """Each label's probability for each text.
+
+        Parameters
+        ----------
+        X : list, array, Series or data frame
+            The texts, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (texts, labels)
+            The columns are in the order of `classes_`.
+        """
         return self._model().decision.probabilities(self._scores(X))
 
     def decision_function(self, X: Any) -> np.ndarray:
-        """Log odds: one for each class, or, with two classes, the second's alone."""
+        """Each label's log odds for each text.
+
+        Parameters
+        ----------
+        X : list, array, Series or data frame
+            The texts, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (texts, labels)
+            For one label out of two, it has the shape (texts,), and holds the second label's alone.
+        """
         values = self._model().decision.values(self._scores(X))
         return values[:, 0] if self.model_.task != "multi-label" and values.shape[1] == 1 else values
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy, with no abstaining; for several labels, the share of rows whose whole set is right."""
+        """The accuracy, counting the likeliest label even where `predict` would give None.
+
+        Parameters
+        ----------
+        X : list, array, Series or data frame
+            The texts, as for `fit`.
+        y : list, array, Series or data frame
+            Their true labels. Where a row has several, it is right only if the whole set is.
+        sample_weight : array-like, optional
+            How much each row counts.
+
+        Returns
+        -------
+        float
+        """
         from sklearn.metrics import accuracy_score
 
         if (truth := as_targets(y)).soft is not None:
@@ -219,15 +331,54 @@ def _is_share(value: Any) -> bool:
 
 
 class Embedder(TransformerMixin, RecipeEstimator):
-    """Turns texts into vectors. With no arguments it is `ttbb` (SIF) over the default pretrained vectors.
+    """A scikit-learn transformer from texts to vectors.
 
     A text's vector depends on what `fit` saw, and never on the texts beside it.
+
+    Parameters
+    ----------
+    recipe : str or recipe, optional
+        A preset, such as "swem-aver" or "transformer", or a recipe. By default it is "ttbb", a weighted mean of
+        pretrained word vectors, which are downloaded on first use.
+    random_state : int, RandomState or None, default 0
+        The seed. The same one gives the same vectors on any number of threads.
+    n_jobs : int, optional
+        How many threads to use. By default, one for each core.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, if `fit` had labels.
+
+    Examples
+    --------
+    >>> texts = ["refund the invoice", "my parcel", "a new password", "the invoice for my parcel"]
+    >>> embedder = shallows.Embedder(shallows.TTBB(vectors="vectors.txt")).fit(texts)
+    >>> embedder.transform(["refund please"]).shape
+    (1, 3)
+    >>> near, far = embedder.similarity([("refund", "invoice"), ("refund", "password")])
+    >>> bool(near > far)
+    True
     """
 
     _default_preset = "ttbb"
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """`X` holds texts or (n, 2) pairs. With `y` the recipe is trained, and kept as `model_`; floats regress."""
+        """Learn how common each word is, or with `y`, train the recipe and use its vectors.
+
+        Parameters
+        ----------
+        X : list, array, Series or data frame
+            The texts, or pairs of them.
+        y : array-like, optional
+            A label for each row, or a float to predict.
+        sample_weight : array-like, optional
+            With `y`, how much each row counts.
+
+        Returns
+        -------
+        self
+        """
         recipe, self._columns = self._recipe(), self._learn_columns(X)
         X = inputs_for(X, self._columns)
         if y is None:
@@ -242,14 +393,47 @@ class Embedder(TransformerMixin, RecipeEstimator):
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """An (n, width) float32 array, with zeros for a text that has no known word."""
+        """Each text's vector.
+
+        Parameters
+        ----------
+        X : list, array, Series or data frame
+            The texts.
+
+        Returns
+        -------
+        ndarray of shape (texts, width)
+            A text with no known word gets zeros.
+        """
         return self._compute(X, "text")
 
     def similarity(self, X: Any) -> np.ndarray:
-        """The cosine between the two texts of each of (n, 2) pairs; zero where one has no known word."""
+        """The cosine between the two texts of each pair.
+
+        Parameters
+        ----------
+        X : list of pairs, or an array or data frame of two columns
+            The pairs.
+
+        Returns
+        -------
+        ndarray of shape (pairs,)
+            It is zero where a text has no known word.
+        """
         return self._compute(X, "pair")
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The names of a vector's dimensions: embedder0, embedder1 and so on.
+
+        Parameters
+        ----------
+        input_features : array-like, optional
+            Ignored. scikit-learn passes it.
+
+        Returns
+        -------
+        ndarray of str
+        """
         return np.array([f"embedder{column}" for column in range(self._compute([""], "text").shape[1])], object)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -273,7 +457,31 @@ def _task_of(answers: Any) -> Task | None:
 
 
 class Regressor(RegressorMixin, RecipeEstimator):
-    """Predicts a number for each text or pair, under squared error whatever the recipe's `loss`."""
+    """A scikit-learn estimator that predicts a number for each text or pair, under squared error.
+
+    Parameters
+    ----------
+    recipe : str or recipe, optional
+        A preset, such as "fused" or "bow", or a recipe, such as `BagOfWords(ngrams=1)`. By default it is "quick". Its
+        settings are the parameters `recipe__NAME`, which a grid search can vary.
+    feature : str or list of str, optional
+        The columns of a data frame that hold a category, a number or a list of tags, and not text.
+    random_state : int, RandomState or None, default 0
+        The seed. The same one gives the same model on any number of threads.
+    n_jobs : int, optional
+        How many threads to use. By default, one for each core.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted model, which can be saved, and then used without scikit-learn.
+
+    Examples
+    --------
+    >>> regressor = shallows.Regressor().fit(["a great film", "a dull film"] * 10, [5.0, 1.0] * 10)
+    >>> regressor.predict(["a great film", "a dull film"]).round().tolist()
+    [5.0, 1.0]
+    """
 
     def __init__(
         self,
@@ -287,36 +495,138 @@ class Regressor(RegressorMixin, RecipeEstimator):
         self.feature = feature
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, dev: Any = None) -> Self:
+        """Train the regressor.
+
+        Parameters
+        ----------
+        X : list, array, Series or data frame
+            The texts, or rows of several. A data frame's columns are matched by name when predicting.
+        y : array-like
+            A number for each row.
+        sample_weight : array-like, optional
+            How much each row counts.
+        groups : array-like, optional
+            A value for each row. Rows that share one stay together in any validation.
+        dev : (X, y), optional
+            Held-out rows, on which to stop early.
+
+        Returns
+        -------
+        self
+        """
         return self._fit(X, y, "regression", sample_weight, groups, dev)
 
     def predict(self, X: Any) -> np.ndarray:
+        """Each text's number, which stays within the range of the training rows' numbers.
+
+        Parameters
+        ----------
+        X : list, array, Series or data frame
+            The texts, as for `fit`.
+
+        Returns
+        -------
+        ndarray of shape (texts,)
+        """
         return self._model().decision.choose(self._scores(X))
 
 
 class Tagger(RecipeEstimator):
-    """A sequence tagger. With no arguments it is a CRF, with no search and no download.
+    """A scikit-learn estimator that gives each token of a sentence a tag, such as a named entity's.
 
-    `X` holds lists of tokens, or strings to split at white space. `y` holds one tag for each token.
+    Parameters
+    ----------
+    recipe : str or recipe, optional
+        A preset, such as "crf-vectors" or "lstm", or a recipe, such as `CRF(window=3)`. By default it is "crf", which
+        downloads nothing. Its settings are the parameters `recipe__NAME`, which a grid search can vary.
+    random_state : int, RandomState or None, default 0
+        The seed. The same one gives the same model on any number of threads.
+    n_jobs : int, optional
+        How many threads to use. By default, one for each core.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted model, which can be saved, and then used without scikit-learn.
+    classes_ : ndarray
+        The tags, sorted.
+
+    Examples
+    --------
+    >>> sentences, tags = [["Ann", "flew", "to", "Oslo"]] * 5, [["B-PER", "O", "O", "B-LOC"]] * 5
+    >>> shallows.Tagger().fit(sentences, tags).predict(["Eve flew to Kyiv"])
+    [['B-PER', 'O', 'O', 'B-LOC']]
     """
 
     _default_preset = "crf"
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, dev: Any = None) -> Self:
-        """`sample_weight` has one weight for each sentence. `dev=(sentences, tags)` lets training stop early."""
+        """Train the tagger.
+
+        Parameters
+        ----------
+        X : list of sentences
+            Each is a list of tokens, or a string to split at white space.
+        y : list of lists
+            A tag for each token.
+        sample_weight : array-like, optional
+            How much each sentence counts.
+        groups : array-like, optional
+            A value for each sentence. Those that share one stay together in any validation.
+        dev : (X, y), optional
+            Held-out sentences, on which to stop early.
+
+        Returns
+        -------
+        self
+        """
         self._fit(X, y, "tagging", sample_weight, groups, dev)
         self.classes_ = np.array(self.model_.labels)
         return self
 
     def predict(self, X: Any) -> list[list[Any]]:
-        """The likeliest sequence of tags for each sentence."""
+        """The likeliest sequence of tags for each sentence.
+
+        Parameters
+        ----------
+        X : list of sentences
+            As for `fit`.
+
+        Returns
+        -------
+        list of lists
+        """
         return self._model().decision.answers(self._scores(X))
 
     def predict_proba(self, X: Any) -> list[np.ndarray]:
-        """For each sentence, a (tokens, tags) array of marginal probabilities."""
+        """Each tag's probability for each token.
+
+        Parameters
+        ----------
+        X : list of sentences
+            As for `fit`.
+
+        Returns
+        -------
+        list of ndarray
+            For each sentence, an array of shape (tokens, tags), whose columns are in the order of `classes_`.
+        """
         return self._model().predict_proba(as_inputs(X, "tokens"), threads=self.n_jobs)  # type: ignore[no-any-return]
 
     def score(self, X: Any, y: Any) -> float:
-        """Span F1 where the tags mark spans (B-PER, I-PER, O); otherwise the share of tokens tagged rightly."""
+        """Span F1 where the tags mark spans (B-PER, I-PER, O); otherwise the share of tokens tagged rightly.
+
+        Parameters
+        ----------
+        X : list of sentences
+            As for `fit`.
+        y : list of lists
+            Their true tags.
+
+        Returns
+        -------
+        float
+        """
         model = self._model()
         truth = as_examples(X, y, "tagging").aligned(model.labels)
         # The model's own tags choose the metric, so that a stray one in `y` cannot change it.

@@ -21,18 +21,24 @@ from shallows.models.model import Model
 
 
 def load(source: StrPath | bytes, *, device: str = "cpu") -> Model:
-    """Open a saved model, in our format or fastText's.
+    """Open a saved model, or a supervised model of fastText's.
 
     Parameters
     ----------
-    source
-        A path, or a file's bytes. The content decides the format, and the file is not needed afterwards.
-    device
+    source : path or bytes
+        The model's file, or its content. The file is not needed afterwards.
+    device : str, default "cpu"
         Where PyTorch runs a deep model, such as "cuda". Other models always run on the CPU.
 
     Returns
     -------
     Model
+
+    Examples
+    --------
+    >>> model = shallows.load("model.safetensors")
+    >>> model.predict("Where is my parcel?")
+    'delivery'
     """
     if isinstance(source, bytes | bytearray | memoryview):
         model = _parse(bytes(source), "the bytes given")

@@ -24,13 +24,24 @@ _BETWEEN_IDEOGRAPHS = re.compile(f"(?<={_UNSPACED}) (?={_UNSPACED})")
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why `label` has its `score`: log odds against the mean of the other labels, or the number predicted.
+    """Why a model scored one text as it did. `Model.explain` makes one.
 
-    `parts` pairs each entry with its effect, largest first. With the method "exact", `base` and the parts
-    sum to the score; `base` includes any cut that keeps a number in range. With "omission", a part is how far the
-    score falls when that word is left out, and `base` is what the parts leave unexplained.
-    Where a record has several fields, each entry names its own, as in "subject: refund".
-    Where the model gives no answer, `abstention` says why, and the `label` by default is its guess.
+    Attributes
+    ----------
+    label : label or None
+        The label that is explained, or None in a regression. Where the model abstains, it is by default its guess.
+    score : float
+        The label's log odds against the mean of the other labels, or the number predicted.
+    base : float
+        The part of the score that no word accounts for, so that it and the parts sum to the score.
+    parts : tuple of (str, float)
+        Each word or n-gram and its effect on the score, largest first. Where a record has several fields, each part
+        names its own, as in "subject: refund".
+    method : str
+        With "exact", each part is a term of the score. With "omission", it is how far the score falls when that word
+        is left out.
+    abstention : str or None
+        Why the model gives no answer, if it gives none: "doubtful" or "unfamiliar".
     """
 
     label: Label | None

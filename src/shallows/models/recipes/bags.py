@@ -19,6 +19,7 @@ from shallows.models.recipes.base import (
     Share,
     Space,
     Span,
+    listing_settings,
 )
 from shallows.text.vectors import DEFAULT_VECTORS
 
@@ -37,9 +38,16 @@ def _word_parts_pay(profile: Profile) -> bool:
     return profile.mean_tokens <= _LONG_TEXT_TOKENS or profile.rows * profile.mean_tokens <= 4_000_000
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class Majority(Recipe):
-    """Ignores the text: the commonest label, or the mean."""
+    """A baseline that ignores the text, and answers with the commonest label or the mean.
+
+    Examples
+    --------
+    >>> shallows.Classifier(shallows.Majority()).fit(["a", "b", "c"], ["yes", "yes", "no"]).predict(["d"]).tolist()
+    ['yes']
+    """
 
     tasks = frozenset(TASKS)
     forms = frozenset({"text", "pair", "tokens"})
@@ -47,18 +55,20 @@ class Majority(Recipe):
 
 @dataclass(frozen=True, kw_only=True)
 class BagRecipe(Recipe):
-    """Entries are word n-grams up to `ngrams` long, and character n-grams across or within words.
-
-    An entry needs `min_count` training texts to get a row, and only the commonest `max_rows` keep one. Given
-    development data, training stops after `patience` epochs without gain (0: never) and restores the best.
-    """
+    """A model with a row of weights for each word n-gram or character n-gram."""
 
     ngrams: Annotated[int, Between(0, 16)] = 2
+    """The most words in an n-gram: 1 reads single words, 2 adds pairs of neighbours, and 0 leaves words out."""
     chars: tuple[Length, Length] | None = None
+    """The shortest and longest character n-grams, such as (2, 5). They may run from one word into the next."""
     subwords: tuple[Length, Length] | None = None
+    """The shortest and longest character n-grams within words, such as (3, 5)."""
     min_count: Count | None = None
+    """How many training texts must have an n-gram for the model to keep it. None is 1, or 2 on large data."""
     max_rows: Count | None = None
+    """The most n-grams that the model keeps, commonest first. None limits a linear model to 2²⁵ weights."""
     patience: Natural = 3
+    """Given development rows, training stops after this many epochs without gain, and keeps the best. 0 never stops."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -75,15 +85,16 @@ class BagRecipe(Recipe):
 
 @dataclass(frozen=True, kw_only=True)
 class LinearRecipe(BagRecipe):
-    """Minimises ½‖w‖² + c · Σ loss, for at most `epochs` passes or until scores move less than `tolerance`.
-
-    With `epochs=None`, large data gets one pass and small data several.
-    """
+    """Minimises ½‖w‖² + c · Σ loss."""
 
     loss: Loss = "squared-hinge"
+    """What training minimises. A regression always uses the squared error."""
     c: Positive | None = None
+    """How closely to fit the training rows: a smaller value regularises more. None is chosen from the data."""
     epochs: Count | None = 20
+    """The most passes over the data. None is 10, or 1 on large data."""
     tolerance: NonNegative = 0.02
+    """Training stops once its steps move the scores by less than this."""
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
         return super().automatic(profile) | {
@@ -92,17 +103,28 @@ class LinearRecipe(BagRecipe):
         }
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class BagOfWords(LinearRecipe):
-    """A linear model of n-gram counts, presence or TF-IDF, (1 + ln count) · (1 + ln((1 + n) / (1 + df))).
+    """A linear model of a text's n-grams: by default, an SVM over the TF-IDF of its words and word pairs.
 
-    With `normalise`, each text's vector has unit length. The weighting "rarity" is count · ln((1 + n) / df)^1.5,
-    normalised by entries / √(distinct entries) instead: it predicts faster, as a text's repeats need not be merged.
-    None means rarity for large data and TF-IDF for small.
+    It is the recipe of the presets quick, bow and chars.
+
+    Examples
+    --------
+    >>> recipe = shallows.BagOfWords(ngrams=3, chars=(2, 5))
+    >>> shallows.train("tickets.csv", model=recipe).predict("Where is my parcel?")
+    'delivery'
     """
 
     weighting: Literal["counts", "presence", "tfidf", "rarity"] | None = "tfidf"
+    """The value of an n-gram that is in df of the n training texts.
+
+    "counts" is its count in the text, and "presence" is 1. "tfidf" is (1 + ln count) · (1 + ln((1 + n) / (1 + df))).
+    "rarity" is count · ln((1 + n) / df)^1.5, which predicts faster. None is rarity on large data, and else TF-IDF.
+    """
     normalise: bool = True
+    """Whether to divide a text's values by their Euclidean length; for "rarity", by n-grams / √(distinct n-grams)."""
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
         weighting = self.weighting or ("rarity" if _is_large(profile) else "tfidf")
@@ -111,15 +133,23 @@ class BagOfWords(LinearRecipe):
         return super().automatic(profile) | {"weighting": weighting, "c": c if self.normalise else c / 10}
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class NBSVM(LinearRecipe):
     """An SVM over naive Bayes log-count ratios, mixed with naive Bayes itself (Wang & Manning 2012).
 
-    `beta` is the SVM's share of the mix, and `alpha` the smoothing of the counts.
+    It is the recipe of the presets nbsvm and nbsvm-chars.
+
+    Examples
+    --------
+    >>> shallows.train("tickets.csv", model=shallows.NBSVM(beta=0.5)).predict("Where is my parcel?")
+    'delivery'
     """
 
     alpha: Positive = 1.0
+    """The number added to each of naive Bayes' counts, to smooth them."""
     beta: Share = 0.25
+    """The SVM's share of the mix."""
 
     tasks = frozenset({"single-label", "multi-label"})
 
@@ -127,23 +157,37 @@ class NBSVM(LinearRecipe):
         return super().automatic(profile) | {"c": 1.0}
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class FastText(BagRecipe):
-    """A mean of narrow trained rows under a linear head, by one-text SGD (Joulin et al. 2016).
+    """The mean of a narrow trained vector for each n-gram, under a linear layer (Joulin et al. 2016).
 
-    `vectors` starts the word rows from pretrained ones, whose width then replaces `dim`. `hogwild` trains on
-    all threads without locks, so results vary. `fold_head` multiplies the head into the table where that makes
-    it narrower; without it, `embed` gives the `dim`-wide text vector.
+    It is the recipe of the preset fasttext. For fastText's own files and functions, see `shallows.fasttext`.
+
+    Examples
+    --------
+    >>> shallows.train("tickets.csv", model=shallows.FastText(dim=8)).predict("Where is my parcel?")
+    'delivery'
     """
 
     dim: Annotated[int, Between(1, 4096)] | None = None
+    """The width of the vectors. None is 16, or 64 with over 16 labels."""
     epochs: Count | None = None
+    """Passes over the data. None is from 5 for large data to 100 for small."""
     learning_rate: NonNegative | None = None
+    """The first rate of gradient descent, which then falls to zero. None is 0.5 for a classifier under log loss."""
     loss: Loss = "log"
+    """What training minimises. A regression always uses the squared error."""
     l2: NonNegative = 0.0
+    """The weight decay of the linear layer."""
     vectors: str | None = None
+    """Pretrained word vectors to start from: a file, a folder or a name. Their width replaces `dim`."""
     hogwild: bool = False
+    """Whether to train on all threads without locks. Results then vary from run to run."""
     fold_head: bool = True
+    """Whether to multiply the linear layer into the vectors, where that makes them narrower. Turn it off to get
+    `dim`-wide vectors from `embed`.
+    """
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
         return super().automatic(profile) | {
@@ -153,26 +197,47 @@ class FastText(BagRecipe):
         }
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class Fused(Recipe):
-    """One table that holds a blend: an SVM over word n-grams, subwords and pretrained vectors; an NBSVM; naive Bayes.
+    """Three models blended into one fast table: an SVM, an NBSVM and naive Bayes.
 
-    A word's subwords and vector are folded into its row, as are those of `extra_words` pretrained words that
-    training never saw. The weights say how long each block of features is, where that of the n-grams is 1.
+    The SVM reads word n-grams, subwords and pretrained word vectors. A word's subwords and vector are folded into its
+    row after training, so they cost nothing in prediction. It is the recipe of the preset fused.
+
+    Examples
+    --------
+    >>> recipe = shallows.Fused(vectors=None)  # The default vectors are downloaded on first use.
+    >>> shallows.train("tickets.csv", model=recipe).predict("Where is my parcel?")
+    'delivery'
     """
 
     ngrams: Length = 2
+    """The most words in an n-gram: 1 reads single words, and 2 adds pairs of neighbours."""
     subwords: tuple[Length, Length] | None = (3, 4)
+    """The shortest and longest character n-grams within words. They also stand in for unknown words."""
     vectors: str | None = DEFAULT_VECTORS
+    """Pretrained word vectors: a file, a folder or a Hugging Face name. "default" is English, and None uses none."""
     counting: Literal["count", "presence"] | None = None
+    """Whether an n-gram counts each time it occurs in a text, or once. None is "presence" for long texts."""
     subword_weight: NonNegative | None = None
+    """How much subwords weigh, where n-grams weigh 1. None is 1, or 0 for many long texts."""
     vector_weight: NonNegative | None = None
+    """How much pretrained vectors weigh, where n-grams weigh 1. None is 1.5, or 0 for the default vectors on many long
+    texts.
+    """
     ratio_weight: NonNegative = 1.0
+    """How much naive Bayes' ratios weigh. 0 leaves the SVM alone."""
     c: Positive | None = None
+    """How closely to fit the training rows: a smaller value regularises more. None is 0.18, or 0.25 in a regression."""
     epochs: Annotated[int, Between(2)] | None = None
+    """Passes over the data. None is from 2 for large data to 6 for small."""
     min_count: Count | None = None
+    """How many training texts must have an n-gram for the model to keep it. None is 1, or 2 on large data."""
     max_rows: Count | None = None
+    """The most n-grams that the model keeps, commonest first. None keeps the table near 20 MB."""
     extra_words: Natural | None = None
+    """How many common pretrained words to keep beside those of the training texts. None is up to 50,000."""
 
     vectors_optional = True
 

@@ -4,9 +4,10 @@ import dataclasses
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeVar
 
 from shallows.base.annotations import Between, coerce, field_types, in_words
+from shallows.base.docstrings import Parameter, described_fields, with_section
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Form, Label, Profile, Task
 
@@ -18,6 +19,7 @@ Share = Annotated[float, Between(0, 1)]
 Length = Annotated[int, Between(1, 16)]
 Loss = Literal["log", "hinge", "squared-hinge"]
 ClassWeight = Literal["balanced"] | dict[Label, float] | None
+AnyRecipe = TypeVar("AnyRecipe", bound="Recipe")
 
 TEXT_TASKS: frozenset[Task] = frozenset({"single-label", "multi-label", "regression"})
 
@@ -26,11 +28,15 @@ TEXT_TASKS: frozenset[Task] = frozenset({"single-label", "multi-label", "regress
 class Recipe:
     """A frozen description of a model. A setting left as None is chosen from the data, by `resolved`.
 
-    A `taught` model learns from a teacher's labels for unlabelled rows, as well as from the labelled ones.
+    The string below each setting describes it, for editors and for `listing_settings`.
     """
 
     class_weight: ClassWeight = None
+    """How much each label's rows count in training: "balanced" makes rare labels count as much as common ones, and a
+    dict gives each label's weight.
+    """
     taught: bool = False
+    """Whether the model also learns from a teacher's labels for unlabelled rows. `train` and `compare` set it."""
 
     tasks: ClassVar[frozenset[Task]] = TEXT_TASKS
     forms: ClassVar[frozenset[Form]] = frozenset({"text", "pair"})
@@ -108,6 +114,18 @@ class Recipe:
     def kind(cls) -> type["Recipe"]:
         """Our own class. A user's subclass trains and is saved as the one that it extends."""
         return next(base for base in cls.__mro__ if base.__module__.startswith("shallows."))
+
+
+def listing_settings(recipe: type[AnyRecipe]) -> type[AnyRecipe]:
+    """Adds every setting to a public recipe's docstring, with its range and its default, the inherited ones last."""
+    hints, defaults = field_types(recipe), {field.name: field.default for field in dataclasses.fields(recipe)}
+    settings: dict[str, Parameter] = {}
+    for base in recipe.__mro__[:-1]:
+        for name, described in described_fields(base.__module__, base.__name__).items():
+            if name in hints and name not in settings:
+                settings[name] = described._replace(type=f"{in_words(hints[name])}, default {defaults[name]!r}")
+    recipe.__doc__ = with_section(recipe.__doc__, "Parameters", settings.values())
+    return recipe
 
 
 def _parse(text: str, hint: Any) -> Any:

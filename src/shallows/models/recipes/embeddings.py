@@ -19,13 +19,13 @@ from shallows.models.recipes.base import (
     Recipe,
     Space,
     Span,
+    listing_settings,
 )
 from shallows.text.vectors import DEFAULT_VECTORS
 
 Rate = Annotated[float, Between(0, 0.95)]
 Size = Annotated[int, Between(1, 1_000_000_000)]
 Hidden = Annotated[int, Between(0, 16_384)]
-# signed: [u∘v; u; v; u − v], as in Shen et al. absolute: the same with |u − v|. symmetric: [u∘v; |u − v|].
 
 _MOST_TUNED_TOKENS = 250_000  # Tuning the table costs several times more, which only small data makes affordable.
 _USUAL_PAIRINGS = {"ranking": "signed", "regression": "symmetric"}
@@ -37,35 +37,59 @@ def _is_small(profile: Profile) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class EmbeddingRecipe(Recipe):
-    """Pooled rows under a head with `hidden` ReLU units (0: linear), trained by minibatch Adam.
-
-    `table` keeps the pretrained rows "fixed", has them "tuned", keeps them under a learned ReLU layer
-    ("projected"), or ignores them ("random"). docs/models.md describes every setting.
-    """
+    """A table of word vectors, pooled into one vector for each text, under a small network: the head."""
 
     vectors: str | None = DEFAULT_VECTORS
+    """Pretrained word vectors: a file, a folder or a Hugging Face name. "default" is English, and None uses none."""
     table: Literal["fixed", "tuned", "projected", "random"] | None = None
+    """Whether the pretrained vectors stay "fixed", are "tuned", stay fixed under a trained layer ("projected"), or are
+    replaced by "random" ones that train. None chooses by the model and the size of the data.
+    """
     dim: Annotated[int, Between(1, 4096)] | None = None
+    """The width of random vectors or of a projection. None is 100 for the first, and 300 for the second."""
     ngrams: Length = 1
+    """The most words in an n-gram that gets its own vector. More than 1 needs a table that trains."""
     min_count: Count | None = None
+    """How many training texts must have a word or n-gram for it to get a vector. None is 1, or 2 where they are many.
+    """
     max_rows: Count = 100_000
+    """The most words and n-grams of the training texts that the model keeps, commonest first."""
     extra_words: Natural = 50_000
+    """How many common pretrained words to keep beside those of the training texts."""
     max_tokens: Size | None = None
+    """How many tokens of a text are read. None reads them all, except that a CNN or LSTM classifier reads 512."""
     quantise: bool = True
+    """Whether to store each value of the vectors in one byte."""
     pairing: Pairing | None = None
+    """What the head reads of a pair's vectors u and v. "signed" is [u∘v; u; v; u − v], "absolute" ends with |u − v|
+    instead, and "symmetric" is [u∘v; |u − v|]. None takes them for ranking, classes and regression, in that order.
+    """
     hidden: Hidden = 0
+    """The ReLU units in the head's hidden layer. 0 makes the head linear."""
     dropout: Rate = 0.0
+    """The dropout rate in the head."""
     token_dropout: Rate = 0.0
+    """The dropout rate of the word vectors, before they are pooled."""
     loss: Loss = "log"
+    """What training minimises. A regression always uses the squared error."""
     l2: NonNegative = 0.0
+    """The weight decay of the head."""
     learning_rate: NonNegative | None = None
+    """Adam's rate for the head. None is 0.002 or 0.003, by the model."""
     table_rate: NonNegative = 1.0
+    """The word vectors' learning rate, as a multiple of the head's."""
     batch_size: Count | None = None
+    """The rows in each training step. None is from 32 to 128, by the size of the data."""
     epochs: Count | None = None
+    """Passes over the data. None gives small data more of them than large."""
     patience: Natural = 3
+    """Given development rows, training stops after this many checks without gain, and keeps the best. 0 never stops."""
     validate_every: Count = 1
+    """The epochs between those checks."""
     standardise: bool = True
+    """Whether to centre and scale the head's inputs, so that one learning rate suits any vectors."""
     average: bool = True
+    """Whether to keep a running average of the head's weights, in place of their last values."""
 
     tasks = TEXT_TASKS | {"ranking"}
     epochs_from_validation = True
@@ -106,18 +130,35 @@ class EmbeddingRecipe(Recipe):
         }
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class SWEM(EmbeddingRecipe):
-    """Simple word-embedding models (Shen et al. 2018): the mean, the maximum, both, or the maximum of window means.
+    """Simple word-embedding models: a text is the mean or the maximum of its word vectors (Shen et al. 2018).
 
-    `fold_head` multiplies a linear head over a mean into the table, which leaves a small model and no text vector.
+    A small network, the head, turns that vector into scores. It is the recipe of the presets linear-embedding,
+    swem-concat, swem-aver, swem-max and swem-hier.
+
+    Examples
+    --------
+    >>> recipe = shallows.SWEM(pooling="max", vectors=None)  # The default vectors are downloaded on first use.
+    >>> shallows.train("tickets.csv", model=recipe).embed(["Where is my parcel?"]).shape
+    (1, 100)
     """
 
     pooling: Literal["aver", "max", "concat", "hier"] = "concat"
+    """The mean of the word vectors ("aver"), each dimension's maximum ("max"), both ("concat"), or the maximum of the
+    means of each `window` of words ("hier").
+    """
     window: Size = 5
+    """The words in each window of "hier" pooling."""
     hidden: Hidden = 100
+    """The ReLU units in the head's hidden layer. 0 makes the head linear."""
     dropout: Rate = 0.2
+    """The dropout rate in the head."""
     fold_head: bool = False
+    """Whether to multiply a linear head over a mean into the vectors. The model is then small, but `embed` gives
+    scores.
+    """
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -125,20 +166,33 @@ class SWEM(EmbeddingRecipe):
             raise SettingError("SWEM: hier pooling slides over words, so it needs ngrams=1. Widen window instead.")
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class TTBB(EmbeddingRecipe):
-    """A mean weighted by smoothing / (smoothing + word probability), less the texts' common component.
+    """The tough-to-beat baseline, or SIF: a mean of word vectors in which rare words weigh more (Arora et al. 2017).
 
-    With `update="none"` it is SIF (Arora et al. 2017). Otherwise the smoothing trains, and the component follows
-    its "gradient", or is recomputed every `period` epochs ("lazy") or batch ("exact") (Ehrenberg & Iter 2017).
-    `counts` names a file of words and their counts, to use instead of the training texts' own.
+    The common component, which is the direction that all texts share, is removed from that mean. A small network, the
+    head, turns the rest into scores. It is the recipe of the presets ttbb, ttbb-tuned, ttbb-lazy and ttbb-exact.
+
+    Examples
+    --------
+    >>> embedder = shallows.Embedder(shallows.TTBB(vectors="vectors.txt", smoothing=0.01))
+    >>> embedder.fit_transform(["refund the invoice", "my parcel", "a new password"]).shape
+    (3, 3)
     """
 
     update: Literal["none", "gradient", "lazy", "exact"] = "none"
+    """How the common component follows training (Ehrenberg & Iter 2017): not at all ("none"), by its "gradient", or by
+    being computed again every `period` epochs ("lazy") or every batch ("exact"). The last three train `smoothing` too.
+    """
     period: Count = 1
+    """The epochs between "lazy" updates."""
     smoothing: Positive = 1e-3
+    """A word of probability p weighs smoothing / (smoothing + p)."""
     counts: str | None = None
+    """A file with a word and its count on each line, from which p is taken. None counts the training texts."""
     centre: bool = False
+    """Whether to subtract the mean text before the common component is found."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

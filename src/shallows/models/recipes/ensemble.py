@@ -5,19 +5,29 @@ from dataclasses import dataclass
 from shallows.base.errors import SettingError
 from shallows.base.tasks import Form, Task
 from shallows.models.recipes import as_recipe
-from shallows.models.recipes.base import Preset, Recipe
+from shallows.models.recipes.base import Preset, Recipe, listing_settings
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class Ensemble(Recipe):
-    """A weighted sum of its members' scores, with weights fitted out of fold. Useless members are dropped.
+    """A weighted sum of several models' scores. The weights are fitted on held-out rows, and useless members go.
 
-    `members` are recipes or presets' names. The default is the presets that `compare` always tries. With `cascade`,
-    a `fused` member takes one partner at most, and asks it only about the texts that it is least sure of.
+    It is the recipe of the presets ensemble and blend.
+
+    Examples
+    --------
+    >>> recipe = shallows.Ensemble(members=["bow", shallows.NBSVM(ngrams=1)])
+    >>> shallows.train("tickets.csv", model=recipe).predict("Where is my parcel?")
+    'delivery'
     """
 
     members: tuple[Recipe, ...] = ()
+    """The recipes, or presets' names. Without any, they are the presets that `compare` always tries."""
     cascade: bool = True
+    """Whether to keep the ensemble fast. A fused member then takes one partner at most, and asks it only about the
+    texts that it is least sure of.
+    """
 
     def __post_init__(self) -> None:
         names = self.members.split(",") if isinstance(self.members, str) else self.members

@@ -19,6 +19,7 @@ from shallows.models.recipes.base import (
     Share,
     Space,
     Span,
+    listing_settings,
 )
 from shallows.models.recipes.embeddings import EmbeddingRecipe, Hidden, Pairing, Rate, pairing_space
 
@@ -32,9 +33,13 @@ class DeepRecipe(EmbeddingRecipe):
     """SWEM's table and head, with a trained encoder in place of its pooling. A tagger puts a CRF on top."""
 
     hidden: Hidden = 100
+    """The ReLU units in the head's hidden layer. 0 makes the head linear."""
     dropout: Rate = 0.2
+    """The dropout rate in the head."""
     token_dropout: Rate = 0.2
+    """The dropout rate of the word vectors."""
     standardise: bool = False
+    """Whether to centre and scale the head's inputs."""
 
     ngrams: ClassVar[int] = 1  # type: ignore[misc]  # No setting: it reads words in order.
     tasks = frozenset(TASKS)
@@ -56,24 +61,35 @@ class DeepRecipe(EmbeddingRecipe):
         }
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class CNN(DeepRecipe):
-    """One layer of `filters`, each `window` words wide, then a ReLU and the maximum over positions (Kim 2014)."""
+    """One convolution over word vectors, then a ReLU and the maximum over positions (Kim 2014).
+
+    A small network, the head, turns that into scores. It is the recipe of the preset cnn, and needs the `torch` extra.
+    """
 
     filters: Width = 128
+    """The convolution's outputs at each position."""
     window: Length = 5
+    """The words that each filter reads."""
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class LSTM(DeepRecipe):
-    """One layer of `units`, read by its state after the last word or by each unit's maximum.
+    """One LSTM layer over word vectors.
 
-    `bidirectional` adds a second layer that reads backwards; by default only a tagger has one.
+    A small network, the head, turns its output into scores. It is the recipe of the preset lstm, and needs the `torch`
+    extra.
     """
 
     units: Width = 128
+    """The width of the LSTM's state."""
     pooling: Literal["last", "max"] = "last"
+    """Whether the head reads the state after the "last" word, or each unit's "max" over the words."""
     bidirectional: bool | None = None
+    """Whether a second LSTM reads the text backwards. None gives one only to a tagger."""
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
         return super().automatic(profile) | {"bidirectional": profile.form == "tokens"}
@@ -81,16 +97,17 @@ class LSTM(DeepRecipe):
 
 @dataclass(frozen=True, kw_only=True)
 class EncoderRecipe(Recipe):
-    """A model on a pretrained `encoder`, from the Hugging Face hub or a folder.
-
-    A text's vector pools the first `max_tokens` pieces of `prompt` and the text. Those three settings, left as None,
-    are the encoder's own.
-    """
+    """A model on a pretrained sentence encoder."""
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """A Hugging Face name or a folder: a BERT, DistilBERT, ModernBERT, MPNet, RoBERTa or XLM-RoBERTa."""
     pooling: Literal["mean", "first", "max"] | None = None
+    """How the tokens' vectors become the text's. None does as the encoder was trained to."""
     max_tokens: Annotated[int, Between(4, 100_000)] | None = None
+    """How many of the encoder's tokens of a text are read. None is the encoder's own limit; in fine-tuning, up to 512.
+    """
     prompt: str | None = None
+    """Words to put before each text. None is the encoder's own prompt."""
 
     tasks = TEXT_TASKS | {"ranking"}
 
@@ -98,22 +115,32 @@ class EncoderRecipe(Recipe):
         require_extra("A transformer", "transformers")
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class Transformer(EncoderRecipe):
-    """A frozen sentence encoder under a head, which is linear unless `hidden`.
+    """A pretrained sentence encoder that stays frozen, under a small trained network: the head.
 
-    The pooled vector passes through any dense layers of the encoder, and gets unit length.
+    It is the recipe of the preset transformer, and needs the `torch` extra. `FineTuned` trains the encoder too.
     """
 
     pairing: Pairing | None = None
+    """What the head reads of a pair's vectors, as in `SWEM`. None is "absolute", or "symmetric" in a regression."""
     hidden: Hidden = 0
+    """The ReLU units in the head's hidden layer. 0 makes the head linear."""
     dropout: Rate = 0.0
+    """The dropout rate in the head."""
     loss: Loss = "log"
+    """What training minimises. A regression always uses the squared error."""
     l2: NonNegative = 0.001
+    """The weight decay of the head."""
     learning_rate: NonNegative | None = None
+    """Adam's rate. None is 0.003, or 0.002 with a hidden layer."""
     batch_size: Count | None = None
+    """The rows in each training step. None is from 32 to 128, by the size of the data."""
     epochs: Count | None = None
+    """Passes over the data. None is from 5 for large data to 60 for small."""
     patience: Natural = 4
+    """Given development rows, training stops after this many epochs without gain, and keeps the best. 0 never stops."""
 
     epochs_from_validation = True
 
@@ -130,22 +157,29 @@ class Transformer(EncoderRecipe):
         return {name: chosen[name] for name in ("learning_rate", "batch_size", "epochs")} | {"pairing": pairing}
 
 
+@listing_settings
 @dataclass(frozen=True, kw_only=True)
 class FineTuned(EncoderRecipe):
-    """The whole encoder, trained by AdamW under a linear head. It reads a pair as one input.
+    """A pretrained sentence encoder that is trained whole, by AdamW, under a linear layer.
 
-    The rates rise for the first `warmup` share of the steps, and then fall to zero. The encoder's `learning_rate`, left
-    as None, is 0.0001 for one 384 wide and less for wider ones. `max_tokens` is at most 512 unless it is given.
-    `label_smoothing` applies where a row has exactly one label.
+    It reads a pair as one input. It is the recipe of the preset finetuned, needs the `torch` extra, and takes minutes
+    or hours on a CPU.
     """
 
     learning_rate: NonNegative | None = None
+    """The encoder's highest rate. None is 0.0001 for an encoder that is 384 wide, and less for wider ones."""
     head_learning_rate: NonNegative = 0.003
+    """The linear layer's highest rate."""
     weight_decay: NonNegative = 0.01
+    """The weight decay of the encoder's matrices."""
     warmup: Share = 0.1
+    """The share of the steps in which the rates rise. They then fall to zero."""
     label_smoothing: Rate = 0.05
+    """The share of each target that is spread over all the labels, where a row has exactly one."""
     batch_size: Count | None = None
+    """The rows in each training step. None is 32, or 16 under 2,000 rows."""
     epochs: Count | None = None
+    """Passes over the data. None is from 2 for large data to 20 for small."""
 
     costly = True
 
