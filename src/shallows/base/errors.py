@@ -8,7 +8,13 @@ from shallows.base.addresses import redacted
 
 
 class ShallowsError(Exception):
-    """The base of all our errors. The command line prints one without a traceback and exits 2."""
+    """The base of every error that shallows raises on purpose. The command line prints one, and exits with 2.
+
+    Parameters
+    ----------
+    message : str
+        Where the fault is, what was found and what to do. Credentials in any URI are taken out.
+    """
 
     def __init__(self, message: str) -> None:
         super().__init__(redacted(message))  # Any argument that a message quotes may be a URI with credentials.

@@ -14,7 +14,7 @@ _MISSED = -1.0  # The score of a true label that was not predicted.
 
 
 class Meter:
-    """A model's predictions for the lines that have a label it knows. `label=None` means all labels together."""
+    """A model's predictions for the lines of a file that have a label it knows. `get_meter` makes one."""
 
     def __init__(self, ranker: Ranker, blocks: Iterable[PackedLines], k: int, threshold: float = 0.0) -> None:
         dictionary = ranker.weights.dictionary
@@ -59,14 +59,35 @@ class Meter:
         }
 
     def score_vs_true(self, label: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Rising scores, and whether the label was true for each. A true label that was not predicted scores -1."""
+        """Each prediction's score, and whether it was right. A true label that was not predicted scores -1.
+
+        Parameters
+        ----------
+        label : str, optional
+            One label. By default, all of them together.
+
+        Returns
+        -------
+        scores, right : ndarray
+            In order of rising score.
+        """
         own = slice(None) if label is None else self._labels == self._place(label)
         scores, right = self._scores[own], self._right[own]
         order = np.lexsort((right, scores))
         return scores[order], right[order].astype(np.float64)
 
     def precision_recall_curve(self, label: str | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Precision and recall as the threshold falls until recall is complete, and then the point (1, 0)."""
+        """Precision and recall as the threshold falls until recall is complete, and then the point (1, 0).
+
+        Parameters
+        ----------
+        label : str, optional
+            One label. By default, all of them together.
+
+        Returns
+        -------
+        precisions, recalls : ndarray
+        """
         scores, right = self.score_vs_true(label)
         scores, right = scores[scores != _MISSED][::-1], right[scores != _MISSED][::-1]
         if len(scores) == 0:
@@ -79,9 +100,35 @@ class Meter:
         return np.append((hits / (lasts + 1))[:points], 1.0), np.append(recall[:points], 0.0)
 
     def precision_at_recall(self, recall: float, label: str | None = None) -> float:
+        """The best precision among the thresholds that reach a recall.
+
+        Parameters
+        ----------
+        recall : float
+            From 0 to 1.
+        label : str, optional
+            One label. By default, all of them together.
+
+        Returns
+        -------
+        float
+        """
         precisions, recalls = self.precision_recall_curve(label)
         return float(precisions[recalls >= recall].max(initial=0.0))
 
     def recall_at_precision(self, precision: float, label: str | None = None) -> float:
+        """The best recall among the thresholds that reach a precision.
+
+        Parameters
+        ----------
+        precision : float
+            From 0 to 1.
+        label : str, optional
+            One label. By default, all of them together.
+
+        Returns
+        -------
+        float
+        """
         precisions, recalls = self.precision_recall_curve(label)
         return float(np.nan_to_num(recalls[precisions >= precision]).max(initial=0.0))

@@ -6,5 +6,5 @@ from shallows.base.lazy import lazy_names
 
 if TYPE_CHECKING:
     from shallows.integrations.datatrove import DatatroveFilter as DatatroveFilter
-
-__getattr__, __dir__, __all__ = lazy_names(__name__, {"datatrove": ["DatatroveFilter"]})
+else:
+    __getattr__, __dir__, __all__ = lazy_names(__name__, {"datatrove": ["DatatroveFilter"]})

@@ -25,11 +25,33 @@ Thresholds = Mapping[Any, float] | tuple[Label, float] | Iterable[tuple[Label, f
 
 
 class DatatroveFilter(BaseFilter):
-    """Keeps a document if a label of `keep_labels` reaches its probability, and none of `remove_labels` does.
+    """A datatrove filter that keeps or drops whole documents by a classifier's probabilities.
 
-    Both are as in datatrove's fastText filter (a pair or a list of pairs), or a dict. `model` is a `Model`, or
-    a path that each worker opens for itself. As there, each label's probability goes in the document's metadata
-    under `__label__NAME`. A text in which the model knows nothing gets None, and reaches no threshold.
+    It takes the place of datatrove's `FastTextClassifierFilter`. A text in which the model knows no word has no
+    probabilities, and so reaches none of those below.
+
+    Parameters
+    ----------
+    model : Model or path
+        A classifier, which may be fastText's. Each worker opens a path for itself.
+    keep_labels : (label, float), list of them, or dict, optional
+        Keep a document only if one of these labels reaches its probability.
+    remove_labels : (label, float), list of them, or dict, optional
+        Drop a document if one of these labels reaches its probability.
+    save_labels_in_metadata : bool, default True
+        Whether to put each label's probability in the document's metadata, as `__label__NAME`.
+    exclusion_writer : datatrove writer, optional
+        Where the dropped documents go.
+    batch_size : int, default 256
+        How many documents are scored together.
+
+    Examples
+    --------
+    >>> from datatrove.data import Document
+    >>> from shallows.integrations import DatatroveFilter
+    >>> keep_billing = DatatroveFilter("model.safetensors", keep_labels=[("billing", 0.5)])
+    >>> keep_billing.filter(Document("The invoice was charged twice", id="1"))
+    True
     """
 
     name = "shallows"
@@ -77,9 +99,31 @@ class DatatroveFilter(BaseFilter):
         return {self._model.decision.place(label): least for label, least in pairs.items()}
 
     def filter(self, doc: Any) -> bool:
+        """Whether to keep one document.
+
+        Parameters
+        ----------
+        doc : datatrove.data.Document
+            Its metadata gains the probabilities.
+
+        Returns
+        -------
+        bool
+        """
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Any]) -> list[bool]:
+        """Whether to keep each of some documents.
+
+        Parameters
+        ----------
+        batch : list of datatrove.data.Document
+            Their metadata gains the probabilities.
+
+        Returns
+        -------
+        list of bool
+        """
         scores = self._model.scorer.score(_inputs(batch, self._model.columns))
         probabilities = self._model.decision.probabilities(scores)
         saved = probabilities[:, : len(self._keys)].tolist()
