@@ -1,12 +1,22 @@
 """Text models that are simple, fast and hard to beat.
 
-Names load on first use, so that predicting never imports what only training needs.
+`compare` tunes several kinds of model on labelled data and ranks them, and `train` makes just one. `load` opens a saved
+`Model`, which predicts. Most other commands of the command line are functions too.
+
+`Classifier`, `Regressor`, `Tagger` and `Embedder` are for scikit-learn. The classes such as `Fused` and `NBSVM` are
+recipes: each describes one kind of model, and lists its settings. `shallows.fasttext` has fastText's own API.
+
+The examples use tickets.csv and new-tickets.csv, which have the columns text and label; model.safetensors, which was
+trained on the first; and vectors.txt, a file of word vectors.
 """
 
 from typing import TYPE_CHECKING
 
 from shallows.base.lazy import lazy_names
 
+__version__ = "0.3.0"
+
+# Names load on first use, so that predicting never imports what only training needs. Editors read the first branch.
 if TYPE_CHECKING:
     from shallows.api.compare import compare as compare
     from shallows.api.embed import embed as embed
@@ -42,24 +52,22 @@ if TYPE_CHECKING:
     from shallows.models.recipes.overlap import Overlap as Overlap
     from shallows.models.recipes.tagging import CRF as CRF
     from shallows.report.board import Board as Board
-
-__version__ = "0.3.0"
-
-_HOMES = {
-    **{f"api.{name}": [name] for name in ("compare", "embed", "export", "predict", "serve", "study", "train")},
-    **{f"api.{name}": [name] for name in ("info", "thresholds")},
-    "api.evaluate": ["evaluate", "shrink"],
-    "base.errors": ["ShallowsError"],
-    "estimators": ["Classifier", "Embedder", "Regressor", "Tagger"],
-    "loading": ["load"],
-    "models.explanation": ["Explanation"],
-    "models.model": ["Model"],
-    "models.recipes.bags": ["BagOfWords", "FastText", "Fused", "Majority", "NBSVM"],
-    "models.recipes.embeddings": ["SWEM", "TTBB"],
-    "models.recipes.ensemble": ["Ensemble"],
-    "models.recipes.neural": ["CNN", "FineTuned", "LSTM", "Transformer"],
-    "models.recipes.overlap": ["Overlap"],
-    "models.recipes.tagging": ["CRF"],
-    "report.board": ["Board"],
-}
-__getattr__, __dir__, __all__ = lazy_names(__name__, _HOMES)
+else:
+    _COMMANDS = "compare", "embed", "export", "info", "predict", "serve", "study", "thresholds", "train"
+    _HOMES = {
+        **{f"api.{name}": [name] for name in _COMMANDS},
+        "api.evaluate": ["evaluate", "shrink"],
+        "base.errors": ["ShallowsError"],
+        "estimators": ["Classifier", "Embedder", "Regressor", "Tagger"],
+        "loading": ["load"],
+        "models.explanation": ["Explanation"],
+        "models.model": ["Model"],
+        "models.recipes.bags": ["BagOfWords", "FastText", "Fused", "Majority", "NBSVM"],
+        "models.recipes.embeddings": ["SWEM", "TTBB"],
+        "models.recipes.ensemble": ["Ensemble"],
+        "models.recipes.neural": ["CNN", "FineTuned", "LSTM", "Transformer"],
+        "models.recipes.overlap": ["Overlap"],
+        "models.recipes.tagging": ["CRF"],
+        "report.board": ["Board"],
+    }
+    __getattr__, __dir__, __all__ = lazy_names(__name__, _HOMES)
