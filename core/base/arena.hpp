@@ -5,7 +5,7 @@
 #include <new>
 #include <type_traits>
 
-#include "base/simd.hpp"
+#include "base/stamps.hpp"
 
 #if defined(__SANITIZE_ADDRESS__)
 #include <sanitizer/asan_interface.h>
@@ -21,10 +21,14 @@ struct Memory {
   };
 
   Block head{};
+  Stamps stamps;
   void (*on_exhausted)(Memory&) = nullptr;  // Must not return.
 
   // Frees all blocks but some that add up to no more than `kept_bytes`.
   void trim(size_t kept_bytes) {
+    if (kept_bytes == 0) {
+      stamps.release();
+    }
     for (Block** link = &head.next; *link != nullptr;) {
       Block* block = *link;
       if (block->size <= kept_bytes) {
@@ -104,6 +108,14 @@ class Arena {
   template <class T>
   T* keep(const T& value) {
     return new (take<T>(1).data()) T(value);
+  }
+
+  // An empty set of numbers below `limit`. Only the latest may be used.
+  SHALLOWS_INLINE StampedSet empty_set(size_t limit) const {
+    if (!memory_->stamps.reserve(limit)) [[unlikely]] {
+      give_up();
+    }
+    return memory_->stamps.next_set(limit);
   }
 
   // Abandons the whole call. Kernels own nothing, so nothing needs unwinding.

@@ -26,6 +26,9 @@ struct Stripe {
   size_t first;
   size_t stop;
 
+  // A single narrow vector is only ever a whole row, so the compiler can know its length.
+  static size_t columns_of(Matrix<const float> table) { return Count == 1 && Lanes < lanes ? Lanes : table.columns; }
+
   // Calls body(part, column) for each vector.
   template <class Body>
   SHALLOWS_INLINE void each(Body body) const {
@@ -66,25 +69,15 @@ SHALLOWS_INLINE void for_each_stripe(size_t width, Body body) {
   }
 }
 
-// Starts a row on its way into the cache as soon as it is found. That only pays for a large table.
-class RowLoader {
- public:
-  RowLoader() = default;
-  explicit RowLoader(Matrix<const float> table)
-      : data_(table.data), row_bytes_(table.flat().size_bytes() > large_bytes ? table.columns * sizeof(float) : 0) {}
-
-  SHALLOWS_INLINE void start(Row row) const {
-    if (row_bytes_ != 0) {
-      prefetch(data_, row * row_bytes_);
+// Starts rows on their way into the cache. That only pays for a large table.
+inline void prefetch_rows(Matrix<const float> table, Span<const Row> ids) {
+  constexpr size_t large_bytes = 1 << 20;
+  if (table.flat().size_bytes() > large_bytes) {
+    for (const Row id : ids) {
+      prefetch(table[id].data());
     }
   }
-
- private:
-  static constexpr size_t large_bytes = 3 << 20;
-
-  const float* data_ = nullptr;
-  size_t row_bytes_ = 0;
-};
+}
 
 constexpr size_t most_totals = 13;  // Of sixteen registers. So a row of 100 floats is read in one pass.
 

@@ -21,6 +21,12 @@
 #define SHALLOWS_INLINE [[gnu::always_inline]] inline
 // A lambda that is left out of line must read its captures again after every store.
 #define SHALLOWS_INLINE_LAMBDA __attribute__((always_inline))
+// For a short loop: the leftover rounds of an unrolled one would cost a second misprediction.
+#if defined(__clang__)
+#define SHALLOWS_ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
+#else
+#define SHALLOWS_ROLLED
+#endif
 
 namespace shallows {
 
@@ -115,10 +121,18 @@ SHALLOWS_INLINE Floats load_first(const float* source, size_t count, float paddi
 #else
   Floats values = Floats{} + padding;
   for (size_t lane = 0; lane < count; ++lane) {
-    values[lane] = source[lane];
+    values[lane] = load<float>(source + lane);
   }
   return values;
 #endif
+}
+
+// Fewer than eight keys, and then zeros.
+SHALLOWS_INLINE std::array<Key, lanes> load_first_keys(Span<const Key> keys) {
+  const auto* halves = reinterpret_cast<const float*>(keys.data());
+  const size_t early = std::min(2 * keys.size(), lanes);
+  const std::array both{load_first(halves, early), load_first(halves + early, 2 * keys.size() - early)};
+  return std::bit_cast<std::array<Key, lanes>>(both);
 }
 
 // A mask of the bytes from `low` to `high`.
@@ -133,29 +147,60 @@ SHALLOWS_INLINE std::uint64_t opaque(std::uint64_t value) {
   return value;
 }
 
+// Likewise, or Clang would rebuild it from a scalar at each use.
+SHALLOWS_INLINE Ids opaque(Ids values) {
+#if defined(__AVX2__)
+  __asm__("" : "+x"(values));
+#endif
+  return values;
+}
+
 // One bit for each of 64 bytes, from a test of 32.
 template <class Test>
 SHALLOWS_INLINE std::uint64_t bits_of_64(const Byte* bytes, Test test) {
   return opaque(bits(test(load<Bytes>(bytes)))) | opaque(bits(test(load<Bytes>(bytes + 32)))) << 32;
 }
 
-// Appends base + the position of each set bit. It never branches, so it needs room for eight places more.
-SHALLOWS_INLINE void append_set_bits(std::uint64_t set, Place base, Growing<Place>& places) {
+// The positions of a byte's set bits, and then zeros.
+SHALLOWS_INLINE Ids set_bits_of(unsigned byte) {
   static constexpr auto positions = [] {
-    std::array<std::array<Place, 8>, 256> table{};
-    for (unsigned byte = 0; byte < table.size(); ++byte) {
-      for (unsigned rest = byte, count = 0; rest != 0; rest &= rest - 1) {
-        table[byte][count++] = std::countr_zero(rest);
+    std::array<std::array<Byte, lanes>, 256> table{};
+    for (unsigned set = 0; set < table.size(); ++set) {
+      for (unsigned rest = set, count = 0; rest != 0; rest &= rest - 1) {
+        table[set][count++] = std::countr_zero(rest);
       }
     }
     return table;
   }();
-  Place* next = places.rest().data();
+  return __builtin_convertvector(load<Vector<Byte>>(&positions[byte]), Ids);
+}
+
+// The lanes whose bits are set, moved to the front.
+SHALLOWS_INLINE Ids keep_lanes(Ids values, unsigned wanted) {
+  const Ids places = set_bits_of(wanted);
+#if defined(__AVX2__)
+  return std::bit_cast<Ids>(
+      _mm256_permutevar8x32_epi32(std::bit_cast<__m256i>(values), std::bit_cast<__m256i>(places)));
+#else
+  const auto all = std::bit_cast<std::array<std::uint32_t, lanes>>(values);
+  Ids kept{};
+  for (size_t lane = 0; lane < lanes; ++lane) {
+    kept[lane] = all[places[lane]];
+  }
+  return kept;
+#endif
+}
+
+// Appends base + the position of each set bit. It never branches, so it needs room for eight places more.
+SHALLOWS_INLINE void append_set_bits(std::uint64_t set, Place base, Growing<Place>& places) {
+  Place* next = places.room.data() + places.size;
   places.size += std::popcount(set);
-  for (Place shift = 0; shift < 64; shift += 8) {
-    const unsigned byte = set >> shift & 0xFF;
-    store(next, load<Ids>(&positions[byte]) + (base + shift));
-    next += std::popcount(byte);
+  Ids bases = Ids{} + base;
+  for (size_t shift = 0; shift < 64; shift += 8) {
+    const std::uint64_t byte = set >> shift & 0xFF;
+    store(next, set_bits_of(byte) + bases);
+    next += std::popcount(opaque(byte));
+    bases = opaque(bases + 8);
   }
 }
 

@@ -53,7 +53,7 @@ struct Bounds {
 
   template <class T>
   Span<T> part(Span<T> items, size_t list) const {
-    return items.subspan(start(list), length(list));
+    return {items.data() + start(list), length(list)};  // `subspan` would test for a length that means "the rest".
   }
 
   // The items that some list has.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "python/functions.hpp"
+#include "text/found_rows.hpp"
 #include "text/key_filter.hpp"
 #include "text/shingles.hpp"
 #include "text/subwords.hpp"

@@ -4,7 +4,7 @@
 #include "base/sparse.hpp"
 #include "scorers/scorer.hpp"
 #include "scorers/weighting.hpp"
-#include "text/index.hpp"
+#include "text/found_rows.hpp"
 #include "text/subwords.hpp"
 
 namespace shallows {
@@ -16,22 +16,22 @@ struct Vocabulary {
   Lengths unseen_subwords;  // A word that has no row counts through the rows of these.
 
   // Each text's own entries, then its unseen words' subwords.
-  Ragged rows_of(const Tokens& tokens, bool distinct, Arena& arena, RowLoader loader = {}) const {
+  Ragged rows_of(const Tokens& tokens, bool distinct, Arena& arena) const {
     const Entries entries = entries_of(tokens, features, {.distinct = distinct}, arena);
-    const FoundRows own = find_rows(*index, entries.keys, entries.counts, arena, loader);
+    const FoundRows own = find_rows(*index, entries.keys, entries.counts, arena);
     if (unseen_subwords.longest == 0) {
       return own.rows;
     }
-    const Lists<std::uint32_t> unseen = unseen_words(tokens, entries.keys, own, arena);
+    const Lists<std::uint32_t> unseen = unseen_words(tokens, entries.keys, own.found, arena);
     if (unseen.items.empty()) {
       return own.rows;
     }
     const Entries subwords = subwords_of(tokens, unseen, unseen_subwords, arena);
-    return append_lists(own.rows, find_rows(*index, subwords.keys, subwords.counts, arena, loader).rows, arena);
+    return append_lists(own.rows, find_rows(*index, subwords.keys, subwords.counts, arena).rows, arena);
   }
 
   // Words come first among a text's keys, in order, less any repeats that were merged.
-  static Lists<std::uint32_t> unseen_words(const Tokens& tokens, const Lists<Key>& keys, const FoundRows& found,
+  static Lists<std::uint32_t> unseen_words(const Tokens& tokens, const Lists<Key>& keys, const Subset& found,
                                            Arena& arena) {
     const Bounds bounds = tokens.hashes.bounds;
     Growing<std::uint32_t> unseen = arena.growing<std::uint32_t>(bounds.end() + 1);
@@ -40,7 +40,7 @@ struct Vocabulary {
       size_t key = keys.bounds.start(text);
       for (size_t token = bounds.start(text); token < bounds.stop(text) && key < keys.bounds.stop(text); ++token) {
         const bool is_first = keys.items[key] == tokens.hashes.items[token];
-        unseen.push_if(is_first & !found.is_found(key), token);
+        unseen.push_if(is_first & !found.has(key), token);
         key += is_first;
       }
       offsets[text + 1] = static_cast<Offset>(unseen.size);
@@ -65,7 +65,8 @@ class Bag final : public Scorer {
             std::any_of(panels.begin(), panels.end(), [](const Weighting& each) { return each.needs_distinct(); })) {}
 
   void score(Records& records, const Scores& scores, Arena& arena) const override {
-    const Ragged rows = vocabulary_.rows_of(records.document(arena).tokens(arena), distinct_, arena, RowLoader(table_));
+    const Ragged rows = vocabulary_.rows_of(records.document(arena).tokens(arena), distinct_, arena);
+    prefetch_rows(table_, rows.ids);
     const Matrix<float> pooled = head_.rows == 0 ? scores.values : arena.matrix(rows.size(), head_.rows);
     pool(rows, pooled, arena);
     if (head_.rows != 0) {
@@ -81,7 +82,6 @@ class Bag final : public Scorer {
   void pool(const Ragged& rows, Matrix<float> pooled, Arena scratch) const {
     const Span<float> later_sum = scratch.take<float>(pooled.columns);
     const Span<float> weights = scratch.take<float>(rows.values.size());
-    Variety variety(rows.ids, {}, scratch);
     for (size_t panel = 0; panel < panels_.size(); ++panel) {
       const Weighting& weighting = panels_[panel];
       Ragged weighted = rows;
@@ -90,7 +90,7 @@ class Bag final : public Scorer {
         weighted.values = weights;
       }
       for (size_t text = 0; text < rows.size(); ++text) {
-        const float factor = weighting.scale(weighted[text], variety, scratch);
+        const float factor = weighting.scale(weighted[text], scratch);
         if (panel == 0) {
           sum_rows(table_, weighted[text], pooled[text]);
           scale(pooled[text], factor);

@@ -4,7 +4,7 @@
 #include "base/arithmetic.hpp"
 #include "base/sparse.hpp"
 #include "scorers/scorer.hpp"
-#include "text/index.hpp"
+#include "text/found_rows.hpp"
 #include "text/numbers.hpp"
 
 namespace shallows {

@@ -5,7 +5,7 @@
 #include "base/sparse.hpp"
 #include "scorers/scorer.hpp"
 #include "text/entries.hpp"
-#include "text/index.hpp"
+#include "text/found_rows.hpp"
 
 namespace shallows {
 

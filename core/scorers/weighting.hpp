@@ -1,8 +1,6 @@
 // How much each entry of a text counts, and what the text's sum is scaled by. `Weighting` in Python has the formulas.
 #pragma once
 
-#include <utility>
-
 #include "base/arena.hpp"
 #include "base/arithmetic.hpp"
 
@@ -13,33 +11,12 @@ enum class Scaling : Byte { none, mean, root, unit, variety };
 
 constexpr size_t variety_slots = 1 << 12;  // Rows whose ids agree modulo this count as one. Saved models depend on it.
 
-// Counts each text's distinct rows. A slot holds the stamp of the last text that had a row in it.
+// Counts one text's distinct rows.
 class Variety {
  public:
-  // For texts whose rows are all among these.
-  Variety(Span<const Row> ids, Span<const Row> more_ids, Arena& arena)
-      : stamps_(arena.take<Byte>(variety_slots).data()) {
-    constexpr size_t few = 128;  // Clearing their own slots is quicker than clearing all.
-    if (ids.size() + more_ids.size() > few) {
-      clear();
-      return;
-    }
-    for (const Span<const Row> some : {ids, more_ids}) {
-      for (const Row id : some) {
-        stamps_[id % variety_slots] = 0;
-      }
-    }
-  }
+  SHALLOWS_INLINE explicit Variety(const Arena& arena) : seen_(arena.empty_set(variety_slots)) {}
 
-  SHALLOWS_INLINE void start_text() {
-    distinct_ = 0;
-    if (++stamp_ == 0) [[unlikely]] {
-      clear();
-      stamp_ = 1;
-    }
-  }
-
-  SHALLOWS_INLINE void note(Row id) { distinct_ += std::exchange(stamps_[id % variety_slots], stamp_) != stamp_; }
+  SHALLOWS_INLINE void note(Row id) { distinct_ += seen_.insert(id % variety_slots); }
 
   // √(distinct entries) / entries. The entries weigh `total`, or `once` if none counts for more than one.
   SHALLOWS_INLINE float scale(size_t entries, float total, float once) const {
@@ -48,10 +25,7 @@ class Variety {
   }
 
  private:
-  SHALLOWS_INLINE void clear() { std::memset(stamps_, 0, variety_slots); }
-
-  Byte* stamps_;
-  Byte stamp_ = 0;
+  StampedSet seen_;
   std::int32_t distinct_ = 0;
 };
 
@@ -75,12 +49,12 @@ struct Weighting {
   }
 
   // What the weighted sum is multiplied by.
-  SHALLOWS_INLINE float scale(Weighted entries, Variety& variety, Arena scratch) const {
+  SHALLOWS_INLINE float scale(Weighted entries, Arena scratch) const {
     if (scaling == Scaling::none) {
       return 1;
     }
     if (scaling == Scaling::variety) {
-      variety.start_text();
+      Variety variety(scratch);
       for (const Row id : entries.ids) {
         variety.note(id);
       }
@@ -109,11 +83,10 @@ struct Weighting {
 inline void weigh_entries(const Ragged& counts, const Weighting& weighting, Span<const float> gains,
                           Span<float> weights, Arena scratch) {
   weighting.weigh(counts.bounds.all(counts.values), counts.bounds.all(weights));
-  Variety variety(counts.bounds.all(counts.ids), {}, scratch);
   for (size_t text = 0; text < counts.size(); ++text) {
     const Span<const Row> ids = counts[text].ids;
     const Span<float> own = counts.bounds.part(weights, text);
-    const float scale = weighting.scale({ids, own}, variety, scratch);
+    const float scale = weighting.scale({ids, own}, scratch);
     for (size_t entry = 0; entry < own.size(); ++entry) {
       own[entry] *= gains.empty() ? scale : scale * gains[ids[entry]];
     }

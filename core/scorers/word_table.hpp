@@ -1,8 +1,8 @@
 // The bag that the default presets make: words and word pairs, with no head. It scales their counts by their variety,
 // or for long texts their presence by the root of their number.
 //
-// It gives what `Bag` would, up to rounding, in far fewer passes. One loop looks up every word with its pair, and one
-// more sums a text's rows, measures their variety and finishes its scores.
+// It gives what `Bag` would, up to rounding, in far fewer passes. Every word is looked up with its pair, and one
+// loop sums a text's rows, measures their variety and finishes its scores.
 #pragma once
 
 #include "scorers/bag.hpp"
@@ -29,16 +29,18 @@ class WordTable final : public Scorer {
     const Tokens& tokens = records.document(arena).tokens(arena);
     const Found found = look_up(tokens, arena);
     if (counting_ == Counting::presence) {
-      score_presence(found.rows, scores, arena);
+      const Lists<Row> present = without_repeats(found.rows, arena);
+      for_each_stripe<10>(outputs(), [&](auto stripe) { sum_present(stripe, present, scores); });
       return;
     }
+    prefetch_rows(table_, found.rows.items);
     Ragged subwords{};
     if (vocabulary_.unseen_subwords.longest != 0 && !found.unseen_words.items.empty()) {
       const Entries entries = subwords_of(tokens, found.unseen_words, vocabulary_.unseen_subwords, arena);
-      subwords = find_rows(*vocabulary_.index, entries.keys, entries.counts, arena, RowLoader(table_)).rows;
+      subwords = find_rows(*vocabulary_.index, entries.keys, entries.counts, arena).rows;
+      prefetch_rows(table_, subwords.ids);
     }
-    Variety variety(found.rows.items, subwords.ids, arena);
-    for_each_stripe<10>(outputs(), [&](auto stripe) { sum_stripe(stripe, found.rows, subwords, variety, scores); });
+    for_each_stripe<10>(outputs(), [&](auto stripe) { sum_counted(stripe, found.rows, subwords, scores, arena); });
   }
 
  private:
@@ -47,107 +49,120 @@ class WordTable final : public Scorer {
     Lists<std::uint32_t> unseen_words;
   };
 
-  Found look_up(const Tokens& tokens, Arena& arena) const {
-    constexpr size_t ahead = keys_ahead / 2;
-    const Span<const Key> words = tokens.hashes.items;
-    const Span<const Key> pairs = pair_keys(tokens.hashes, arena);
-    const Index index = *vocabulary_.index;  // A copy stays in registers.
-    const RowLoader loader(table_);
-    Growing<Row> rows = arena.growing<Row>(2 * words.size());
-    Growing<std::uint32_t> unseen = arena.growing<std::uint32_t>(words.size());
-    const Span<Offset> row_offsets = arena.offsets(tokens.texts());
-    const Span<Offset> unseen_offsets = arena.offsets(tokens.texts());
-    const auto add_row = [&](Key key) SHALLOWS_INLINE_LAMBDA {
-      const Index::Slot slot = index.slot_of(key);
-      loader.start(slot.row());
-      rows.push_if(slot.is_found(), slot.row());
-      return slot.is_found();
+  SHALLOWS_INLINE Found look_up(const Tokens& tokens, Arena& arena) const {
+    constexpr std::uint32_t word_lanes = 0b01010101;
+    const Span<const Key> keys = words_and_pairs(tokens.hashes, arena);
+    const Span<Row> rows = arena.take<Row>(keys.size() + lanes);
+    const Span<std::uint32_t> unseen_words = arena.take<std::uint32_t>(keys.size() / 2 + lanes);
+    Subset found(keys.size(), arena);
+    Subset unseen(keys.size(), arena);
+    const auto collect = [&](size_t first, Ids some, std::uint32_t has_row) SHALLOWS_INLINE_LAMBDA {
+      store(&rows[found.choose(first, has_row)], keep_lanes(some, has_row));
+      const std::uint32_t is_unseen = word_lanes & ~has_row;
+      const Ids places = set_bits_of(is_unseen) + static_cast<std::uint32_t>(first);
+      store(&unseen_words[unseen.choose(first, is_unseen)], places / 2);
     };
-    for (size_t token = 0; token < std::min(ahead, words.size()); ++token) {
-      index.prefetch(words[token]);
-      index.prefetch(pairs[token]);
-    }
-    size_t token = 0;
-    for (size_t text = 0; text < tokens.texts(); ++text) {
-      for (const size_t stop = tokens.hashes.bounds.stop(text); token < stop; ++token) {
-        if (token + ahead < words.size()) {
-          index.prefetch(words[token + ahead]);
-          index.prefetch(pairs[token + ahead]);
-        }
-        unseen.push_if(!add_row(words[token]), token);
-        add_row(pairs[token]);
-      }
-      row_offsets[text + 1] = static_cast<Offset>(rows.size);
-      unseen_offsets[text + 1] = static_cast<Offset>(unseen.size);
-    }
-    return {{rows.items(), {row_offsets}}, {unseen.items(), {unseen_offsets}}};
+    vocabulary_.index->search_by_eights(keys, arena, collect);
+    const Bounds texts = tokens.hashes.bounds;
+    return {{rows.first(found.count_before(keys.size())), found.filtered(texts, 2, arena)},
+            {unseen_words.first(unseen.count_before(keys.size())), unseen.filtered(texts, 2, arena)}};
   }
 
-  // For each word, the key of the pair that it ends. A text's first word gets one that stands for nothing.
-  static Span<const Key> pair_keys(const Lists<Key>& words, Arena& arena) {
-    const Span<Key> pairs = arena.take<Key>(words.items.size() + 1);
-    for (size_t token = 1; token < words.items.size(); ++token) {
-      pairs[token] = extend_ngram(words.items[token - 1], words.items[token]);
+  // Each word's key, then that of the pair that it ends. A text's first word gets one that stands for nothing.
+  SHALLOWS_INLINE static Span<const Key> words_and_pairs(const Lists<Key>& words, Arena& arena) {
+    const Span<Key> keys = arena.take<Key>(2 * words.items.size() + 2);
+    Key* out = keys.data();
+    Key before = 0;
+    SHALLOWS_ROLLED
+    for (const Key word : words.items) {
+      *out++ = word;
+      *out++ = extend_ngram(std::exchange(before, word), word);
     }
+    SHALLOWS_ROLLED
     for (const Offset start : words.bounds.offsets) {
-      pairs[start] = 0;
+      keys[2 * start + 1] = 0;
     }
-    return pairs;
+    return keys.first(2 * words.items.size());
   }
 
-  void score_presence(const Lists<Row>& rows, const Scores& scores, Arena scratch) const {
-    const Span<std::uint32_t> is_present = scratch.take<std::uint32_t>(table_.rows / 32 + 1);  // A bit for each row.
-    const Span<Row> room = scratch.take<Row>(rows.bounds.longest());
-    const Span<const float> ones = scratch.filled<float>(room.size(), 1);
+  // One text's total in one stripe of the columns.
+  template <class S>
+  class Total {
+   public:
+    SHALLOWS_INLINE Total(S stripe, Matrix<const float> table) : stripe_(stripe), table_(table) {}
+
+    SHALLOWS_INLINE void add(Row id, float weight) {
+      const ScaledRow<float> row{table_.data + id * S::columns_of(table_), weight};
+      stripe_.each([&](size_t part, size_t column) { parts_[part] += row.at<S::width>(column); });
+    }
+
+    SHALLOWS_INLINE void write(float factor, Span<const float> bias, Span<float> scores) const {
+      stripe_.each([&](size_t part, size_t column) {
+        store(&scores[column], parts_[part] * factor + load<typename S::Part>(&bias[column]));
+      });
+    }
+
+   private:
+    S stripe_;
+    Matrix<const float> table_;
+    typename S::Part parts_[S::count] = {};
+  };
+
+  // It also starts loading the rows.
+  Lists<Row> without_repeats(const Lists<Row>& rows, Arena& arena) const {
+    const Matrix<const float> table = table_;
+    Growing<Row> distinct = arena.growing<Row>(rows.items.size());
+    const Span<Offset> offsets = arena.offsets(rows.size());
     for (size_t text = 0; text < rows.size(); ++text) {
+      const StampedSet seen = arena.empty_set(table.rows);
+      for (const Row id : rows[text]) {
+        prefetch(table[id].data());
+        distinct.push_if(seen.insert(id), id);
+      }
+      offsets[text + 1] = static_cast<Offset>(distinct.size);
+    }
+    return {distinct.items(), {offsets}};
+  }
+
+  template <class S>
+  void sum_present(S stripe, const Lists<Row>& rows, const Scores& scores) const {
+    for (size_t text = 0; text < rows.size(); ++text) {
+      Total total(stripe, table_);
       const Span<const Row> own = rows[text];
       for (const Row id : own) {
-        is_present[id / 32] = 0;
+        total.add(id, 1);
       }
-      Growing<Row> distinct{room};
-      for (const Row id : own) {
-        const std::uint32_t before = is_present[id / 32];
-        is_present[id / 32] = before | 1U << id % 32;
-        distinct.push_if((before >> id % 32 & 1) == 0, id);
-      }
-      sum_rows(table_, {distinct.items(), ones}, scores.values[text]);
-      scale(scores.values[text], own.empty() ? 0 : 1 / std::sqrt(static_cast<float>(distinct.size)));
-      add(scores.values[text], bias_);
+      total.write(own.empty() ? 0 : 1 / std::sqrt(static_cast<float>(own.size())), bias_, scores.values[text]);
       scores.known[text] = !own.empty();
     }
   }
 
   template <class S>
-  void sum_stripe(S stripe, const Lists<Row>& rows, const Ragged& subwords, Variety& shared,
-                  const Scores& scores) const {
-    using Part = typename S::Part;
-    const Matrix<const float> table = table_;
-    Variety variety = shared;
+  void sum_counted(S stripe, const Lists<Row>& rows, const Ragged& subwords, const Scores& scores,
+                   const Arena& arena) const {
     for (size_t text = 0; text < rows.size(); ++text) {
-      Part totals[S::count] = {};
-      const auto add_row = [&](Row id, float weight) SHALLOWS_INLINE_LAMBDA {
-        const ScaledRow<float> row{table[id].data(), weight};
-        stripe.each([&](size_t part, size_t column) { totals[part] += row.at<S::width>(column); });
+      Variety variety(arena);
+      Total total(stripe, table_);
+      const Span<const Row> own = rows[text];
+      SHALLOWS_ROLLED
+      for (const Row id : own) {
+        total.add(id, 1);
         variety.note(id);
-      };
-      variety.start_text();
-      for (const Row id : rows[text]) {
-        add_row(id, 1);
       }
       const Weighted parts = subwords.ids.empty() ? Weighted{} : subwords[text];
-      auto weight = static_cast<float>(rows[text].size());
+      auto weight = static_cast<float>(static_cast<Offset>(own.size()));
+      SHALLOWS_ROLLED
       for (size_t entry = 0; entry < parts.size(); ++entry) {
-        add_row(parts.ids[entry], parts.values[entry]);
-        weight += parts.values[entry];
+        const Row id = parts.ids[entry];
+        const float value = parts.values[entry];
+        total.add(id, value);
+        weight += value;
+        variety.note(id);
       }
-      const size_t entries = rows[text].size() + parts.size();
-      const float factor = variety.scale(entries, weight, weight);
-      stripe.each([&](size_t part, size_t column) {
-        store(&scores.values[text][column], totals[part] * factor + load<Part>(&bias_[column]));
-      });
+      const size_t entries = own.size() + parts.size();
+      total.write(variety.scale(entries, weight, weight), bias_, scores.values[text]);
       scores.known[text] = entries != 0;
     }
-    shared = variety;
   }
 
   Vocabulary vocabulary_;

@@ -100,14 +100,24 @@ class Marks {
   Byte* start_ = nullptr;
 };
 
+// These take the three bytes of a character, with the first lowest.
+SHALLOWS_INLINE bool is_common_ideograph(std::uint32_t bytes) {
+  const std::uint16_t leading = __builtin_bswap16(bytes);
+  return leading >= 0xE4B8 && leading <= 0xE9BF;  // U+4E00 to U+9FFF, which need no look in the table.
+}
+
+SHALLOWS_INLINE bool stands_alone_unchanged(std::uint32_t bytes) {
+  const CodePoint code = (bytes & 0x0F) << 12 | (bytes >> 2 & 0xFC0) | (bytes >> 16 & 0x3F);
+  return code >= 0x800 && Character::of(code).entry == (code | Character::alone);
+}
+
 // Copies a run of three-byte characters that stand alone and do not change, as most Chinese and Japanese ones do.
 // Returns whether there were any.
 SHALLOWS_INLINE bool copy_ideographs(Text text, size_t& position, Byte*& out) {
   const size_t start = position;
   for (; position + 3 <= text.size(); position += 3, out += 4) {
     const std::uint32_t bytes = load<std::uint16_t>(&text[position]) | text[position + 2] << 16;
-    const CodePoint code = (bytes & 0x0F) << 12 | (bytes >> 2 & 0xFC0) | (bytes >> 16 & 0x3F);
-    if ((bytes & 0xC0C0F0) != 0x8080E0 || code < 0x800 || Character::of(code).entry != (code | Character::alone)) {
+    if ((bytes & 0xC0C0F0) != 0x8080E0 || !(is_common_ideograph(bytes) || stands_alone_unchanged(bytes))) {
       break;
     }
     store(out, bytes << 8 | ' ');

@@ -26,22 +26,43 @@ struct Tokens {
   Text spelling(size_t token) const { return bytes.subspan(starts[token], ends[token] - starts[token]); }
 };
 
-SHALLOWS_INLINE Key hash_token(const Byte* bytes, size_t length) {
+constexpr size_t hashed_at_once = 16;
+
+// Takes in `count` bytes, which is at most `hashed_at_once`.
+SHALLOWS_INLINE Key absorb(Key state, const Byte* bytes, size_t count) {
   static constexpr auto masks = [] {
-    std::array<Byte, 32> kept{};
-    std::fill_n(kept.begin(), 16, 0xFF);
+    std::array<std::array<Key, hashed_at_once + 1>, 2> kept{};
+    for (size_t count = 1; count <= hashed_at_once; ++count) {
+      kept[0][count] = count >= 8 ? ~Key{0} : ~Key{0} >> 8 * (8 - count);
+      kept[1][count] = count <= 8 ? 0 : ~Key{0} >> 8 * (16 - count);
+    }
     return kept;
   }();
-  const auto absorb = [&](Key state, size_t count) {
-    const Key low = opaque(load<Key>(bytes) & load<Key>(&masks[16 - count]));
-    const Key high = load<Key>(bytes + 8) & load<Key>(&masks[24 - count]);
-    return mix(mix(low ^ low_salt, high ^ high_salt) ^ state, finish_salt);
-  };
+  const Key low = opaque(load<Key>(bytes) & masks[0][count]);
+  const Key high = load<Key>(bytes + 8) & masks[1][count];
+  return mix(mix(low ^ low_salt, high ^ high_salt) ^ state, finish_salt);
+}
+
+[[gnu::noinline]] inline Key hash_long_token(const Byte* bytes, size_t length) {
   Key state = 0;
-  for (; length > 16; length -= 16, bytes += 16) [[unlikely]] {
-    state = absorb(state, 16);
+  for (; length > hashed_at_once; length -= hashed_at_once, bytes += hashed_at_once) {
+    state = absorb(state, bytes, hashed_at_once);
   }
-  return absorb(state, length);
+  return absorb(state, bytes, length);
+}
+
+SHALLOWS_INLINE Key hash_token(const Byte* bytes, size_t length) {
+  if (length > hashed_at_once) [[unlikely]] {
+    return hash_long_token(bytes, length);
+  }
+  return absorb(0, bytes, length);
+}
+
+// Out of line, so that its constants stay in registers.
+[[gnu::noinline]] inline void hash_tokens(const Byte* bytes, const Place* starts, const Place* ends, Span<Key> hashes) {
+  for (size_t token = 0; token < hashes.size(); ++token) {
+    hashes[token] = hash_token(bytes + starts[token], ends[token] - starts[token]);
+  }
 }
 
 // Room for the folded texts, each followed by a space.
@@ -106,9 +127,7 @@ inline Tokens tokenise(Texts texts, Arena& arena) {
     offset = static_cast<Offset>(own.tokens_before + std::popcount(own.starts & earlier));
   }
   const Span<Key> hashes = arena.take<Key>(starts.size);
-  for (size_t token = 0; token < hashes.size(); ++token) {
-    hashes[token] = hash_token(&folded[starts.room[token]], ends.room[token] - starts.room[token]);
-  }
+  hash_tokens(folded.data(), starts.room.data(), ends.room.data(), hashes);
   return {folded.first(size), starts.items(), ends.items(), {hashes, {offsets}}};
 }
 

@@ -70,7 +70,7 @@ def test_softmax_and_familiarity_match_their_formulas(labels):
 
 
 @pytest.mark.parametrize("outputs", [1, 3, 4, 6, 77, 100])
-@pytest.mark.parametrize("subwords", [None, (3, 4), (2, 5), (1, 5)])
+@pytest.mark.parametrize("subwords", [None, (3, 4), (3, 5), (2, 5), (1, 5)])
 def test_the_default_table_matches_its_formula(outputs, subwords):
     words = learn_corpus(as_texts(topics(30)[0]), Features(2), distinct=True).vocabulary
     parts = learn_corpus(as_texts(["zebras rain café"]), Features(0, subwords=(1, 5)), distinct=True).vocabulary
@@ -133,3 +133,17 @@ def test_the_shortcut_for_one_string_leaves_every_other_call_to_the_method():
         model.predict("rain", 2)
     with pytest.raises(DataError, match="past the limit"):
         model.predict("x" * (core.LONGEST_TEXT + 1))
+
+
+def test_no_text_is_scored_by_what_an_earlier_one_left_in_the_stamps():
+    random = np.random.default_rng(0)
+    texts = [" ".join(f"w{word}" for word in random.integers(0, 3000, 20)) for _ in range(600)]
+    recipes = [shallows.Fused(vectors=None, counting=counting) for counting in ("count", "presence")]
+    scorers = [shallows.Classifier(recipe).fit(texts, np.arange(600) % 2).model_.scorer for recipe in recipes]
+    expected = [scorer.score(texts[:1]).values for scorer in scorers]
+    # One of these gaps brings each text back on the stamp that it had before.
+    for gap in range(250, 260):
+        for scorer, other, own in zip(scorers, scorers[::-1], expected, strict=True):
+            for _ in range(2):
+                np.testing.assert_array_equal(scorer.score(texts[:1]).values, own)
+                other.score(texts[1:gap])
