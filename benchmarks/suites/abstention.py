@@ -133,8 +133,8 @@ def _exported(bench: Bench, model: shallows.Model) -> Predict:
     file = Exported(path.read_bytes())
 
     def predict(texts: list[str]) -> list[Any]:
-        outputs = map(file.outputs, texts)
-        return [None if abstains[0] else model.labels[probabilities.argmax()] for probabilities, abstains in outputs]
+        outputs = map(file.named_outputs, texts)
+        return [None if own["abstains"][0] else model.labels[own["probabilities"].argmax()] for own in outputs]
 
     return predict
 
