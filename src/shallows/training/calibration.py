@@ -1,9 +1,9 @@
 """The weighted sum of held-out scores with the least log loss (or squared error).
 
-With one member this is calibration; with several, a blend.
+With one member this is calibration; with several, a blend. Matrix scaling goes further, and mixes the labels too.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,10 @@ from shallows.models.scorer import Float32
 MOST_SCORES = 200_000  # For fitting a handful of weights; more costs time and changes nothing.
 _NEWTON_STEPS = 30
 _LEAST_WEIGHT = 1e-3  # Of a lone member: a weight of zero would erase the order of its scores.
+# Matrix scaling. These were chosen on the validation rows of sets with 4 to 77 labels.
+_ROWS_FOR_A_WEIGHT = 8
+_PENALTY_FOR_A_LABEL = 8.0
+_SHIFT_FEATURE = 2.0
 
 
 class Mixture(NamedTuple):
@@ -47,22 +51,76 @@ def fit_mixture(
         loss, predicted = _loss(np.einsum("m,mro->ro", point[:count], scores) + point[count:], truth, targets)
         return float(np.einsum("r,r", loss, weights) + 0.5 * (penalty * (point - start) ** 2).sum()), predicted
 
-    point, (loss, predicted) = start, evaluate(start)
-    for _ in range(_NEWTON_STEPS):
-        step = _newton_step(scores, predicted, truth, weights, targets, penalty, point - start, point <= floor)
-        for share in 0.5 ** np.arange(12):
-            trial = np.maximum(point - share * step, floor)
-            if (result := evaluate(trial))[0] <= loss:
-                break
-        else:
-            break
-        gain, point, (loss, predicted) = loss - result[0], trial, result
-        if gain < 1e-5 * len(weights):
-            break
+    def step(point: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return _newton_step(scores, predicted, truth, weights, targets, penalty, point - start, point <= floor)
+
+    point, loss = _descend(evaluate, step, start, floor, len(weights))
     shift = point[count:] if shifted else np.zeros(outputs)
     if targets.task == "regression":
         shift = unit * shift + centre * (1 - point[:count].sum())
     return Mixture(tuple(point[:count].tolist()), shift.astype(np.float32), loss / len(weights))
+
+
+class MatrixScaling(NamedTuple):
+    """scores · matrix + shift (Guo et al. 2017)."""
+
+    matrix: Float32
+    shift: Float32
+
+
+def fit_matrix_scaling(scores: Float32, targets: Targets, weights: np.ndarray) -> MatrixScaling | None:
+    """Lets each label's score count for the others, with a penalty that pulls towards no change.
+
+    One-against-rest models need this where labels are related: a middle rating has no words of its own, and shows
+    only as a tie between the high and the low ones. None unless labels compete, and the rows are enough.
+    """
+    rows, labels = scores.shape
+    if not _competing(targets, labels) or rows < _ROWS_FOR_A_WEIGHT * labels**2:
+        return None
+    weights, truth = weights / max(weights.mean(), 1e-30), _dense(targets, labels)
+    centring = np.eye(labels) - 1 / labels  # Adding to all of a row's scores must change no answer.
+    features = np.column_stack([scores @ centring, np.full(rows, _SHIFT_FEATURE)])
+    penalty = _PENALTY_FOR_A_LABEL * labels
+
+    def evaluate(change: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, predicted = _loss(scores + features @ change, truth, targets)
+        return float(loss @ weights + 0.5 * penalty * (change**2).sum()), predicted
+
+    def step(change: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Newton's, for each label by itself."""
+        gradient = features.T @ ((predicted - truth) * weights[:, None]) + penalty * change
+        bends = (predicted * weights[:, None]).T
+        hessians = (features.T * bends[:, None]) @ features + penalty * np.eye(labels + 1)
+        return np.linalg.solve(hessians, gradient.T[:, :, None])[:, :, 0].T
+
+    change, _ = _descend(evaluate, step, np.zeros((labels + 1, labels)), -np.inf, rows)
+    matrix = np.eye(labels) + centring @ change[:-1]
+    return MatrixScaling(matrix.astype(np.float32), (_SHIFT_FEATURE * change[-1]).astype(np.float32))
+
+
+def _descend(
+    evaluate: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    step: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    point: np.ndarray,
+    floor: np.ndarray | float,
+    rows: int,
+) -> tuple[np.ndarray, float]:
+    """Take steps, each halved until the loss falls. `evaluate` gives the loss, and the predictions that `step` needs."""
+    loss, predicted = evaluate(point)
+    for _ in range(_NEWTON_STEPS):
+        whole = step(point, predicted)
+        for share in 0.5 ** np.arange(12):
+            trial = np.maximum(point - share * whole, floor)
+            trial_loss, trial_predicted = evaluate(trial)
+            if trial_loss <= loss:
+                break
+        else:
+            break
+        gain = loss - trial_loss
+        point, loss, predicted = trial, trial_loss, trial_predicted
+        if gain < 1e-5 * rows:
+            break
+    return point, loss
 
 
 def _dense(targets: Targets, outputs: int) -> np.ndarray:

@@ -14,11 +14,12 @@ from shallows.data.examples import Examples
 from shallows.models.recipes.bags import BagRecipe, Fused
 from shallows.models.scorer import Float32
 from shallows.models.scorers.bag import Bag, Weighting
+from shallows.models.scorers.head import product
 from shallows.text.corpus import Batch
 from shallows.training.bags.dual import BagCorpus, DualSolver, bag_corpus
 from shallows.training.bags.linear import class_counts, log_count_ratios
 from shallows.training.bags.word_features import WordFeatures, idf, learn_word_features
-from shallows.training.calibration import Mixture, fit_mixture
+from shallows.training.calibration import MatrixScaling, Mixture, fit_matrix_scaling, fit_mixture
 from shallows.training.objective import Objective
 from shallows.training.run import Fitted, Run, train_epochs
 
@@ -176,6 +177,7 @@ def fit(recipe: Fused, examples: Examples, run: Run) -> Fitted:
     by_ratios = not is_regression and recipe.ratio_weight > 0
     weights = (objective.scale, 0.0, 0.0) if is_regression else _USUAL_WEIGHTS
     mixture = Mixture(weights, np.full(objective.outputs, objective.centre, np.float32), 0.0)
+    scaling: MatrixScaling | None = None
     held_out = _held_out(len(examples), random) & by_ratios
     members = Members(recipe, corpus, blocks, replace(objective, weights=objective.weights * ~held_out), by_ratios)
 
@@ -185,10 +187,10 @@ def fit(recipe: Fused, examples: Examples, run: Run) -> Fitted:
             yield chunk
 
     def step(epoch: int) -> float:
-        nonlocal mixture
+        nonlocal mixture, scaling
         assert recipe.epochs is not None
         if epoch == recipe.epochs // 2 and held_out.any():
-            mixture = _weigh_members(members, chunks(corpus.batches(), held_out), examples, objective)
+            mixture, scaling = _weigh_members(members, chunks(corpus.batches(), held_out), examples, objective)
             members.learn_from(objective)
             held_out[:] = False
         ends_a_half = epoch + 1 in (recipe.epochs // 2, recipe.epochs)
@@ -196,6 +198,9 @@ def fit(recipe: Fused, examples: Examples, run: Run) -> Fitted:
 
     def snapshot() -> Bag:
         table, bias = members.blended(mixture)
+        if scaling:
+            table = product(table, scaling.matrix)
+            bias = product(bias[None], scaling.matrix)[0] + scaling.shift
         return Bag(blocks.words.vocabulary, table, (blocks.weighting,), bias, subwords=recipe.subwords)
 
     return train_epochs(examples, run, step, snapshot, epochs=recipe.epochs, patience=0)
@@ -235,8 +240,12 @@ def _cut(batches: Iterable[Batch], wanted: NDArray[np.bool_]) -> Iterator[Batch]
             yield batch._replace(order=part)
 
 
-def _weigh_members(members: Members, chunks: Iterable[Chunk], examples: Examples, objective: Objective) -> Mixture:
+def _weigh_members(
+    members: Members, chunks: Iterable[Chunk], examples: Examples, objective: Objective
+) -> tuple[Mixture, MatrixScaling | None]:
     rows, scores = members.scores(chunks)
     targets, weights = examples.targets.take(rows), objective.weights[rows]
     mixture = fit_mixture(list(scores), targets, weights, shifted=not targets.exclusive, prior=sum(_USUAL_WEIGHTS))
-    return mixture._replace(weights=(max(mixture.weights[0], _LEAST_WEIGHT), *mixture.weights[1:]))
+    mixture = mixture._replace(weights=(max(mixture.weights[0], _LEAST_WEIGHT), *mixture.weights[1:]))
+    blended = np.einsum("m,mro->ro", np.array(mixture.weights, np.float32), scores) + mixture.shift
+    return mixture, fit_matrix_scaling(blended, targets, weights)
