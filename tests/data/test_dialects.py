@@ -1,12 +1,15 @@
 """Delimiters, quoting and headers that no familiar name gives away."""
 
 import csv
+import random
+import re
+from collections import Counter
 
 import pytest
 from data.test_formats import read, table
 from support import topics
 
-from shallows.base.errors import DataError
+from shallows.base.errors import AmbiguityError, DataError
 from shallows.data.records import ReadOptions
 from shallows.data.tables import read_table
 
@@ -121,3 +124,64 @@ def test_a_format_that_is_not_read_is_named_unless_its_name_misleads(write):
     with pytest.raises(DataError, match="YAML is not read"):
         read(path)
     assert read(path, format="csv") == ROWS
+
+
+WRITERS = {
+    "quoted": {},
+    "backslash": {"escapechar": "\\", "doublequote": False},
+    "single": {"quotechar": "'"},
+    "single-backslash": {"quotechar": "'", "escapechar": "\\", "doublequote": False},
+    "none": {"quotechar": None},
+}
+MARKS = [*",;|\t\"'\\\n", ", ", '""', "\\\\", '\\"', "it's ", "C:\\new ", '"so" ', "'so' "]
+
+
+def generated(seed):
+    """A table, how it is quoted, and its file. It has only a few kinds of mark, so that there is little to go by."""
+    chance = random.Random(seed)
+    name, delimiter, ending = chance.choice(list(WRITERS)), chance.choice(",;|\t"), chance.choice(["\n", "\r\n"])
+    styles = [csv.QUOTE_MINIMAL, csv.QUOTE_ALL] + [csv.QUOTE_NONE] * ("backslash" in name)
+    marks, share = chance.sample(MARKS, chance.randint(1, 4)), chance.choice([0.03, 0.1, 0.3])
+    marks = [mark.replace("\n", ending) for mark in marks]
+    if name == "none":
+        delimiter, styles, marks = "\t", [csv.QUOTE_NONE], [re.sub("[\t\r\n]", " ", mark) for mark in marks]
+
+    def marked(text):
+        return "".join(chance.choice(marks) if chance.random() < share else word for word in re.split("(?<= )", text))
+
+    rows = [[marked(text), label] for text, label in ROWS[: chance.choice([3, 12, 60])]]
+    if name.startswith("single"):  # Without an apostrophe, nothing might be quoted.
+        chance.choice(rows)[0] += " isn't it"
+    header = ["text", "label"]
+    if chance.random() < 0.5:
+        header, rows = header[::-1], [row[::-1] for row in rows]
+    settings = {"delimiter": delimiter, "quoting": chance.choice(styles), "lineterminator": ending, **WRITERS[name]}
+    return rows, {"quoting": name, "delimiter": delimiter}, table([header, *rows], **settings)
+
+
+def cells_in(path, **options):
+    return [list(row.values()) for row in read_table(path, ReadOptions(**options)).table.to_pylist()]
+
+
+def test_any_table_in_any_dialect_is_read_exactly_or_asked_about(write):
+    asked = Counter()
+    for seed in range(600):
+        rows, dialect, content = generated(seed)
+        path = write("a.csv", content)
+        assert cells_in(path, **dialect) == rows, seed
+        try:
+            assert cells_in(path) == rows, seed
+        except AmbiguityError as question:
+            asked[dialect["quoting"]] += 1
+            assert rows in [cells_in(path, **choice.keywords) for choice in question.choices], seed
+        except DataError as error:
+            asked[dialect["quoting"]] += 1
+            assert "--quoting" in str(error), seed
+    assert asked["quoted"] < 20 < asked.total() < 180
+
+
+def test_our_own_file_is_never_asked_about(write):
+    rows = [["in \\\\server", "food"], *ROWS]
+    with pytest.raises(AmbiguityError, match=r"(?s)in \\\\server.*'quoted'.*in \\server.*'backslash'"):
+        cells_in(write("a.csv", table([["text", "label"], *rows])))
+    assert cells_in(write("a.csv", '"text",label\r\n' + table(rows))) == rows

@@ -17,6 +17,7 @@ Row = TypeVar("Row")
 Format = Literal[
     "csv", "jsonl", "json", "text", "fasttext", "label-first", "conll", "conllu", "parquet", "workbook", "folder"
 ]
+Quoting = Literal["quoted", "backslash", "single", "single-backslash", "none"]
 
 BATCH_ROWS = 8192
 BATCH_BYTES = 4 << 20
@@ -35,7 +36,7 @@ class ReadOptions:
 
     encoding: str | None = None
     delimiter: str | None = None
-    quoting: Literal["quoted", "none"] | None = None
+    quoting: Quoting | None = None
     header: bool | None = None
     format: Format | None = None
     merge_splits: bool = False
@@ -55,8 +56,8 @@ class ReadOptions:
                 raise SettingError(
                     f"--delimiter {self.delimiter!r} cannot separate fields. Give one character, or tab."
                 )
-        if self.quoting not in (None, "quoted", "none"):
-            raise SettingError(f"--quoting {self.quoting!r} is unknown. Choose quoted or none.")
+        if self.quoting not in (None, *get_args(Quoting)):
+            raise SettingError(f"--quoting {self.quoting!r} is unknown. Choose from {', '.join(get_args(Quoting))}.")
         if self.format not in (None, *get_args(Format)):
             raise SettingError(f"The format {self.format!r} is unknown. Choose from {', '.join(get_args(Format))}.")
         try:

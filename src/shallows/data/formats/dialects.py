@@ -5,14 +5,15 @@ import io
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from shallows.base.errors import AmbiguityError, Choice
 from shallows.base.phrases import listed
 from shallows.data import limits, names
 from shallows.data.formats.grid import SAMPLE_ROWS
 from shallows.data.formats.header import TITLE_ROWS, could_be_name, named_header, usual_width
-from shallows.data.records import ReadOptions, Source
+from shallows.data.formats.own_csv import is_ours
+from shallows.data.records import Quoting, ReadOptions, Source
 
 EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 
@@ -21,7 +22,8 @@ _ONE_COLUMN = "\x1f"  # A delimiter that text does not hold.
 _SCORED_CHARACTERS = 1 << 15
 _LONE_INNER_QUOTE = re.compile(r'"(?<=[^\t\r\n"]")[^\t\r\n"]')
 _QUOTED = re.compile(r'(?<![^,;|\t\n])"[^"]*+(?:""[^"]*+)*+"(?![^,;|\t\r\n])')
-_STILL_QUOTED = re.compile(r"""\\"|^'[^']++''[^']*+(?:''[^']*+)*+'$""")
+_QUOTED_BETWEEN_TABS = re.compile(r'(?<![^\t\n])"(?:[^"]++|"")*+"(?![^\t\r\n])')
+_IN_QUOTES = re.compile(r"""(?s)(["']).*\1""")
 _ESCAPE = re.compile(r"""(\\[\\"',;|\t\r\n])|\\""")
 
 
@@ -32,6 +34,10 @@ class Dialect(NamedTuple):
     quote: str | None = '"'
     spaced: bool = False
     escaped: bool = False
+
+    def quoted_as(self, quoting: str) -> "Dialect":
+        quote = None if quoting == "none" else "'" if quoting.startswith("single") else '"'
+        return self._replace(quote=quote, escaped=quoting.endswith("backslash"))
 
     def reader(self, lines: Iterator[str], strict: bool) -> Any:
         # The limit is the process's, so it is only ever raised.
@@ -58,8 +64,8 @@ def find_dialect(head: str, source: Source, extension: str, hinted: str | None) 
     first = next((line for line in islice(lines_in(head), TITLE_ROWS) if delimiter in line), "")
     spaced = delimiter != "\t" and 0 < first.count(delimiter) == first.count(f"{delimiter} ")
     if options.quoting:
-        return Dialect(delimiter, '"' if options.quoting == "quoted" else None, spaced)
-    return _with_its_quoting(head, _usual(head, delimiter)._replace(spaced=spaced))
+        return Dialect(delimiter, spaced=spaced).quoted_as(options.quoting)
+    return _with_its_quoting(head, _usual(head, delimiter)._replace(spaced=spaced), source)
 
 
 def is_table(head: str, options: ReadOptions, one_column: bool = False) -> bool:
@@ -150,28 +156,87 @@ def _is_punctuation(text: str, mark: str) -> bool:
     return len(re.findall(in_prose, text)) > 0.9 * text.count(mark)
 
 
-def _with_its_quoting(head: str, usual: Dialect) -> Dialect:
-    """Backslashes and single quotes count only where the opening rows fit them better."""
-    sample, delimiter = _opening(head), re.escape(usual.delimiter)
-    singly = len(re.findall(rf"(?m)(?:^|{delimiter} ?)'.*'(?:{delimiter}|\r?$)", sample))
-    dialects = [usual]
-    if singly:
-        dialects.insert(0 if 2 * singly > sample.count("\n") else 1, usual._replace(quote="'"))
-    if re.search(rf"\\[\"'{delimiter}]", sample):
-        dialects = [form for own in dialects for form in (own, own._replace(quote=own.quote or '"', escaped=True))]
-    return min(dialects, key=lambda dialect: _faults(sample, dialect)) if len(dialects) > 1 else usual
+def _with_its_quoting(head: str, usual: Dialect, source: Source) -> Dialect:
+    """The quoting that the head fits best. Where several fit alike and give different cells, the user must choose."""
+    sample = head[: head.rfind("\n") + 1] or head
+    if not _has_doubtful_marks(sample, usual) or is_ours(head, usual.sample(head, 1)[0], usual.delimiter):
+        return usual
+    dialects = {name: usual.quoted_as(name) for name in get_args(Quoting)}
+    dialects = {name: own for name, own in dialects.items() if own == usual or _could_have_written(sample, own)}
+    if [own for own in dialects.values() if not _has_stray_marks(sample, own)] == [usual]:
+        return usual  # Which spares most files from being parsed in every way.
+    readings = {name: _read_whole(sample, dialect) for name, dialect in dialects.items()}
+    faults = {name: _faults(sample, dialects[name], rows) for name, rows in readings.items()}
+    best = min(dialects, key=lambda name: (faults[name], dialects[name] != usual))
+    rivals = [name for name in dialects if faults[name] == faults[best] and readings[name] != readings[best]]
+    if not rivals or faults[best].has_stray_marks:
+        return dialects[best]
+    choices = [Choice({"quoting": best}, _first_difference(readings[best], readings[rivals[0]]))]
+    choices += [Choice({"quoting": name}, _first_difference(readings[name], readings[best])) for name in rivals]
+    raise AmbiguityError(f"{source.name}: its quotes and backslashes can be read in several ways.", choices)
 
 
-def _faults(sample: str, dialect: Dialect) -> tuple[int, int]:
-    """The rows that break, and those whose cells look as if they were still quoted."""
-    rows, errors, reader = [], 0, dialect.reader(lines_in(sample), strict=True)
+def _has_doubtful_marks(sample: str, usual: Dialect) -> bool:
+    """Most files have nothing that another quoting would read differently."""
+    if usual.delimiter == "\t" and usual.quote and '"' in sample:
+        return True
+    before_field = re.escape(usual.delimiter) + "\r\n" + " " * usual.spaced
+    return bool(re.search(rf"""\\[\\"'{before_field}]""", sample) or re.search(rf"'(?<![^{before_field}]')", sample))
+
+
+def _could_have_written(sample: str, dialect: Dialect) -> bool:
+    """Only tabs are commonly written with no quoting. Any other quoting must have left one of its marks."""
+    if dialect.quote is None:
+        return dialect.delimiter == "\t"
+    return ("\\" if dialect.escaped else dialect.quote) in sample
+
+
+def _read_whole(sample: str, dialect: Dialect) -> list[list[str] | None]:
+    """None stands for a record that breaks."""
+    rows: list[list[str] | None] = []
+    reader = dialect.reader(lines_in(sample), strict=True)
     while True:
         try:
             rows.append(next(reader))
         except csv.Error:
-            errors += 1
+            rows.append(None)
         except StopIteration:
-            return errors + _misfits(rows), sum(any(map(_STILL_QUOTED.search, row)) for row in rows)
+            return rows
+
+
+class _Faults(NamedTuple):
+    """What speaks against a quoting, from the gravest."""
+
+    broken_rows: int
+    has_stray_marks: bool
+    leaves_quotes: bool
+
+
+def _faults(sample: str, dialect: Dialect, records: list[list[str] | None]) -> _Faults:
+    rows = [row for row in records if row is not None]
+    still_quoted = sum(any(map(_IN_QUOTES.fullmatch, row)) for row in rows)
+    broken = records.count(None) + _misfits(rows)
+    return _Faults(broken, _has_stray_marks(sample, dialect), 2 * still_quoted > len(rows))
+
+
+def _has_stray_marks(sample: str, dialect: Dialect) -> bool:
+    """Whether a quote or a backslash protects nothing. Without quoting, whether a field looks protected."""
+    quote, delimiter = dialect.quote, re.escape(dialect.delimiter)
+    if quote is None:
+        return any('""' in field[1:-1] or "," in field for field in _QUOTED_BETWEEN_TABS.findall(sample))
+    if dialect.escaped:
+        sample = re.sub(rf"\\[\\{quote}{delimiter}\r\n]", "x", sample)
+    inside = f"[^{quote}]*+" if dialect.escaped else f"(?:[^{quote}]++|{quote}{quote})*+"
+    outside = re.sub(rf"(?<![^{delimiter}\r\n]) ?{quote}{inside}{quote}(?![^{delimiter}\r\n])", "", sample)
+    return quote in outside or (dialect.escaped and "\\" in sample)
+
+
+def _first_difference(records: list[list[str] | None], others: list[list[str] | None]) -> str:
+    """The first cell that only `records` has, around its first mark."""
+    known = {cell for row in others for cell in row or ()}
+    cell = next((cell for row in records for cell in row or () if cell not in known), "")
+    start = max(min((cell.find(mark) for mark in "\\\"'" if mark in cell), default=0) - 20, 0)
+    return f"a cell has: {' '.join(cell[start : start + 60].split())}"
 
 
 def _opening(head: str) -> str:
