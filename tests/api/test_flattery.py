@@ -39,7 +39,7 @@ def test_test_rows_with_unlabelled_near_copies_are_not_new():
     board = taught_by_an_oracle(train, test, pd.concat([quoting(test[:300]), quoting(quoting(test[:300])), test[300:]]))
     row = rows_of(board)["bow"]
     assert row["test"] > 0.68 and row["test_new"] == CHANCE
-    assert "on the 300 of them that resemble no text" in board.results["verdict"][0]
+    assert "on the 300 new rows" in board.results["verdict"][0]
     assert "| new |" in board.to_markdown()
     assert "no test row is new" in taught_by_an_oracle(train, test, quoting(test)).results["verdict"][0]
 

@@ -22,15 +22,6 @@ def test_duplicates_and_conflicts_are_found_whatever_their_case_and_spacing():
     assert found.overlap == {"test": 1}
 
 
-def test_only_imbalanced_labels_get_a_warning():
-    def warnings(common):
-        train = examples(*[(f"text {row}", "a" if row < common else "b") for row in range(100)])
-        return audit(train, {"test": examples(("new", "a")).aligned(("a", "b"))}).warnings
-
-    assert warnings(55) == ()
-    assert "'a' has 90 training rows and 'b' has 10" in warnings(90)[0]
-
-
 def flipped(rows):
     texts, labels = topics(rows)
     given, changed = list(labels), np.random.default_rng(0).choice(rows, rows // 30, replace=False)

@@ -47,7 +47,7 @@ def test_evaluating_the_saved_model_gives_its_row(cli, files, tmp_path, which):
     assert results["saved"] == row["name"]
     assert shallows.load("o/model.safetensors").settings["recipe"] == row["settings"]["recipe"]
     assert {name: summary[name] for name in row["metrics"]} == row["metrics"]
-    assert f"Saved {row['name']}" in done.out
+    assert f"The chosen model, {row['name']}," in done.out and "model.safetensors" in done.out
 
 
 def test_the_recorded_command_repeats_the_run(cli, files, tmp_path):
@@ -66,7 +66,7 @@ def test_the_board_fits_a_terminal_and_displays_in_a_notebook(board):
     text, page = repr(board), board._repr_html_()
     assert max(map(cell_len, text.splitlines())) <= 80
     for row in board.results["models"]:
-        line = next(line for line in text.splitlines() if line[2:].startswith(row["name"]))
+        line = next(line for line in text.splitlines() if line[3:].startswith(row["name"]))
         assert f"{100 * row['test']:.1f}" in line
         assert all(row["name"] in table for table in (page, board.to_markdown(), board.to_latex()))
     assert "<table" in page
@@ -174,7 +174,7 @@ def test_wide_figures_cost_a_column_and_no_name_wraps(compare):
     prices = [1e5 * len(label) + row for row, label in enumerate(labels)]
     data, name = pa.table({"text": texts, "score": prices}), "last-years-model"
     board = compare(data, models="majority,bow", metric="rmse", predictions={name: prices[::-1]})
-    line = next(line for line in repr(board).splitlines() if line.startswith("+"))
+    line = next(line for line in repr(board).splitlines() if line.startswith(" +"))
     assert line.split()[1] == name
     assert len(line) <= 80
 

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -62,7 +63,7 @@ def test_an_outside_model_that_wins_is_never_the_best(files, compare, test_rows)
     row = board.results["models"][-1]
     assert (row["test"], row["tied_on_test"]) == (1, False)
     assert "oracle" not in (board.results["best"], board.results["fastest"])
-    assert "ahead, a clear difference" in board.results["verdict"][-1]
+    assert re.search("oracle is .* ahead of .*, a clear difference", board.results["verdict"][-1])
 
 
 def test_missing_and_unknown_answers_count_as_errors(test_rows, row_of, caplog):

@@ -48,7 +48,7 @@ def test_the_report_begins_with_the_verdict_and_has_every_section(awkward):
     sections = ["95% interval", "Top confusions", "Calibration and", "Telling features", "worst mistakes", "Audit"]
     places = [text.index(part) for part in (results["verdict"][0], *sections, results["command"])]
     assert places == sorted(places)
-    assert "Asked for 80% precision" in text
+    assert "a target of 80%" in text
 
 
 def test_telling_features_belong_to_their_label(board):
@@ -110,6 +110,7 @@ def test_every_task_has_a_report_and_takes_its_own_predictions_from_outside(task
     assert board.results["metric"] == metric
     assert mine["test"] == pytest.approx(ours["test"], abs=1e-6)
     assert old["difference"] == pytest.approx(0, abs=1e-6)
+    assert "What a better score costs" not in Page(tmp_path / "out/report.html").text  # It would plot one point.
     assert "The worst mistakes" in Page(tmp_path / "out/report.html").text
     assert ("Precision against recall" in Page(tmp_path / "out/report.html").text) == (task == "multi-label")
     assert len(read_csv(tmp_path / "out/predictions.csv")) == board.results["rows"]["test"]

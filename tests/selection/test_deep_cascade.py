@@ -63,8 +63,8 @@ def test_the_board_prices_the_choice_and_says_what_needs_pytorch(board, tmp_path
     results, tests = board.results, scores(board)
     verdict, needing = " ".join(results["verdict"]), {row["name"] for row in results["models"] if row["needs_pytorch"]}
     assert needing == {"transformer", "finetuned", "cascade", "blend"} and results["recommended"] == "cascade"
-    assert f"finetuned gains {100 * (tests['finetuned'] - tests['fused']):.1f} points on fused (95% int" in verdict
-    assert "times the time per text and" in verdict and "It needs PyTorch" in verdict
+    assert f"finetuned is {100 * (tests['finetuned'] - tests['fused']):.1f} points ahead of fused (95% int" in verdict
+    assert "times as long to predict" in verdict and "It needs PyTorch" in verdict
     assert "transformer, frozen" in repr(board) and "transformer, frozen" in board.to_markdown()
     board.save(tmp_path, model="fused")
     page = (tmp_path / "report.html").read_text()
@@ -82,7 +82,8 @@ def test_without_a_clear_win_there_is_no_cascade(encoder):
     results = compare(encoder, train, test, "fused,transformer").results
     verdict = " ".join(results["verdict"])
     assert results["cascade"] is None and {row["name"] for row in results["models"]} == {"fused", "transformer"}
-    assert "transformer, a frozen encoder," in verdict and "add finetuned" in verdict and "PyTorch" not in verdict
+    assert "transformer, a frozen encoder," in verdict and "PyTorch" not in verdict
+    assert "add finetuned" in " ".join(results["next_steps"])
 
 
 def test_the_share_ends_where_the_disagreements_do():

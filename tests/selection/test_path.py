@@ -57,7 +57,7 @@ def test_the_full_blend_is_a_row_that_is_saved_only_on_request():
     results = board.results
     assert {"ensemble", "blend"} < set(board) and results["recommended"] != "blend"
     assert results["models"][0]["dev"] == max(row["dev"] for row in results["models"])
-    assert "blend, the" in " ".join(results["verdict"])
+    assert ("blend scored best" in " ".join(results["verdict"])) == (results["best"] == "blend")
     again = shallows.train(pa.table({"text": texts, "label": labels}), like=board["blend"])
     assert again.settings["cascade"] is False
 

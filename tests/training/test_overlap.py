@@ -112,11 +112,11 @@ def test_ranking_through_the_commands(cli):
     summary = json.loads(cli("evaluate", "out/model.safetensors", "data.jsonl", "--json").out)
     assert summary["mrr"] > 0.97 and summary["positive_label"] == "correct"
 
-    written, said = pd.read_csv("out/predictions.csv").groupby("group"), results["verdict"][0]
+    written, said = pd.read_csv("out/predictions.csv").groupby("group"), " ".join(results["verdict"])
     answerable = [rows for _, rows in written if (rows.label == "correct").any()]
     precisions = [average_precision_score(rows.label == "correct", rows.overlap) for rows in answerable]
     assert np.mean(precisions) == pytest.approx(scores["overlap"])
-    assert f"in {len(answerable)} groups" in said and "So few groups" in said
+    assert f"the {len(answerable)} test queries" in said and "So small a test" in said
 
 
 @pytest.mark.parametrize(("yes", "no", "guessed"), [("click", "skip", True), ("1", "0", False)])

@@ -130,9 +130,10 @@ def _findings(data: Any, options: CompareOptions, plan: Plan) -> Findings:
     if isinstance(teacher, LanguageModelTeacher):
         comparison = replace(comparison, notes=(*comparison.notes, teacher.summary))
         findings = replace(findings, comparison=comparison, model_labelled=answers_csv(teacher, train))
-    model = comparison.recommended.model
+    save = options.get("save", "recommended")
+    model = findings.chosen(save).model
     to_label = records_to_label(model, unlabelled, run) if model and unlabelled and texts else None
-    return replace(findings, to_label=to_label)
+    return replace(findings, to_label=to_label, save=save)
 
 
 def _compared(
@@ -149,7 +150,7 @@ def _compared(
     sources = _with_models_opened(options.get("predictions") or {})
     outside, labels = outside_entries(sources, test, origin, read_options(options), metric, run.device)
     others = {"test": test} if run.dev is None else {"development": run.dev, "test": test}
-    audited = audit(train, others, run.threads, unlabelled, plan.teacher.models if plan.teacher else (), run.metric)
+    audited = audit(train, others, run.threads, unlabelled, plan.teacher.models if plan.teacher else ())
     for warning in audited.warnings:
         log.warning(warning)
     if options.get("out_dir") is not None:

@@ -1,5 +1,7 @@
 """Figures as people read them, the same on the terminal, in tables and on the page."""
 
+from collections.abc import Sequence
+
 _NAMES = {
     "f1": "F1",
     "macro_f1": "macro F1",
@@ -14,6 +16,8 @@ _NAMES = {
 }
 _SUFFIXES = ((1e9, "G"), (1e6, "M"), (1e3, "k"))
 _NOT_SHARES = frozenset({"pearson", "rmse", "mae", "log_loss"})
+_ROUNDING_ERROR = 5e-6  # Scores of a fixed range that are this close differ only in how they were summed.
+_IN_THE_TARGETS_UNITS = ("rmse", "mae")
 
 
 def metric_name(metric: str) -> str:
@@ -25,13 +29,21 @@ def is_share(metric: str) -> bool:
     return metric not in _NOT_SHARES
 
 
+def is_nil(metric: str, difference: float) -> bool:
+    return difference == 0 if metric in _IN_THE_TARGETS_UNITS else abs(difference) < _ROUNDING_ERROR
+
+
 def score(metric: str, value: float, sign: str = "") -> str:
-    """The bare figure; `sign` is "+" for a difference."""
-    if is_share(metric):
-        return f"{100 * value:{sign}.1f}"
-    if value and abs(value) < 0.01 and metric in ("rmse", "mae"):
+    """The bare figure. `sign` is "+" for a difference, which reads as zero only if it is."""
+    scaled = 100 * value if is_share(metric) else value
+    places = 1 if is_share(metric) else 3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
+    if sign and is_nil(metric, value):
+        return f"{0:.{places}f}"
+    if value and abs(value) < 0.01 and metric in _IN_THE_TARGETS_UNITS:
         return f"{value:{sign}.2g}"
-    return f"{value:{sign},.{3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0}f}"
+    while sign and not round(scaled, places):
+        places += 1
+    return f"{scaled:{sign}z,.{places}f}"
 
 
 def score_with_unit(metric: str, value: float) -> str:
@@ -39,11 +51,12 @@ def score_with_unit(metric: str, value: float) -> str:
 
 
 def gap(metric: str, difference: float) -> str:
-    size = score(metric, abs(difference))
-    return f"{'under 0.1' if size == '0.0' else size} points" if is_share(metric) else size
+    return score(metric, abs(difference), "+").removeprefix("+") + " points" * is_share(metric)
 
 
 def span(metric: str, bounds: tuple[float, float], sign: str = "") -> str:
+    if sign and all(is_nil(metric, bound) for bound in bounds):
+        return "no difference"
     return (" to " if sign or bounds[0] < 0 else "–").join(score(metric, bound, sign) for bound in bounds)
 
 
@@ -58,6 +71,12 @@ def compact(number: float) -> str:
     return f"{rounded / scale:.3g}{suffix}"
 
 
+def rounded(number: float) -> str:
+    """For a sentence about a timing, which is good to two figures: 7.5, 270,000, 2.9 million."""
+    figure = float(f"{number:.2g}")
+    return f"{figure / 1e6:,.10g} million" if figure >= 1e6 else f"{figure:,.10g}"
+
+
 def size(count: float) -> str:
     figure = compact(count)
     return f"{figure[:-1]} {figure[-1]}B" if figure[-1].isalpha() else f"{figure} B"
@@ -65,3 +84,8 @@ def size(count: float) -> str:
 
 def clipped(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def first_few(items: Sequence[str], most: int) -> str:
+    """With a count of any that are left out."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")

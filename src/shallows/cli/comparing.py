@@ -71,23 +71,21 @@ def _compare_and_save(data: Any, folder: Path, options: CompareOptions) -> None:
     started = clock.now() - _START_UP_SECONDS
 
     from shallows.api.compare import investigate
-    from shallows.base.phrases import counted
     from shallows.report.agreement import board_of
     from shallows.report.terminal import plain, show
 
     findings = investigate(data, {**options, "out_dir": folder}, started)
-    saved = findings.chosen(options.get("save", "recommended"))
-    board = board_of(findings)
+    saved, board = findings.chosen(findings.save), board_of(findings)
     blocks = board._blocks(saved)
     try:
         board.save(folder, model=saved.name)
-        if suspects := len(findings.suspects.rows):
-            blocks.append(plain(f"suspects.csv doubts {counted(suspects, 'label')} among {findings.checked}."))
-        if wanted := findings.to_label:
-            blocks.append(plain(f"to_label.csv has the {counted(len(wanted.inputs), 'row')} most worth labelling."))
-        if findings.model_labelled:
-            blocks.append(plain("model-labelled.csv has the language model's answers."))
-        blocks.append(plain(f"Saved {saved.name}: {folder / 'model.safetensors'}", f"Report: {folder / 'report.html'}"))
+        files = {
+            "Model": "model.safetensors",
+            "Report": "report.html",
+            "Rows to label": findings.to_label and "to_label.csv",
+            "The language model's answers": findings.model_labelled and "model-labelled.csv",
+        }
+        blocks.append(plain(*(f"{role}: {folder / name}" for role, name in files.items() if name)))
     finally:
         show(blocks)  # A full disk need not cost the figures too.
 

@@ -8,10 +8,13 @@ from shallows.base.phrases import counted, listed
 from shallows.base.wording import compact
 from shallows.report import tables
 from shallows.report.board import RESULTS_VERSION, Board
-from shallows.report.board_view import skipped_notes
+from shallows.report.board_view import verdict_blocks
 from shallows.report.findings import Findings
+from shallows.report.next_steps import rows_to_label
 from shallows.report.page import render
+from shallows.report.performance import costs
 from shallows.report.terminal import Block, plain, table_of
+from shallows.report.verdict import Verdict, notes_on, paragraphs
 from shallows.report.versions import versions
 from shallows.selection.results import Entry
 from shallows.selection.survey import LabelSurvey
@@ -33,25 +36,22 @@ class AgreementBoard(Board):
         labels = self._labels[:_LABELS_ON_A_TERMINAL]
         label_table = table_of(["label", "share", "a typical text"], map(_label_line, labels), texts=3)
         more = [f"The commonest {len(labels)} of {len(self._labels):,} labels."] * (len(labels) < len(self._labels))
-        headline, *rest = self._verdict(saved)
         return [
             label_table,
             table_of(self._table.cells[0], self._table.cells[1:]),
-            plain(*more, self._table.caption, *self._notes, style="dim"),
-            plain(headline, style="bold"),
-            *map(plain, rest),
+            plain(*more, self._table.caption, style="dim"),
+            *verdict_blocks(self._verdict(saved)),
         ]
 
     def _repr_html_(self) -> str:
-        saved = self._findings.comparison.recommended
-        return render("report/templates/agreement_tables.html", **self._page(saved))
+        return render("report/templates/agreement_tables.html", **self._page(self._chosen))
 
     def _reports(self, saved: Entry) -> dict[str, Any]:
         title = f"Labels for {Path(self._findings.comparison.train.source).name}"
         return {"report.html": render("report/templates/agreement.html", title=title, **self._page(saved))}
 
     def _results(self, saved: Entry) -> dict[str, Any]:
-        comparison = self._findings.comparison
+        comparison, said = self._findings.comparison, self._verdict(saved)
         return {
             "version": RESULTS_VERSION,
             "metric": "agreement",
@@ -62,7 +62,8 @@ class AgreementBoard(Board):
             "labels": [own._asdict() for own in self._labels],
             "task": comparison.train.targets.task,
             "rows": {"model_labelled": len(comparison.train), "kept_apart": len(comparison.test)},
-            "verdict": self._verdict(saved),
+            "verdict": said.paragraphs,
+            "next_steps": said.steps,
             "skipped": comparison.skipped,
             "notes": list(comparison.notes),
             "command": self._findings.command,
@@ -71,16 +72,11 @@ class AgreementBoard(Board):
         }
 
     def _page(self, saved: Entry) -> dict[str, Any]:
-        return {"verdict": self._verdict(saved), "labels": self._labels, "table": self._table, "notes": self._notes}
+        return {"verdict": self._verdict(saved), "labels": self._labels, "table": self._table}
 
     @property
     def _labels(self) -> list[LabelSurvey]:
         return self._findings.survey or []
-
-    @property
-    def _notes(self) -> list[str]:
-        comparison = self._findings.comparison
-        return [*comparison.notes, *skipped_notes(comparison.skipped)]
 
     @property
     def _table(self) -> tables.Table:
@@ -104,16 +100,18 @@ class AgreementBoard(Board):
         caption = f"Agreement is {meaning}. Shares are from the answers of {comparison.recommended.name}."
         return tables.Table([["model", "agreement", "95% interval", "texts/s", "size"], *rows], (), caption)
 
-    def _verdict(self, saved: Entry) -> list[str]:
-        agreement = wording.score_with_unit(self._findings.comparison.metric.name, saved.test)
-        sentences = [
-            f"The agreement of {saved.name} with the teacher is {agreement}. No text has a true label, "
-            "so nothing here says how often either is right.",
-            "To find out, label a random sample of other texts and pass it as --test.",
-        ]
+    def _verdict(self, saved: Entry) -> Verdict:
+        comparison = self._findings.comparison
+        agreement = wording.score_with_unit(comparison.metric.name, saved.test)
+        result = (
+            f"The chosen model, {saved.name}, has an agreement of {agreement} with the teacher. "
+            "No text has a true label, so nothing here says how often either is right."
+        )
+        steps = ["To learn how often it is right, label a random sample of other texts and pass it as --test."]
         if unused := [own.label for own in self._labels if not own.share]:
-            sentences.append(f"No text got {listed(unused)}. If some should have, reword the descriptions.")
-        return sentences
+            steps.append(f"No text got {listed(unused)}. If some should have, reword the descriptions.")
+        steps += rows_to_label(self._findings, saved)
+        return Verdict(paragraphs([result], costs(comparison, saved)), steps, notes_on(comparison))
 
 
 def board_of(findings: Findings) -> Board:

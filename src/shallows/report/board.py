@@ -34,7 +34,20 @@ _MODEL_LABELLED = "model-labelled.csv"  # Only from a language model.
 
 
 class Board:
-    """A leaderboard, which prints as a table and displays in a notebook. `board["nbsvm"]` is that row's model."""
+    """The result of `compare`: each model, its scores, and the verdict.
+
+    It prints as a table, and displays in a notebook. `board["nbsvm"]` is that row's model, and iterating gives the
+    rows' names, best first.
+
+    Examples
+    --------
+    >>> board = shallows.compare("tickets.csv", models="majority,bow", trials=1)
+    >>> board["bow"].predict("Where is my parcel?")
+    'delivery'
+    >>> board.results["best"]
+    'bow'
+    >>> board.save("results")
+    """
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
@@ -67,18 +80,35 @@ class Board:
     @property
     def results(self) -> dict[str, Any]:
         """The content of `results.json`."""
-        return self._results(self._findings.comparison.recommended)
+        return self._results(self._chosen)
 
     def to_markdown(self) -> str:
+        """The board as a Markdown table.
+
+        Returns
+        -------
+        str
+        """
         return sheet.markdown(sheet.board_sheet(self._findings))
 
     def to_latex(self) -> str:
+        """The board as a LaTeX table, which needs the booktabs package.
+
+        Returns
+        -------
+        str
+        """
         return sheet.latex(sheet.board_sheet(self._findings))
 
     def save(self, folder: StrPath, *, model: str = "recommended") -> None:
-        """Write what the command writes. `model` is "recommended", "best", "fastest" or a row's name.
+        """Write a model, the report and the other results, as `shallows compare` does.
 
-        Earlier results move to `previous/`, only once all the new ones are on the disk.
+        Parameters
+        ----------
+        folder : path
+            Where to write. Earlier results there move to previous/, once all the new ones are on the disk.
+        model : str, default "recommended"
+            The model to save: "recommended", "best", "fastest" or a row's name.
         """
         findings, saved = self._findings, self._findings.chosen(model)
         require_room(folder, findings.inputs)
@@ -91,10 +121,14 @@ class Board:
         write_results(folder, {"saved": saved.name} | self._results(saved), files)
 
     def __repr__(self) -> str:
-        return terminal.as_text(self._blocks(self._findings.comparison.recommended))
+        return terminal.as_text(self._blocks(self._chosen))
 
     def _repr_html_(self) -> str:
-        return board_html(self._findings)
+        return board_html(self._findings, self._chosen)
+
+    @property
+    def _chosen(self) -> Entry:
+        return self._findings.chosen(self._findings.save)
 
     def _blocks(self, saved: Entry) -> list[Block]:
         return board_blocks(self._findings, saved)
@@ -115,7 +149,7 @@ def require_room(folder: StrPath, inputs: Iterable[Path]) -> None:
 
 
 def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
-    comparison, audit = findings.comparison, findings.audit
+    comparison, audit, said = findings.comparison, findings.audit, verdict(findings, saved)
     return {
         "version": RESULTS_VERSION,
         "metric": comparison.metric.name,
@@ -127,7 +161,8 @@ def _results(findings: Findings, saved: Entry) -> dict[str, Any]:
         "task": comparison.train.targets.task,
         "rows": {"train": len(comparison.train), "dev": len(comparison.held), "test": len(comparison.test)},
         "data": data_used(findings),
-        "verdict": verdict(findings, saved),
+        "verdict": said.paragraphs,
+        "next_steps": said.steps,
         "audit": {
             "test_rows_in_train": audit.overlap["test"],
             "dev_rows_in_train": audit.overlap.get("development", 0),

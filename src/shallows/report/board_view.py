@@ -5,49 +5,51 @@ from rich.table import Table
 
 from shallows.base import wording
 from shallows.report.findings import Findings
-from shallows.report.sheet import Sheet, board_sheet
+from shallows.report.sheet import Row, Sheet, board_sheet
 from shallows.report.terminal import NARROWEST, Block, plain, table_of
-from shallows.report.verdict import verdict
+from shallows.report.verdict import Verdict, verdict
 from shallows.selection.results import Entry
 
 _MARKS = {"best": "*", "tied": "=", "outside": "+"}
+_MEANINGS = {">": "chosen", "*": "best on dev", "=": "tied with it", "+": "outside"}
 _FOR_WIDER_TABLES = ("log loss", "calibration error", "parameters")
 _FIRST_TO_GO = ("train", "size", "95% interval")
 
 
-def board_blocks(findings: Findings, saved: Entry) -> list[Block]:
-    sheet, comparison = board_sheet(findings), findings.comparison
+def board_blocks(findings: Findings, chosen: Entry) -> list[Block]:
+    sheet = board_sheet(findings, chosen)
     headings = [heading for heading in sheet.headings if heading not in _FOR_WIDER_TABLES]
     table = _board_table(sheet, headings)
     for spare in _FIRST_TO_GO:
         if Console(width=3 * NARROWEST).measure(table).maximum > NARROWEST:
             headings = [heading for heading in headings if heading != spare]
             table = _board_table(sheet, headings)
-    key = ", ".join(
-        f"{mark} {status}" for status, mark in _MARKS.items() if any(r.status == status for r in sheet.rows)
-    )
-    notes = [*comparison.notes, *skipped_notes(comparison.skipped)]
-    headline, *rest = verdict(findings, saved)
-    return [
-        table,
-        plain(headline, style="bold"),
-        *map(plain, rest),
-        plain(f"{key}. {sheet.caption}", *notes, style="dim"),
-    ]
+    return [table, plain(*_key(sheet), sheet.key, style="dim"), *verdict_blocks(verdict(findings, chosen))]
+
+
+def verdict_blocks(said: Verdict) -> list[Block]:
+    headline, *rest = said.paragraphs
+    blocks: list[Block] = [plain(headline, style="bold"), *map(plain, rest)]
+    if said.steps:
+        rows = [("" if place else "Next:", "-", step) for place, step in enumerate(said.steps)]
+        blocks.append(table_of([], rows, texts=3, gap=1))
+    return [*blocks, plain(*said.notes, style="dim")] if said.notes else blocks
 
 
 def _board_table(sheet: Sheet, headings: list[str]) -> Table:
-    table = table_of(["  model", *(heading.replace(" ", "\n", 1) for heading in headings)], [], gap=1)
+    table = table_of(["   model", *(heading.replace(" ", "\n", 1) for heading in headings)], [], gap=1)
     for row in sheet.rows:
-        cells = f"{_MARKS.get(row.status, ' ')} {wording.clipped(row.name, 24)}", *map(row.cells.get, headings)
-        table.add_row(*map(plain, cells), style="bold" if row.status == "best" else None)
+        cells = f"{_marks(row):>2} {wording.clipped(row.name, 24)}", *map(row.cells.get, headings)
+        table.add_row(*map(plain, cells), style="bold" if row.is_chosen else None)
     return table
 
 
-def skipped_notes(skipped: dict[str, str]) -> list[str]:
-    reasons = dict.fromkeys(skipped.values())
-    names = ([name for name, own in skipped.items() if own == reason] for reason in reasons)
-    return [
-        f"Skipped {', '.join(own)}. {'Why' if len(own) == 1 else 'For each'}: {reason}"
-        for own, reason in zip(names, reasons, strict=True)
-    ]
+def _marks(row: Row) -> str:
+    return ">" * row.is_chosen + _MARKS.get(row.status, " ")
+
+
+def _key(sheet: Sheet) -> list[str]:
+    """Only the marks that the board has."""
+    used = "".join(map(_marks, sheet.rows))
+    meanings = [f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in used]
+    return ["  ".join(meanings + ["( ) could be chance"] * sheet.has_brackets)]

@@ -21,25 +21,31 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _BLUE, _ORANGE = PALETTE[:2]
-_MOST_POINTS = 600
+MOST_POINTS = 600
 _NARROWEST_RANGE = 15  # A factor; it gives a logarithmic axis at least three ticks.
 _FEWEST_IN_A_BIN = 5
 _MOST_CURVES, _POINTS_IN_A_CURVE = 100, 50
 
 
-def score_against(comparison: Comparison, cost: Callable[[Entry], float | None], title: str, unit: str = "") -> Markup:
-    """Test scores with their intervals. The baseline would squash the others into a corner, so it is left out."""
+def score_against(
+    comparison: Comparison, chosen: Entry, cost: Callable[[Entry], float | None], title: str, unit: str = ""
+) -> Markup | None:
+    """Test scores with their intervals, if there are two to compare.
+
+    The baseline would squash the others into a corner, so it is left out.
+    """
     metric = comparison.metric.name
     scale = 100 if wording.is_share(metric) else 1
-    own = [entry for entry in comparison.entries if entry.model]
-    shown = [entry for entry in own if entry.name != BASELINE] or own
+    shown = [entry for entry in comparison.entries if entry.model and entry.name != BASELINE]
+    if len(shown) < 2:
+        return None
 
     def draw(axes: "Axes") -> None:
         points = [(cost(entry) or 1.0, scale * entry.test) for entry in shown]
         for entry, (x, y) in zip(shown, points, strict=True):
             colour = _BLUE if entry.tied else MUTED
             axes.plot([x, x], scale * np.array(entry.interval), color=colour, alpha=0.3, linewidth=1.5)
-            axes.plot(x, y, "o", color=colour, markersize=7 if entry is comparison.best else 5)
+            axes.plot(x, y, "o", color=colour, markersize=8 if entry is chosen else 5)
         for entry in (entry for entry in comparison.entries if entry.model is None):
             axes.axhline(scale * entry.test, color=_ORANGE, linestyle="--", linewidth=1)
             place = {"xycoords": axes.get_yaxis_transform(), "xytext": (3, 3), "textcoords": "offset points"}
@@ -104,9 +110,11 @@ def _name_points(axes: "Axes", names: list[str], points: list[tuple[float, float
         label.set_in_layout(False)
 
 
-def calibration(truth: Examples, outcome: Outcome) -> Markup:
+def calibration(truth: Examples, outcome: Outcome) -> Markup | None:
     counts, claimed, earned = reliability(truth, outcome)
     shown = counts >= min(_FEWEST_IN_A_BIN, counts.max())
+    if np.count_nonzero(counts[shown]) < 2:
+        return None
 
     def draw(axes: "Axes") -> None:
         axes.plot([0, 100], [0, 100], color=MUTED, linestyle=":", linewidth=1)
@@ -118,8 +126,10 @@ def calibration(truth: Examples, outcome: Outcome) -> Markup:
     return plot("Calibration", draw)
 
 
-def precision_against_coverage(truth: Examples, outcome: Outcome) -> Markup:
+def precision_against_coverage(truth: Examples, outcome: Outcome) -> Markup | None:
     assert outcome.probabilities is not None
+    if not np.ptp(outcome.probabilities.max(axis=1)):
+        return None
     right = correct(truth, outcome)
     order = np.argsort(-outcome.probabilities.max(axis=1), kind="stable")
     answered = np.unique(np.ceil(np.linspace(0.05, 1, 96) * len(order)).astype(int))
@@ -160,7 +170,7 @@ def precision_against_recall(truth: Examples, outcome: Outcome) -> list[Curve]:
 
 
 def predicted_against_true(truth: Examples, outcome: Outcome) -> Markup:
-    step = len(truth) // _MOST_POINTS + 1
+    step = len(truth) // MOST_POINTS + 1
     true, predicted = truth.targets.values[::step], outcome.values[::step]
 
     def draw(axes: "Axes") -> None:

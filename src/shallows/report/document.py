@@ -8,8 +8,8 @@ import numpy as np
 from markupsafe import Markup
 
 from shallows.base import wording
+from shallows.models.metrics.summary import MOST_CONFUSIONS
 from shallows.report import charts
-from shallows.report.board_view import skipped_notes
 from shallows.report.findings import Findings
 from shallows.report.page import render
 from shallows.report.provenance import data_used
@@ -19,13 +19,13 @@ from shallows.report.terminal import weakest_first
 from shallows.report.verdict import verdict
 from shallows.selection.alignment import SHOWN_DIGITS, spelled
 from shallows.selection.audit import described
-from shallows.selection.results import Entry
+from shallows.selection.results import Comparison, Entry
 
 _SUSPECTS_SHOWN = 8
 
 
-def board_html(findings: Findings) -> str:
-    return render("report/templates/notebook.html", **_summary(findings, findings.comparison.recommended))
+def board_html(findings: Findings, chosen: Entry) -> str:
+    return render("report/templates/notebook.html", **_summary(findings, chosen))
 
 
 def report_html(findings: Findings, saved: Entry) -> str:
@@ -41,8 +41,7 @@ def report_html(findings: Findings, saved: Entry) -> str:
         findings=findings,
         saved=saved,
         summary=summary,
-        speed_plot=charts.score_against(comparison, lambda entry: entry.texts_per_second, "texts per second"),
-        size_plot=charts.score_against(comparison, lambda entry: entry.bytes, "file size", "B"),
+        cost_plots=_cost_plots(comparison, saved),
         cascade_plot=charts.score_against_deferral(comparison),
         labels=weakest_first(summary),
         answer_plots=_answer_plots(findings, saved),
@@ -51,27 +50,31 @@ def report_html(findings: Findings, saved: Entry) -> str:
         mistakes=worst_mistakes(comparison.test, saved.model, saved.outcome),
         suspects=_first_suspects(findings),
         settings={e.name: json.dumps(e.settings, ensure_ascii=False) for e in comparison.entries if e.model},
+        most_confusions=MOST_CONFUSIONS,
         data_used=data_used(findings),
         wording=wording,
     )
 
 
 def _summary(findings: Findings, saved: Entry) -> dict[str, Any]:
-    comparison = findings.comparison
-    return {
-        "verdict": verdict(findings, saved),
-        "warnings": findings.audit.warnings,
-        "sheet": board_sheet(findings),
-        "notes": [*comparison.notes, *skipped_notes(comparison.skipped)],
-    }
+    sheet = board_sheet(findings, saved)
+    return {"verdict": verdict(findings, saved), "warnings": findings.audit.warnings, "sheet": sheet}
+
+
+def _cost_plots(comparison: Comparison, saved: Entry) -> list[Markup]:
+    speed = charts.score_against(comparison, saved, lambda entry: entry.texts_per_second, "texts per second")
+    size = charts.score_against(comparison, saved, lambda entry: entry.bytes, "file size", "B")
+    return [drawing for drawing in (speed, size) if drawing]
 
 
 def _answer_plots(findings: Findings, saved: Entry) -> list[tuple[Markup, str]]:
     """Those that suit the task, with their captions."""
     test, summary = findings.comparison.test, findings.summaries[saved.name]
     if test.targets.task == "regression":
-        return [(charts.predicted_against_true(test, saved.outcome), "Exact predictions would lie on the dotted line.")]
-    plots = []
+        caption = "Exact predictions would lie on the dotted line."
+        caption += " The dots are a sample of the test rows." * (len(test) >= charts.MOST_POINTS)
+        return [(charts.predicted_against_true(test, saved.outcome), caption)]
+    plots: list[tuple[Markup | None, str]] = []
     if "calibration_error" in summary:
         loss = f"; log loss {summary['log_loss']:.3f}" if "log_loss" in summary else ""
         caption = (
@@ -80,9 +83,9 @@ def _answer_plots(findings: Findings, saved: Entry) -> list[tuple[Markup, str]]:
         )
         plots.append((charts.calibration(test, saved.outcome), caption))
     if test.targets.task == "single-label":
-        caption = "The precision gained by passing on the least sure rows. --precision stores such a threshold."
+        caption = "How often it is right, if it answers only the rows that it is surest of."
         plots.append((charts.precision_against_coverage(test, saved.outcome), caption))
-    return plots
+    return [(drawing, caption) for drawing, caption in plots if drawing]
 
 
 def _first_suspects(findings: Findings) -> list[tuple[Any, ...]]:

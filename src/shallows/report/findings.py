@@ -1,5 +1,6 @@
 """All that one run of `compare` has to tell."""
 
+import shlex
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -17,7 +18,10 @@ from shallows.selection.lineup import BASELINE
 from shallows.selection.outside import over_real_labels
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.survey import LabelSurvey
+from shallows.selection.teaching import TEACHER
 from shallows.selection.to_label import ToLabel
+
+_MOST_SUSPECTS = 0.1  # Of the rows that were checked.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +29,7 @@ class Findings:
     """`command` repeats the run. `inputs` are the files that it read, which nothing may overwrite.
 
     Unless it `has_labels`, the training rows are a teacher's answers. So are the test rows, where there is a `survey`.
-    `model_labelled` is a language model's answers, as a CSV file.
+    `model_labelled` is a language model's answers, as a CSV file. `save` is the choice of model that the user made.
     """
 
     comparison: Comparison
@@ -36,6 +40,10 @@ class Findings:
     has_labels: bool = True
     survey: list[LabelSurvey] | None = None
     model_labelled: bytes | None = None
+    save: str = "recommended"
+
+    def was_given(self, option: str) -> bool:
+        return option in shlex.split(self.command)
 
     def chosen(self, choice: str) -> Entry:
         """The row that "recommended", "best", "fastest" or a preset's name stands for."""
@@ -65,6 +73,13 @@ class Findings:
         pairs = ((entry.test, self.new_scores[entry.name]) for entry in self.comparison.entries)
         return any(new is not None and shown(new) != shown(test) for test, new in pairs)
 
+    def rows_judged(self, entry: Entry) -> str:
+        """An outside model may be judged on only some."""
+        if entry.rows is None:
+            return "test rows"
+        which = "answered" if entry.name == TEACHER and self.model_labelled else "has not seen"
+        return f"{counted(len(entry.rows), 'test row')} that it {which}"
+
     @cached_property
     def suspects(self) -> Suspects:
         best, held = self.comparison.best, self.comparison.held
@@ -74,15 +89,20 @@ class Findings:
         return find_suspects(held, best.dev_outcome, len(held) if self.has_labels and not guesses else 0)
 
     @property
+    def suspects_are_many(self) -> bool:
+        """Then they are mostly the mistakes of a model that is too weak to audit the labels."""
+        return len(self.suspects.rows) > _MOST_SUSPECTS * len(self.comparison.held)
+
+    @property
     def checked(self) -> str:
         """Which rows had a score from a model that never trained on them, and so could become suspects."""
         held, train = len(self.comparison.held), len(self.comparison.train)
         if "development" in self.audit.overlap:
-            return f"{counted(held, 'development row')}; no training row had an out-of-fold score"
+            return f"{counted(held, 'development row')}; no training row was checked"
         if held == train:
-            return f"all {train:,} training rows, each of which had an out-of-fold score"
-        more = " (--folds 5 scores more)" if held < 0.9 * train else ""
-        return f"the {held:,} of {train:,} training rows that had an out-of-fold score{more}"
+            return f"all {train:,} training rows"
+        more = held < 0.9 * train and not self.was_given("--folds")
+        return f"the {held:,} of {train:,} training rows that were used to validate{' (--folds 5 checks more)' * more}"
 
 
 def _summary(entry: Entry, comparison: Comparison) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The board as rows of strings, and those as Markdown and LaTeX."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -9,13 +9,12 @@ from shallows.base.phrases import counted
 from shallows.base.tasks import Task
 from shallows.base.wording import compact
 from shallows.data.positive import positive_place
-from shallows.models.metrics.curves import CURVES
 from shallows.models.metrics.ranking import RANKED
 from shallows.report import tables
-from shallows.report.depth import depth_caption, is_frozen
+from shallows.report.depth import is_deep, is_frozen
 from shallows.report.findings import Findings
+from shallows.report.performance import goals_of, measure
 from shallows.selection.results import Entry
-from shallows.selection.teaching import TEACHER
 
 # Beside the comparison's own metric stands the first of these that is not it.
 _COMPANIONS: dict[Task, tuple[str, str]] = {
@@ -26,6 +25,8 @@ _COMPANIONS: dict[Task, tuple[str, str]] = {
     "tagging": ("accuracy", "macro_f1"),
 }
 _BOLD = ("model", "dev", "test", "new")
+_DIFFERENCE = "vs best"
+_ANSWERS = {"answers": "coverage", "right": "precision"}  # They replace the companion, for a model that may abstain.
 
 
 class Row(NamedTuple):
@@ -34,41 +35,73 @@ class Row(NamedTuple):
     name: str
     status: str
     cells: dict[str, str]
+    is_chosen: bool
 
 
 class Sheet(NamedTuple):
+    """The `key` is what a reader needs to know the columns. `method` is for where there is room."""
+
     rows: list[Row]
-    caption: str
+    key: str
+    method: str
 
     @property
     def headings(self) -> list[str]:
         return list(self.rows[0].cells)
 
+    @property
+    def caption(self) -> str:
+        return f"{self.key} {self.method}"
 
-def board_sheet(findings: Findings) -> Sheet:
-    comparison = findings.comparison
-    metric = comparison.metric
-    caption = (
-        f"Dev and test are {wording.metric_name(metric.name)}{' in %' * wording.is_share(metric.name)}"
-        f"{'' if metric.higher_is_better else ' (lower is better)'}: on {comparison.validation}, and on "
-        f"{counted(len(comparison.test), 'test row')}. Tied is judged on dev; vs best is the paired "
-        "difference on test, in brackets where it could be chance. Times are for one thread."
-    )
-    if (seen := findings.audit.copied["test"]).all():
-        caption += " No test row is new."
-    elif findings.new_rows_differ:
-        caption += f" New leaves out the {counted(int(seen.sum()), 'test row')} that resemble a text seen in training."
-    if metric.name in (*RANKED, *CURVES, "f1"):
+    @property
+    def has_brackets(self) -> bool:
+        return any(row.cells.get(_DIFFERENCE, "").startswith("(") for row in self.rows)
+
+
+def board_sheet(findings: Findings, chosen: Entry | None = None) -> Sheet:
+    rows = [_row(entry, findings, entry is chosen) for entry in findings.comparison.entries]
+    return Sheet(rows, " ".join(_key(findings, chosen)), " ".join(_method(findings, chosen)))
+
+
+def _key(findings: Findings, chosen: Entry | None) -> Iterator[str]:
+    comparison, metric = findings.comparison, findings.comparison.metric
+    unit = " in %" * wording.is_share(metric.name) + " (lower is better)" * (not metric.higher_is_better)
+    yield f"Dev and test are {measure(comparison)}{unit}; dev is on {counted(len(comparison.held), 'validation row')}."
+    if findings.new_rows_differ:
+        seen = int(findings.audit.copied["test"].sum())
+        yield f"New leaves out the {counted(seen, 'test row')} like a text seen in training."
+    if "coverage" in findings.summaries[comparison.best.name]:
+        yield "Answers is the % of test rows that a model answers, and right the % of those that it gets right."
+    elif goals_of(comparison.best):
+        yield "The precision target lowers the test scores, and not dev."
+    if deep := [entry.name for entry in comparison.entries if is_deep(entry) and entry is not chosen]:
+        yield f"PyTorch is needed to run {', '.join(deep)}."
+
+
+def _method(findings: Findings, chosen: Entry | None) -> Iterator[str]:
+    """With no `chosen` model, the table stands alone, and must also say what a verdict would."""
+    comparison, entries = findings.comparison, findings.comparison.entries
+    yield f"Validation: {comparison.validation}. Test: {counted(len(comparison.test), 'row')}."
+    if any(entry.tied for entry in entries[1:]):
+        yield "A tied model's distance from the best on dev could be chance."
+    if len(entries) > 1:
+        yield "Vs best is the difference on the same test rows, in brackets where it could be chance."
+    yield "Times are for one thread."
+    if comparison.metric.name in RANKED:
         targets = comparison.test.targets
-        caption += f" The positive label is {targets.labels[positive_place(targets)]!r}."
-    for entry in comparison.entries:
+        yield f"A right answer has the label {targets.labels[positive_place(targets)]!r}."
+    if any(map(is_frozen, entries)):
+        yield "Of a frozen encoder, only the head is trained."
+    if chosen:
+        return
+    if findings.audit.copied["test"].all():
+        yield "No test row is new."
+    for entry in entries:
         if entry.rows is not None:
-            which = "answered" if entry.name == TEACHER and findings.model_labelled else "has not seen"
-            caption += f" The row of {entry.name} is for the {counted(len(entry.rows), 'test row')} that it {which}."
-    return Sheet([_row(entry, findings) for entry in comparison.entries], caption + depth_caption(comparison))
+            yield f"The row of {entry.name} is for the {findings.rows_judged(entry)}."
 
 
-def _row(entry: Entry, findings: Findings) -> Row:
+def _row(entry: Entry, findings: Findings, is_chosen: bool) -> Row:
     comparison, summary = findings.comparison, findings.summaries[entry.name]
     metric, best = comparison.metric.name, entry is comparison.best
     known = findings.summaries[comparison.best.name]
@@ -82,14 +115,17 @@ def _row(entry: Entry, findings: Findings) -> Row:
         return {wording.metric_name(name): figure(summary.get(name), partial(show, name)) for name in shown}
 
     difference = wording.score(metric, entry.difference, "+")
+    is_chance = entry.tied_on_test or wording.is_nil(metric, entry.difference)
     new = {"new": figure(findings.new_scores[entry.name], partial(wording.score, metric))}
+    against_best = {_DIFFERENCE: "" if best else f"({difference})" if is_chance else difference}
+    answers = {heading: figure(summary.get(name), partial(wording.score, name)) for heading, name in _ANSWERS.items()}
     cells = {
         "dev": figure(entry.dev, lambda dev: wording.score(metric, dev)),
         **(new if findings.new_rows_differ else {}),
         "test": wording.score(metric, entry.test),
         "95% interval": wording.span(metric, entry.interval),
-        "vs best": "" if best else f"({difference})" if entry.tied_on_test else difference,
-        **scores(companions[:1], wording.score),
+        **(against_best if len(comparison.entries) > 1 else {}),
+        **(answers if "coverage" in known else scores(companions[:1], wording.score)),
         **scores(["log_loss", "calibration_error"], wording.score_with_unit),
         "train": figure(entry.train_seconds, wording.duration),
         "texts/s": figure(entry.texts_per_second, compact),
@@ -97,7 +133,8 @@ def _row(entry: Entry, findings: Findings) -> Row:
         "parameters": compact(entry.model.scorer.parameters) if entry.model else "",
     }
     name = f"{entry.name}, frozen" if is_frozen(entry) else entry.name
-    return Row(name, "best" if best else "tied" if entry.tied else "" if entry.model else "outside", cells)
+    status = "best" if best else "tied" if entry.tied else "" if entry.model else "outside"
+    return Row(name, status, cells, is_chosen)
 
 
 def markdown(sheet: Sheet) -> str:

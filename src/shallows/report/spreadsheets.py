@@ -31,7 +31,7 @@ def predictions_csv(comparison: Comparison) -> Iterator[bytes]:
     test = comparison.test
     groups = {"group": test.groups} if test.targets.task == "ranking" and test.groups is not None else {}
     answers = {entry.name: _answers(test.targets, entry) for entry in comparison.entries}
-    return _csv("predictions.csv", test, {**groups, "label": spelled(test.targets), **answers})
+    return _csv(test, {**groups, "label": spelled(test.targets), **answers})
 
 
 def _answers(truth: Targets, entry: Entry) -> Any:
@@ -52,7 +52,7 @@ def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
         "confidence": pa.nulls(len(suspects.rows)) if suspects.confidence is None else suspects.confidence.round(4),
         CORRECTED: pa.nulls(len(suspects.rows)),
     }
-    return _csv("suspects.csv", suspects.rows, columns)
+    return _csv(suspects.rows, columns)
 
 
 def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
@@ -108,12 +108,12 @@ def _own_columns(records: pa.Table | None, columns: Schema, read: Mapping[str, p
     return {name: records[name] for name in kept}
 
 
-def _csv(file: str, examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
+def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
     """A block at a time, as the texts need not fit in memory."""
     assert examples.source_rows is not None
     ids = examples.intake.ids_at(examples.source_rows) if examples.intake else {}
     keys = {"source_row": examples.source_rows} | {name: ids[name] for name in ids if name not in columns}
-    rest, start, escaped = pa.table({**keys, **columns}), 0, 0
+    rest, start = pa.table({**keys, **columns}), 0
     for block in examples.inputs.blocks(_BLOCK_BYTES):
         texts = (
             {"text_a": block.first, "text_b": block.second} if isinstance(block, Pairs) else {"text": block.joined()}
@@ -121,7 +121,5 @@ def _csv(file: str, examples: Examples, columns: Mapping[str, Any]) -> Iterator[
         table = rest.slice(start, len(block))
         for place, (name, side) in enumerate(texts.items(), len(keys)):
             table = table.add_column(place, name, side.array)
-        text = to_csv(table, header=start == 0)
-        start, escaped = start + len(block), escaped + text.escaped
-        yield text.data.to_pybytes()
-    report_escapes(escaped, file)
+        yield to_csv(table, header=start == 0).data.to_pybytes()
+        start += len(block)

@@ -13,7 +13,8 @@ from rich.text import Text
 
 from shallows.base import wording
 from shallows.models.explanation import Explanation
-from shallows.report.abstention import answers_in_words
+from shallows.report.goals import answers_in_words
+from shallows.selection.thresholds import threshold_in_words
 
 Block = Table | Text
 NARROWEST, _WIDEST = 80, 100
@@ -74,7 +75,7 @@ def summary_blocks(summary: dict[str, Any]) -> list[Block]:
         note = "Coverage is the share of rows answered, and precision the share of those that are right."
         blocks.append(plain(f"{note} The other scores count the likeliest label of every row.", style="dim"))
     if "thresholds" in summary:
-        blocks.append(plain(" ".join(answers_in_words(summary))))
+        blocks.append(plain(" ".join([threshold_in_words(summary["thresholds"]), *answers_in_words(summary)])))
     if labels := weakest_first(summary):
         rows = [
             (label, *(wording.score("f1", own[name]) for name in ("precision", "recall", "f1")), f"{own['support']:,}")
@@ -86,8 +87,10 @@ def summary_blocks(summary: dict[str, Any]) -> list[Block]:
     if confusions := summary.get("confusions"):
         rows = [(c["label"], c["prediction"], f"{c['count']:,}") for c in confusions[:_MOST_CONFUSIONS]]
         blocks.append(table_of(["label", "mistaken for", "times"], rows, texts=2))
+        if len(confusions) > _MOST_CONFUSIONS:
+            blocks.append(plain(f"The {_MOST_CONFUSIONS} commonest mistakes; --json has more.", style="dim"))
     if unseen := summary.get("unseen_labels"):
-        listed = ", ".join(f"{label} ({count:,})" for label, count in unseen.items())
+        listed = wording.first_few([f"{label} ({count:,})" for label, count in unseen.items()], _MOST_LABELS)
         blocks.append(plain(f"Labels that the model never saw, counted as errors: {listed}"))
     return blocks
 

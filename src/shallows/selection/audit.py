@@ -1,4 +1,4 @@
-"""What is wrong with the data: shared texts, contradictory labels, imbalance, and labels that look mistaken."""
+"""What is wrong with the data: shared texts, contradictory labels, and labels that look mistaken."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shallows.base import wording
 from shallows.data.examples import Examples, Outcome, Targets
 from shallows.models.metrics.labels import padded
 from shallows.models.metrics.metric import ratio
@@ -17,7 +18,6 @@ from shallows.selection.giveaways import giveaway_warnings
 from shallows.selection.variants import variant_rows
 from shallows.text.inputs import Inputs
 
-_IMBALANCE = 3  # The commonest label's rows for each row of the rarest.
 _MOST_LISTED = 30
 _MANY_VARIANTS = 0.1  # Of the test rows.
 _SURE = 0.9  # Of one label among several that a row may have.
@@ -64,12 +64,8 @@ def audit(
     threads: int = 1,
     unlabelled: Inputs | None = None,
     teachers: Sequence[Model] = (),
-    metric: str | None = None,
 ) -> Audit:
-    """`others` are the held-out splits by name, in the order of their use, and aligned to the training labels.
-
-    One who chose a `metric` is not advised on another.
-    """
+    """`others` are the held-out splits by name, in the order of their use, and aligned to the training labels."""
     splits = {"training": train, **others}
     prints = {name: text_prints(split.inputs, threads) for name, split in splits.items()}
     distinct, counts = np.unique(np.concatenate(list(prints.values())), return_counts=True)
@@ -80,14 +76,14 @@ def audit(
         labelled.update(zip(prints[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
     label_counts = Counter(text for text, _ in labelled)
     conflicts = repeated[[label_counts[text] > 1 for text in repeated.tolist()]]
-    warnings = [None if metric else _imbalance(train.targets), *(train.intake.advice if train.intake else ())]
+    warnings: list[str | None] = list(train.intake.advice if train.intake else ())
     seen, copied = [train.inputs] if unlabelled is None else [train.inputs, unlabelled], {}
     for name, split in others.items():
         copied[name] = seen_rows(split, seen, teachers, threads)
         if name == "test":
             variants = with_whole_queries(variant_rows(split.inputs, seen, threads), split) & ~copied[name]
             copied[name] = copied[name] | variants
-            warnings.append(_augmented(variants))
+            warnings.append(_augmented(variants, train.groups is not None))
         seen.append(split.inputs)
     leaked = np.concatenate([prints[name][rows] for name, rows in copied.items()])
     shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
@@ -146,27 +142,14 @@ def _doubts(targets: Targets, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]
     return confidence * doubted, np.where(doubted, answers, given)
 
 
-def _imbalance(targets: Targets) -> str | None:
-    if targets.task not in ("single-label", "multi-label"):
-        return None
-    counts = targets.counts()
-    most, least = int(counts.argmax()), int(np.where(counts > 0, counts, np.inf).argmin())
-    if counts[most] < _IMBALANCE * counts[least]:
-        return None
-    return (
-        f"The labels are imbalanced: {targets.labels[most]!r} has {counts[most]:,.0f} training rows and "
-        f"{targets.labels[least]!r} has {counts[least]:,.0f}. Read macro F1, in which every label counts alike; "
-        "--metric macro_f1 tunes for it."
-    )
-
-
-def _augmented(variants: np.ndarray) -> str | None:
+def _augmented(variants: np.ndarray, has_groups: bool) -> str | None:
     if not variants.any() or variants.mean() < _MANY_VARIANTS:
         return None
+    advice = "" if has_groups else " If texts were made from others, pass --group with the original's id."
     return (
         f"Most texts have a close variant, as augmented or templated texts do, and {variants.sum():,} of the "
         f"{len(variants):,} test rows may be variants of a text that the models saw. That can flatter dev and test, so "
-        "read the score on new rows. If texts were made from others, pass --group with the original's id."
+        f"read the score on new rows.{advice}"
     )
 
 
@@ -175,5 +158,4 @@ def _unseen(name: str, targets: Targets, known: int) -> str | None:
         return None
     counts = zip(targets.labels[known:], targets.counts()[known:], strict=True)
     listed = [f"{label!r} ({count:,.0f})" for label, count in counts]
-    more = f" and {len(listed) - 10:,} more" if len(listed) > 10 else ""
-    return f"These {name} labels are not in training, so they count as errors: {', '.join(listed[:10])}{more}."
+    return f"These {name} labels are not in training, so they count as errors: {wording.first_few(listed, 10)}."

@@ -175,14 +175,14 @@ def _notes_on_teaching(teaching: Teaching) -> list[str]:
         result = f"So the models learnt from {rows}; the row {UNTAUGHT} is {teaching.tried} without them."
     else:
         result = f"So only the row {TAUGHT}, which is {teaching.tried}, learnt from {rows}."
-    return [f"{teaching.summary} {result}", *filter(None, [teaching.teacher.caveat])]
+    return [f"{teaching.summary} {result}", *filter(None, [teaching.caveat])]
 
 
 def _notes_on_sides(candidates: dict[str, Candidate], train: Examples) -> list[str]:
     names: dict[str, list[str]] = {}
     for name, candidate in candidates.items():
         names.setdefault(sides_in_words(candidate.stack.sides, train), []).append(name)
-    return [f"Added to {', '.join(own)}: {words}." for words, own in names.items() if words]
+    return [f"In {', '.join(own)}, the score also weighs {words}." for words, own in names.items() if words]
 
 
 def _notes_on_costly(selection: Selection, train: Examples) -> list[str]:

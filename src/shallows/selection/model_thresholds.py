@@ -9,7 +9,7 @@ from shallows.base.errors import TrainingError
 from shallows.base.outcome import Outcome
 from shallows.data.examples import Examples
 from shallows.models.decision import Decision, OneLabel, Refusals
-from shallows.models.metrics.answers import clearly_misses, per_answer
+from shallows.models.metrics.answers import clearly_misses, count_answers, per_answer
 from shallows.models.model import Model, scores_of
 from shallows.selection.abstention import fit_scope, known_shares_of
 from shallows.selection.goals import Goals
@@ -73,7 +73,8 @@ def describe_thresholds(model: Model) -> dict[str, Any]:
 
 def against_goals(model: Model, truth: Examples, outcome: Outcome) -> dict[str, Any]:
     """Each label's answers beside its goal. `short_of_target` has those that miss it by more than chance."""
-    goals, figures, gaps = Goals.saved_in(model.tuning), per_answer(truth, outcome, len(model.labels)), {}
+    goals, gaps = Goals.saved_in(model.tuning), {}
+    figures = per_answer(truth.targets.labels, count_answers(truth, outcome, len(model.labels)))
     for label, own in figures.items():
         goal = goals.of(label)
         if goal and goal.measure != "threshold" and clearly_misses(own, *goal):

@@ -29,7 +29,7 @@ from shallows.selection.sides import fit_without_validation, sides_for, sides_in
 from shallows.selection.splits import Validation, aligned_dev, plan_validation
 from shallows.selection.stacking import Stack, Stacker
 from shallows.selection.teaching import Teaching, taught_rows, try_teaching
-from shallows.selection.thresholds import threshold_in_words, thresholds_by_label, warn_of_unmet
+from shallows.selection.thresholds import never_answers, threshold_in_words, thresholds_by_label, warn_of_unmet
 from shallows.selection.trials import first_folds
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import fit_scorer, require_learnable, require_support
@@ -184,15 +184,15 @@ def _only_candidate(selection: Selection, name: str) -> Candidate:
     if teaching := selection.teaching:
         fate = "used" if teaching.helps else "left out"
         log.info(f"{teaching.summary} So the {teaching.teacher.rows_name} are {fate}.")
-        if teaching.teacher.caveat:
-            log.info(teaching.teacher.caveat)
+        if teaching.caveat:
+            log.info(teaching.caveat)
     candidate = selection.candidate(name)
     if sides := sides_in_words(candidate.stack.sides, selection.train):
         log.info(f"Beside the joined text, the model weighs {sides}.")
     warn_of_unmet(candidate.tuning)
-    if candidate.decision.may_abstain:
+    if candidate.decision.may_abstain and not never_answers(candidate.decision):
         threshold = threshold_in_words(thresholds_by_label(candidate.decision))
-        log.info(f"{threshold} In validation it abstained on {candidate.tuning['abstained']:.1%} of the rows.")
+        log.info(f"The model answered {1 - candidate.tuning['abstained']:.1%} of the validation rows. {threshold}")
     return candidate
 
 

@@ -107,6 +107,10 @@ class Comparison:
                 judged[place] = self._judged([entries[0], entry], entry.rows)[1]
         return replace(self, entries=tuple(judged))
 
+    def paired(self, entry: Entry, other: Entry) -> Entry:
+        """With its difference from `other`, on those test rows that it is judged on."""
+        return entry.against(other) if entry.rows is None else self._judged([other, entry], entry.rows)[1]
+
     def on_rows(self, outcome: Outcome, rows: Indices | None) -> tuple[Examples, Outcome]:
         """Some of the test rows, or all, and an outcome's part for them."""
         if rows is None:

@@ -1,10 +1,11 @@
 """How right a model's answers are, once it has abstained on the rest."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from shallows.base.tasks import Label
 from shallows.data.examples import Examples, Outcome
 from shallows.data.positive import positive_place
 
@@ -43,9 +44,9 @@ def count_answers(truth: Examples, outcome: Outcome, label_count: int) -> Answer
     return AnswerCounts(np.bincount(answers, minlength=label_count), np.bincount(right, minlength=label_count), rows)
 
 
-def per_answer(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, dict[str, Any]]:
+def per_answer(labels: Sequence[Label], counts: AnswerCounts) -> dict[str, dict[str, Any]]:
     """A label's recall is the share of all its rows that got it as their answer."""
-    counts = (column.tolist() for column in count_answers(truth, outcome, label_count))
+    columns = (column.tolist() for column in counts)
     return {
         str(label): {
             "answers": answers,
@@ -53,13 +54,13 @@ def per_answer(truth: Examples, outcome: Outcome, label_count: int) -> dict[str,
             "recall": right / rows if rows else 0.0,
             "rows": rows,
         }
-        for label, answers, right, rows in zip(truth.targets.labels, *counts, strict=False)
+        for label, answers, right, rows in zip(labels, *columns, strict=False)
     }
 
 
 def summarise_answers(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, Any]:
-    counts, by_label = count_answers(truth, outcome, label_count), per_answer(truth, outcome, label_count)
-    answers = int(counts.answers.sum())
+    counts = count_answers(truth, outcome, label_count)
+    by_label, answers = per_answer(truth.targets.labels, counts), int(counts.answers.sum())
     summary = {"coverage": answers / len(truth), "precision": int(counts.right.sum()) / answers if answers else None}
     if label_count == 2:
         positive = list(by_label.values())[positive_place(truth.targets)]

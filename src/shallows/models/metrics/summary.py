@@ -17,7 +17,7 @@ from shallows.models.metrics.ranking import RANKED
 from shallows.models.metrics.tagging import span_tally, span_types
 
 CALIBRATION_BINS = 10
-_MOST_CONFUSIONS = 50
+MOST_CONFUSIONS = 50
 
 
 def summarise(truth: Examples, outcome: Outcome, label_count: int) -> dict[str, Any]:
@@ -85,5 +85,5 @@ def _confusions(truth: Examples, outcome: Outcome) -> list[dict[str, Any]]:
             "prediction": labels[codes[i] % len(labels)],
             "count": int(counts[i]),
         }
-        for i in np.argsort(-counts, kind="stable")[:_MOST_CONFUSIONS]
+        for i in np.argsort(-counts, kind="stable")[:MOST_CONFUSIONS]
     ]

@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from shallows.base import wording
 from shallows.selection.goals import Goal
-from shallows.selection.thresholds import threshold_in_words
 
-_MOST_NAMED = 8
+_MOST_NAMED = 3
 
 
 def answers_in_words(summary: Mapping[str, Any]) -> Iterator[str]:
     """`summary` has what `against_goals` gives."""
     per_answer = summary["per_answer"]
-    yield threshold_in_words(summary["thresholds"])
     if summary.get("positive_precision") is not None:
         label = str(summary["positive_label"])
         yield (
@@ -23,7 +22,6 @@ def answers_in_words(summary: Mapping[str, Any]) -> Iterator[str]:
     for label in summary["short_of_target"]:
         goal, own = Goal(**summary["goals"][label]), per_answer[label]
         tries = own["answers" if goal.measure == "precision" else "rows"]
-        short.setdefault(goal, []).append(f"{label!r} ({own[goal.measure]:.0%} of {tries:,})")
+        short.setdefault(goal, []).append(f"{label!r} ({round(own[goal.measure] * tries):,} right of {tries:,})")
     for goal, named in short.items():
-        more = f" and {len(named) - _MOST_NAMED:,} more" if len(named) > _MOST_NAMED else ""
-        yield f"The answers clearly fall short of {goal} for {', '.join(named[:_MOST_NAMED])}{more}."
+        yield f"It clearly falls short of {goal} for {wording.first_few(named, _MOST_NAMED)}."
