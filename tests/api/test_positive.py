@@ -30,7 +30,7 @@ def test_the_rarer_training_label_is_positive_in_every_later_file(cli):
 def test_a_chosen_label_is_tuned_for_saved_and_inherited(cli):
     write("train.csv", "chargeback", "ok")
     flags = "--models", "bow", "--trials", 1, "--metric", "average_precision", "--positive", "ok"
-    assert "The positive label is 'ok'" in " ".join(cli("compare", "train.csv", *flags, "--out-dir", "r").out.split())
+    assert "precision for 'ok'" in " ".join(cli("compare", "train.csv", *flags, "--out-dir", "r").out.split())
     assert json.loads(Path("r/results.json").read_text())["models"][0]["test"] > 0.85
     cli("train", "train.csv", "--like", "r/model.safetensors", "--out", "again")
     assert evaluated(cli, "again", "train.csv") == "ok"

@@ -125,5 +125,6 @@ def test_the_commands_name_the_positive_label(cli, yes, no, guessed):
     Path("data.csv").write_text("text_a,text_b,label,group\n" + "".join(rows))
     compared = cli("compare", "data.csv", "--models", "overlap", "--trials", 1, "--out-dir", ".")
     assert ("Warning: The positive label is" in compared.err) == guessed
-    assert f"positive label is {yes!r}" in " ".join(compared.out.split())
+    assert f"positive label is {yes!r}" in compared.err
+    assert f"A right answer has the label {yes!r}" in Path("board.md").read_text()
     assert "--score" in cli("predict", "model.safetensors", "data.csv").err
