@@ -73,6 +73,7 @@ SHALLOWS_INLINE void for_each_stripe(size_t width, Body body) {
 inline void prefetch_rows(Matrix<const float> table, Span<const Row> ids) {
   constexpr size_t large_bytes = 1 << 20;
   if (table.flat().size_bytes() > large_bytes) {
+    SHALLOWS_ROLLED
     for (const Row id : ids) {
       prefetch(table[id].data());
     }

@@ -14,7 +14,7 @@ class Column {
 
   const Tokens& tokens(Arena& arena) {
     if (!is_split_) {
-      tokens_ = tokenise(texts_, arena);
+      new (&tokens_) Tokens(tokenise(texts_, arena));  // In place: a copy would wait for the stores just made.
       is_split_ = true;
     }
     return tokens_;

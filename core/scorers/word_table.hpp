@@ -34,12 +34,8 @@ class WordTable final : public Scorer {
       return;
     }
     prefetch_rows(table_, found.rows.items);
-    Ragged subwords{};
-    if (vocabulary_.unseen_subwords.longest != 0 && !found.unseen_words.items.empty()) {
-      const Entries entries = subwords_of(tokens, found.unseen_words, vocabulary_.unseen_subwords, arena);
-      subwords = find_rows(*vocabulary_.index, entries.keys, entries.counts, arena).rows;
-      prefetch_rows(table_, subwords.ids);
-    }
+    const Ragged subwords = subword_rows(tokens, found.unseen_words, arena);
+    prefetch_rows(table_, subwords.ids);
     for_each_stripe<10>(outputs(), [&](auto stripe) { sum_counted(stripe, found.rows, subwords, scores, arena); });
   }
 
@@ -66,6 +62,15 @@ class WordTable final : public Scorer {
     const Bounds texts = tokens.hashes.bounds;
     return {{rows.first(found.count_before(keys.size())), found.filtered(texts, 2, arena)},
             {unseen_words.first(unseen.count_before(keys.size())), unseen.filtered(texts, 2, arena)}};
+  }
+
+  // No lists at all, if there are no subwords to look for.
+  SHALLOWS_INLINE Ragged subword_rows(const Tokens& tokens, const Lists<std::uint32_t>& words, Arena& arena) const {
+    if (vocabulary_.unseen_subwords.longest == 0 || words.items.empty()) {
+      return {};
+    }
+    const Entries entries = subwords_of(tokens, words, vocabulary_.unseen_subwords, arena);
+    return find_rows(*vocabulary_.index, entries.keys, entries.counts, arena).rows;
   }
 
   // Each word's key, then that of the pair that it ends. A text's first word gets one that stands for nothing.
@@ -138,8 +143,8 @@ class WordTable final : public Scorer {
   }
 
   template <class S>
-  void sum_counted(S stripe, const Lists<Row>& rows, const Ragged& subwords, const Scores& scores,
-                   const Arena& arena) const {
+  SHALLOWS_INLINE void sum_counted(S stripe, const Lists<Row>& rows, const Ragged& subwords, const Scores& scores,
+                                   const Arena& arena) const {
     for (size_t text = 0; text < rows.size(); ++text) {
       Variety variety(arena);
       Total total(stripe, table_);

@@ -12,7 +12,8 @@ struct FoundRows {
 };
 
 // No `counts` means one each.
-inline FoundRows find_rows(const Index& index, const Lists<Key>& keys, Span<const float> counts, Arena& arena) {
+SHALLOWS_INLINE FoundRows find_rows(const Index& index, const Lists<Key>& keys, Span<const float> counts,
+                                    Arena& arena) {
   const Span<const Key> all = keys.items.first(keys.bounds.end());
   const Span<Row> rows = arena.take<Row>(all.size() + lanes);
   const Span<float> values = arena.take<float>(all.size() + lanes);

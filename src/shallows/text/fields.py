@@ -27,6 +27,8 @@ def inputs_for(values: Any, schema: Schema | None) -> Any:
     """A frame, a list of dicts or a list of rows, as a scorer takes it. Plain texts pass through unconverted."""
     if schema is None or not schema.text or isinstance(values, Inputs):
         return values
+    if len(schema.fields) == 1 and type(values) is list and values and type(values[0]) is str:
+        return values  # The usual case. Ruling out each kind of record would take as long as scoring thirty texts.
     values = _with_records_listed(values, schema)
     if _are_records(values):
         cells = _cells_of_records(values, schema)
@@ -41,6 +43,8 @@ def inputs_for(values: Any, schema: Schema | None) -> Any:
 
 def is_one_input(value: Any, schema: Schema | None) -> bool:
     """A text, a missing text or a record, and not a batch of them."""
+    if type(value) is list:
+        return False
     is_named_tuple = isinstance(value, tuple) and bool(_names_in(value))
     is_record = isinstance(value, Mapping) or is_named_tuple or _is_named_row(value, schema)
     return isinstance(value, str | bytes) or is_record or is_missing(value)

@@ -105,7 +105,7 @@ def _descend(
     floor: np.ndarray | float,
     rows: int,
 ) -> tuple[np.ndarray, float]:
-    """Take steps, each halved until the loss falls. `evaluate` gives the loss, and the predictions that `step` needs."""
+    """Each step is halved until the loss falls. `evaluate` gives the loss, and the predictions that `step` needs."""
     loss, predicted = evaluate(point)
     for _ in range(_NEWTON_STEPS):
         whole = step(point, predicted)
