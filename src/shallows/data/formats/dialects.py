@@ -117,6 +117,8 @@ def lines_in(block: str) -> Iterator[str]:
 
 
 def _usual(head: str, delimiter: str) -> Dialect:
+    if head.startswith("'") and f"'{delimiter}'" in head.partition("\n")[0]:
+        return Dialect(delimiter, "'")
     return Dialect(delimiter, '"' if delimiter != "\t" or _is_quoted_tsv(head) else None)
 
 
