@@ -5,9 +5,12 @@ import os
 import shlex
 import sys
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 import pytest
+
+import shallows
 
 SHALLOWS = [sys.executable, "-m", "shallows"]
 posix_only = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX's permissions, signals or shell")
@@ -30,6 +33,16 @@ def topics(rows, labels=3, seed=0, noise=0.0):
         texts.append(" ".join(random.permutation(words)))
         answers.append(str(random.choice(names)) if random.random() < noise else name)
     return texts, answers
+
+
+def write_tickets():
+    """The files that the manual's examples begin with, in the current folder."""
+    names = dict(zip(TOPICS, ("billing", "delivery", "login"), strict=True))
+    words = {"billing": "invoice charged refund", "delivery": "parcel courier late", "login": "password sign account"}
+    rows = [f"{words[names[label]]} {text},{names[label]}\n" for text, label in zip(*topics(180), strict=True)]
+    Path("tickets.csv").write_text("text,label\n" + "".join(rows[:90]))
+    Path("new-tickets.csv").write_text("text,label\n" + "".join(rows[90:]))
+    shallows.train("tickets.csv", out="model.safetensors")
 
 
 def advised(message):

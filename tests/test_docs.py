@@ -7,14 +7,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import TOPICS, posix_only, topics
-
-import shallows
+from support import posix_only, write_tickets
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RESULTS = sorted((ROOT / "benchmarks").glob("*.md")) + sorted((ROOT / "benchmarks" / "results").glob("*.md"))
-BLOCK = re.compile(r"^(<!-- not run: .+ -->\n)?```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n)?```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def examples(page):
@@ -24,14 +22,8 @@ def examples(page):
 @posix_only
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
 def test_examples_run(page, tmp_path, monkeypatch):
-    names = dict(zip(TOPICS, ("billing", "delivery", "login"), strict=True))
-    texts, labels = topics(180)
-    words = {"billing": "invoice charged refund", "delivery": "parcel courier late", "login": "password sign account"}
-    rows = [f"{words[names[label]]} {text},{names[label]}\n" for text, label in zip(texts, labels, strict=True)]
     monkeypatch.chdir(tmp_path)
-    Path("tickets.csv").write_text("text,label\n" + "".join(rows[:90]))
-    Path("new-tickets.csv").write_text("text,label\n" + "".join(rows[90:]))
-    shallows.train("tickets.csv", out="model.safetensors")
+    write_tickets()
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     namespace = {"__name__": "example"}
     for language, code in examples(page):
