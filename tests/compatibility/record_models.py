@@ -77,6 +77,11 @@ def from_fasttext(loss, quantised=False):
     return shallows.load(Path("model.bin").read_bytes())
 
 
+def imported_with_threshold():
+    shallows.thresholds(from_fasttext("ns"), settings=0.8, out="imported.safetensors")
+    return shallows.load("imported.safetensors")
+
+
 def tiny_transformer():
     write_encoder(Path("encoder"))
     return fitted(shallows.Transformer(encoder="encoder"))
@@ -135,6 +140,7 @@ MAKERS = {
     "swem-hier-pairs": lambda: fitted(SWEM(pooling="hier", hidden=4, quantise=False, **SMALL), PAIRS, SAME),
     "ttbb": lambda: fitted(TTBB(table="tuned", update="gradient", **SMALL)),
     "overlap": lambda: fitted("overlap", PAIRS, SAME),
+    "overlap-distinct-words": lambda: fitted(shallows.Overlap(ngrams=0), PAIRS, SAME),
     "ensemble": lambda: fitted(Ensemble(members=(NBSVM(ngrams=1), FastText(ngrams=1), SWEM(hidden=4, **SMALL)))),
     "shrunk": lambda: shrink_model(fitted(FastText(dim=8, ngrams=3, fold_head=False)), 16_000),
     "crf": lambda: fitted(CRF(window=3), TEXTS[:12], TAGS[:12], Tagger),
@@ -145,6 +151,7 @@ MAKERS = {
     "fine-tuned-pairs": fine_tuned_on_pairs,
     "imported-hs": lambda: from_fasttext("hs", quantised=True),
     "imported-ns": lambda: from_fasttext("ns"),
+    "imported-ns-abstaining": imported_with_threshold,
     "imported-ova": lambda: from_fasttext("ova"),
 }
 

@@ -116,7 +116,9 @@ def exclusive_probabilities(values: np.ndarray) -> Float64:
 
 @dataclass(frozen=True, eq=False)
 class OneLabel(Decision, kind="one-label"):
-    """The likeliest label, or None below `abstain_below`. A text with nothing known gets the `prior`.
+    """The likeliest label by softmax(scores), or None below `abstain_below`.
+
+    A single score is the log odds of the second of two labels. A text with nothing known gets the `prior`.
 
     A tuple gives each label a threshold of its own. Of two labels, the less likely is given where it alone reaches its
     threshold, and `positive` is the one that metrics look for.
@@ -191,7 +193,7 @@ class OneLabel(Decision, kind="one-label"):
 
 @dataclass(frozen=True, eq=False)
 class ManyLabels(Decision, kind="many-labels"):
-    """Every label whose own probability reaches its threshold."""
+    """Every label whose sigmoid(score) reaches its threshold. A text with nothing known gets the `prior`."""
 
     labels: tuple[Label, ...]
     prior: Float64

@@ -13,9 +13,8 @@ from shallows.text.features import Entries, Features
 from shallows.text.inputs import Inputs
 
 WORDS_AND_PAIRS = Features(ngrams=2)
-ALLOWANCE = (
-    core.SCOPE_ALLOWANCE
-)  # Known entries that every text starts with, so that two known words in a new order pass.
+# Known entries that every text starts with, so that two known words in a new order pass.
+ALLOWANCE = core.SCOPE_ALLOWANCE
 
 
 @dataclass(frozen=True, eq=False)

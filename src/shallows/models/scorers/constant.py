@@ -14,6 +14,8 @@ from shallows.text.inputs import Inputs
 
 @dataclass(frozen=True, eq=False)
 class Constant(Scorer, kind="constant"):
+    """The same `scores` for every input. `reads` is the form of input that it accepts."""
+
     scores: Float32
     reads: Form = "text"
 

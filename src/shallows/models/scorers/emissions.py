@@ -57,9 +57,10 @@ class Templates(Part, kind="templates"):
 
 @dataclass(frozen=True, eq=False)
 class WindowEmissions(Scorer, kind="window-emissions"):
-    """The table has a row for each dimension of each vector within `reach` tokens, then one for each key.
+    """A token's scores = Σ its templates' rows + Σ (the vector of each word within `reach`) · that position's rows.
 
-    `vectors` gives a word's vector as its scores.
+    The table has a row for each dimension at each position, then one for each of `keys`. `vectors` gives a word's
+    vector as its scores.
     """
 
     templates: Templates
@@ -111,7 +112,10 @@ def in_order(bounds: Indices) -> Ragged:
 
 @dataclass(frozen=True, eq=False)
 class ContextEmissions(Scorer, kind="context-emissions"):
-    """`words` gives each word one vector, as if it were a text; `context` reads that and the word's `SHAPES`."""
+    """A token's scores = head(its state in `context`, which reads each word's vector and `SHAPES`).
+
+    `words` gives each word its vector, as if it were a text.
+    """
 
     words: Encoder
     context: DeepPooling

@@ -35,7 +35,10 @@ class TextEncoder(Part, ABC):
 
 @dataclass(frozen=True, eq=False)
 class Encoder(TextEncoder, kind="encoder"):
-    """The table is its `sections` end to end, so that snapshots share the rows that never train."""
+    """A text's vector = pooling(the table's rows for the known entries among its first `max_tokens` tokens).
+
+    The table is its `sections` end to end, so that snapshots share the rows that never train.
+    """
 
     vocabulary: Vocabulary
     sections: tuple[StoredRows, ...]

@@ -74,6 +74,11 @@ def _features_of(block: Inputs) -> tuple[Texts, ...]:
 
 @dataclass(frozen=True, eq=False)
 class FeatureTable(Scorer, kind="feature-table"):
+    """scores = Σ value · row + bias, over the entries that each feature's code gives.
+
+    The table has the first code's rows, then the second's, and so on.
+    """
+
     codes: tuple[FeatureCode, ...]
     table: Float32
     bias: Float32

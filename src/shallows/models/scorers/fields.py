@@ -15,7 +15,7 @@ from shallows.text.inputs import Fields, Inputs, Texts
 
 @dataclass(frozen=True, eq=False)
 class WithSides(Blend, kind="with-sides"):
-    """The first member is the recipe's own, and gives the text's vector. The others are its sides."""
+    """scores = Σ weight · member + shift. The first member gives the text's vector, and the others are its sides."""
 
     def embed_block(self, block: Inputs) -> Float32:
         return self.members[0].embed_block(block.read_as(self.members[0].form))

@@ -19,6 +19,8 @@ def product(inputs: Float32, weights: Float32) -> Float32:
 
 @dataclass(frozen=True, eq=False)
 class Dense(Part, kind="dense"):
+    """outputs = inputs · weights + bias."""
+
     weights: Float32
     bias: Float32
 

@@ -42,7 +42,11 @@ class OverlapMeasures(Part, kind="overlap-measures"):
 
 @dataclass(frozen=True, eq=False)
 class PairOverlap(Scorer, kind="pair-overlap"):
-    """The table has a row for each measure, then one for each key of a marked n-gram up to `ngrams` long."""
+    """scores = Σ value · row + bias, over the pair's measures and its n-grams up to `ngrams` long.
+
+    An n-gram's key is marked with which of the texts have it. The table has a row for each measure, then one for each
+    of `keys`.
+    """
 
     measures: OverlapMeasures
     ngrams: int

@@ -19,7 +19,11 @@ from shallows.models.scorers.tables import ByteRows
 
 @dataclass(frozen=True, eq=False)
 class Pooled(Scorer, kind="pooled"):
-    """With a `pairing` it reads pairs, both sides through the one encoder."""
+    """scores = head(encoder(text)).
+
+    With a `pairing`, the encoder gives a pair's two texts the vectors u and v, and the head reads [u∘v; u; v; u − v]
+    ("signed"), [u∘v; u; v; |u − v|] ("absolute") or [u∘v; |u − v|] ("symmetric").
+    """
 
     encoder: TextEncoder
     head: Head

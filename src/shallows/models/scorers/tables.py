@@ -23,6 +23,8 @@ class StoredRows(Part, ABC):
 
 @dataclass(frozen=True, eq=False)
 class FloatRows(StoredRows, kind="float-rows"):
+    """Row i is values[i]."""
+
     values: Float32
 
     def __post_init__(self) -> None:
