@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from shallows.api.compare import compare as compare
     from shallows.api.embed import embed as embed
     from shallows.api.evaluate import evaluate as evaluate
-    from shallows.api.evaluate import shrink as shrink
     from shallows.api.export import export as export
     from shallows.api.info import info as info
     from shallows.api.predict import predict as predict
     from shallows.api.serve import serve as serve
+    from shallows.api.shrink import shrink as shrink
     from shallows.api.study import study as study
     from shallows.api.thresholds import thresholds as thresholds
     from shallows.api.train import train as train
@@ -53,10 +53,9 @@ if TYPE_CHECKING:
     from shallows.models.recipes.tagging import CRF as CRF
     from shallows.report.board import Board as Board
 else:
-    _COMMANDS = "compare", "embed", "export", "info", "predict", "serve", "study", "thresholds", "train"
     _HOMES = {
-        **{f"api.{name}": [name] for name in _COMMANDS},
-        "api.evaluate": ["evaluate", "shrink"],
+        **{f"api.{name}": [name] for name in ("compare", "evaluate", "shrink", "study", "thresholds", "train")},
+        **{f"api.{name}": [name] for name in ("embed", "export", "info", "predict", "serve")},
         "base.errors": ["ShallowsError"],
         "estimators": ["Classifier", "Embedder", "Regressor", "Tagger"],
         "loading": ["load"],

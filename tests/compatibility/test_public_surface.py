@@ -1,6 +1,7 @@
 """Programs written against a release keep working. Lines may join `surface.txt`; none may leave or change.
 
-After adding to the public surface on purpose, run this file as a script to add the new lines.
+After adding to the public surface on purpose, add the new lines with
+`PYTHONPATH=tests python tests/compatibility/test_public_surface.py`.
 """
 
 import dataclasses
@@ -9,20 +10,14 @@ import re
 from pathlib import Path
 from types import MethodDescriptorType
 
+from public_names import BUILT_BY_THE_PACKAGE, public_objects
+
 import shallows
-import shallows.fasttext
-import shallows.integrations
 from shallows.cli.app import build_app
 from shallows.models.recipes import presets
 from shallows.models.recipes.base import Recipe
 
 LISTING = Path(__file__).with_name("surface.txt")
-# The rest of these classes' attributes serve the package itself.
-PUBLIC_ATTRIBUTES = {
-    "Model": {"labels", "task", "settings", "predict", "predict_proba", "embed", "explain", "save", "to_bytes"},
-    "Explanation": {"label", "score", "base", "parts", "method"},
-}
-BUILT_BY_THE_PACKAGE = {"Model", "Explanation", "Board"}
 
 
 def arguments(name, function):
@@ -33,23 +28,14 @@ def arguments(name, function):
             yield f"{name}({parameter.name}){position}{' required' if parameter.default is parameter.empty else ''}"
 
 
-def members(name, value):
+def lines_of(name, value):
     if inspect.isfunction(value) or isinstance(value, MethodDescriptorType):
-        yield from arguments(name, value)
-        return
-    yield name
-    if not inspect.isclass(value) or issubclass(value, Exception):
-        return
+        return arguments(name, value)
+    if not inspect.isclass(value) or issubclass(value, Exception) or value.__name__ in BUILT_BY_THE_PACKAGE:
+        return [name]
     if issubclass(value, Recipe):
-        yield from (f"{name}({field.name})" for field in dataclasses.fields(value))
-        return
-    if value.__name__ not in BUILT_BY_THE_PACKAGE:
-        yield from arguments(name, value.__init__)
-    ours = {key for base in value.__mro__ if base.__module__.startswith("shallows") for key in vars(base)}
-    for key in PUBLIC_ATTRIBUTES.get(
-        value.__name__, {key for key in ours if not key.startswith(("_", "set_fit", "set_score"))}
-    ):
-        yield from members(f"{name}.{key}", getattr(value, key, None))
+        return [name, *(f"{name}({field.name})" for field in dataclasses.fields(value))]
+    return arguments(name, value.__init__)
 
 
 def routes():
@@ -67,10 +53,8 @@ def routes():
 
 def surface():
     lines = {f"preset {name}" for name in presets()} | set(routes())
-    for module in (shallows, shallows.fasttext, shallows.integrations):
-        for name in module.__all__:
-            lines.update(members(f"{module.__name__}.{name}", getattr(module, name)))
-    lines.update(members("shallows.fasttext.FastText._FastText", shallows.fasttext.FastText._FastText))
+    for name, value in public_objects().items():
+        lines.update(lines_of(name, value))
     for name, command in build_app().commands.items():
         lines.add(f"$ {name}")
         for parameter in command.params:

@@ -1,14 +1,14 @@
 """`shallows.compare`: from files or frames to a board."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from shallows.api.arguments import files_in, places_of, read_options, rejecting
 from shallows.api.inputs import held_out, reading_from
-from shallows.api.options import CompareOptions, checking_keywords, presets_in, vectors_in
+from shallows.api.options import CompareOptions, Shares, TeachingOptions, checking_keywords, presets_in, vectors_in
 from shallows.api.origin import label_files, origin_of
 from shallows.api.teachers import answers_csv, descriptions_in, require_labels_for, teacher_for, with_described_labels
 from shallows.api.teaching import asks_for_teaching, unlabelled_rows
@@ -16,6 +16,7 @@ from shallows.api.to_label import records_to_label
 from shallows.api.train import run_from
 from shallows.base.clock import clock
 from shallows.base.errors import SettingError
+from shallows.base.files import StrPath
 from shallows.base.progress import log
 from shallows.data.descriptions import Descriptions
 from shallows.data.examples import Examples
@@ -51,42 +52,108 @@ _WRITTEN_TEXT_BYTES_A_SECOND = 50e6
 
 
 @checking_keywords
-def compare(data: Any, **options: Unpack[CompareOptions]) -> Board:
-    """Tune each preset on labelled data, and rank them.
+def compare(
+    data: Any,
+    *,
+    test: Any = None,
+    dev: Any = None,
+    models: str | Sequence[str] | None = None,
+    budget: float | None = None,
+    trials: int | None = None,
+    folds: int | None = None,
+    search: Literal["tpe", "random", "grid"] = "tpe",
+    settings: Mapping[str, Any] | Sequence[str] | None = None,
+    precision: Shares | None = None,
+    predictions: Mapping[str, Any] | None = None,
+    out_dir: StrPath | None = None,
+    save: str = "recommended",
+    rejects: StrPath | None = None,
+    ray: str | None = None,
+    **options: Unpack[TeachingOptions],
+) -> Board:
+    """Tune several kinds of model on labelled data, and rank them.
 
     Parameters
     ----------
-    data : path, list of paths or data frame
-        The labelled rows. `test` and `dev` take the same. Without `test`, a fifth of `data` is held out.
-    descriptions : path, frame, dict or list of str, optional
-        The labels and what they mean. `data` then needs no labelled row, and without `test` the board shows each
-        model's agreement with the `teacher`.
+    data : path, frame, or a list of them
+        The labelled rows: files, patterns, folders or URIs.
+
+        A frame is a pandas, Polars or Arrow table, a dict of columns, or a list of dicts.
+    test : path, frame, or a list of them, optional
+        Labelled rows that are scored at the very end, and choose nothing. By default, a fifth of `data` is held out.
+    dev : path, frame, or a list of them, optional
+        Labelled rows on which to choose settings and models. By default, some training rows are held out for that.
     models : str or list of str, optional
-        The presets, or "all". By default, those that suit the task.
-    settings : dict, optional
-        Settings to fix, as in `{"bow.ngrams": 3}`.
+        The presets to compare, such as "fused,bow,nbsvm", or "all". By default, those that suit the task.
     budget : float, optional
-        Seconds for the whole call: 60, unless `trials` gives a number of trials for each preset.
-    vectors : str or None, default "auto"
-        Pretrained word vectors: a file, folder or name. With "auto" each preset has its own, and with None, none has.
+        The seconds that the whole comparison may take. It is 60 unless you give `trials`.
+    trials : int, optional
+        How many settings to try for each preset, in place of a `budget`. Such a run is repeatable.
+    folds : int, optional
+        Cross-validate in this many folds. By default, the size of the data decides.
+    search : str, default "tpe"
+        How the settings to try are drawn: "tpe" (the default, guided by earlier trials), "random" or "grid".
+    settings : dict or list of str, optional
+        A setting of one preset, which the search then leaves alone, such as "bow.ngrams=3".
+
+        A dict such as {"bow.ngrams": 3} does the same.
+    precision : float, str, list or dict, optional
+        The share of answers that must be right, such as 0.9, or "billing=0.97" for one label. The models give no
+        answer where they are too unsure for that.
+
+        A dict maps labels to their shares.
     predictions : dict, optional
-        Other models' answers to the test rows, by name: for each, a file, a frame, a list or a model.
+        Another model to put on the board, under a name: a saved model, a Hugging Face classifier's folder, or a file
+        of its answers to the test rows.
+
+        Write it as {"bert": "bert.csv"}. The answers may also be a frame or a list.
     out_dir : path, optional
-        Where to write the results and the model that `save` names. Nothing is written without it.
+        The folder for the saved model, the report and the other results.
+
+        Without it, nothing is written.
+    save : str, default "recommended"
+        The model to save: "recommended" (the default: fast, and about as good as the best), "best" or "fastest".
     rejects : path, optional
-        A file for the records that cannot be read, which otherwise stop the run.
+        A file for the records that cannot be read. Without it, such a record is an error.
+    ray : str, optional
+        The address of a Ray cluster on which to run the trials. "local" starts one.
     **options
-        The other options of `shallows compare`.
+        Which columns to read (`text`, `label`), how to read the files, and how to learn from rows without a label.
 
     Returns
     -------
     Board
         It prints as a table, and `board.recommended` is the model to use.
+
+    Examples
+    --------
+    >>> board = shallows.compare("tickets.csv", models="majority,bow", trials=1)
+    >>> list(board)
+    ['bow', 'majority']
+    >>> board.recommended.predict("Where is my parcel?")
+    'delivery'
     """
-    board = board_of(investigate(data, options, clock.now()))
-    warn_of_unmet(board[options.get("save", "recommended")].tuning)
-    if (folder := options.get("out_dir")) is not None:
-        board.save(folder, model=options.get("save", "recommended"))
+    everything: CompareOptions = {
+        **options,
+        "test": test,
+        "dev": dev,
+        "models": models,
+        "budget": budget,
+        "trials": trials,
+        "folds": folds,
+        "search": search,
+        "settings": settings,
+        "precision": precision,
+        "predictions": predictions,
+        "out_dir": out_dir,
+        "save": save,
+        "rejects": rejects,
+        "ray": ray,
+    }
+    board = board_of(investigate(data, everything, clock.now()))
+    warn_of_unmet(board[save].tuning)
+    if out_dir is not None:
+        board.save(out_dir, model=save)
     return board
 
 

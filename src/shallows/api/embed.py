@@ -58,9 +58,41 @@ def embed(
     rejects: StrPath | None = None,
     **options: Unpack[TextOptions],
 ) -> pa.Table | None:
-    """`model` may be a preset that needs no labels. Without `out`, the records come back as an Arrow table.
+    """Add each text's vector to its record, or each pair's cosine similarity.
 
-    Two columns named by `text` are pairs, unless the model was trained to read its fields as one text.
+    Two `text` columns are a pair, unless the model was trained to read them as one text.
+
+    Parameters
+    ----------
+    model : Model, path or str
+        A saved model, or a preset that needs no labels, such as ttbb.
+    data : path, frame, or a list of them
+        The records: files, patterns, folders, URIs, or "-" for standard input.
+    out : path, optional
+        One file for all the records: .jsonl, .csv or .parquet, or .npy for the numbers alone. "-" prints JSON Lines.
+    as_ : str, optional
+        The name of the new column, in place of embedding or similarity. "a.b" puts b inside the object a.
+    fit : path, frame, or a list of them, optional
+        The texts from which a preset learns how common each word is. By default, `data`. Vectors from two runs can be
+        compared only if this is the same.
+    settings : dict or list of str, optional
+        A change to the preset's settings, such as "smoothing=0.01".
+    vectors : path or str, optional
+        The preset's pretrained word vectors: a file, a folder or a Hugging Face name.
+    rejects : path, optional
+        A file for the records that cannot be read. Without it, such a record is an error.
+    **options
+        Which columns to read (`text`, `column`), and how to read the files.
+
+    Returns
+    -------
+    pyarrow.Table or None
+        The records with the new column, unless they went to `out`.
+
+    Examples
+    --------
+    >>> shallows.embed("ttbb", "tickets.csv", vectors="vectors.txt").column_names
+    ['text', 'label', 'embedding']
     """
     target, threads = output_place(out), thread_count(options.get("threads"))
     layout = Layout("npy") if target and target.path.lower().endswith(".npy") else layout_of(target)

@@ -12,7 +12,21 @@ from shallows.models.model import Model
 
 
 def export(model: Model | StrPath, *, out: StrPath) -> None:
-    """Write a word-level table as an ONNX file, once that answers as the model does on some awkward texts."""
+    """Write a model, with its tokeniser, as one file that ONNX Runtime can run with nothing else.
+
+    It needs the `onnx` extra. The file is kept only if it answers as the model does on a set of awkward texts.
+
+    Parameters
+    ----------
+    model : Model or path
+        A model of words and word n-grams that shallows trained, such as quick, fused, bow or nbsvm.
+    out : path
+        Where to save it. The name must end in .onnx.
+
+    Examples
+    --------
+    >>> shallows.export("model.safetensors", out="model.onnx")
+    """
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise MissingExtraError.naming("shallows export", "onnx")
     from shallows.onnx.checking import require_faithful

@@ -17,16 +17,19 @@ def info(model: Model | StrPath) -> dict[str, Any]:
     Parameters
     ----------
     model : Model or path
+        A saved model, or fastText's .bin or .ftz.
 
     Returns
     -------
     dict
-        What `shallows info --json` prints. What an older release or fastText did not record is None or empty.
+        Its `task`, `columns`, `labels`, `thresholds`, `settings`, `validation` scores, training `data` and more. What
+        the model's file does not record is None or empty.
 
     Examples
     --------
-    >>> shallows.info("model.safetensors")["validation"]
-    {'rows': 770, 'accuracy': 0.84}
+    >>> facts = shallows.info("model.safetensors")
+    >>> facts["labels"], facts["data"][0]["name"]
+    (['billing', 'delivery', 'login'], 'tickets.csv')
     """
     loaded = as_model(model)
     origin, columns = loaded.origin, asdict(loaded.columns) if loaded.columns else {}

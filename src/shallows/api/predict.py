@@ -61,9 +61,71 @@ def predict(
     ray: str | None = None,
     **options: Unpack[TextOptions],
 ) -> pa.Table | Summary:
-    """Add models' answers to every record, and keep those that meet some conditions.
+    """Add a model's answer to every record of some files or frames, and filter the records by it.
 
-    With `out` or `out_dir` this returns the run's summary, and without them the records, as an Arrow table.
+    For texts that are already in memory, `Model.predict` is simpler and quicker.
+
+    Parameters
+    ----------
+    model : Model or path
+        A saved model, or fastText's .bin or .ftz.
+    data : path, frame, or a list of them
+        The records: files, patterns, folders, URIs, or "-" for standard input.
+    top_k : int, optional
+        List this many of the likeliest labels.
+    threshold : float, optional
+        Give only labels that are at least this likely, whatever the model's own thresholds.
+    score : str, optional
+        Write only this label's probability.
+    as_ : str, optional
+        The name of the new column, in place of prediction. "a.b" puts b inside the object a.
+    also : str, list of str or dict, optional
+        Another model's answer to add in the same pass. "lang=lid.176.ftz" adds the column lang, and
+        "quality=q.safetensors:good" adds the probability of the label good.
+
+        A dict maps each name to a model, or to a pair of a model and a label.
+    keep : str or list of str, optional
+        Keep only the records that meet this condition on a column, such as "lang=en,de" or "quality>=0.5".
+    keep_above : float, optional
+        Keep only the records whose score is at least this.
+    keep_top : float, optional
+        Keep only this share of the records, such as 0.1: those with the highest scores.
+    by : str, optional
+        The column whose score `keep_above` and `keep_top` go by. It is needed where several scores are added.
+    per : str, optional
+        Apply `keep_top` within each value of this column, such as each language.
+    only : str or list of str, optional
+        Write only this column of the input, beside the new ones.
+    out : path, optional
+        One file for all the records: .jsonl, .json, .csv, .tsv or .parquet. "-" prints JSON Lines.
+    out_dir : path, optional
+        A folder that gets one output for each input file. Running again resumes an unfinished run.
+    rejects : path, optional
+        A file for the records that cannot be read. Without it, such a record is an error.
+    summary : path, optional
+        A JSON file for the run's counts and each score's percentiles.
+    part : str, optional
+        This job's share of the input files, such as "2/8", where several jobs fill one `out_dir`.
+    ray : str, optional
+        The address of a Ray cluster on which to score the files. "local" starts one.
+    **options
+        Which columns to read (`text`, `column`), and how to read the files.
+
+    Returns
+    -------
+    pyarrow.Table or dict
+        The records, with the columns prediction and probability added. With `out` or `out_dir`, the run's summary.
+
+    Examples
+    --------
+    >>> shallows.predict("model.safetensors", "new-tickets.csv").column_names
+    ['text', 'label', 'prediction', 'probability']
+
+    Keep the tenth of the records that are likeliest to be about billing:
+
+    >>> run = shallows.predict("model.safetensors", "new-tickets.csv", score="billing", keep_top=0.1, out="top.csv")
+    >>> run["records"], run["written"]
+    (90, 9)
     """
     _require_sound_outputs(out, out_dir, rejects=rejects, summary=summary, part=part, ray=ray)
     target, folder, bad, account = map(output_place, (out, out_dir, rejects, summary))

@@ -25,10 +25,29 @@ def serve(
     threads: int | None = None,
     device: str | None = None,
 ) -> None:
-    """Answer HTTP requests until stopped, in `workers` processes (0: one for each core).
+    """Answer HTTP requests with a model, until the process is stopped.
 
-    A deep model runs on `device`: by default a GPU, if there is one and only one process.
-    Set SHALLOWS_TOKEN to require a bearer token.
+    It needs the `serve` extra. POST {"text": "..."} to /predict, or open /docs for every route. Set the environment
+    variable SHALLOWS_TOKEN to require a bearer token.
+
+    Parameters
+    ----------
+    model : Model or path
+        A saved model, or fastText's .bin or .ftz.
+    host : str, default "127.0.0.1"
+        The address to listen on. "0.0.0.0" lets other machines connect.
+    port : int, default 8000
+        The port to listen on. 0 picks a free one.
+    max_body : int or str, default "8MB"
+        The size of the largest request that is accepted.
+    max_batch : int, default 1000
+        The most texts in one request.
+    workers : int, default 1
+        How many processes answer. 0 starts one for each core.
+    threads : int, optional
+        How many threads each process uses. By default, the processes share out the cores.
+    device : str, optional
+        Where PyTorch runs a deep model, such as cpu or cuda:1. By default, a single process uses a GPU if there is one.
     """
     if not (find_spec("fastapi") and find_spec("uvicorn")):
         raise MissingExtraError.naming("shallows serve", "serve")

@@ -28,9 +28,43 @@ def study(
     trials: int | None = None,
     **options: Unpack[TrainingOptions],
 ) -> dict[str, Any]:
-    """The content of `results.json`. With `out_dir`, that and `report.html` are written.
+    """Run an experiment on your data: a table of baselines for a paper, or an analysis of why simple models do well.
 
-    The `baselines` study takes folders as `data`, and `seeds` and `trials`. It also writes `board.md` and `board.tex`.
+    Parameters
+    ----------
+    name : str
+        The study. "baselines" tunes models on several data sets, under several seeds. "word-order" asks whether order
+        matters, "subspace" how many parameters the task needs, "dimensions" what each dimension learns,
+        "common-component" what TTBB removes, and "cost" how large and slow each model is.
+    data : path, frame, or a list of them
+        The labelled rows. For baselines, a folder for each data set, with files named train and test.
+    out_dir : path, optional
+        The folder for results.json and report.html.
+
+        Without it, nothing is written.
+    test : path, frame, or a list of them, optional
+        Labelled rows to score on. By default, a fifth of `data` is held out.
+    models : str or list of str, optional
+        For baselines, word-order and cost: the presets to use, such as "bow,nbsvm".
+    rows : int, optional
+        Train on a sample of this many rows. By default, only a large file is sampled.
+    seeds : int, optional
+        For baselines: how many seeds to run. By default, 5.
+    trials : int, optional
+        For baselines: how many settings to try under each seed. By default, 5.
+    **options
+        Which columns to read (`text`, `label`), and how to read the files.
+
+    Returns
+    -------
+    dict
+        The content of results.json. Its `conclusion` is a list of sentences.
+
+    Examples
+    --------
+    >>> results = shallows.study("word-order", "tickets.csv", models="bow")
+    >>> results["train_rows"], results["test_rows"]
+    (72, 18)
     """
     unsuited = {"test": test, "rows": rows} if name == BASELINES else {"seeds": seeds, "trials": trials}
     for option, value in unsuited.items():

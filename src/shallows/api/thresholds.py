@@ -34,30 +34,40 @@ def thresholds(
     out: StrPath | None = None,
     **options: Unpack[LabelOptions],
 ) -> dict[str, Any]:
-    """List each label's threshold, and change it without training again.
+    """List each label's threshold, or change it without training again.
+
+    A threshold is the least probability at which the model gives a label.
 
     Parameters
     ----------
     model : Model or path
-    data : files or frames, optional
-        Labelled rows on which to fit and to measure. Those that the model was trained on are left out.
-    precision, recall : float, "LABEL=P", a list of those, or a mapping from label to P, optional
-        What the thresholds must show on `data`, with 95% confidence. A bare number is for every label.
-    settings : the same forms, optional
-        The thresholds themselves. "never" stops a label from being given.
+        A saved model, or fastText's .bin or .ftz.
+    data : path, frame, or a list of them, optional
+        Labelled rows on which to fit and measure the thresholds. Those that the model was trained on are left out.
+    precision : float, str, list or dict, optional
+        The share of answers that must be right on `data`, such as 0.9, or "billing=0.97" for one label.
+
+        A dict maps labels to their shares. Each must be shown with 95% confidence.
+    recall : float, str, list or dict, optional
+        The share of a label's rows that must be found in `data`, such as 0.9, or "spam=0.95" for one label.
+    settings : float, str, list or dict, optional
+        The threshold itself, such as 0.5, or "spam=0.2" for one label. With "spam=never" that label is never given.
     out : path, optional
-        Where to save the changed model. It may be the model's own file.
+        Where to save the changed model, which may be its own file. Without it, you only see what would change.
     **options
-        How to read `data`, as for `evaluate`.
+        Which columns of `data` to read (`text`, `label`), and how to read its files.
 
     Returns
     -------
     dict
-        What `shallows thresholds --json` prints.
+        The `thresholds` by label, their `goals`, and the goals that were `unmet`. With `data`, also each label's
+        precision and recall, in `per_answer`.
 
     Examples
     --------
-    >>> shallows.thresholds("model.safetensors", data="new.csv", precision={"spam": 0.99}, out="strict.safetensors")
+    >>> report = shallows.thresholds("model.safetensors", settings={"billing": 0.8}, out="strict.safetensors")
+    >>> report["thresholds"]["billing"]
+    0.8
     """
     loaded, threads = model_to_run(model, options.get("device")), thread_count(options.get("threads"))
     require_labels(loaded.task, "A threshold")

@@ -61,40 +61,63 @@ def train(
     rejects: StrPath | None = None,
     **options: Unpack[TeachingOptions],
 ) -> Model:
-    """Train one model.
+    """Train one model on labelled data.
 
     Parameters
     ----------
-    data : files or frames
-        Labelled rows. With `descriptions`, which is a file, a dict or a list of the labels, none needs a label.
+    data : path, frame, or a list of them
+        The labelled rows: files, patterns, folders or URIs.
+
+        A frame is a pandas, Polars or Arrow table, a dict of columns, or a list of dicts.
     out : path, optional
-        Where to save the model. A name that ends in .bin or .ftz gets a real fastText model, whose `settings` are
-        fastText's arguments.
-    dev : files or frames, optional
-        Rows to validate and stop early on.
+        Where to save the model. A file that is there is replaced only if it is a model. A name that ends in .bin or
+        .ftz gets a real fastText model, and `settings` then takes fastText's arguments.
+    dev : path, frame, or a list of them, optional
+        Labelled rows on which to stop training early and to set thresholds.
     model : str or recipe, optional
-        A preset. The default suits the task.
+        The preset to train, such as fused, bow, nbsvm, chars, fasttext, ensemble or finetuned. By default it is quick;
+        or overlap for ranking, crf for tagging, and fused with a teacher.
+
+        A recipe, such as `NBSVM(ngrams=1)`, is a preset with your own settings.
     like : Model or path, optional
-        A saved model whose settings, columns, goals and teacher are used again. Any file that it needed beside
-        `data`, such as `unlabelled`, must be given again or be "none".
-    settings : mapping or list of "NAME=VALUE"
-        Changes to the settings.
-    precision : float, "LABEL=P", a list of those, or a mapping from label to P, optional
-        The share of answers that must be right.
+        A saved model whose settings, columns, seed, teacher and precision are used again.
+
+        Any other file that it was made with, such as `unlabelled`, must be given again or be "none".
+    settings : dict or list of str, optional
+        A change to the preset's settings, such as "ngrams=3".
+
+        A dict such as {"ngrams": 3} does the same.
+    precision : float, str, list or dict, optional
+        The share of answers that must be right, such as 0.9, or "billing=0.97" for one label. The model gives no
+        answer where it is too unsure for that.
+
+        A dict maps labels to their shares.
     to_label : path, optional
         A new CSV file for the unlabelled rows that are most worth labelling.
     rejects : path, optional
-        A file for the records that cannot be read, which otherwise stop the run.
+        A file for the records that cannot be read. Without it, such a record is an error.
     **options
-        The other options of `shallows train`.
+        Which columns to read (`text`, `label`), how to read the files, and how to learn from rows without a label.
 
     Returns
     -------
     Model
 
+    See Also
+    --------
+    compare : Tune several models, and measure them on held-out rows.
+
     Examples
     --------
-    >>> shallows.train("tickets.csv", precision=0.9, out="router.safetensors")
+    >>> model = shallows.train("tickets.csv", out="router.safetensors")
+    >>> model.predict("Where is my parcel?")
+    'delivery'
+
+    A model with a `precision` answers None where it is unsure:
+
+    >>> careful = shallows.train("tickets.csv", model="nbsvm", precision=0.9)
+    >>> print(careful.predict("Wie spät ist es?"))
+    None
     """
     if model and like:
         raise SettingError("--model and --like both choose the settings. Give one of them.")

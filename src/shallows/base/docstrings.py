@@ -60,7 +60,7 @@ def described_parameters(module: str, function_name: str) -> dict[str, Parameter
 
 @cache
 def _definitions(module: str) -> dict[str, Any]:
-    """Empty where an application was bundled without its sources."""
+    """Empty where there is no such module, or an application was bundled without its sources."""
     spec: Any = find_spec(module)
     source = spec and spec.loader.get_source(module)
     return {node.name: node for node in ast.parse(source or "").body if hasattr(node, "name")}

@@ -27,6 +27,11 @@ COMMANDS = {
     "study": "comparing",
 }
 
+_OPENING = """Text models that are simple, fast and hard to beat.
+
+Start with `shallows demo`, or with `shallows compare FILE` on your own labelled texts. `shallows COMMAND --help` has
+each command's options and an example."""
+
 
 class _Group(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -40,10 +45,10 @@ class _Group(click.Group):
 
 
 def build_app(names: Iterable[str] = COMMANDS) -> click.Group:
-    app = _Group("shallows", help="Text models that are simple, fast and hard to beat. Start with `shallows demo`.")
+    app = _Group("shallows", help=_OPENING)
     click.version_option(__version__, message="shallows %(version)s", help="Print the version.")(app)
     for name in names:
-        function = getattr(import_module(f"shallows.cli.{COMMANDS[name]}"), name.replace("-", "_"))
+        function = getattr(import_module(f"shallows.cli.{COMMANDS[name]}"), name)
         app.add_command(as_command(function), name)
     app.add_command(fasttext)
     return app

@@ -8,7 +8,7 @@ from shallows.api.options import CompareOptions, TrainingOptions
 from shallows.base.clock import clock
 from shallows.base.errors import SettingError
 from shallows.cli.declaring import Argument, Option
-from shallows.cli.options import Data, Test
+from shallows.cli.options import Data, Number, OtherData
 
 _START_UP_SECONDS = 0.2  # Starting Python, before the clock can be read.
 _DEMO_BUDGET = 15
@@ -17,13 +17,19 @@ _DEMO_MODELS = "majority,fused,bow,nbsvm,fasttext,chars,ensemble"  # Named, so t
 
 def compare(  # type: ignore[misc]  # Two keywords have another form here.
     data: Data,
-    out_dir: Annotated[Path, Option(metavar="DIR", help="Where the results go.")] = Path("shallows-results"),
-    predictions: Annotated[
-        list[str] | None, Option(metavar="NAME=FILE", help="Add a row for a saved model, or for its answers.")
-    ] = None,
+    out_dir: Annotated[Path, Option(metavar="DIR")] = Path("shallows-results"),
+    predictions: Annotated[list[str] | None, Option(metavar="NAME=FILE")] = None,
     **options: Unpack[CompareOptions],
 ) -> None:
-    """Tune every baseline on labelled data, rank them and save one."""
+    """Tune several kinds of model, rank them, and save one.
+
+    It holds out some labelled rows to score the models on, and writes the chosen model and a report.
+
+    \b
+    Examples:
+      shallows compare tickets.csv
+      shallows compare tickets.csv --text text --label label --precision 0.9
+    """
     outside = _named_files(predictions or [])
     _compare_and_save(data, out_dir, cast(CompareOptions, {**options, "predictions": outside}))
 
@@ -31,7 +37,14 @@ def compare(  # type: ignore[misc]  # Two keywords have another form here.
 def demo(
     out_dir: Annotated[Path, Option(metavar="DIR", help="Where the data and the results go.")] = Path("shallows-demo"),
 ) -> None:
-    """Compare baselines on real data from this machine: which package does a Python docstring come from?"""
+    """Compare models on real data, with nothing to download.
+
+    The task is to tell which package of Python's standard library a docstring comes from.
+
+    \b
+    Example:
+      shallows demo
+    """
     from shallows.base.errors import OutputError
     from shallows.base.files import write_file
     from shallows.base.progress import log
@@ -48,19 +61,22 @@ def demo(
 
 
 def study(
-    name: Annotated[
-        str, Argument(metavar="NAME", help="baselines, word-order, subspace, dimensions, common-component or cost.")
-    ],
+    name: Annotated[str, Argument("NAME")],
     data: Data,
-    out_dir: Annotated[Path, Option(metavar="DIR", help="Where results.json and report.html go.")],
-    test: Test = None,
-    models: Annotated[str | None, Option(metavar="A,B", help="The presets for baselines, word-order or cost.")] = None,
-    rows: Annotated[int | None, Option(metavar="N", help="Train on a sample of N rows. Default: by the study.")] = None,
-    seeds: Annotated[int | None, Option(metavar="N", help="For baselines: how many seeds. Default: 5.")] = None,
-    trials: Annotated[int | None, Option(metavar="N", help="For baselines: trials in each run. Default: 5.")] = None,
+    out_dir: Annotated[Path, Option(metavar="DIR")],
+    test: OtherData = None,
+    models: Annotated[str | None, Option(metavar="A,B")] = None,
+    rows: Number = None,
+    seeds: Number = None,
+    trials: Number = None,
     **options: Unpack[TrainingOptions],
 ) -> None:
-    """Run one of the papers' analyses on labelled data, or make a table of baselines from folders of splits."""
+    """Make a paper's table of baselines, or analyse a simple model.
+
+    \b
+    Example:
+      shallows study word-order tickets.csv --models bow --out-dir order
+    """
     results = shallows.study(
         name, data, out_dir=out_dir, test=test, models=models, rows=rows, seeds=seeds, trials=trials, **options
     )

@@ -10,21 +10,29 @@ import click
 
 class Argument(NamedTuple):
     metavar: str
-    help: str
+    help: str | None = None
 
 
 class Option:
-    """Without `flags`, it is named after its parameter. `min` and `max` bound a whole number."""
+    """Without `flags`, it is named after its parameter. `min` and `max` bound a whole number.
+
+    Without `help`, an option or an argument is described by the Python function's docstring.
+    """
 
     def __init__(
-        self, *flags: str, help: str, metavar: str | None = None, min: int | None = None, max: int | None = None
+        self,
+        *flags: str,
+        metavar: str | None = None,
+        help: str | None = None,
+        min: int | None = None,
+        max: int | None = None,
     ) -> None:
         self.flags, self.help, self.metavar = flags, help, metavar
         self.range = None if min is None and max is None else click.IntRange(min, max)
 
 
 class DescribedArgument(click.Argument):
-    description = ""
+    description: str | None = None
 
 
 def declared(parameter: inspect.Parameter) -> click.Parameter:

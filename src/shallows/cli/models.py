@@ -7,27 +7,39 @@ from typing import Annotated, Any, Unpack
 
 import shallows
 from shallows.api.options import LabelOptions, TeachingOptions
-from shallows.cli.declaring import Argument, Option
-from shallows.cli.options import Data, Dev, Json, ModelPath, Precision, Rejects, Settings
+from shallows.cli.declaring import Option
+from shallows.cli.options import (
+    Column,
+    Data,
+    File,
+    Json,
+    ModelPath,
+    Name,
+    OtherData,
+    Precision,
+    Settings,
+)
 
 
 def train(
     data: Data,
-    out: Annotated[Path, Option(metavar="FILE", help="Replaces only a model. NAME.bin or .ftz: for fastText.")],
-    dev: Dev = None,
-    model: Annotated[
-        str | None, Option(metavar="PRESET", help="Default: quick; overlap for pairs; crf for tags.")
-    ] = None,
-    like: Annotated[str | None, Option(metavar="MODEL", help="Repeat all that made a saved model.")] = None,
+    out: Annotated[Path, Option(metavar="FILE")],
+    dev: OtherData = None,
+    model: Annotated[str | None, Option(metavar="PRESET")] = None,
+    like: Annotated[str | None, Option(metavar="MODEL")] = None,
     settings: Settings = None,
     precision: Precision = None,
-    to_label: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the unlabelled rows most worth labelling, as CSV.")
-    ] = None,
-    rejects: Rejects = None,
+    to_label: Annotated[Path | None, Option(metavar="FILE")] = None,
+    rejects: File = None,
     **options: Unpack[TeachingOptions],
 ) -> None:
-    """Train one model and save it."""
+    """Train one model on labelled data, and save it.
+
+    \b
+    Examples:
+      shallows train tickets.csv --out model.safetensors
+      shallows train tickets.csv --precision 0.9 --out careful.safetensors
+    """
     shallows.train(
         data,
         out=out,
@@ -45,22 +57,25 @@ def train(
 def evaluate(
     model: ModelPath,
     data: Data,
-    against: Annotated[
-        str | None, Option(metavar="OLD", help="Compare with an older model; exit 1 if MODEL is clearly worse.")
-    ] = None,
-    by_column: Annotated[
-        str | None, Option("--by", metavar="COLUMN", help="Score each of its values apart; dates go by month.")
-    ] = None,
-    metric: Annotated[str | None, Option(metavar="NAME", help="What --against and --by measure.")] = None,
-    rejects: Rejects = None,
+    against: Annotated[str | None, Option(metavar="OLD")] = None,
+    by: Column = None,
+    metric: Name = None,
+    rejects: File = None,
     as_json: Json = False,
     **options: Unpack[LabelOptions],
 ) -> None:
-    """Score a saved model on labelled data."""
+    """Score a saved model on labelled data.
+
+    With --against, the exit code is 1 if MODEL is clearly worse than OLD.
+
+    \b
+    Example:
+      shallows evaluate model.safetensors new-tickets.csv
+    """
     from shallows.report.breakdown import evaluation_blocks
     from shallows.report.terminal import show
 
-    summary = shallows.evaluate(model, data, against=against, by=by_column, metric=metric, rejects=rejects, **options)
+    summary = shallows.evaluate(model, data, against=against, by=by, metric=metric, rejects=rejects, **options)
     if as_json:
         print(json.dumps(summary, indent=2))
     else:
@@ -70,26 +85,34 @@ def evaluate(
 
 
 def shrink(
-    model: Annotated[str, Argument(metavar="MODEL", help="A model that shallows trained.")],
-    size: Annotated[str, Option("--size", metavar="SIZE", help="The most that the file may take, such as 2MB.")],
-    data: Annotated[
-        list[str] | None,
-        Option("--data", metavar="DATA", help="Held-out rows, to measure the loss and keep --precision."),
-    ] = None,
-    out: Annotated[str | None, Option(metavar="FILE", help="Default: NAME.small.safetensors, beside MODEL.")] = None,
+    model: ModelPath,
+    size: Annotated[str, Option(metavar="SIZE")],
+    data: OtherData = None,
+    out: File = None,
     as_json: Json = False,
     **options: Unpack[LabelOptions],
 ) -> None:
-    """Make a model's file smaller, by pruning and quantising it."""
+    """Write a smaller copy of a model.
+
+    It drops the least useful words, and stores the rest in fewer bits.
+
+    \b
+    Example:
+      shallows shrink model.safetensors --size 2MB --data new-tickets.csv
+    """
     report = shallows.shrink(model, size=size, data=data, out=out, **options)
     print(json.dumps(report, indent=2) if as_json else _in_words(report))
 
 
-def export(
-    model: Annotated[str, Argument(metavar="MODEL", help="A saved model, but not fastText's .bin or .ftz.")],
-    out: Annotated[Path, Option(metavar="FILE", help="Where to save it: NAME.onnx.")],
-) -> None:
-    """Write a word-level model, with its tokeniser, as one file for ONNX Runtime."""
+def export(model: ModelPath, out: Annotated[Path, Option(metavar="FILE")]) -> None:
+    """Write a model as one ONNX file, tokeniser included.
+
+    It needs the onnx extra. ONNX Runtime can then run the file with nothing else.
+
+    \b
+    Example:
+      shallows export model.safetensors --out model.onnx
+    """
     shallows.export(model, out=out)
 
 

@@ -9,50 +9,60 @@ import shallows
 from shallows.api.options import TextOptions
 from shallows.base.errors import DataError, SettingError
 from shallows.cli.declaring import Argument, Option
-from shallows.cli.options import Device, ModelPath, NewColumn, Records, Rejects, Settings, Threads, Vectors
+from shallows.cli.options import (
+    Address,
+    Column,
+    Columns,
+    File,
+    ModelPath,
+    Name,
+    NewColumn,
+    Number,
+    OtherData,
+    Records,
+    Settings,
+    Vectors,
+)
 
 
 def predict(
     model: ModelPath,
     data: Records = None,
-    top_k: Annotated[int | None, Option(metavar="K", help="List the K likeliest labels.")] = None,
-    threshold: Annotated[float | None, Option(metavar="P", help="Give only labels at least this likely.")] = None,
-    score: Annotated[str | None, Option(metavar="LABEL", help="Write this label's probability alone.")] = None,
-    name: NewColumn = None,
-    also: Annotated[
-        list[str] | None, Option(metavar="NAME=MODEL[:LABEL]", help="Add another model's answer, or one probability.")
-    ] = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="CONDITION", help="Such as lang=en,de or 'quality>=0.5'; all must hold.")
-    ] = None,
-    keep_above: Annotated[float | None, Option(metavar="P", help="Keep records whose score reaches this.")] = None,
-    keep_top: Annotated[float | None, Option(metavar="SHARE", help="Keep this share of records, by score.")] = None,
-    by: Annotated[str | None, Option(metavar="COLUMN", help="That score. Default: the only one added.")] = None,
-    per: Annotated[str | None, Option(metavar="COLUMN", help="Keep the top share of each value here.")] = None,
-    only: Annotated[
-        list[str] | None, Option(metavar="COLUMN", help="Write just this column and the new ones; repeat it for more.")
-    ] = None,
-    out: Annotated[
-        str | None, Option(metavar="FILE", help="One file, in its extension's format. Default: JSON Lines, printed.")
-    ] = None,
-    out_dir: Annotated[str | None, Option(metavar="DIR", help="One file for each input; a rerun resumes.")] = None,
-    rejects: Rejects = None,
-    summary: Annotated[str | None, Option(metavar="FILE", help="Save the counts and percentiles, as JSON.")] = None,
-    part: Annotated[str | None, Option(metavar="K/N", help="Do one job's share of the shards, of N jobs.")] = None,
-    ray: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Score shards on a Ray cluster; local starts one.")
-    ] = None,
+    out: File = None,
+    out_dir: Annotated[str | None, Option(metavar="DIR")] = None,
+    top_k: Number = None,
+    threshold: Annotated[float | None, Option(metavar="P")] = None,
+    score: Annotated[str | None, Option(metavar="LABEL")] = None,
+    as_: NewColumn = None,
+    also: Annotated[list[str] | None, Option(metavar="NAME=MODEL[:LABEL]")] = None,
+    keep: Annotated[list[str] | None, Option(metavar="CONDITION")] = None,
+    keep_above: Annotated[float | None, Option(metavar="P")] = None,
+    keep_top: Annotated[float | None, Option(metavar="SHARE")] = None,
+    by: Column = None,
+    per: Column = None,
+    only: Columns = None,
+    rejects: File = None,
+    summary: File = None,
+    part: Annotated[str | None, Option(metavar="K/N")] = None,
+    ray: Address = None,
     **options: Unpack[TextOptions],
 ) -> None:
-    """Add models' answers to every record of some files, or of standard input, and filter by them."""
+    """Add a model's answer to every record, or filter by it.
 
+    Each record gains the columns prediction and probability. Unless you name an output, it is printed as JSON Lines.
+
+    \b
+    Examples:
+      shallows predict model.safetensors new-tickets.csv --out routed.csv
+      shallows predict model.safetensors tickets.csv --top-k 2
+    """
     shallows.predict(
         model,
         data or "-",
         top_k=top_k,
         threshold=threshold,
         score=score,
-        as_=name,
+        as_=as_,
         also=also or (),
         keep=keep or (),
         keep_above=keep_above,
@@ -71,24 +81,27 @@ def predict(
 
 
 def embed(
-    model: Annotated[str, Argument(metavar="MODEL", help="A saved model, or a preset that needs no labels: ttbb.")],
+    model: ModelPath,
     data: Records = None,
-    out: Annotated[str, Option(metavar="FILE", help=".npy, .parquet, .jsonl or .csv; - prints JSON Lines.")] = "-",
-    name: NewColumn = None,
-    fit: Annotated[
-        list[str] | None, Option(metavar="DATA", help="The texts to fit a preset on. Default: DATA.")
-    ] = None,
+    out: Annotated[str, Option(metavar="FILE")] = "-",
+    as_: NewColumn = None,
+    fit: OtherData = None,
     settings: Settings = None,
     vectors: Vectors = None,
-    rejects: Rejects = None,
+    rejects: File = None,
     **options: Unpack[TextOptions],
 ) -> None:
-    """Add each text's vector to its record, or each pair's cosine similarity."""
+    """Add each text's vector, or each pair's similarity.
+
+    \b
+    Example:
+      shallows embed model.safetensors new-tickets.csv --out vectors.npy
+    """
     shallows.embed(
         model,
         data or "-",
         out=out,
-        as_=name,
+        as_=as_,
         fit=fit,
         settings=settings or (),
         vectors=vectors,
@@ -99,15 +112,23 @@ def embed(
 
 def serve(
     model: ModelPath,
-    host: Annotated[str, Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 8000,
-    max_body: Annotated[str, Option(metavar="SIZE", help="The largest request.")] = "8MB",
-    max_batch: Annotated[int, Option(metavar="N", min=1, help="The most texts in a request.")] = 1000,
-    workers: Annotated[int, Option(metavar="N", min=0, help="Processes that answer; 0 is one for each core.")] = 1,
-    threads: Threads = None,
-    device: Device = None,
+    host: Annotated[str, Option(metavar="ADDRESS")] = "127.0.0.1",
+    port: Annotated[int, Option(metavar="N", min=0, max=65535)] = 8000,
+    max_body: Annotated[str, Option(metavar="SIZE")] = "8MB",
+    max_batch: Annotated[int, Option(metavar="N", min=1)] = 1000,
+    workers: Annotated[int, Option(metavar="N", min=0)] = 1,
+    threads: Number = None,
+    device: Name = None,
 ) -> None:
-    """Answer HTTP requests with a model. Set SHALLOWS_TOKEN to require a bearer token."""
+    """Answer HTTP requests with a model.
+
+    It needs the serve extra. POST {"text": "..."} to /predict, or open /docs for every route. Set the environment
+    variable SHALLOWS_TOKEN to require a bearer token.
+
+    \b
+    Example:
+      shallows serve model.safetensors --port 8000
+    """
     shallows.serve(
         model,
         host=host,
@@ -121,20 +142,25 @@ def serve(
 
 
 def explain(
-    model: ModelPath,
+    model: Annotated[str, Argument("MODEL", "A saved model, or fastText's .bin or .ftz.")],
     texts: Annotated[
         list[str] | None,
-        Argument(metavar="[TEXT]...", help="Two at a time for pairs. Default: each line of standard input."),
+        Argument("[TEXT]...", "The texts, two at a time for pairs. By default, each line of standard input."),
     ] = None,
-    data: Annotated[list[str] | None, Option("--data", metavar="DATA", help="Explain each record here.")] = None,
+    data: Annotated[list[str] | None, Option(metavar="DATA", help="Explain each record of this file instead.")] = None,
     answer: Annotated[
-        str | None, Option("--label", metavar="NAME", help="Explain this label, not the likeliest.")
+        str | None, Option("--label", metavar="LABEL", help="The label to explain. By default, the likeliest.")
     ] = None,
-    top: Annotated[int, Option(metavar="N", min=1, help="How many parts to list.")] = 12,
+    top: Annotated[int, Option(metavar="N", min=1, help="How many words and n-grams to list.")] = 12,
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each text, with every part.")] = False,
     **options: Unpack[TextOptions],
 ) -> None:
-    """Show which words and n-grams moved a model's score."""
+    """Show which words and n-grams moved a model's score.
+
+    \b
+    Example:
+      shallows explain model.safetensors "I was charged twice"
+    """
     from shallows.api.arguments import model_to_run
     from shallows.api.predict import texts_for
     from shallows.models.model import form_of

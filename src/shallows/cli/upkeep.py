@@ -7,26 +7,33 @@ from typing import Annotated, Unpack
 import shallows
 from shallows.api.options import LabelOptions
 from shallows.cli.declaring import Option
-from shallows.cli.options import Json, ModelPath, Precision
+from shallows.cli.options import (
+    Json,
+    ModelPath,
+    OtherData,
+    Precision,
+)
 
 
 def thresholds(
     model: ModelPath,
-    data: Annotated[
-        list[str] | None, Option("--data", metavar="DATA", help="New labelled rows, to fit and measure on.")
-    ] = None,
+    data: OtherData = None,
     precision: Precision = None,
-    recall: Annotated[
-        list[str] | None, Option(metavar="[LABEL=]R", help="Find this share of a label's rows; repeatable.")
-    ] = None,
-    settings: Annotated[
-        list[str] | None, Option("--set", metavar="[LABEL=]P", help="Give a label from this probability, or never.")
-    ] = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Save the changed model; it may be MODEL itself.")] = None,
+    recall: Annotated[list[str] | None, Option(metavar="[LABEL=]R")] = None,
+    settings: Annotated[list[str] | None, Option("--set", metavar="[LABEL=]P")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE")] = None,
     as_json: Json = False,
     **options: Unpack[LabelOptions],
 ) -> None:
-    """List the probability at which a model gives each label, or change it without training again."""
+    """List or change how sure a model must be to give each label.
+
+    A label's threshold is the least probability at which it is given. Changing it needs no training.
+
+    \b
+    Examples:
+      shallows thresholds model.safetensors
+      shallows thresholds model.safetensors --data new-tickets.csv --precision 0.9
+    """
     from shallows.report.terminal import show
     from shallows.report.upkeep import threshold_blocks
 
@@ -40,7 +47,12 @@ def thresholds(
 
 
 def info(model: ModelPath, as_json: Json = False) -> None:
-    """Say what a model reads and answers, and what it was made from."""
+    """Say what a model reads and answers, and what it was made from.
+
+    \b
+    Example:
+      shallows info model.safetensors
+    """
     from shallows.report.terminal import show
     from shallows.report.upkeep import info_blocks
 

@@ -31,11 +31,22 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Part, kind="model"):
-    """An immutable fitted model, safe to share between threads. Get one from `load`, `compare` or an estimator.
+    """A trained model. Get one from `train`, `load`, `compare`, or an estimator's `model_`.
 
-    Its methods take a list, array, Series or Arrow column of texts ((n, 2) for pairs, token lists for
-    tagging), or records: a data frame, its rows, dicts or named tuples, matched to `columns` by name. One text or one
-    record gets one answer, and None or NaN is an empty text. `threads` defaults to every core.
+    It never changes, so threads can share it. A shallow one predicts with no library but NumPy.
+
+    Attributes
+    ----------
+    task : str
+        "single-label", "multi-label", "regression", "ranking" or "tagging".
+    settings : dict
+        The recipe's name, and every setting that it was trained with.
+
+    Examples
+    --------
+    >>> model = shallows.load("model.safetensors")
+    >>> model.task, model.labels
+    ('single-label', ['billing', 'delivery', 'login'])
     """
 
     scorer: Scorer
@@ -58,7 +69,31 @@ class Model(Part, kind="model"):
         return list(self.decision.labels)
 
     def predict(self, texts: Any, *, threads: int | None = None) -> Any:
-        """A list of labels, label lists or numbers, with None where the model abstains."""
+        """The answer for one text, or for each of many.
+
+        Parameters
+        ----------
+        texts : str, record, or a collection of them
+            A collection may be a list, a generator, an array, a Series or a data frame. A record is a dict or a named
+            tuple, whose fields are matched to the training columns by name. A model of pairs takes two texts for each
+            row, and a tagger a list of tokens. None and NaN count as empty texts.
+        threads : int, optional
+            How many threads to use. By default, one for each core.
+
+        Returns
+        -------
+        answer or list of answers
+            An answer is a label, a list of labels or tags, or a number. It is None where the model abstains, as one
+            trained with `precision` does when it is unsure.
+
+        Examples
+        --------
+        >>> model = shallows.load("model.safetensors")
+        >>> model.predict("Where is my parcel?")
+        'delivery'
+        >>> model.predict([{"text": "I was charged twice"}, {"text": "I lost my password"}])
+        ['billing', 'login']
+        """
         if isinstance(texts, str) and self._text_predictor is not None:
             with suppress(OverflowError):  # A batch says which text is too long.
                 return core.answer_one(self._text_predictor, texts)
@@ -71,7 +106,27 @@ class Model(Part, kind="model"):
         return parts[0] if len(parts) == 1 else list(chain.from_iterable(parts))
 
     def predict_proba(self, texts: Any, *, threads: int | None = None) -> Any:
-        """An (n, labels) array; for tagging, a (tokens, labels) array for each sentence."""
+        """Each label's probability, for one text or for each of many.
+
+        Parameters
+        ----------
+        texts : str, record, or a collection of them
+            As for `predict`.
+        threads : int, optional
+            How many threads to use. By default, one for each core.
+
+        Returns
+        -------
+        ndarray of shape (texts, labels)
+            The columns are in the order of `labels`. One text gets one row. A tagger gives a list instead, with an
+            array of shape (tokens, tags) for each sentence.
+
+        Examples
+        --------
+        >>> model = shallows.load("model.safetensors")
+        >>> model.labels[model.predict_proba("Where is my parcel?").argmax()]
+        'delivery'
+        """
         if is_one_input(texts, self.columns):
             return self.predict_proba([texts])[0]
         scores = self.scorer.score(inputs_for(texts, self.columns), thread_count(threads))
@@ -82,7 +137,20 @@ class Model(Part, kind="model"):
 
     @naming_missing_libraries("Model.embed")
     def embed(self, texts: Any, *, threads: int | None = None) -> np.ndarray:
-        """The vector that the head reads for each text. A linear model's has one value for each score."""
+        """The vector that the model's last layers read. A linear model's has one value for each score.
+
+        Parameters
+        ----------
+        texts : str, record, or a collection of them
+            As for `predict`.
+        threads : int, optional
+            How many threads to use. By default, one for each core.
+
+        Returns
+        -------
+        ndarray of shape (texts, width)
+            One text gets one row.
+        """
         if is_one_input(texts, self.columns):
             return self.embed([texts])[0]
         texts = inputs_for(texts, self.columns)
@@ -90,7 +158,26 @@ class Model(Part, kind="model"):
 
     @naming_missing_libraries("Model.explain")
     def explain(self, text: Any, *, label: Label | None = None) -> "Explanation":
-        """What moved the score of `label` (by default the likeliest) for one text, pair or record."""
+        """Which words and n-grams moved a label's score.
+
+        Parameters
+        ----------
+        text : str, pair or record
+            One input, as for `predict`.
+        label : label, optional
+            The label to explain. By default, the likeliest.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> explanation = shallows.load("model.safetensors").explain("Where is my parcel?")
+        >>> word, effect = explanation.parts[0]
+        >>> explanation.label, word
+        ('delivery', 'parcel')
+        """
         from shallows.models.explanation import explain
 
         record = as_inputs(inputs_for([text], self.columns), self.scorer.form)
@@ -98,9 +185,13 @@ class Model(Part, kind="model"):
         return explain(self.scorer, self.decision, exclusive, record, label, scope=self.scope)
 
     def save(self, path: StrPath) -> None:
-        """Write the model, replacing any file at `path` only once the new one is whole.
+        """Write the model's file. Any file that is there is replaced only once the new one is whole.
 
-        A name that ends in .bin or .ftz gets fastText's format, which only a fastText model has.
+        Parameters
+        ----------
+        path : path
+            By custom it ends in .safetensors. A name that ends in .bin or .ftz gets fastText's format, which only a
+            fastText model has.
         """
         from shallows.base.files import write_file
 
@@ -111,7 +202,12 @@ class Model(Part, kind="model"):
 
     @naming_missing_libraries("Saving a model")
     def to_bytes(self) -> bytes:
-        """The content of the model's file, which `load` also accepts."""
+        """The content of the model's file, which `load` also accepts.
+
+        Returns
+        -------
+        bytes
+        """
         return serialise(self)
 
     @computed_once
