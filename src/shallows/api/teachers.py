@@ -27,7 +27,7 @@ from shallows.models.recipes.neural import Transformer
 from shallows.report.spreadsheets import model_labelled_csv
 from shallows.selection.asking import MOST_ASKS, LanguageModelTeacher, ask_language_model
 from shallows.selection.lineup import available_vectors
-from shallows.selection.significance import resampled_scores, score_interval
+from shallows.selection.significance import estimates
 from shallows.text.inputs import Inputs
 from shallows.training.run import Run
 from shallows.training.teaching.callers import callers_teacher
@@ -88,8 +88,8 @@ def closing_words(teacher: LanguageModelTeacher, model: Model, threads: int) -> 
         return teacher.summary
     apart, metric = Examples(teacher.unlabelled.take(rows), answers), metric_for(answers)
     outcome = model.decision.outcome(scores_of(model, apart.inputs, threads))
-    score = wording.score_with_unit(metric.name, metric(apart, outcome))
-    bounds = score_interval(metric, resampled_scores(metric, apart, [outcome], seed=0)[0], len(rows))
+    (found,) = estimates(metric, apart, [outcome], seed=0)
+    score, bounds = wording.score_with_unit(metric.name, found.score), found.interval
     measure = "" if metric.name == "accuracy" else f", as {wording.metric_name(metric.name)}"
     agreement = f"agreement with the teacher is {score} (95% interval {wording.span(metric.name, bounds)}){measure}"
     return f"On {len(rows):,} texts that were kept apart, {agreement}.\n{teacher.summary}"

@@ -17,7 +17,7 @@ from shallows.report.goals import answers_in_words
 from shallows.selection.goals import Goals
 from shallows.selection.model_thresholds import against_goals
 from shallows.selection.results import Comparison, Entry
-from shallows.selection.significance import resampled_scores, resampled_units, score_interval
+from shallows.selection.significance import estimates
 from shallows.selection.thresholds import never_answers, unmet_in_words
 
 _FEWEST_TO_RESAMPLE = 30
@@ -69,9 +69,8 @@ def _precision_interval(comparison: Comparison, chosen: Entry) -> str:
         return ""
     test, outcome = comparison.on_rows(chosen.outcome, np.flatnonzero(~abstained))
     accuracy = metric_for(comparison.train.targets, "accuracy")
-    (resampled,) = resampled_scores(accuracy, test, [outcome], comparison.seed)
-    bounds = score_interval(accuracy, resampled, resampled_units(accuracy, test, outcome))
-    return f" (95% interval {wording.span(accuracy.name, bounds)})"
+    (precision,) = estimates(accuracy, test, [outcome], comparison.seed)
+    return f" (95% interval {wording.span(accuracy.name, precision.interval)})"
 
 
 def _beside_target(comparison: Comparison, chosen: Entry, goals: Goals) -> str:
@@ -92,7 +91,7 @@ def _answers_on_new_rows(findings: Findings, chosen: Entry) -> Iterator[str]:
 
 def _test_rows(findings: Findings, chosen: Entry) -> str:
     comparison, test = findings.comparison, findings.comparison.test
-    units = resampled_units(comparison.metric, test, chosen.outcome)
+    units = chosen.units
     if comparison.metric.name in RANKED and not goals_of(chosen):
         return f"the {units:,} test {'query that has' if units == 1 else 'queries that have'} a right answer"
     if findings.was_given("--time") and not findings.was_given("--test"):
@@ -143,7 +142,7 @@ def _in_plain_terms(findings: Findings, chosen: Entry) -> Iterator[str]:
 
 
 def has_few_units(comparison: Comparison, chosen: Entry) -> bool:
-    return resampled_units(comparison.metric, comparison.test, chosen.outcome) < _FEWEST_TO_RESAMPLE
+    return chosen.units < _FEWEST_TO_RESAMPLE
 
 
 def doubts(findings: Findings, chosen: Entry) -> Iterator[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from shallows.base.errors import DataError
 from shallows.base.outcome import Outcome
 from shallows.base.progress import log
-from shallows.base.ragged import Indices, take_lists
+from shallows.base.ragged import Indices
 from shallows.data.examples import Examples
 from shallows.data.other_columns import as_read_by
 from shallows.models.metrics import metric_for
@@ -19,7 +19,7 @@ from shallows.models.model import Model
 from shallows.selection.copies import seen_rows, with_units
 from shallows.selection.outside import over_real_labels
 from shallows.selection.rival import saved_outcome
-from shallows.selection.significance import interval, resampled_scores, resampled_units, score_interval
+from shallows.selection.significance import estimates, interval, on_rows, resampled_scores
 
 _FEWEST_FOR_INTERVAL = 10  # Rows. Resampling fewer shows little of what they might have been.
 _SEED = 0
@@ -34,10 +34,8 @@ class Answers:
     metric: Metric
 
     def take(self, rows: Indices) -> "Answers":
-        offsets = self.truth.targets.offsets
-        places = rows if offsets is None else take_lists(offsets, rows)[0]
-        outcomes = (Outcome._make(None if part is None else part[places] for part in own) for own in self.outcomes)
-        return Answers(self.truth.take(rows), tuple(outcomes), self.metric)
+        truths, outcomes = zip(*(on_rows(self.truth, outcome, rows) for outcome in self.outcomes), strict=True)
+        return Answers(truths[0], outcomes, self.metric)
 
 
 def unseen_answers(models: Mapping[str, Model], truth: Examples, metric: Metric, threads: int) -> Answers:
@@ -72,12 +70,13 @@ def by_value(answers: Answers, values: np.ndarray) -> dict[str, dict[str, Any]]:
 
 
 def _figures(answers: Answers) -> dict[str, Any]:
-    truth, outcomes, metric = answers.truth, answers.outcomes, answers.metric
-    scores, resampled = [metric(truth, own) for own in outcomes], resampled_scores(metric, truth, outcomes, _SEED)
-    units = resampled_units(metric, truth, outcomes[0])
-    bounds = list(score_interval(metric, resampled[0], units)) if units >= _FEWEST_FOR_INTERVAL else None
-    figures = {"rows": len(truth), "score": scores[0], "interval": bounds}
-    return figures if len(outcomes) == 1 else figures | _difference(scores, resampled, units)
+    found = estimates(answers.metric, answers.truth, answers.outcomes, _SEED)
+    units = found[0].units
+    bounds = list(found[0].interval) if units >= _FEWEST_FOR_INTERVAL else None
+    figures = {"rows": len(answers.truth), "score": found[0].score, "interval": bounds}
+    if len(found) == 1:
+        return figures
+    return figures | _difference([own.score for own in found], np.stack([own.resampled for own in found]), units)
 
 
 def _per_label(answers: Answers) -> dict[str, dict[str, Any]]:

@@ -23,7 +23,7 @@ from shallows.selection.plan import Plan
 from shallows.selection.refit import INTERRUPTED_REFIT, Refit, refit_all
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.sides import sides_in_words
-from shallows.selection.significance import includes_zero, interval, resampled_scores
+from shallows.selection.significance import estimates, includes_zero
 from shallows.selection.teaching import TAUGHT, TEACHER, UNTAUGHT, Teaching, taught_rows
 from shallows.selection.timing import texts_per_second
 from shallows.training import require_learnable
@@ -130,8 +130,8 @@ def _entries(
 def _tied(entries: list[Entry], selection: Selection) -> list[bool]:
     """Whether each one's difference from the first, on the validation rows, could be chance."""
     stacker, outcomes = selection.stacker, [entry.dev_outcome for entry in entries if entry.dev_outcome]
-    resampled = resampled_scores(stacker.metric, stacker.held, outcomes, stacker.seed)
-    return [includes_zero(interval(own - resampled[0])) for own in resampled]
+    found = estimates(stacker.metric, stacker.held, outcomes, stacker.seed)
+    return [includes_zero(own.minus(found[0]).interval) for own in found]
 
 
 def _recommended(entries: list[Entry], selection: Selection) -> str:

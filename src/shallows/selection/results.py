@@ -5,19 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from shallows.base.ragged import Indices, take_lists
+from shallows.base.ragged import Indices
 from shallows.data.examples import Examples, Outcome
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
 from shallows.selection.deferral import Deferral
-from shallows.selection.significance import (
-    Interval,
-    includes_zero,
-    interval,
-    resampled_scores,
-    resampled_units,
-    score_interval,
-)
+from shallows.selection.significance import Interval, estimates, includes_zero, interval, on_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +39,7 @@ class Entry:
     rows: Indices | None = None
     refitted: Model | None = None
     resampled: np.ndarray | None = None
+    units: int = 0  # Rows, groups or queries that its interval rests on.
 
     @property
     def tied_on_test(self) -> bool:
@@ -113,11 +107,7 @@ class Comparison:
 
     def on_rows(self, outcome: Outcome, rows: Indices | None) -> tuple[Examples, Outcome]:
         """Some of the test rows, or all, and an outcome's part for them."""
-        if rows is None:
-            return self.test, outcome
-        offsets = self.test.targets.offsets
-        places = rows if offsets is None else take_lists(offsets, rows)[0]
-        return self.test.take(rows), Outcome._make(None if part is None else part[places] for part in outcome)
+        return (self.test, outcome) if rows is None else on_rows(self.test, outcome, rows)
 
     def score_without(self, entry: Entry, left_out: np.ndarray) -> float | None:
         """Its test score without the marked rows. None where no row is marked, or every one."""
@@ -128,17 +118,8 @@ class Comparison:
     def _judged(self, entries: list[Entry], rows: Indices | None) -> list[Entry]:
         """Against the first."""
         tests, outcomes = zip(*(self.on_rows(entry.outcome, rows) for entry in entries), strict=True)
-        scores = [self.metric(tests[0], outcome) for outcome in outcomes]
-        resampled = resampled_scores(self.metric, tests[0], outcomes, self.seed)
-        units = resampled_units(self.metric, tests[0], outcomes[0])
-        return [
-            replace(
-                entry,
-                test=score,
-                interval=score_interval(self.metric, own, units),
-                difference=score - scores[0],
-                difference_interval=interval(own - resampled[0]),
-                resampled=own,
-            )
-            for entry, score, own in zip(entries, scores, resampled, strict=True)
+        judged = [
+            replace(entry, test=own.score, interval=own.interval, resampled=own.resampled, units=own.units)
+            for entry, own in zip(entries, estimates(self.metric, tests[0], outcomes, self.seed), strict=True)
         ]
+        return [entry.against(judged[0]) for entry in judged]

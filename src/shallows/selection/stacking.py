@@ -20,7 +20,7 @@ from shallows.models.scorers.blend import Cascade, blend, blend_scores, margins
 from shallows.models.scorers.fields import WithSides
 from shallows.selection.deferral import share_to_defer
 from shallows.selection.sides import suits
-from shallows.selection.significance import interval, resampled_scores
+from shallows.selection.significance import estimates
 from shallows.selection.splits import assign_parts
 from shallows.selection.trials import Trial
 from shallows.training.calibration import MOST_SCORES, Mixture, fit_mixture
@@ -82,10 +82,10 @@ class Stacker:
             return whole
         if isinstance(members[1].recipe, DEEP_RECIPES):
             return self._cascade(members, whole, share_to_defer(table.scores.values, whole.scores.values))
-        rival = self.calibrated(best)
+        best = self.calibrated(best)
         for share in _DEFERRED_SHARES:
             cascade = self._cascade(members, whole, share)
-            if not self._trails(cascade, rival):  # Otherwise that slower model would be saved instead.
+            if not self._trails(cascade, best):  # Otherwise that slower model would be saved instead.
                 break
         return cascade
 
@@ -178,10 +178,10 @@ class Stacker:
     def _merit(self, stack: Stack) -> float:
         return self.metric.merit(self.metric(self.held, plain_decision(self.train).outcome(stack.scores)))
 
-    def _trails(self, own: Stack, rival: Stack) -> bool:
-        outcomes = [plain_decision(self.train).outcome(stack.scores) for stack in (own, rival)]
-        owns, rivals = resampled_scores(self.metric, self.held, outcomes, self.seed)
-        return all(self.metric.merit(bound) < 0 for bound in interval(owns - rivals))
+    def _trails(self, stack: Stack, other: Stack) -> bool:
+        outcomes = [plain_decision(self.train).outcome(own.scores) for own in (stack, other)]
+        first, second = estimates(self.metric, self.held, outcomes, self.seed)
+        return first.is_clearly_worse(second, self.metric)
 
 
 def _summed(members: Sequence[Stack], mixture: Mixture) -> Scores:

@@ -22,7 +22,7 @@ from shallows.selection.copies import resembling, text_prints
 from shallows.selection.lineup import BASELINE
 from shallows.selection.plan import Plan
 from shallows.selection.search import search, tuner_for
-from shallows.selection.significance import interval, resampled_scores, resampled_units, score_interval
+from shallows.selection.significance import estimates
 from shallows.selection.splits import Fold, Validation
 from shallows.selection.stacking import Stack, Stacker
 from shallows.selection.trials import first_folds
@@ -135,17 +135,15 @@ def _judged(
     held, metric = validation.held, metric_for(train.targets, run.metric)
     stacker = Stacker(train, held, metric, run.seed)
     stacks = [stacker.calibrated(Stack.of(trial, len(held))) for trial in trials]
-    taught, untaught = (with_thresholds(stack, stacker, validation, None) for stack in stacks)
-    resampled = resampled_scores(metric, held, [taught.outcome, untaught.outcome], run.seed)
+    outcomes = [with_thresholds(stack, stacker, validation, None).outcome for stack in stacks]
+    taught, untaught = estimates(metric, held, outcomes, run.seed)
     if teacher.outside:
-        helps = teacher.has_new_labels or max(map(metric.merit, interval(resampled[0] - resampled[1]))) >= 0
+        helps = teacher.has_new_labels or not taught.is_clearly_worse(untaught, metric)
     else:
         helps = metric.merit(taught.score) > metric.merit(untaught.score)
-    units = resampled_units(metric, held, taught.outcome)
     figures = [
-        f"{wording.score_with_unit(metric.name, candidate.score)} "
-        f"(95% interval {wording.span(metric.name, score_interval(metric, own, units))})"
-        for candidate, own in zip((taught, untaught), resampled, strict=True)
+        f"{wording.score_with_unit(metric.name, own.score)} (95% interval {wording.span(metric.name, own.interval)})"
+        for own in (taught, untaught)
     ]
     return helps, (
         f"On {counted(len(held), 'validation row')}, {teacher.score_name or wording.metric_name(metric.name)} is "
