@@ -56,7 +56,7 @@ def test_a_stock_text_counts_as_seen_in_any_month():
 @pytest.mark.usefixtures("months")
 def test_an_older_model_is_judged_on_the_rows_that_it_has_not_seen(cli):
     flags = "--models", "bow", "--trials", 1, "--predictions", "old=old", "--out-dir", "r"
-    assert "that neither has seen" in " ".join(cli("compare", "both.csv", *flags).out.split())
+    assert "test rows that it has not seen" in " ".join(cli("compare", "both.csv", *flags).out.split())
     best, old = json.loads(Path("r/results.json").read_text())["models"]
     with Path("r/predictions.csv").open() as file:
         new = [row for row in csv.DictReader(file) if " m1r" in row["text"]]

@@ -1,6 +1,7 @@
 import json
 from html.parser import HTMLParser
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 from support import TOPICS, topics
@@ -120,3 +121,17 @@ def test_every_task_has_a_report_and_takes_its_own_predictions_from_outside(task
 
 def test_compact_numbers():
     assert [compact(n) for n in (0.25, 940, 12_540, 999_900, 3.1e9)] == ["0.25", "940", "12.5k", "1M", "3.1G"]
+
+
+def test_a_ranking_errs_only_where_a_wrong_candidate_comes_first(compare):
+    from shallows.report.reasons import worst_mistakes
+
+    board = compare(pa.table(other_tasks()["ranking"][0]), models="overlap", folds=2)
+    comparison = board._findings.comparison
+    test, best = comparison.test, comparison.best
+    rows = pd.DataFrame({"row": test.source_rows, "query": test.groups, "right": test.targets.values})
+    rows = rows.assign(score=best.outcome.probabilities[:, 1]).groupby("query").filter(lambda own: own.right.any())
+    firsts = rows.loc[rows.groupby("query").score.idxmax()]
+    expected = firsts[firsts.right == 0].nlargest(8, "score").row.tolist()
+    assert expected and [mistake.source_row for mistake in worst_mistakes(test, best.model, best.outcome)] == expected
+    assert board.results["audit"]["suspects"] == 0

@@ -5,26 +5,23 @@ from rich.table import Table
 
 from shallows.base import wording
 from shallows.report.findings import Findings
-from shallows.report.sheet import Row, Sheet, board_sheet
+from shallows.report.sheet import FOR_PAPERS, Row, Sheet, board_sheet
 from shallows.report.terminal import NARROWEST, Block, plain, table_of
 from shallows.report.verdict import Verdict, verdict
 from shallows.selection.results import Entry
 
 _MARKS = {"best": "*", "tied": "=", "outside": "+"}
 _MEANINGS = {">": "chosen", "*": "best on dev", "=": "tied with it", "+": "outside"}
-_FOR_WIDER_TABLES = ("log loss", "calibration error", "parameters")
 _FIRST_TO_GO = ("train", "size", "95% interval")
 
 
 def board_blocks(findings: Findings, chosen: Entry) -> list[Block]:
-    sheet = board_sheet(findings, chosen)
-    headings = [heading for heading in sheet.headings if heading not in _FOR_WIDER_TABLES]
-    table = _board_table(sheet, headings)
+    sheet = board_sheet(findings, chosen).without(*FOR_PAPERS, "calibration error")
     for spare in _FIRST_TO_GO:
-        if Console(width=3 * NARROWEST).measure(table).maximum > NARROWEST:
-            headings = [heading for heading in headings if heading != spare]
-            table = _board_table(sheet, headings)
-    return [table, plain(*_key(sheet), sheet.key, style="dim"), *verdict_blocks(verdict(findings, chosen))]
+        if Console(width=3 * NARROWEST).measure(_board_table(sheet)).maximum > NARROWEST:
+            sheet = sheet.without(spare)
+    key = plain(_marks_key(sheet), sheet.key, style="dim")
+    return [_board_table(sheet), key, *verdict_blocks(verdict(findings, chosen))]
 
 
 def verdict_blocks(said: Verdict) -> list[Block]:
@@ -36,10 +33,10 @@ def verdict_blocks(said: Verdict) -> list[Block]:
     return [*blocks, plain(*said.notes, style="dim")] if said.notes else blocks
 
 
-def _board_table(sheet: Sheet, headings: list[str]) -> Table:
-    table = table_of(["   model", *(heading.replace(" ", "\n", 1) for heading in headings)], [], gap=1)
+def _board_table(sheet: Sheet) -> Table:
+    table = table_of(["   model", *(heading.replace(" ", "\n", 1) for heading in sheet.headings)], [], gap=1)
     for row in sheet.rows:
-        cells = f"{_marks(row):>2} {wording.clipped(row.name, 24)}", *map(row.cells.get, headings)
+        cells = f"{_marks(row):>2} {wording.clipped(row.name, 24)}", *row.cells.values()
         table.add_row(*map(plain, cells), style="bold" if row.is_chosen else None)
     return table
 
@@ -48,8 +45,8 @@ def _marks(row: Row) -> str:
     return ">" * row.is_chosen + _MARKS.get(row.status, " ")
 
 
-def _key(sheet: Sheet) -> list[str]:
+def _marks_key(sheet: Sheet) -> str:
     """Only the marks that the board has."""
     used = "".join(map(_marks, sheet.rows))
     meanings = [f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in used]
-    return ["  ".join(meanings + ["( ) could be chance"] * sheet.has_brackets)]
+    return "  ".join(meanings + ["( ) could be chance"] * sheet.has_brackets)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _BLUE, _ORANGE = PALETTE[:2]
 MOST_POINTS = 600
 _NARROWEST_RANGE = 15  # A factor; it gives a logarithmic axis at least three ticks.
-_FEWEST_IN_A_BIN = 5
+_FEWEST_IN_A_BIN = _FEWEST_IN_A_CURVE = 5
 _MOST_CURVES, _POINTS_IN_A_CURVE = 100, 50
 
 
@@ -159,7 +159,7 @@ def precision_against_recall(truth: Examples, outcome: Outcome) -> list[Curve]:
     assert outcome.probabilities is not None
     counts, curves = count_answers(truth, outcome, outcome.probabilities.shape[1]), []
     commonest = np.argsort(-counts.rows, kind="stable")[:_MOST_CURVES]
-    for place in commonest[counts.rows[commonest] > 0]:
+    for place in commonest[counts.rows[commonest] >= _FEWEST_IN_A_CURVE]:
         answers, right, rows = (int(column[place]) for column in counts)
         sweep = Sweep.of(outcome.probabilities[:, place], truth.targets.values[:, place])
         steps = np.unique(np.searchsorted(sweep.right, np.linspace(1, rows, _POINTS_IN_A_CURVE)))

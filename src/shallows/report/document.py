@@ -14,7 +14,7 @@ from shallows.report.findings import Findings
 from shallows.report.page import render
 from shallows.report.provenance import data_used
 from shallows.report.reasons import telling_features, worst_mistakes
-from shallows.report.sheet import board_sheet
+from shallows.report.sheet import FOR_PAPERS, board_sheet
 from shallows.report.terminal import weakest_first
 from shallows.report.verdict import verdict
 from shallows.selection.alignment import SHOWN_DIGITS, spelled
@@ -43,7 +43,7 @@ def report_html(findings: Findings, saved: Entry) -> str:
         summary=summary,
         cost_plots=_cost_plots(comparison, saved),
         cascade_plot=charts.score_against_deferral(comparison),
-        labels=weakest_first(summary),
+        labels=[] if saved.model.task == "ranking" else weakest_first(summary),
         answer_plots=_answer_plots(findings, saved),
         curves=charts.precision_against_recall(comparison.test, saved.outcome) if is_multi_label else [],
         telling=telling_features(comparison, saved),
@@ -57,7 +57,7 @@ def report_html(findings: Findings, saved: Entry) -> str:
 
 
 def _summary(findings: Findings, saved: Entry) -> dict[str, Any]:
-    sheet = board_sheet(findings, saved)
+    sheet = board_sheet(findings, saved).without(*FOR_PAPERS)
     return {"verdict": verdict(findings, saved), "warnings": findings.audit.warnings, "sheet": sheet}
 
 
@@ -70,6 +70,8 @@ def _cost_plots(comparison: Comparison, saved: Entry) -> list[Markup]:
 def _answer_plots(findings: Findings, saved: Entry) -> list[tuple[Markup, str]]:
     """Those that suit the task, with their captions."""
     test, summary = findings.comparison.test, findings.summaries[saved.name]
+    if test.targets.task == "ranking":  # Only the order of its scores matters.
+        return []
     if test.targets.task == "regression":
         caption = "Exact predictions would lie on the dotted line."
         caption += " The dots are a sample of the test rows." * (len(test) >= charts.MOST_POINTS)

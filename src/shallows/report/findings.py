@@ -86,7 +86,9 @@ class Findings:
         assert best.dev_outcome is not None
         # A model that does no better than ignoring the text has no reason for its doubts.
         guesses = any(entry.name == BASELINE and entry.tied for entry in self.comparison.entries)
-        return find_suspects(held, best.dev_outcome, len(held) if self.has_labels and not guesses else 0)
+        # Few of a ranking's candidates are right, so its model would doubt nearly every one of those.
+        can_judge = self.has_labels and not guesses and held.targets.task != "ranking"
+        return find_suspects(held, best.dev_outcome, len(held) if can_judge else 0)
 
     @property
     def suspects_are_many(self) -> bool:

@@ -35,9 +35,9 @@ def _trust(findings: Findings, chosen: Entry) -> Iterator[str]:
     if comparison.best.name == BASELINE or not (beats_baseline(comparison, chosen) or chosen.name == BASELINE):
         yield "Check that the right columns were read. If they were, label more rows."
     if findings.audit.copied["test"].all():
-        yield "Score the model on texts unlike any that it saw, with `shallows evaluate`."
+        yield "Score the model on texts unlike any that it saw, with the evaluate command."
     elif has_few_units(comparison, chosen):
-        yield "Score the model on more labelled rows, with `shallows evaluate`."
+        yield "Score the model on more labelled rows, with the evaluate command."
     if upset(comparison):
         yield "Check whether the test rows differ in kind from the training rows."
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shallows.data.examples import Examples, Outcome
+from shallows.data.positive import positive_place
 from shallows.models.explanation import explain, label_direction, readable
 from shallows.models.metrics.labels import correct, padded
 from shallows.models.model import Model
@@ -71,6 +72,8 @@ def telling_features(comparison: Comparison, saved: Entry) -> tuple[str, dict[st
 
 def worst_mistakes(test: Examples, model: Model, outcome: Outcome) -> list[Mistake]:
     """The surest wrong answers, each explained while time lasts."""
+    if test.targets.task == "ranking":
+        outcome = _first_places(test, outcome)
     severity = _severity(test, outcome)
     rows = np.argsort(-severity, kind="stable")[: min(int(np.count_nonzero(severity)), _MISTAKES_SHOWN)]
     wrong, answers = test.take(rows), replace(test.targets, values=outcome.values).take(rows)
@@ -85,6 +88,16 @@ def worst_mistakes(test: Examples, model: Model, outcome: Outcome) -> list[Mista
     return mistakes
 
 
+def _first_places(test: Examples, outcome: Outcome) -> Outcome:
+    """A ranking errs where a query has a right answer, and another candidate comes first. It calls that one right."""
+    assert outcome.probabilities is not None and test.groups is not None
+    positive, values = positive_place(test.targets), test.targets.values.copy()
+    order = np.lexsort((-outcome.probabilities[:, positive], test.groups))
+    queries, firsts = np.unique(test.groups[order], return_index=True)
+    values[order[firsts[np.isin(queries, test.groups[values == positive])]]] = positive
+    return outcome._replace(values=values)
+
+
 def _severity(test: Examples, outcome: Outcome) -> np.ndarray:
     """How bad each row's answer is, and zero if it is right."""
     targets = test.targets
@@ -96,7 +109,8 @@ def _severity(test: Examples, outcome: Outcome) -> np.ndarray:
     if targets.values.ndim == 2:
         added = padded(outcome.values, len(targets.labels)) & ~targets.values
         return (padded(outcome.probabilities, len(targets.labels)) * added).max(axis=1)  # type: ignore[no-any-return]
-    return outcome.probabilities.max(axis=1) * ~correct(test, outcome)  # type: ignore[no-any-return]
+    confidence = outcome.probabilities[np.arange(len(test)), outcome.values]
+    return confidence * ~correct(test, outcome)  # type: ignore[no-any-return]
 
 
 def _explained(mistake: Mistake, model: Model, test: Examples, outcome: Outcome, row: int) -> Mistake:

@@ -26,6 +26,7 @@ _COMPANIONS: dict[Task, tuple[str, str]] = {
 }
 _BOLD = ("model", "dev", "test", "new")
 _DIFFERENCE = "vs best"
+FOR_PAPERS = ("log loss", "parameters")  # No screen has room for these columns.
 _ANSWERS = {"answers": "coverage", "right": "precision"}  # They replace the companion, for a model that may abstain.
 
 
@@ -39,19 +40,19 @@ class Row(NamedTuple):
 
 
 class Sheet(NamedTuple):
-    """The `key` is what a reader needs to know the columns. `method` is for where there is room."""
+    """The `key` is what a reader needs to know the columns. The `caption` adds the method, where there is room."""
 
     rows: list[Row]
     key: str
-    method: str
+    caption: str
 
     @property
     def headings(self) -> list[str]:
         return list(self.rows[0].cells)
 
-    @property
-    def caption(self) -> str:
-        return f"{self.key} {self.method}"
+    def without(self, *headings: str) -> "Sheet":
+        kept = [heading for heading in self.headings if heading not in headings]
+        return self._replace(rows=[row._replace(cells={own: row.cells[own] for own in kept}) for row in self.rows])
 
     @property
     def has_brackets(self) -> bool:
@@ -59,19 +60,22 @@ class Sheet(NamedTuple):
 
 
 def board_sheet(findings: Findings, chosen: Entry | None = None) -> Sheet:
-    rows = [_row(entry, findings, entry is chosen) for entry in findings.comparison.entries]
-    return Sheet(rows, " ".join(_key(findings, chosen)), " ".join(_method(findings, chosen)))
-
-
-def _key(findings: Findings, chosen: Entry | None) -> Iterator[str]:
     comparison, metric = findings.comparison, findings.comparison.metric
     unit = " in %" * wording.is_share(metric.name) + " (lower is better)" * (not metric.higher_is_better)
-    yield f"Dev and test are {measure(comparison)}{unit}; dev is on {counted(len(comparison.held), 'validation row')}."
+    scores, columns = f"Dev and test are {measure(comparison)}{unit}", list(_other_columns(findings, chosen))
+    brief = f"{scores}; dev is on {counted(len(comparison.held), 'validation row')}."
+    full = f"{scores}: on {comparison.validation}, and on {counted(len(comparison.test), 'test row')}."
+    rows = [_row(entry, findings, entry is chosen) for entry in comparison.entries]
+    return Sheet(rows, " ".join([brief, *columns]), " ".join([full, *columns, *_method(findings, chosen)]))
+
+
+def _other_columns(findings: Findings, chosen: Entry | None) -> Iterator[str]:
+    comparison = findings.comparison
     if findings.new_rows_differ:
         seen = int(findings.audit.copied["test"].sum())
         yield f"New leaves out the {counted(seen, 'test row')} like a text seen in training."
     if "coverage" in findings.summaries[comparison.best.name]:
-        yield "Answers is the % of test rows that a model answers, and right the % of those that it gets right."
+        yield "Answers is the % of test rows answered; right is the % of those that are right."
     elif goals_of(comparison.best):
         yield "The precision target lowers the test scores, and not dev."
     if deep := [entry.name for entry in comparison.entries if is_deep(entry) and entry is not chosen]:
@@ -81,7 +85,6 @@ def _key(findings: Findings, chosen: Entry | None) -> Iterator[str]:
 def _method(findings: Findings, chosen: Entry | None) -> Iterator[str]:
     """With no `chosen` model, the table stands alone, and must also say what a verdict would."""
     comparison, entries = findings.comparison, findings.comparison.entries
-    yield f"Validation: {comparison.validation}. Test: {counted(len(comparison.test), 'row')}."
     if any(entry.tied for entry in entries[1:]):
         yield "A tied model's distance from the best on dev could be chance."
     if len(entries) > 1:

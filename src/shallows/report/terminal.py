@@ -81,7 +81,7 @@ def summary_blocks(summary: dict[str, Any]) -> list[Block]:
             (label, *(wording.score("f1", own[name]) for name in ("precision", "recall", "f1")), f"{own['support']:,}")
             for label, own in labels[:_MOST_LABELS]
         ]
-        blocks.append(table_of(["label", "precision", "recall", "F1", "support"], rows))
+        blocks.append(table_of(["label", "precision", "recall", "F1", "rows"], rows))
         if len(labels) > _MOST_LABELS:
             blocks.append(plain(f"The weakest {_MOST_LABELS} of {len(labels):,} labels; --json has all.", style="dim"))
     if confusions := summary.get("confusions"):
@@ -96,17 +96,21 @@ def summary_blocks(summary: dict[str, Any]) -> list[Block]:
 
 
 def _scores_table(summary: dict[str, Any]) -> Table:
-    """Where training had some of the rows, the others get a column of their own."""
-    apart = summary.get("share_in_training") and summary["unseen"]["rows"]
-    columns = [summary, summary["unseen"]] if apart else [summary]
+    """Where training had some of the rows, the others get a column of their own, if it would read differently."""
+    scores, unseen = scores_in(summary), summary.get("unseen", {})
+    shared = [name for name in scores if name in unseen]
 
     def figure(column: dict[str, Any], name: str) -> str:
         if name not in column:
             return ""
         return "no answers" if column[name] is None else wording.score_with_unit(name, column[name])
 
+    apart = summary.get("share_in_training") and any(figure(summary, own) != figure(unseen, own) for own in shared)
+    columns = [summary, unseen] if apart else [summary]
+    if not apart and unseen.get("rows"):
+        del scores["share_in_training"]
     rows = [("rows", *(f"{column['rows']:,}" for column in columns))]
-    rows += [(wording.metric_name(name), *(figure(column, name) for column in columns)) for name in scores_in(summary)]
+    rows += [(wording.metric_name(name), *(figure(column, name) for column in columns)) for name in scores]
     return table_of(["", "all", "unseen"] if apart else [], rows)
 
 

@@ -196,7 +196,7 @@ def unmet_in_words(tuning: Mapping[str, Any]) -> list[str]:
     short: dict[Goal | None, list[str]] = {}
     for item in sorted(tuning.get("unmet", ()), key=lambda item: item["more_rows"] or math.inf):
         labels, more = item["labels"], item["more_rows"]
-        who = listed(labels) if len(labels) == 1 else f"{len(labels):,} labels together"
+        who = listed(labels) if len(labels) == 1 else f"all {len(labels):,} that share that goal"
         need = "out of this model's reach" if more is None else f"it would take about {counted(more, 'more row')}"
         short.setdefault(goals.of(labels[0]), []).append(f"{who} ({need})")
     sentences = []
