@@ -170,11 +170,17 @@ def _with_its_quoting(head: str, usual: Dialect, source: Source) -> Dialect:
     readings = {name: _read_whole(sample, dialect) for name, dialect in dialects.items()}
     faults = {name: _faults(sample, dialects[name], rows) for name, rows in readings.items()}
     best = min(dialects, key=lambda name: (faults[name], dialects[name] != usual))
-    rivals = [name for name in dialects if faults[name] == faults[best] and readings[name] != readings[best]]
-    if not rivals or faults[best].has_stray_marks:
+    tied = {repr(readings[best]): best}  # One for each different reading.
+    for name in dialects:
+        if faults[name] == faults[best]:
+            tied.setdefault(repr(readings[name]), name)
+    if len(tied) == 1 or faults[best].has_stray_marks:
         return dialects[best]
-    choices = [Choice({"quoting": best}, _first_difference(readings[best], readings[rivals[0]]))]
-    choices += [Choice({"quoting": name}, _first_difference(readings[name], readings[best])) for name in rivals]
+    ways = list(tied.values())
+    choices = [
+        Choice({"quoting": name}, _first_difference(readings[name], readings[other]))
+        for name, other in zip(ways, ways[1:] + ways[:1], strict=True)
+    ]
     raise AmbiguityError(f"{source.name}: its quotes and backslashes can be read in several ways.", choices)
 
 
