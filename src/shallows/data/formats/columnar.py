@@ -40,7 +40,7 @@ def read_parquet(stream: Any, source: Source) -> Iterator[Records]:
 
 
 def read_frame(source: Source) -> Iterator[Records]:
-    """A pandas, Polars or Arrow frame, a dict of columns, or a list of dicts."""
+    """A frame of pandas, Polars, DuckDB, Spark or Arrow, a dict of columns, or a list of dicts."""
     table = _as_table(source.content, source)
     if len(table):
         yield Records(_usable(table), np.arange(1, len(table) + 1))
@@ -56,7 +56,10 @@ def _as_table(frame: Any, source: Source) -> pa.Table:
         return frame.with_format("arrow")[:]  # A Hugging Face data set, whose rows alone lack its classes' names.
     if hasattr(frame, "collect_schema"):
         return frame.lazy().collect().to_arrow()
-    if hasattr(frame, "__arrow_c_stream__") and hasattr(frame, "schema"):
+    if hasattr(frame, "toArrow"):  # Spark's
+        return frame.toArrow()
+    # A lone column is an Arrow stream too.
+    if hasattr(frame, "__arrow_c_stream__") and (hasattr(frame, "schema") or hasattr(frame, "columns")):
         return pa.table(frame)
     if isinstance(frame, Mapping):
         columns = {str(name): _as_column(values) for name, values in frame.items()}
