@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -13,10 +14,10 @@ import pyarrow as pa
 from shallows.base.errors import DataError
 from shallows.base.progress import log
 from shallows.base.ragged import Indices, offsets_of
+from shallows.base.spelling import spelt_as
 from shallows.base.tasks import Form, Label
 from shallows.data.class_names import find_classes, named
 from shallows.data.examples import Examples, Targets
-from shallows.data.names import plain
 from shallows.data.records import ReadOptions
 from shallows.data.tables import read_table
 
@@ -46,14 +47,16 @@ def _joined(names: list[str], offsets: np.ndarray, separator: str) -> list[str]:
     return [separator.join(names[start:stop]) for start, stop in pairwise(offsets.tolist())]
 
 
-def listed(cell: Any, separator: str | None) -> list[Any]:
+def items_in(cell: Any, separator: str | None) -> list[Any]:
     """A list as a file holds it: as such, as JSON in a cell, or between separators."""
     if isinstance(cell, str) and cell.startswith("["):
         with suppress(orjson.JSONDecodeError):
             cell = orjson.loads(cell)
     if isinstance(cell, str) and separator:
         return [item for item in cell.split(separator) if item.strip()]
-    return cell if isinstance(cell, list) else [] if cell is None else [cell]
+    if cell is None:
+        return []
+    return cell if isinstance(cell, list) else [cell]
 
 
 def number(value: Any) -> float | None:
@@ -67,16 +70,13 @@ class LabelReader:
 
     def __init__(self, labels: tuple[Label, ...]) -> None:
         self.labels = labels
-        self._spellings: dict[Any, str] = {number(label): str(label) for label in labels}
-        self._spellings |= {str(label).lower(): str(label) for label in labels if isinstance(label, bool)}
-        self._spellings |= {str(label): str(label) for label in labels}
-        self._spellings = {plain(label): str(label) for label in labels} | self._spellings
-        self._spellings.pop(None, None)
+        self._meant = cache(spelt_as(labels))
+        self._names = set(map(str, labels))
+        self._by_number = {number(label): label for label in labels if number(label) is not None}
 
     def __call__(self, cell: Any) -> str:
-        text = "" if cell is None else str(cell)
-        spellings = (text, text.strip(), number(cell), plain(text))
-        return next((self._spellings[key] for key in spellings if key in self._spellings), text)
+        name = str(self._meant("" if cell is None else str(cell)))
+        return name if name in self._names else str(self._by_number.get(number(cell), name))
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,18 +137,15 @@ def _shared_columns(predictions: Predictions, test: Examples) -> Iterator[tuple[
     for name, side in zip(texts, inputs.sides if len(texts) > 1 else [inputs.joined()], strict=False):
         cells = table[name].to_pylist()
         if inputs.form == "tokens":
-            cells = [" ".join(map(str, listed(cell, None))) for cell in cells]
+            cells = [" ".join(map(str, items_in(cell, None))) for cell in cells]
         yield name, cells, side.array.to_pylist()
     if "source_row" in table.column_names and test.source_rows is not None and not texts:
         yield "source_row", list(map(number, table["source_row"].to_pylist())), test.source_rows.tolist()
     # Without `prediction` beside it, a label column may be the predictions themselves.
     label = test.columns.label[0] if test.columns and test.columns.label else "label"
     if test.targets.exclusive and not texts and {label, "prediction"} <= set(table.column_names):
-        yield (
-            label,
-            list(map(LabelReader(test.targets.labels), predictions.labels_in(label, test))),
-            spelled(test.targets),
-        )
+        read = LabelReader(test.targets.labels)
+        yield label, list(map(read, predictions.labels_in(label, test))), spelled(test.targets)
 
 
 def _named(test: Examples) -> tuple[str, ...]:

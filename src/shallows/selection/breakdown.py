@@ -17,8 +17,8 @@ from shallows.models.metrics.labels import label_f1
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
 from shallows.selection.copies import seen_rows, with_units
+from shallows.selection.evaluation import saved_outcome
 from shallows.selection.outside import over_real_labels
-from shallows.selection.rival import saved_outcome
 from shallows.selection.significance import estimates, interval, on_rows, resampled_scores
 
 _FEWEST_FOR_INTERVAL = 10  # Rows. Resampling fewer shows little of what they might have been.

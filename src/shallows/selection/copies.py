@@ -11,12 +11,14 @@ from shallows.base.threads import parallel_map
 from shallows.core import join_sets
 from shallows.data.examples import Examples, Targets
 from shallows.data.other_columns import as_read_by
+from shallows.models.key_filter import KeyFilter
 from shallows.models.model import Model
-from shallows.models.seen import recognised
+from shallows.models.seen import recognised, share_seen
 from shallows.selection.near_copies import LONG_THREAD, largest_family, near_copies
 from shallows.text.inputs import Inputs, Texts
 from shallows.text.tokeniser import Tokeniser
 
+HARMLESS_SHARE = 0.01  # Of some rows, for a model to have trained on.
 _USUAL_QUANTILE = 0.9
 
 
@@ -29,6 +31,11 @@ def seen_rows(held: Examples, texts: Sequence[Inputs], models: Sequence[Model] =
     if known.all() or not (texts or known.any()):
         return known
     return with_whole_queries(resembling(held.inputs, [*texts, held.inputs.take(np.flatnonzero(known))], threads), held)
+
+
+def share_trained_on(sketch: KeyFilter, rows: Examples) -> float:
+    """`sketch` is a model's, of its training rows."""
+    return share_seen(sketch, float(np.mean(~recognised(sketch, rows.inputs))))
 
 
 def with_whole_queries(marked: np.ndarray, examples: Examples) -> np.ndarray:
@@ -84,6 +91,13 @@ def text_prints(inputs: Inputs, threads: int = 1) -> np.ndarray:
     return np.concatenate(parallel_map(_block_prints, inputs.joined().blocks(), threads))
 
 
+def distinct_texts(parts: Sequence[Inputs], threads: int = 1) -> tuple[Indices, Indices]:
+    """Each distinct text's first row, ordered by hash, and each row's text. Rows run on through `parts`."""
+    hashes = np.concatenate([text_prints(part, threads) for part in parts])
+    _, firsts, codes = np.unique(hashes, return_index=True, return_inverse=True)
+    return firsts, codes
+
+
 def _block_prints(block: Texts) -> np.ndarray:
     """A polynomial hash of each text's tokens."""
     _, _, hashes, offsets = block.tokens(Tokeniser())
@@ -95,8 +109,7 @@ def _block_prints(block: Texts) -> np.ndarray:
 
 def _likenesses(parts: Sequence[Inputs], threads: int) -> tuple[Indices, Indices, tuple[Indices, Indices]]:
     """Each distinct text's first row, each row's text, and the pairs of texts that are near copies."""
-    prints = np.concatenate([text_prints(part, threads) for part in parts])
-    _, firsts, codes = np.unique(prints, return_index=True, return_inverse=True)
+    firsts, codes = distinct_texts(parts, threads)
     quoted, quoting = near_copies([part.joined() for part in parts], firsts[codes] == np.arange(len(codes)), threads)
     return firsts, codes, (codes[quoted], codes[quoting])
 

@@ -10,6 +10,7 @@ import numpy as np
 from shallows.base.errors import DataError
 from shallows.base.phrases import counted, listed
 from shallows.base.progress import log
+from shallows.base.spelling import spelt_as
 from shallows.data.examples import Examples, Targets
 from shallows.data.records import ReadOptions, Source
 from shallows.data.sources import find_sources, source_name
@@ -92,12 +93,8 @@ def _meant(correction: Correction, copies: np.ndarray, targets: Targets) -> list
     labels = spelled(targets.take(copies))
     if len(set(labels)) <= 1:
         return copies.tolist()  # type: ignore[no-any-return]
-    return [row for row, label in zip(copies.tolist(), labels, strict=True) if _alike(label, correction.given)]
-
-
-def _alike(label: str, cell: str) -> bool:
-    """A spreadsheet saves True as TRUE, and 1.0 as 1."""
-    return label.casefold() == cell.casefold() or (number(cell) is not None and number(label) == number(cell))
+    doubted = spelt_as(labels)(correction.given)
+    return [row for row, label in zip(copies.tolist(), labels, strict=True) if label == doubted]
 
 
 def _changed(targets: Targets, changes: dict[int, Correction]) -> Targets:
@@ -133,7 +130,7 @@ def _number_in(correction: Correction) -> float:
 
 def _place(name: str, targets: Targets, correction: Correction) -> int:
     labels = list(map(str, targets.labels))
-    matches = [labels.index(name)] if name in labels else [at for at, own in enumerate(labels) if _alike(own, name)]
-    if len(matches) != 1:
+    meant = spelt_as(labels)(name)  # A spreadsheet saves True as TRUE, and 1.0 as 1.
+    if meant not in labels:
         raise DataError(f"{correction.place}: the data has no label {name!r}. Give one of {listed(labels, 20)}.")
-    return matches[0]
+    return labels.index(meant)

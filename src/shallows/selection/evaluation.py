@@ -4,18 +4,19 @@ from typing import Any
 
 import numpy as np
 
+from shallows.base.errors import DataError, SettingError, naming
+from shallows.base.phrases import listed
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
-from shallows.data.examples import Examples
+from shallows.base.spelling import spelt_as
+from shallows.base.tasks import Label
+from shallows.data.examples import Examples, Outcome, Targets
 from shallows.models.metrics.summary import summarise
 from shallows.models.model import Model, scores_of
-from shallows.models.seen import recognised, share_seen
-from shallows.selection.copies import seen_rows
+from shallows.selection.copies import HARMLESS_SHARE, seen_rows, share_trained_on
 from shallows.selection.goals import Goals
 from shallows.selection.model_thresholds import against_goals
 from shallows.selection.thresholds import refused_shares
-
-_HARMLESS_SHARE = 0.01
 
 
 def evaluate_model(model: Model, truth: Examples, threads: int) -> dict[str, Any]:
@@ -32,8 +33,8 @@ def evaluate_model(model: Model, truth: Examples, threads: int) -> dict[str, Any
     if model.training_rows is None:
         return summary
     rows = unseen_rows(model, truth)
-    share = share_seen(model.training_rows, float(np.mean(~recognised(model.training_rows, truth.inputs))))
-    if share > _HARMLESS_SHARE:
+    share = share_trained_on(model.training_rows, truth)
+    if share > HARMLESS_SHARE:
         advice = "Go by the unseen rows." if len(rows) else "Evaluate it on other rows."
         log.warning(f"{truth.source}: the model was trained on {share:.1%} of these rows, which flatters it. {advice}")
     unseen = summary if len(rows) else {"rows": 0}
@@ -47,3 +48,24 @@ def evaluate_model(model: Model, truth: Examples, threads: int) -> dict[str, Any
 def unseen_rows(model: Model, examples: Examples) -> Indices:
     """All of them, for a model that keeps no sketch."""
     return np.flatnonzero(~seen_rows(examples, [], [model]))
+
+
+def saved_outcome(where: str, model: Model, test: Examples, threads: int = 1) -> tuple[Outcome, tuple[Label, ...]]:
+    """Its answers without abstaining, and the labels that number them: the rows', then any that only it has."""
+    targets = test.targets
+    if model.task != targets.task and not (targets.exclusive and model.task in ("single-label", "ranking")):
+        raise SettingError(f"{where}: that model's task is {model.task}, but this data's is {targets.task}.")
+    with naming(where):
+        outcome = model.decision.outcome(model.scorer.score(test.inputs, threads))
+    if not targets.labels:
+        return outcome, ()
+    meant = tuple(map(spelt_as(model.labels), targets.labels))
+    if len(set(meant)) < len(meant):  # The data keeps apart what the model does not.
+        meant = targets.labels
+    probabilities: Any = outcome.probabilities
+    answers = Targets(model.task, tuple(model.labels), outcome.values, soft=probabilities).aligned(meant)
+    others = answers.labels[len(meant) :]
+    if len(others) == len(model.labels):
+        raise DataError(f"{where}: that model's labels, {listed(model.labels, 5)}, are not this data's.")
+    probabilities = answers.soft
+    return Outcome(answers.values, probabilities), (*targets.labels, *others)

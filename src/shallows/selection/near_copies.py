@@ -14,11 +14,12 @@ import numpy as np
 from shallows import core
 from shallows.base.ragged import Indices, offsets_of
 from shallows.base.threads import ordered_map, parallel_map
+from shallows.selection.word_matrices import incidence
 from shallows.text.inputs import Texts
 from shallows.text.tokeniser import Tokeniser
 from shallows.text.vocabulary import index_distinct, look_up
 
-Pieces = Callable[[Texts], tuple[np.ndarray, Indices]]
+Splitter = Callable[[Texts], tuple[np.ndarray, Indices]]
 
 LONG_THREAD = 10  # Texts.
 _ALL_ANCHORS, _ALL_PAIRS = 2_000_000, 3_000_000  # Shared among the texts, to bound time and memory.
@@ -77,7 +78,7 @@ def _edits(first: Indices, second: Indices, found: Indices, anchors: _Anchors) -
 
 
 def _pairs(
-    parts: Sequence[Texts], wanted: np.ndarray, pieces: Pieces, alike: Callable[..., Any], most: int, threads: int
+    parts: Sequence[Texts], wanted: np.ndarray, pieces: Splitter, alike: Callable[..., Any], most: int, threads: int
 ) -> Indices:
     """Two rows of text numbers: the pairs that are `alike`, given how many of the first's anchors the second holds."""
 
@@ -101,7 +102,7 @@ def _pairs(
     keys, counts, spacing = map(np.concatenate, zip(*parallel_map(choose, blocks, threads), strict=True))
     index, slots = index_distinct(keys)
     width = int(slots.max(initial=0)) + 1
-    named = _incidence(slots, offsets_of(counts), width)
+    named = incidence(slots, offsets_of(counts), width)
     holders, rare = _holders(parts, wanted, pieces, index, width, threads)
     anchors = _Anchors(np.diff(named.indptr), named @ rare, spacing)
     fewest = np.where(wanted, np.minimum(anchors.distinct, 2), most + 1).astype(np.int8)  # Spares most of the work.
@@ -111,13 +112,13 @@ def _pairs(
 
 
 def _holders(
-    parts: Sequence[Texts], wanted: np.ndarray, pieces: Pieces, index: "core.Index", width: int, threads: int
+    parts: Sequence[Texts], wanted: np.ndarray, pieces: Splitter, index: "core.Index", width: int, threads: int
 ) -> Any:
     """A matrix of which rare anchors are held by which texts, and whether each slot's anchor is rare."""
     from scipy import sparse
 
     def find(block: Texts) -> Any:
-        return _incidence(*look_up(index, *pieces(block)).id_lists, width)
+        return incidence(*look_up(index, *pieces(block)).id_lists, width)
 
     most, totals = largest_family(int(wanted.sum())), np.zeros(width, np.int32)
     kept, start = [], 0
@@ -133,15 +134,3 @@ def _holders(
     held.data *= rare[held.indices]
     held.eliminate_zeros()
     return held.T.tocsr(), rare
-
-
-def _incidence(slots: np.ndarray, offsets: Indices, width: int) -> Any:
-    """A row for each text, with a one in each of its slots."""
-    from scipy import sparse
-
-    index = np.int32 if width < 1 << 31 else np.int64
-    ones = np.ones(len(slots), np.int8)
-    matrix = sparse.csr_array((ones, slots.astype(index), offsets.astype(index)), (len(offsets) - 1, width))
-    matrix.sum_duplicates()
-    matrix.data[:] = 1
-    return matrix

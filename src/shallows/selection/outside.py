@@ -1,6 +1,7 @@
 """Another model's predictions, checked against the test rows and put on the board."""
 
 import os
+import time
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,6 +16,7 @@ from shallows.base.progress import log
 from shallows.base.pytorch import on_device
 from shallows.base.tasks import Label
 from shallows.data.examples import Examples, Outcome, Targets
+from shallows.data.other_columns import as_read_by
 from shallows.data.positive import positive_place
 from shallows.data.records import ReadOptions, Records
 from shallows.data.sources import find_sources, source_name
@@ -23,10 +25,11 @@ from shallows.data.values import as_targets
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
 from shallows.models.recipes import presets
-from shallows.selection.alignment import LABEL_SEPARATOR, LabelReader, Predictions, aligned_to, listed, number
+from shallows.selection.alignment import LABEL_SEPARATOR, LabelReader, Predictions, aligned_to, items_in, number
+from shallows.selection.evaluation import saved_outcome, unseen_rows
 from shallows.selection.hugging_face import is_classifier_folder, open_classifier, weights_bytes
 from shallows.selection.results import Entry
-from shallows.selection.rival import rival_entry
+from shallows.selection.timing import texts_per_second
 
 # These have a meaning of their own on the board or in predictions.csv.
 _RESERVED = ("cascade", "recommended", "best", "fastest", "source_row", "group", "text", "text_a", "text_b", "label")
@@ -50,8 +53,10 @@ def outside_entries(
     for name, source in sources.items():
         _require_name(name)
         if isinstance(source, Model) or is_classifier_folder(source):
-            entry, labels = _model_entry(name, source, test, device)
-            test, entries = test.aligned(labels), [*entries, entry]
+            with clock.paused():  # Running it is no part of the search, so the budget does not pay for it.
+                entry, labels = _model_entry(name, source, test, device)
+            test = test.aligned(labels)
+            entries.append(entry)
             continue
         if metric.needs_probabilities:
             raise SettingError(
@@ -68,14 +73,22 @@ def outside_entries(
 
 
 def _model_entry(name: str, source: Any, test: Examples, device: str | None) -> tuple[Entry, tuple[Label, ...]]:
-    """Running it is no part of the search, so the budget does not pay for it."""
-    with clock.paused():
-        if isinstance(source, Model):
-            model, size = on_device(source, device), len(source.to_bytes())
-        else:
-            model, size = open_classifier(source, test, device), weights_bytes(source)
-        entry, labels = rival_entry(name, model, test)
-    return replace(entry, bytes=size), labels
+    """It is judged on the test rows that it has not seen. The labels are theirs, followed by any that only it has."""
+    if isinstance(source, Model):
+        model, size = on_device(source, device), len(source.to_bytes())
+    else:
+        model, size = open_classifier(source, test, device), weights_bytes(source)
+    where, test = f"--predictions {name}", as_read_by(model.columns, test)
+    started = time.perf_counter()
+    outcome, labels = saved_outcome(where, model, test)
+    speed = texts_per_second(model, test.inputs, time.perf_counter() - started)
+    rows = unseen_rows(model, test)
+    if model.training_rows is None:
+        log.warning(f"{where}: that model cannot recognise its training rows. Any among the test rows flatter it.")
+    elif not len(rows):
+        raise DataError(f"{where}: that model was trained on every test row. Add newer rows, or pass them as --test.")
+    judged = rows if len(rows) < len(test) else None
+    return Entry(name, outcome, texts_per_second=speed, bytes=size, rows=judged), labels
 
 
 def over_real_labels(metric: Metric, count: int) -> Metric:
@@ -121,7 +134,7 @@ def _read_file(path: StrPath, truth: Targets) -> Records:
     if kind not in ("csv", "text"):
         return bare
     first, read = [str(column[0].as_py()) for column in bare.table.columns], LabelReader(truth.labels)
-    items = [item for cell in first for item in (cell, *listed(cell, _separator(truth)))]
+    items = [item for cell in first for item in (cell, *items_in(cell, _separator(truth)))]
     answers = [item for item in items if read(item) in map(str, truth.labels) or number(item) is not None]
     return bare if answers and "prediction" not in first else read_table(path, ReadOptions(header=True))
 
@@ -138,30 +151,30 @@ def _answers(predictions: Predictions, test: Examples) -> Targets:
         return Targets(truth.task, (), _numbers(predictions, column))
     read = LabelReader(truth.labels)
     if truth.exclusive:
-        rows: list[Any] = [read((listed(cell, None) or [None])[0]) for cell in cells]
+        rows: list[Any] = [read((items_in(cell, None) or [None])[0]) for cell in cells]
     else:
         own = test.columns.label_separator if test.columns else None
         separator = own if own and any(own in str(cell) for cell in cells) else _separator(truth)
-        rows = [[read(item) for item in listed(cell, separator)] for cell in cells]
+        rows = [[read(item) for item in items_in(cell, separator)] for cell in cells]
     answers = as_targets(rows, truth.task).aligned(truth.labels)
     if truth.offsets is not None and answers.offsets is not None:
         for row in np.flatnonzero(np.diff(truth.offsets) != np.diff(answers.offsets))[:1]:
             found, tokens = len(rows[row]), np.diff(truth.offsets)[row]
             raise DataError(f"{predictions.at(row)}: {found} tags for {tokens} tokens. Give one for each.")
-    _check_strangers(predictions.where, answers, read)
+    _check_unknown(predictions.where, answers, read)
     return answers
 
 
-def _check_strangers(where: str, answers: Targets, read: LabelReader) -> None:
+def _check_unknown(where: str, answers: Targets, read: LabelReader) -> None:
     counts, known = answers.counts(), len(read.labels)
-    if not (strangers := int(counts[known:].sum())):
+    if not (unknown := int(counts[known:].sum())):
         return
     examples = ", ".join(repr(label)[:40] if label else "empty" for label in answers.labels[known:][:3])
-    if strangers == counts.sum():
+    if unknown == counts.sum():
         labels = ", ".join(map(repr, read.labels[:5]))
         raise DataError(f"{where}: no prediction is a label (found {examples}). Use the data's own, such as {labels}.")
     advice = "" if all(answers.labels[known:]) else " If its model abstains, predict with --threshold 0."
-    log.warning(f"{where}: {strangers:,} predictions are no label ({examples}), and count as errors.{advice}")
+    log.warning(f"{where}: {unknown:,} predictions are no label ({examples}), and count as errors.{advice}")
 
 
 def _answer_column(predictions: Predictions, test: Examples) -> str:

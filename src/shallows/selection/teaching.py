@@ -12,13 +12,11 @@ from shallows.base.errors import TrainingError
 from shallows.base.phrases import counted
 from shallows.base.threads import single_threaded_blas
 from shallows.data.examples import Examples
-from shallows.models.key_filter import KeyFilter
 from shallows.models.metrics import metric_for
 from shallows.models.recipes.bags import Fused
 from shallows.models.recipes.base import Preset, Recipe
-from shallows.models.seen import recognised, share_seen
 from shallows.selection.candidates import with_thresholds
-from shallows.selection.copies import resembling, text_prints
+from shallows.selection.copies import HARMLESS_SHARE, resembling, share_trained_on, text_prints
 from shallows.selection.lineup import BASELINE
 from shallows.selection.plan import Plan
 from shallows.selection.search import search, tuner_for
@@ -35,7 +33,6 @@ from shallows.training.teaching.pseudo_labels import PseudoLabels, Teacher
 ROW_NAMES = TEACHER, TAUGHT, UNTAUGHT = "teacher", "taught", "untaught"
 _SHARE_OF_BUDGET = 0.7  # Of the time left: for teaching, and for one preset's trials and refits.
 _FEWEST_TAUGHT_ROWS, _FEWEST_HELD_ROWS = 1000, 150
-_HARMLESS_SHARE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +55,8 @@ class Teaching:
     def caveat(self) -> str | None:
         """A saved model that recognises none of the labelled rows needs none."""
         sketches = [model.training_rows for model in self.teacher.models]
-        is_clear = (own is not None and _share_known(own, self.train) < _HARMLESS_SHARE for own in sketches)
+        is_clear = (own is not None and share_trained_on(own, self.train) < HARMLESS_SHARE for own in sketches)
         return None if sketches and all(is_clear) else self.teacher.caveat
-
-
-def _share_known(sketch: KeyFilter, rows: Examples) -> float:
-    return share_seen(sketch, float(np.mean(~recognised(sketch, rows.inputs))))
 
 
 def try_teaching(

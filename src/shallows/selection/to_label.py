@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
 
 from shallows.base.ragged import Indices
 from shallows.data.examples import Targets
 from shallows.models.model import Model, scores_of
 from shallows.selection.alignment import spelled
 from shallows.selection.copies import text_prints
+from shallows.selection.word_matrices import tfidf
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
 from shallows.training.run import Run
@@ -56,7 +56,9 @@ def most_useful(model: Model, unlabelled: Inputs, count: int, threads: int) -> I
     """The places of `count` rows, or of all, the most useful first."""
     sureness = np.concatenate([_sureness(model, block, threads) for block in unlabelled.blocks()])
     candidates = np.argsort(sureness, kind="stable")[: _CANDIDATES_FOR_A_ROW * count]
-    return candidates[_varied(_word_vectors(unlabelled.take(candidates)), min(count, len(candidates)))]
+    tokens = unlabelled.take(candidates).joined().tokens(Tokeniser())
+    vectors = tfidf(tokens.hashes, tokens.offsets, np.arange(len(candidates)))
+    return candidates[_varied(vectors, min(count, len(candidates)))]
 
 
 def _sureness(model: Model, inputs: Inputs, threads: int) -> np.ndarray:
@@ -75,17 +77,8 @@ def _varied(vectors: Any, count: int) -> Indices:
     rows = vectors.shape[0]
     worth, cosines, chosen = 1 - np.arange(rows) / (2 * rows), (vectors @ vectors.T).toarray(), []
     for _ in range(count):
-        chosen.append(best := int(worth.argmax()))
+        best = int(worth.argmax())
+        chosen.append(best)
         worth = np.where(worth < 0, worth, worth * np.maximum(1 - cosines[best] ** 2, 0))
         worth[best] = -1
     return np.array(chosen, np.int64)
-
-
-def _word_vectors(inputs: Inputs) -> Any:
-    """TF-IDF, at unit length."""
-    _, _, hashes, offsets = inputs.joined().tokens(Tokeniser())
-    words, columns = np.unique(hashes, return_inverse=True)
-    rows = np.repeat(np.arange(len(inputs)), np.diff(offsets))
-    present = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(inputs), len(words))).sign()
-    weighted = present @ sparse.diags_array(np.log((1 + len(inputs)) / present.sum(axis=0)))
-    return sparse.diags_array(1 / np.sqrt(weighted.power(2).sum(axis=1)).clip(1e-12)) @ weighted

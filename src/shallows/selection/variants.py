@@ -12,7 +12,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from shallows.base.ragged import offsets_of
-from shallows.selection.copies import text_prints
+from shallows.selection.copies import distinct_texts
+from shallows.selection.word_matrices import tfidf
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
 
@@ -28,8 +29,7 @@ def variant_rows(held: Inputs, seen: Sequence[Inputs], threads: int = 1) -> np.n
     parts, marked = [*seen, held], np.zeros(len(held), np.bool_)
     if sum(map(len, parts)) > _MOST_TEXTS:
         return marked
-    prints = np.concatenate([text_prints(part, threads) for part in parts])
-    _, firsts, codes = np.unique(prints, return_index=True, return_inverse=True)
+    firsts, codes = distinct_texts(parts, threads)
     vectors, start = _word_vectors(parts, firsts), len(codes) - len(held)
     asked = np.intersect1d(codes[start:], np.flatnonzero(np.diff(vectors.indptr)))
     if len(asked) < _FEWEST_TEXTS:
@@ -41,12 +41,7 @@ def variant_rows(held: Inputs, seen: Sequence[Inputs], threads: int = 1) -> np.n
 
 
 def _word_vectors(parts: Sequence[Inputs], rows: np.ndarray) -> Any:
-    """For each of `rows`, its words' inverse document frequencies, at unit length.
-
-    A long text gets none, and nor does a reply that quotes: near copies find both, and a quotation is no twin.
-    """
-    from scipy import sparse
-
+    """A long text gets none, and nor does a reply that quotes: near copies find both, and a quotation is no twin."""
     words, counts = [], []
     for block in (block for part in parts for block in part.joined().blocks()):
         tokens = block.tokens(Tokeniser())
@@ -54,14 +49,7 @@ def _word_vectors(parts: Sequence[Inputs], rows: np.ndarray) -> Any:
         wanted = (lengths <= _MOST_TOKENS) & ~np.array(pc.match_substring(block.array, ">").to_pylist(), np.bool_)
         words.append(tokens.hashes[np.repeat(wanted, lengths)])
         counts.append(lengths * wanted)
-    distinct, columns = np.unique(np.concatenate(words), return_inverse=True)
-    offsets = offsets_of(np.concatenate(counts))
-    shape = len(offsets) - 1, len(distinct)
-    vectors = sparse.csr_array((np.ones(len(columns), np.float32), columns, offsets), shape)[rows]
-    vectors.sum_duplicates()
-    vectors.data[:] = np.log((len(rows) + 1) / np.bincount(vectors.indices)[vectors.indices])
-    vectors.data /= np.repeat(np.sqrt(vectors.power(2).sum(axis=1)), np.diff(vectors.indptr))
-    return vectors
+    return tfidf(np.concatenate(words), offsets_of(np.concatenate(counts)), rows)
 
 
 def _nearest(vectors: Any, asked: np.ndarray, among: np.ndarray) -> np.ndarray:

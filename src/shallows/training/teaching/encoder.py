@@ -33,7 +33,7 @@ _COST_OF_A_CLASS = 400.0
 _HEAD_STEPS = 60
 _NEIGHBOURS_SHARE = 0.6  # Of a row's probabilities.
 _PULL = 0.5
-_STRAY_QUANTILE = 0.02
+_OUTLIER_QUANTILE = 0.02
 _ROWS_OF_A_PROTOTYPE = 6.0
 _BIAS = 3.0  # As a constant input, which is large so that the penalty hardly holds it back.
 _SHARPNESS = 2.0
@@ -97,7 +97,7 @@ class EncoderTeacher(Teacher):
             probabilities[:, columns] = graph.spread(probabilities[:, columns], _NEIGHBOURS_SHARE)
         for block in row_blocks(count, labels):
             probabilities[block] = mixed(self.unlabelled.slice(block.start, block.stop), probabilities[block])
-        probabilities[_strays(graph.smoothed_unlabelled, rows, len(labelled))] = 0
+        probabilities[_outliers(graph.smoothed_unlabelled, rows, len(labelled))] = 0
         # Without labels, nothing says that the classes are of one size.
         move_towards_shares(probabilities, label_shares(labelled), _PULL if len(labelled) else PULL_WITHOUT_LABELS)
         probabilities **= 2  # Mixing with neighbours flattened them.
@@ -149,13 +149,13 @@ def _with_bias(vectors: Float32) -> Float32:
     return np.pad(vectors, ((0, 0), (0, 1)), constant_values=_BIAS)
 
 
-def _strays(unlabelled: Float32, rows: _Rows, real: int) -> np.ndarray:
+def _outliers(unlabelled: Float32, rows: _Rows, real: int) -> np.ndarray:
     """Rows further from every class than nearly all of the first `real` rows are from the rest of their own."""
     known, truth = rows.vectors[:real], rows.truth[:real]
     own = truth.argmax(axis=1)
     others = (truth.T @ known)[own] - truth.max(axis=1, keepdims=True) * known
     cosines = np.einsum("rd,rd->r", known, unit(others))[truth.sum(axis=0)[own] > 1]
-    least = np.quantile(cosines, _STRAY_QUANTILE) if len(cosines) else -1
+    least = np.quantile(cosines, _OUTLIER_QUANTILE) if len(cosines) else -1
     centres = unit(rows.truth.T @ rows.vectors)
     nearest = [(unlabelled[block] @ centres.T).max(axis=1) for block in row_blocks(len(unlabelled), len(centres))]
     return np.concatenate(nearest) < least  # type: ignore[no-any-return]
