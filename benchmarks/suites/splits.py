@@ -11,7 +11,7 @@ import pandas as pd
 import shallows
 from benchmarks.harness import Bench
 from shallows.data.values import as_examples
-from shallows.selection.copies import text_prints, units_of
+from shallows.selection.copies import text_hashes, units_of
 from shallows.selection.splits import split_off_test
 
 SOURCES = ("ag_news", "banking77", "yahoo_titles")
@@ -193,7 +193,7 @@ def _board(data: pd.DataFrame, seed: int, **options: object) -> shallows.Board:
 def _equal_texts_together(data: pd.DataFrame, seed: int) -> shallows.Board:
     """The control: a stratified split that knows neither boilerplate nor near copies."""
     examples = as_examples(data.text, data.label)
-    units = np.unique(text_prints(examples.inputs), return_inverse=True)[1]
+    units = np.unique(text_hashes(examples.inputs), return_inverse=True)[1]
     train, test = (data.iloc[part.source_rows - 1] for part in split_off_test(replace(examples, units=units), seed))
     return _board(train, seed, test=test)
 

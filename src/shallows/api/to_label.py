@@ -18,7 +18,7 @@ from shallows.models.model import Model
 from shallows.scoring.batches import Changes, RecordBatch
 from shallows.scoring.reader import ChunkReader
 from shallows.scoring.writing import for_csv
-from shallows.selection.copies import text_prints
+from shallows.selection.copies import text_hashes
 from shallows.selection.to_label import ToLabel, rows_to_label
 from shallows.training.run import Run
 
@@ -34,10 +34,10 @@ def require_new_file(path: StrPath) -> None:
 def records_to_label(model: Model, unlabelled: Unlabelled, run: Run) -> ToLabel:
     """The sources are read again, as keeping every record for the sake of a few would cost memory."""
     wanted = rows_to_label(model, unlabelled.inputs, run)
-    prints = text_prints(wanted.inputs)
-    missing, tables, found = dict(zip(prints.tolist(), range(len(prints)), strict=True)), [], list[int]()
+    hashes = text_hashes(wanted.inputs)
+    missing, tables, found = dict(zip(hashes.tolist(), range(len(hashes)), strict=True)), [], list[int]()
     for batch in _batches(unlabelled.reader, unlabelled.sources):
-        own, firsts = np.unique(text_prints(batch.inputs), return_index=True)
+        own, firsts = np.unique(text_hashes(batch.inputs), return_index=True)
         if (is_wanted := np.isin(own, np.fromiter(missing, np.uint64))).any():
             found += map(missing.pop, own[is_wanted].tolist())
             tables.append(for_csv(batch.table(Changes({}, firsts[is_wanted]), nested=False)))
@@ -47,7 +47,7 @@ def records_to_label(model: Model, unlabelled: Unlabelled, run: Run) -> ToLabel:
         log.warning(f"{len(missing):,} rows to label lack their other columns, as a pipe cannot be read twice.")
     if not found:
         return wanted
-    places = np.full(len(prints), -1)
+    places = np.full(len(hashes), -1)
     places[found] = np.arange(len(found))
     records: pa.Table = joined(tables).take(numbers(places, places >= 0))
     return wanted._replace(records=records)

@@ -13,7 +13,7 @@ from shallows.models.metrics.labels import padded
 from shallows.models.metrics.metric import ratio
 from shallows.models.model import Model
 from shallows.selection.alignment import spelled
-from shallows.selection.copies import seen_rows, text_prints, with_whole_queries
+from shallows.selection.copies import seen_rows, text_hashes, with_whole_queries
 from shallows.selection.giveaways import giveaway_warnings
 from shallows.selection.variants import variant_rows
 from shallows.text.inputs import Inputs
@@ -67,13 +67,13 @@ def audit(
 ) -> Audit:
     """`others` are the held-out splits by name, in the order of their use, and aligned to the training labels."""
     splits = {"training": train, **others}
-    prints = {name: text_prints(split.inputs, threads) for name, split in splits.items()}
-    distinct, counts = np.unique(np.concatenate(list(prints.values())), return_counts=True)
+    hashes = {name: text_hashes(split.inputs, threads) for name, split in splits.items()}
+    distinct, counts = np.unique(np.concatenate(list(hashes.values())), return_counts=True)
     repeated = distinct[counts > 1][np.argsort(-counts[counts > 1], kind="stable")]
     labelled: set[tuple[int, str]] = set()
     for name, split in splits.items():
-        rows = np.flatnonzero(np.isin(prints[name], repeated))
-        labelled.update(zip(prints[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
+        rows = np.flatnonzero(np.isin(hashes[name], repeated))
+        labelled.update(zip(hashes[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
     label_counts = Counter(text for text, _ in labelled)
     conflicts = repeated[[label_counts[text] > 1 for text in repeated.tolist()]]
     warnings: list[str | None] = list(train.intake.advice if train.intake else ())
@@ -85,20 +85,20 @@ def audit(
             copied[name] = copied[name] | variants
             warnings.append(_augmented(variants, train.groups is not None))
         seen.append(split.inputs)
-    leaked = np.concatenate([prints[name][rows] for name, rows in copied.items()])
+    leaked = np.concatenate([hashes[name][rows] for name, rows in copied.items()])
     shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
     warnings += giveaway_warnings(train)
     for name, split in others.items():
         warnings.append(_unseen(name, split.targets, len(train.targets.labels)))
-    listed = (_repeats(texts[:_MOST_LISTED], splits, prints) for texts in (shared, conflicts))
+    listed = (_repeats(texts[:_MOST_LISTED], splits, hashes) for texts in (shared, conflicts))
     return Audit(copied, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
 
 
-def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], prints: Mapping[str, np.ndarray]) -> list[Repeat]:
+def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], hashes: Mapping[str, np.ndarray]) -> list[Repeat]:
     found: dict[int, Repeat] = {}
     for name, split in splits.items():
-        rows = np.flatnonzero(np.isin(prints[name], wanted))
-        for key, text, row, label in zip(prints[name][rows].tolist(), *described(split.take(rows)), strict=True):
+        rows = np.flatnonzero(np.isin(hashes[name], wanted))
+        for key, text, row, label in zip(hashes[name][rows].tolist(), *described(split.take(rows)), strict=True):
             found.setdefault(key, Repeat(text, {})).places.setdefault((name, label), []).append(row)
     return [found[key] for key in wanted.tolist()]
 

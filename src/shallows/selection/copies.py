@@ -86,19 +86,19 @@ def strata(targets: Targets) -> Indices:
     return np.zeros(len(targets.values) if targets.offsets is None else len(targets.offsets) - 1, np.int64)
 
 
-def text_prints(inputs: Inputs, threads: int = 1) -> np.ndarray:
+def text_hashes(inputs: Inputs, threads: int = 1) -> np.ndarray:
     """Equal numbers for inputs that tokenise alike."""
-    return np.concatenate(parallel_map(_block_prints, inputs.joined().blocks(), threads))
+    return np.concatenate(parallel_map(_block_hashes, inputs.joined().blocks(), threads))
 
 
 def distinct_texts(parts: Sequence[Inputs], threads: int = 1) -> tuple[Indices, Indices]:
     """Each distinct text's first row, ordered by hash, and each row's text. Rows run on through `parts`."""
-    hashes = np.concatenate([text_prints(part, threads) for part in parts])
+    hashes = np.concatenate([text_hashes(part, threads) for part in parts])
     _, firsts, codes = np.unique(hashes, return_index=True, return_inverse=True)
     return firsts, codes
 
 
-def _block_prints(block: Texts) -> np.ndarray:
+def _block_hashes(block: Texts) -> np.ndarray:
     """A polynomial hash of each text's tokens."""
     _, _, hashes, offsets = block.tokens(Tokeniser())
     lengths = np.diff(offsets)

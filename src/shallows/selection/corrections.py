@@ -16,7 +16,7 @@ from shallows.data.records import ReadOptions, Source
 from shallows.data.sources import find_sources, source_name
 from shallows.data.tables import read_source
 from shallows.selection.alignment import LABEL_SEPARATOR, number, spelled
-from shallows.selection.copies import text_prints
+from shallows.selection.copies import text_hashes
 from shallows.text.conversion import as_texts
 
 GIVEN, CORRECTED = "given_label", "corrected_label"
@@ -70,13 +70,13 @@ def _cell(value: Any) -> str:
 
 def _apply(corrections: Sequence[Correction], tables: Sequence[Examples]) -> list[Examples]:
     """Each correction must find its row in one of the tables, or the user hears of it."""
-    wanted, used = text_prints(as_texts([own.text for own in corrections])), set[Correction]()
+    wanted, used = text_hashes(as_texts([own.text for own in corrections])), set[Correction]()
     results = []
     for examples in tables:
-        prints, changes = text_prints(examples.inputs), dict[int, Correction]()
-        candidates = np.flatnonzero(np.isin(prints, wanted))
+        hashes, changes = text_hashes(examples.inputs), dict[int, Correction]()
+        candidates = np.flatnonzero(np.isin(hashes, wanted))
         for correction, key in zip(corrections, wanted, strict=True):
-            rows = _meant(correction, candidates[prints[candidates] == key], examples.targets)
+            rows = _meant(correction, candidates[hashes[candidates] == key], examples.targets)
             changes |= dict.fromkeys(rows, correction)
             used |= {correction} if rows else set()
         results.append(replace(examples, targets=_changed(examples.targets, changes)))

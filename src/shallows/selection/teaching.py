@@ -16,7 +16,7 @@ from shallows.models.metrics import metric_for
 from shallows.models.recipes.bags import Fused
 from shallows.models.recipes.base import Preset, Recipe
 from shallows.selection.candidates import with_thresholds
-from shallows.selection.copies import HARMLESS_SHARE, resembling, share_trained_on, text_prints
+from shallows.selection.copies import HARMLESS_SHARE, resembling, share_trained_on, text_hashes
 from shallows.selection.lineup import BASELINE
 from shallows.selection.plan import Plan
 from shallows.selection.search import search, tuner_for
@@ -150,9 +150,9 @@ def fresh_rows(unlabelled: Inputs, validating: list[Inputs], test: Inputs | None
     A teacher gives away the label of any row that an unlabelled one resembles. That must sway no choice, but test rows
     choose nothing, and the audit marks them as seen.
     """
-    prints, firsts = np.unique(text_prints(unlabelled), return_index=True)
-    wanted = prints != 0
+    hashes, firsts = np.unique(text_hashes(unlabelled), return_index=True)
+    wanted = hashes != 0
     if test is not None:
-        wanted &= ~np.isin(prints, text_prints(test))
+        wanted &= ~np.isin(hashes, text_hashes(test))
     distinct = unlabelled.take(np.sort(firsts[wanted]))
     return distinct.take(np.flatnonzero(~resembling(distinct, validating))) if len(distinct) else distinct

@@ -12,7 +12,7 @@ from shallows.base.ragged import Indices
 from shallows.data.examples import Targets
 from shallows.models.model import Model, scores_of
 from shallows.selection.alignment import spelled
-from shallows.selection.copies import text_prints
+from shallows.selection.copies import text_hashes
 from shallows.selection.word_matrices import tfidf
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
@@ -65,7 +65,7 @@ def _sureness(model: Model, inputs: Inputs, threads: int) -> np.ndarray:
     """How far each row is from another answer. A score shows no doubt, so its rows come in an arbitrary order."""
     probabilities = model.decision.outcome(scores_of(model, inputs, threads)).probabilities
     if probabilities is None:
-        return text_prints(inputs)
+        return text_hashes(inputs)
     if model.task == "multi-label":
         return np.abs(probabilities - 0.5).min(axis=1)  # type: ignore[no-any-return]
     second, first = np.partition(probabilities, -2, axis=1)[:, -2:].T
