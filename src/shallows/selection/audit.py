@@ -14,7 +14,7 @@ from shallows.models.metrics.metric import ratio
 from shallows.models.model import Model
 from shallows.selection.alignment import spelled
 from shallows.selection.copies import seen_rows, text_hashes, with_whole_queries
-from shallows.selection.giveaways import giveaway_warnings
+from shallows.selection.leakage import leakage_warnings
 from shallows.selection.variants import variant_rows
 from shallows.text.inputs import Inputs
 
@@ -87,7 +87,7 @@ def audit(
         seen.append(split.inputs)
     leaked = np.concatenate([hashes[name][rows] for name, rows in copied.items()])
     shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
-    warnings += giveaway_warnings(train)
+    warnings += leakage_warnings(train)
     for name, split in others.items():
         warnings.append(_unseen(name, split.targets, len(train.targets.labels)))
     listed = (_repeats(texts[:_MOST_LISTED], splits, hashes) for texts in (shared, conflicts))

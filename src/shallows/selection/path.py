@@ -19,8 +19,8 @@ from shallows.models.model import Model
 from shallows.models.recipes.base import Preset, Recipe
 from shallows.models.recipes.ensemble import Ensemble
 from shallows.selection.candidates import Candidate, with_thresholds
-from shallows.selection.giveaways import giveaway_warnings
 from shallows.selection.goals import require_reachable
+from shallows.selection.leakage import leakage_warnings
 from shallows.selection.lineup import BASELINE, presets_of
 from shallows.selection.origin import stamped, validation_scores
 from shallows.selection.plan import Plan
@@ -136,7 +136,7 @@ def train_model(
     require_support(recipe, examples)
     require_reachable(precision, examples)
     metric_for(examples.targets, run.metric)
-    for warning in giveaway_warnings(examples):
+    for warning in leakage_warnings(examples):
         log.warning(warning)
     if run.dev is not None:
         run = replace(run, dev=aligned_dev(run.dev, examples, run.threads))

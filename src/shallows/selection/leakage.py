@@ -17,7 +17,7 @@ _FEWEST_ROWS = 30
 _TELLING_SHARE = 0.8  # Of the error of ignoring the record, that such a feature removes.
 
 
-def giveaway_warnings(examples: Examples) -> list[str]:
+def leakage_warnings(examples: Examples) -> list[str]:
     """Each feature is fitted alone on some rows, and judged on the others."""
     inputs = examples.inputs
     if not isinstance(inputs, Fields) or len(examples) < _FEWEST_ROWS:
