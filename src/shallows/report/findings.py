@@ -13,11 +13,12 @@ from shallows.base.errors import SettingError
 from shallows.base.phrases import counted
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.summary import summarise
-from shallows.selection.audit import Audit, Suspects, find_suspects
+from shallows.selection.audit import Audit
 from shallows.selection.lineup import BASELINE
 from shallows.selection.outside import over_real_labels
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.survey import LabelSurvey
+from shallows.selection.suspects import Suspects, find_suspects
 from shallows.selection.teaching import TEACHER
 from shallows.selection.to_label import ToLabel
 

@@ -16,9 +16,9 @@ from shallows.data.nesting import with_paths
 from shallows.data.positive import positive_place
 from shallows.data.samples import PICK
 from shallows.selection.alignment import spelled
-from shallows.selection.audit import Suspects
 from shallows.selection.corrections import CORRECTED, GIVEN
 from shallows.selection.results import Comparison, Entry
+from shallows.selection.suspects import Suspects
 from shallows.selection.teaching import TEACHER
 from shallows.selection.to_label import ToLabel
 from shallows.text.inputs import Fields, Inputs, Pairs

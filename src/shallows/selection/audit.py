@@ -1,16 +1,14 @@
-"""What is wrong with the data: shared texts, contradictory labels, and labels that look mistaken."""
+"""What is wrong with the data: texts that its splits share, and texts with contradictory labels."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from shallows.base import wording
-from shallows.data.examples import Examples, Outcome, Targets
-from shallows.models.metrics.labels import padded
-from shallows.models.metrics.metric import ratio
+from shallows.data.examples import Examples, Targets
 from shallows.models.model import Model
 from shallows.selection.alignment import spelled
 from shallows.selection.copies import seen_rows, text_hashes, with_whole_queries
@@ -20,8 +18,6 @@ from shallows.text.inputs import Inputs
 
 _MOST_LISTED = 30
 _MANY_VARIANTS = 0.1  # Of the test rows.
-_SURE = 0.9  # Of one label among several that a row may have.
-_OUTLYING = 3  # Root mean square errors.
 
 
 class Repeat(NamedTuple):
@@ -47,15 +43,6 @@ class Audit:
     @property
     def overlap(self) -> dict[str, int]:
         return {name: int(rows.sum()) for name, rows in self.copied.items()}
-
-
-@dataclass(frozen=True, eq=False)
-class Suspects:
-    """Rows whose label a model that never saw them contradicts, surest first. Numbers have no `confidence`."""
-
-    rows: Examples
-    suggested: Targets
-    confidence: np.ndarray | None
 
 
 def audit(
@@ -107,39 +94,6 @@ def described(examples: Examples) -> tuple[list[str], list[int], list[str]]:
     """The text, source row and label of each row of a file's examples."""
     assert examples.source_rows is not None
     return examples.inputs.shown().array.to_pylist(), examples.source_rows.tolist(), spelled(examples.targets)
-
-
-def find_suspects(held: Examples, outcome: Outcome, most: int) -> Suspects:
-    """`outcome` is out of fold. Each label, tag or number that it doubts is replaced in `suggested`."""
-    targets = held.targets
-    doubt, suggested = _doubts(targets, outcome)
-    if targets.offsets is not None:
-        by_token, doubt = doubt, np.zeros(len(held))
-        np.maximum.at(doubt, np.repeat(np.arange(len(held)), np.diff(targets.offsets)), by_token)
-    rows = np.argsort(-doubt, kind="stable")[: min(int(np.count_nonzero(doubt)), most)]
-    confidence = None if outcome.probabilities is None else doubt[rows]
-    return Suspects(held.take(rows), replace(targets, values=suggested).take(rows), confidence)
-
-
-def _doubts(targets: Targets, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
-    """How much each value is doubted, zero for not at all, and the values with those corrected."""
-    given, answers = targets.values, outcome.values
-    if outcome.probabilities is None:
-        errors = np.abs(given - answers)
-        return errors * (errors > _OUTLYING * np.sqrt(np.mean(errors**2))), answers
-    probabilities = padded(outcome.probabilities, len(targets.labels))
-    if given.ndim == 2:
-        against = np.where(given, 1 - probabilities, probabilities)
-        # Most labels are improbable for most rows, so a given label needs a better one in its place to be doubted.
-        added = ~given & (against >= _SURE)
-        doubted = added | (given & (against >= _SURE) & added.any(axis=1, keepdims=True))
-        return (against * added).max(axis=1), given ^ doubted
-    # The model must be as sure as it usually is of rows that do have that label (Northcutt et al. 2021).
-    places = np.arange(len(given))
-    usual = ratio(np.bincount(given, probabilities[places, given], len(targets.labels)), targets.counts())
-    confidence = probabilities[places, answers]
-    doubted = (answers != given) & (confidence >= np.maximum(usual[answers], 0.5))
-    return confidence * doubted, np.where(doubted, answers, given)
 
 
 def _augmented(variants: np.ndarray, has_groups: bool) -> str | None:
