@@ -17,8 +17,8 @@ from shallows.report.reasons import telling_features, worst_mistakes
 from shallows.report.sheet import FOR_PAPERS, board_sheet
 from shallows.report.terminal import weakest_first
 from shallows.report.verdict import verdict
-from shallows.selection.alignment import SHOWN_DIGITS, spelled
 from shallows.selection.audit import described
+from shallows.selection.cells import SHOWN_DIGITS, spelled
 from shallows.selection.results import Comparison, Entry
 
 _SUSPECTS_SHOWN = 8

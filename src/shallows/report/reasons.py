@@ -13,8 +13,8 @@ from shallows.models.metrics.labels import correct, padded
 from shallows.models.model import Model
 from shallows.models.scorers.bag import Bag
 from shallows.models.scorers.fields import main_scorer
-from shallows.selection.alignment import SHOWN_DIGITS, spelled
 from shallows.selection.audit import described
+from shallows.selection.cells import SHOWN_DIGITS, spelled
 from shallows.selection.results import Comparison, Entry
 from shallows.text.corpus import learn_corpus
 

@@ -15,7 +15,7 @@ from shallows.data.formats.own_csv import report_escapes, to_csv
 from shallows.data.nesting import with_paths
 from shallows.data.positive import positive_place
 from shallows.data.samples import PICK
-from shallows.selection.alignment import spelled
+from shallows.selection.cells import spelled
 from shallows.selection.corrections import CORRECTED, GIVEN
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.suspects import Suspects

@@ -10,7 +10,7 @@ import numpy as np
 from shallows.base import wording
 from shallows.data.examples import Examples, Targets
 from shallows.models.model import Model
-from shallows.selection.alignment import spelled
+from shallows.selection.cells import spelled
 from shallows.selection.copies import seen_rows, text_hashes, with_whole_queries
 from shallows.selection.leakage import leakage_warnings
 from shallows.selection.variants import variant_rows

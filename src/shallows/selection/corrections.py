@@ -15,7 +15,7 @@ from shallows.data.examples import Examples, Targets
 from shallows.data.records import ReadOptions, Source
 from shallows.data.sources import find_sources, source_name
 from shallows.data.tables import read_source
-from shallows.selection.alignment import LABEL_SEPARATOR, number, spelled
+from shallows.selection.cells import LABEL_SEPARATOR, number, spelled
 from shallows.selection.copies import text_hashes
 from shallows.text.conversion import as_texts
 

@@ -25,7 +25,8 @@ from shallows.data.values import as_targets
 from shallows.models.metrics.metric import Metric
 from shallows.models.model import Model
 from shallows.models.recipes import presets
-from shallows.selection.alignment import LABEL_SEPARATOR, LabelReader, Predictions, aligned_to, items_in, number
+from shallows.selection.alignment import Predictions, aligned_to
+from shallows.selection.cells import LABEL_SEPARATOR, LabelReader, items_in, number
 from shallows.selection.evaluation import saved_outcome, unseen_rows
 from shallows.selection.hugging_face import is_classifier_folder, open_classifier, weights_bytes
 from shallows.selection.results import Entry

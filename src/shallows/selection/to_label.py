@@ -11,7 +11,7 @@ import pyarrow as pa
 from shallows.base.ragged import Indices
 from shallows.data.examples import Targets
 from shallows.models.model import Model, scores_of
-from shallows.selection.alignment import spelled
+from shallows.selection.cells import spelled
 from shallows.selection.copies import text_hashes
 from shallows.selection.word_matrices import tfidf
 from shallows.text.inputs import Inputs
