@@ -1,6 +1,6 @@
 """SWEM-concat in PyTorch, as the peer for training speed."""
 
-import time
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -11,7 +11,7 @@ from shallows.base.ragged import Ragged
 
 
 def train(
-    recipe: SWEM, table: np.ndarray, texts: Ragged, labels: np.ndarray, test: Ragged
+    recipe: SWEM, table: np.ndarray, texts: Ragged, labels: np.ndarray, test: Ragged, clock: Callable[[], float]
 ) -> tuple[list[float], np.ndarray]:
     """The seconds of each epoch, without the cutting of batches, and the classes predicted for `test`."""
     torch.manual_seed(0)
@@ -38,13 +38,13 @@ def train(
     for _ in range(recipe.epochs):
         order = np.split(random.permutation(len(labels)), range(recipe.batch_size, len(labels), recipe.batch_size))
         batches = [(_tensors(texts.take(batch)), torch.tensor(labels[batch])) for batch in order]
-        started = time.perf_counter()
+        started = clock()
         for inputs, answers in batches:
             functional.cross_entropy(scores(*inputs), answers).backward()
             for optimiser in optimisers:
                 optimiser.step()
                 optimiser.zero_grad()
-        seconds.append(time.perf_counter() - started)
+        seconds.append(clock() - started)
     head.eval()
     with torch.no_grad():
         return seconds, scores(*_tensors(test)).argmax(1).numpy()
