@@ -24,7 +24,7 @@ struct Layout<Rates> {
 template <>
 struct Layout<DualProblem> {
   static auto fields(DualProblem& problem) {
-    return std::tie(problem.features, problem.targets, problem.costs, problem.loss, problem.gains);
+    return std::tie(problem.features, problem.targets, problem.costs, problem.loss, problem.gains, problem.bias_gain);
   }
 
   static void check(Call& call, const DualProblem& problem) {

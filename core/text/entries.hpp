@@ -138,21 +138,21 @@ inline void merge_repeats(EntryWriter& entries, size_t begin, Span<float> counts
   const size_t mask = slots_for(keys.size() - begin) - 1;
   size_t size = begin;
   for (size_t position = begin; position < keys.size(); ++position) {
-    const Key key = keys[size] = keys[position];
-    counts[size] = 0;
+    const Key key = keys[position];
+    size_t slot = key & mask;
+    while (slots[slot] > begin && keys[slots[slot] - 1] != key) {
+      slot = (slot + 1) & mask;
+    }
+    if (slots[slot] > begin) {
+      counts[slots[slot] - 1] += 1;
+      continue;
+    }
+    keys[size] = key;
+    counts[size] = 1;
     if (!extents.empty()) {
       extents[size] = extents[position];
     }
-    // A free slot stands for the key just appended, so new and repeated keys take one path.
-    const auto place_in = [&](size_t slot) -> size_t { return slots[slot] > begin ? slots[slot] - 1 : size; };
-    size_t slot = key & mask;
-    while (keys[place_in(slot)] != key) {
-      slot = (slot + 1) & mask;
-    }
-    const size_t place = place_in(slot);
-    slots[slot] = place + 1;
-    counts[place] += 1;
-    size += place == size;
+    slots[slot] = ++size;
   }
   entries.keys.size = size;
 }

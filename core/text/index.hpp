@@ -96,14 +96,28 @@ class Index {
   }
 
   // Writes each key's row. A new key gets the next one, and is noted there in `row_keys`.
+  // New keys come at random, so a first pass only notes them, and has no branch to mispredict.
   void assign(Span<const Key> keys, Span<Row> rows, Span<Key> row_keys) {
-    search(keys, [=, this](size_t position, Slot slot) SHALLOWS_INLINE_LAMBDA {
-      if (!slot.is_found()) {
-        row_keys[size_] = keys[position];
-        slot = fill(slot, keys[position]);
+    constexpr size_t together = 2048;  // Whose buckets are still in cache for the second pass.
+    std::array<size_t, together> room;
+    const Index index = *this;
+    for (size_t first = 0; first < keys.size(); first += together) {
+      Growing<size_t> missed{room};
+      for (size_t position = first; position < std::min(first + together, keys.size()); ++position) {
+        index.prefetch(keys[std::min(position + 2 * keys_ahead, keys.size() - 1)]);
+        const Slot slot = look_in(index.home(keys[position]), check_of(keys[position]));
+        rows[position] = slot.row();
+        missed.push_if(!slot.is_found(), position);
       }
-      rows[position] = slot.row();
-    });
+      for (const size_t position : missed.items()) {
+        Slot slot = slot_of(keys[position]);
+        if (!slot.is_found()) {
+          row_keys[size_] = keys[position];
+          slot = fill(slot, keys[position]);
+        }
+        rows[position] = slot.row();
+      }
+    }
   }
 
  private:

@@ -8,13 +8,14 @@
 namespace shallows {
 
 // Unless `gains` is empty, output c sees each feature multiplied by √gains[row, c], and the table holds the weights
-// times that factor.
+// times that factor. The bias takes only `bias_gain` of each step.
 struct DualProblem {
   Ragged features;
   Ragged targets;
   Span<const float> costs;
   Loss loss;
   Matrix<const float> gains;
+  float bias_gain;
 };
 
 struct DualState {
@@ -81,7 +82,7 @@ class DualEpoch {
   // Returns the largest change that it makes to the example's scores.
   float step(size_t example) const {
     const Weighted entries = problem_.features[example];
-    const float squares = 1 + dot(entries.values, entries.values);
+    const float squares = problem_.bias_gain + dot(entries.values, entries.values);
     measure_curvatures(entries, squares);
     choose_steps(example, squares);
     Floats changes{};
@@ -95,7 +96,7 @@ class DualEpoch {
       return 0;
     }
     add(state_.duals[example], steps_);
-    add(state_.bias, steps_);
+    add(state_.bias, steps_, problem_.bias_gain);
     move_rows(entries);
     return change;
   }
@@ -110,7 +111,7 @@ class DualEpoch {
     };
     sum_scaled_rows(entries.size(), row_at, curvatures_);
     for (float& curvature : curvatures_) {
-      curvature += 1;
+      curvature += problem_.bias_gain;
     }
   }
 

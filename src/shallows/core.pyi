@@ -169,7 +169,7 @@ def spread_windows(
 ) -> None: ...
 def batch_gradient(loss: _Loss, scores: _Floats, targets: _Ragged, weights: _Floats, gradient: _Floats, /) -> float: ...
 def dual_epoch(
-    problem: tuple[_Ragged, _Ragged, _Floats, _Loss, _Floats],  # Features, targets, costs, loss and gains.
+    problem: tuple[_Ragged, _Ragged, _Floats, _Loss, _Floats, float],  # Features, targets, costs, loss and both gains.
     order: _Ints,
     state: tuple[_Floats, _Floats, _Floats],  # Table, bias and duals.
     last_scores: _Floats,

@@ -107,7 +107,7 @@ def test_a_dual_step_minimises_the_expected_loss(loss, start):
     bias, duals, none = np.float32([start]), np.zeros((1, 1), np.float32), np.empty((0, 0), np.float32)
     no_features = np.uint32([]), np.float32([]), np.array([0, 0])
     target = np.uint32([0]), np.float32([share]), np.array([0, 1])
-    problem = no_features, target, np.float32([cost]), loss, none
+    problem = no_features, target, np.float32([cost]), loss, none, 1.0
     core.dual_epoch(problem, np.array([0]), (np.zeros((1, 1), np.float32), bias, duals), none)
 
     def expected(score):

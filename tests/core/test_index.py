@@ -23,3 +23,19 @@ def test_lists_of_keys_find_what_a_dictionary_would(keys_in_a_bucket, asked):
     assert found.ids.tolist() == [row_of[key] for key in keys[has_row].tolist()]
     assert found.values.tolist() == counts[has_row].tolist()
     assert found.offsets.tolist() == [has_row[:offset].sum() for offset in offsets]
+
+
+@pytest.mark.parametrize("keys_in_a_bucket", [1, 7.9])
+@pytest.mark.parametrize("count", [0, 1, 2047, 2048, 2049, 9000])
+def test_keys_are_numbered_as_they_first_occur(keys_in_a_bucket, count):
+    random = np.random.default_rng(count)
+    keys = random.choice(random.integers(0, 2**64, 2 * count + 1, np.uint64), count)
+    buckets = int(count / keys_in_a_bucket) + 1
+    index = core.index_keys(keys[:0], np.zeros(buckets * core.BUCKET_WORDS, np.uint32))
+    rows, row_keys = np.empty(count, np.uint32), np.empty(count, np.uint64)
+
+    size = core.assign_rows(index, keys, rows, row_keys)
+
+    row_of = {}
+    assert rows.tolist() == [row_of.setdefault(key, len(row_of)) for key in keys.tolist()]
+    assert row_keys[:size].tolist() == list(row_of)

@@ -62,6 +62,15 @@ def test_other_weightings_with_balanced_classes(weighting):
     assert_proportional(scores_of(recipe, texts, answers), peer.decision_function(with_constant(features)))
 
 
+@pytest.mark.parametrize("labels", [2, 3])
+def test_three_epochs_come_close_to_the_optimum(labels):
+    """A bias that took its whole share of each step would still be swinging."""
+    texts, answers = topics(600, labels, noise=0.3)
+    examples = as_examples(texts, answers)
+    early = fit_model(BagOfWords(epochs=3), examples, Run()).scorer.score(examples.inputs).values
+    assert np.corrcoef(early.ravel(), scores_of(BagOfWords(), texts, answers).ravel())[0, 1] > 0.995
+
+
 def test_regression_is_ridge():
     texts, answers = topics(120)
     numbers = 100 + 10 * np.unique(answers, return_inverse=True)[1]

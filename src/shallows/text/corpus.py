@@ -91,6 +91,7 @@ def learn_corpus(
     features: Features,
     *,
     distinct: bool,
+    spelled: bool = True,
     min_count: int = 1,
     max_rows: int | None = None,
     threads: int = 1,
@@ -102,13 +103,13 @@ def learn_corpus(
     all_ids, all_counts = _GrowingArray(expected, np.uint32), _GrowingArray(expected, np.float32)
 
     def read(block: Texts, turn: Callable[[], Any]) -> tuple[Indices, NDArray[np.uint8]]:
-        entries = features.entries(block, distinct=distinct, spelled=True)
+        entries = features.entries(block, distinct=distinct, spelled=spelled)
         ids = np.empty(len(entries.keys), np.uint32)
         with turn():
             earned = builder.add(entries.keys, ids)
             own_ids, own_counts = all_ids.reserve(len(ids)), all_counts.reserve(len(ids))
         own_ids[:], own_counts[:] = ids, entries.counts  # New memory is slow to touch, so not during the turn.
-        return entries.offsets, entries.lines(earned)
+        return entries.offsets, entries.lines(earned if spelled else earned[:0])
 
     offsets, strings = zip(*map_with_turns(read, texts.blocks(), threads), strict=True)
     pruned = builder.finish(strings, max_rows=max_rows)

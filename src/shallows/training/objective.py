@@ -43,12 +43,14 @@ class Objective:
         return core.batch_gradient(self.loss, scores, self.targets.take(batch), self.weights[batch], gradient), gradient
 
     def prior_scores(self) -> np.ndarray:
-        """Where a bias starts, since Adam would take many steps to learn a rare label's odds."""
-        if self.loss not in ("softmax", "logistic"):
+        """The best scores that ignore the text. A bias starts there, as it would be slow to learn a rare label."""
+        if self.loss == "squared-error":
             return np.zeros(self.outputs)
         carried = self.targets.values * np.repeat(self.weights, self.targets.lengths)
         shares = (np.bincount(self.targets.ids, carried, self.outputs) + 0.5) / (self.weights.sum() + 1)
-        return np.log(shares if self.loss == "softmax" else shares / np.maximum(1 - shares, 1e-9))  # type: ignore[no-any-return]
+        if self.loss == "softmax":
+            return np.log(shares) - np.log(shares).mean()  # type: ignore[no-any-return]
+        return np.log(shares / np.maximum(1 - shares, 1e-9)) if self.loss == "logistic" else 2 * shares - 1  # type: ignore[no-any-return]
 
 
 def example_weights(examples: Examples, class_weight: ClassWeight) -> Float32:

@@ -44,7 +44,7 @@ def fit(recipe: Overlap, examples: Examples, run: Run) -> Fitted:
     costs, nothing = np.float32(recipe.c) * objective.weights, np.empty((0, 0), np.float32)
 
     def step(epoch: int) -> float | None:
-        problem = features, objective.targets, costs, objective.loss, nothing
+        problem = features, objective.targets, costs, objective.loss, nothing, 1.0
         moved = core.dual_epoch(problem, random.permutation(len(pairs)), (table, bias, duals), nothing)
         return None if moved < recipe.tolerance else moved
 

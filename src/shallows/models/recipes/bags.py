@@ -273,7 +273,7 @@ def _fused_space(profile: Profile) -> Space:
         "vector_weight": Span(0.6, 2.5),
     }
     if _word_parts_pay(profile):
-        space |= {"subword_weight": Span(0.5, 2.5), "subwords": Choice(((3, 4), (2, 5)))}
+        space |= {"subword_weight": Span(0.5, 2.5), "subwords": Choice(((3, 4), (3, 5)))}
     return space if profile.task == "regression" else space | {"ratio_weight": Span(0.4, 2.5)}
 
 
@@ -308,13 +308,12 @@ def _fasttext_space(profile: Profile) -> Space:
     }
 
 
+_QUICK = BagOfWords(weighting=None, epochs=None, tolerance=0.05)
 _NB_CHARS = NBSVM(ngrams=0, chars=(2, 5), c=0.03, beta=0.5)
 
 PRESETS = (
     Preset("majority", Majority(), "The commonest label, whatever the text", cost=0),
-    Preset(
-        "quick", BagOfWords(weighting=None, epochs=None), "The default: word n-grams, briefly", cost=0.5, joins="named"
-    ),
+    Preset("quick", _QUICK, "The default: word n-grams, briefly", cost=0.5, joins="named"),
     Preset("fused", Fused(), "Words, subwords, vectors and naive Bayes in one table", _fused_space, 6, "first"),
     Preset("bow", BagOfWords(), "TF-IDF word n-grams and a linear SVM", _bow_space),
     Preset("nbsvm", NBSVM(), "An SVM over naive Bayes ratios", _nbsvm_space, cost=1.5),

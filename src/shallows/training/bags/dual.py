@@ -17,18 +17,23 @@ BagCorpus = Corpus | SpilledCorpus
 NO_FEATURE_WEIGHTS = np.empty((0, 0), np.float32)
 _NO_SCORES = np.empty((0, 0), np.float32)
 _MOST_HELD_DUALS, _DUALS_IN_PIECE = 1 << 25, 1 << 20
+_CALM_BIAS_GAIN = 0.1
 _NARROWEST_ON_DISK = 64  # Shorter rows take less memory than their text's ids, and too long to fetch one by one.
 
 
-def bag_corpus(recipe: BagRecipe, examples: Examples, run: Run) -> BagCorpus:
-    """Its ids stay where the texts are: in memory, or on disk. Outside a trial it is the caller's own, to overwrite."""
+def bag_corpus(recipe: BagRecipe, examples: Examples, run: Run, *, spelled: bool = True) -> BagCorpus:
+    """Its ids stay where the texts are: in memory, or on disk.
+
+    Outside a trial it is the caller's own, to overwrite, and need not be `spelled`. Trials share one.
+    """
     features, min_count = Features(recipe.ngrams, recipe.chars, recipe.subwords), recipe.min_count or 1
 
     def learn() -> BagCorpus:
         texts, max_rows = examples.inputs.joined(), recipe.max_rows
         if isinstance(texts, SpilledTexts):
             return spill_corpus(texts, features, min_count, max_rows, run.threads, run.check, examples.targets.outputs)
-        return learn_corpus(texts, features, distinct=True, min_count=min_count, max_rows=max_rows, threads=run.threads)
+        limits = {"min_count": min_count, "max_rows": max_rows}
+        return learn_corpus(texts, features, distinct=True, spelled=spelled or run.trial, threads=run.threads, **limits)
 
     return examples.remember(("bag", features, min_count, recipe.max_rows), learn) if run.trial else learn()
 
@@ -37,6 +42,10 @@ class DualSolver:
     """Unless `feature_weights` is empty, each output sees a feature times the root of its gain; see `dual_epoch`.
 
     Each text has a dual for each output. Where those are many, they wait on disk, or nowhere if there is `one_pass`.
+
+    Every text has the bias as a feature, so each step jolts the scores of all the others. A `calm_bias` starts from the
+    labels' shares and takes a tenth of each step, which saves a third of the epochs. The optimum stays the same,
+    provided that `release_bias` is called between them.
     """
 
     def __init__(
@@ -47,9 +56,11 @@ class DualSolver:
         feature_weights: Float32 = NO_FEATURE_WEIGHTS,
         *,
         one_pass: bool = False,
+        calm_bias: bool = False,
     ) -> None:
         self.table = np.zeros((features, objective.outputs), np.float32)
-        self.bias = np.zeros(objective.outputs, np.float32)
+        self.bias = (objective.prior_scores() if calm_bias else np.zeros(objective.outputs)).astype(np.float32)
+        self._bias_gain, self._bias_anchor = _CALM_BIAS_GAIN if calm_bias else 1.0, self.bias.copy()
         self._duals: Float32 | RowsOnDisk
         if len(objective.weights) * objective.outputs <= _MOST_HELD_DUALS or objective.outputs < _NARROWEST_ON_DISK:
             self._duals = np.zeros((len(objective.weights), objective.outputs), np.float32)
@@ -78,11 +89,17 @@ class DualSolver:
         duals = np.asarray(self._duals if batch.rows is None else self._duals[batch.rows])
         targets = batch.own_lists(objective.targets)
         costs = self._cost * batch.own(objective.weights)
-        problem = batch.entries, targets, costs, objective.loss, self._feature_weights
+        problem = batch.entries, targets, costs, objective.loss, self._feature_weights, self._bias_gain
         moved = core.dual_epoch(problem, batch.order, (self.table, self.bias, duals), last_scores)
         if batch.rows is not None and not self._one_pass:
             self._duals[batch.rows] = duals
         return moved
+
+    def release_bias(self) -> None:
+        """The bias is its anchor plus gain · Σ duals. With the anchor at (1 − gain) · bias, it is Σ duals."""
+        anchor = (1 - self._bias_gain) * self.bias
+        self.bias += anchor - self._bias_anchor
+        self._bias_anchor = anchor
 
     def add_to_average(self) -> None:
         """Short of convergence, the weights swing with the last few texts. Their mean over time is far steadier."""

@@ -89,7 +89,8 @@ def log_count_ratios(inside: Float32, total: Float32, alpha: float) -> Float32:
 
 
 def _prepare(recipe: LinearRecipe, examples: Examples, run: Run) -> tuple[BagCorpus, Objective]:
-    corpus, objective = (bag_corpus(recipe, examples, run), Objective.of(examples, recipe.loss, recipe.class_weight))
+    corpus = bag_corpus(recipe, examples, run, spelled=False)
+    objective = Objective.of(examples, recipe.loss, recipe.class_weight)
     require_memory(
         4 * objective.outputs * 5 * len(corpus.vocabulary) + corpus.nbytes // 2,  # With weighed entries.
         f"A linear model of {len(corpus.vocabulary):,} entries and {objective.outputs:,} labels",
@@ -109,13 +110,16 @@ def _solve(
 ) -> Fitted:
     assert recipe.c is not None and recipe.epochs is not None
     outputs, random = objective.outputs, run.random()
-    solver = DualSolver(len(features.vocabulary), objective, recipe.c, feature_weights, one_pass=recipe.epochs == 1)
+    rows, one_pass = len(features.vocabulary), recipe.epochs == 1
+    solver = DualSolver(rows, objective, recipe.c, feature_weights, one_pass=one_pass, calm_bias=True)
     # Late in the first epoch, an example is scored before it is learned: held-out scores at no cost.
     held_out = np.empty((min(len(examples) // 3 + 1, max(_CALIBRATION_SCORES // outputs, 200)), outputs), np.float32)
     scale = objective.scale
 
     def step(epoch: int) -> float | None:
         nonlocal scale
+        if epoch:
+            solver.release_bias()
         moved = 0.0
         for batch in features.shuffled(random):
             run.check()

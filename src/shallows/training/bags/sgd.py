@@ -26,7 +26,8 @@ _FLOATS_PER_DRAW = 1 << 17  # They are scaled while still in cache.
 def fit(recipe: FastText, examples: Examples, run: Run) -> Fitted:
     assert recipe.epochs is not None and recipe.learning_rate is not None
     epochs, rate, random = recipe.epochs, recipe.learning_rate, run.random()
-    corpus, objective = bag_corpus(recipe, examples, run), _objective(recipe, examples)
+    corpus = bag_corpus(recipe, examples, run, spelled=recipe.vectors is not None)
+    objective = _objective(recipe, examples)
     vocabulary, table = _initial_rows(recipe, corpus, random, run.threads)
     head = np.zeros((objective.outputs, table.shape[1]), np.float32)
     threads = run.threads if recipe.hogwild else 1
