@@ -85,10 +85,10 @@ def _present(folder: Path, names: Iterable[str]) -> list[Path]:
 
 
 def _as_written(path: Path, results: dict[str, Any]) -> bool:
-    if path.name == RESULTS or "files" not in results:  # The first release recorded no digests.
+    if path.name == RESULTS:
         return bool(results)
     with suppress(OSError), path.open("rb") as file:
-        return bool(hashlib.file_digest(file, "sha256").hexdigest() == results["files"].get(path.name))
+        return bool(hashlib.file_digest(file, "sha256").hexdigest() == results.get("files", {}).get(path.name))
     return False
 
 
