@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from shallows.base.addresses import without_secrets
+from shallows.base.phrases import as_options
 from shallows.data.sources import is_name, items_of
 
 
@@ -19,28 +20,26 @@ def compare_command(data: Any, options: Mapping[str, Any]) -> str:
 def _option(name: str, value: Any) -> list[str]:
     if value is None:
         return ["--vectors", "none"] if name == "vectors" else []
-    if name == "header":
-        return ["--header" if value else "--no-header"]
     if isinstance(value, bool):
-        return [f"--{name.replace('_', '-')}"] if value else []
+        has_opposite = name in ("header", "descriptions_header")
+        return as_options({name: value}) if value or has_opposite else []
     if name == "settings" and isinstance(value, Mapping):
         values = [f"{key}={json.dumps(own, default=str)}" for key, own in value.items()]
     elif name == "predictions":
         values = [f"{model}={_path(source, model)}" for model, source in value.items()]
-    elif name == "precision" and isinstance(value, Mapping):
-        values = [f"{label}={share}" for label, share in value.items()]
     elif name in ("dev", "test", "unlabelled", "corrections"):
         values = [_path(item, name) for item in items_of(value)]
     elif name == "descriptions":
         values = [_path(value, name)]
     elif name == "teacher" and not is_name(value):
         values = ["TEACHER.safetensors"]
+    elif isinstance(value, Mapping):
+        values = [f"{key}={'' if own is None else own}" for key, own in value.items()]
     elif isinstance(value, list | tuple):
         values = [",".join(value)] if name == "models" else list(map(str, value))
     else:
         values = [f"{value:.15g}" if isinstance(value, float) else without_secrets(str(value))]
-    flag = "--set" if name == "settings" else f"--{name.replace('_', '-')}"
-    return [word for item in values for word in (flag, item)]
+    return as_options({"set" if name == "settings" else name: values})
 
 
 def _path(source: Any, role: str) -> str:
