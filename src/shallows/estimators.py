@@ -221,8 +221,9 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         if isinstance(dev, tuple | list) and len(dev) == 2:
             dev = dev[0], _matrix_if_indicators(dev[1])
         self._fit(X, y, None, sample_weight, groups, dev, self.precision)
-        self.classes_ = np.array(self.model_.labels, object if getattr(y, "dtype", None) == np.dtype(object) else None)
-        self._answers_with_matrix = len(getattr(y, "shape", ())) == 2
+        holds_objects = getattr(y, "dtype", None) == np.dtype(object)
+        self.classes_ = np.array(self.model_.labels, object if holds_objects else None)
+        self._answers_with_matrix = _is_matrix(y)
         return self
 
     def predict(self, X: Any) -> Any:
@@ -240,7 +241,8 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         """
         if not self._model().decision.may_abstain:
             return self._likeliest(X)
-        return np.array(self.model_.decision.answers(scores_of(self.model_, X, thread_count(self.n_jobs))), object)
+        scores = scores_of(self.model_, X, thread_count(self.n_jobs))
+        return np.array(self.model_.decision.answers(scores), object)
 
     def _likeliest(self, X: Any) -> Any:
         scores, decision = self._scores(X), self.model_.decision
@@ -316,9 +318,13 @@ class Classifier(ClassifierMixin, RecipeEstimator):
         return tags
 
 
+def _is_matrix(y: Any) -> bool:
+    return len(getattr(y, "shape", ())) == 2
+
+
 def _matrix_if_indicators(y: Any) -> Any:
     """Equally long lists of numbers from 0 to 1 are the rows of a matrix; as lists of labels they would say nothing."""
-    if not isinstance(y, Collection) or len(getattr(y, "shape", ())) == 2:
+    if not isinstance(y, Collection) or _is_matrix(y):
         return y
     if not all(isinstance(row, list | tuple | np.ndarray) and all(map(_is_share, row)) for row in y):
         return y

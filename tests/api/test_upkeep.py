@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -183,3 +184,10 @@ def test_a_correction_suits_any_task(labels, task, cell, expected):
     for record in {"text": "red fox", "corrected_label": "typo"}, {"text": "no such row", "corrected_label": cell}:
         with pytest.raises(DataError, match="line 1"):
             corrected(read_corrections([record]), examples, None)
+
+
+def test_info_names_a_model_that_taught_itself(files):
+    model = shallows.train("tickets.csv", unlabelled="inbox.csv", vectors=None, model="bow")
+    taught = replace(model, settings=model.settings | {"taught": True})
+    untaught = replace(model, settings=model.settings | {"taught": False})
+    assert (shallows.info(taught)["teacher"], shallows.info(untaught)["teacher"]) == ("self", None)

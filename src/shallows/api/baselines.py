@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from shallows.api.arguments import files_in
-from shallows.api.inputs import held_out, reading_from
+from shallows.api.labelled import held_out, reading_from
 from shallows.api.options import TrainingOptions, presets_in, vectors_in
 from shallows.api.train import run_from
 from shallows.base.errors import DataError, SettingError
@@ -30,8 +30,10 @@ from shallows.text.vectors.loading import vectors_stamp
 _MODELS = ("majority", "bow", "nbsvm", "fasttext", "fused")
 _SEEDS, _TRIALS = 5, 5
 # A file with any extensions, its numbered shards, or a folder.
-_SPLIT = re.compile(r"(?:(train)(?:ing)?|(dev|val|valid|validation)|(test)|(all))(?:-\d.*|\..+)?", re.IGNORECASE)
-_SPLITS = ("train", "dev", "test", "all")
+_SPLIT = re.compile(
+    r"(?:(?P<train>train|training)|(?P<dev>dev|val|valid|validation)|(?P<test>test)|(?P<all>all))(?:-\d.*|\..+)?",
+    re.IGNORECASE,
+)
 _NO_EFFECT = ("threads", "seed")  # Each run has a seed of its own.
 Splits = dict[str, list[Path]]
 
@@ -44,14 +46,16 @@ def study_baselines(
     trials: int | None,
     options: TrainingOptions,
 ) -> dict[str, Any]:
-    seeds, trials = _SEEDS if seeds is None else seeds, _TRIALS if trials is None else trials
+    seeds = _SEEDS if seeds is None else seeds
+    trials = _TRIALS if trials is None else trials
     for option, count in (("seeds", seeds), ("trials", trials)):
         if count < 1:
             raise SettingError(f"--{option} is {count}. Give one or more.")
     names = list(dict.fromkeys(presets_in(models) or _MODELS))
     for name in names:
         preset_named(name).recipe.require_installed()
-    sets, run, folder = _named_sets(folders), run_from(options), None if out_dir is None else Path(out_dir)
+    sets, run = _named_sets(folders), run_from(options)
+    folder = None if out_dir is None else Path(out_dir)
     if folder is not None:
         require_own(folder, FILES, study=True)
     study = Baselines(names, range(run.seed, run.seed + seeds), trials, vectors_in(options), run, folder)
@@ -91,7 +95,7 @@ def _splits_in(folder: Path) -> Splits:
     splits: Splits = {}
     for path in sorted(folder.iterdir()):
         if match := _SPLIT.fullmatch(path.name):
-            splits.setdefault(_SPLITS[(match.lastindex or 0) - 1], []).append(path)
+            splits.setdefault(str(match.lastgroup), []).append(path)
     if not (splits.keys() >= {"train", "test"} or splits.keys() == {"all"}):
         raise DataError(
             f"{folder}: it has {' and '.join(splits) or 'no split'}. It needs train and test, with or without dev, "
@@ -106,7 +110,8 @@ def _splits_in(folder: Path) -> Splits:
 def _load(splits: Splits, options: TrainingOptions) -> DataSet:
     reading = replace(reading_from(options), keeps_ids=True)
     train = settle_positive(load_examples(splits.get("train") or splits["all"], reading), options.get("positive"))
-    for advice in train.intake.advice if train.intake else ():
+    assert train.intake is not None
+    for advice in train.intake.advice:
         log.warning(f"{train.source}: {advice}")
     return DataSet(train, held_out(splits.get("dev"), reading, train), held_out(splits.get("test"), reading, train))
 

@@ -7,8 +7,17 @@ from pathlib import Path
 from typing import Any, Literal, Unpack
 
 from shallows.api.arguments import files_in, places_of, read_options, rejecting
-from shallows.api.inputs import held_out, reading_from
-from shallows.api.options import CompareOptions, Shares, TeachingOptions, checking_keywords, presets_in, vectors_in
+from shallows.api.labelled import held_out, reading_from
+from shallows.api.options import (
+    DEFAULTS,
+    CompareOptions,
+    Shares,
+    TeachingOptions,
+    checking_keywords,
+    presets_in,
+    vectors_in,
+    without_defaults,
+)
 from shallows.api.origin import label_files, origin_of
 from shallows.api.teachers import answers_csv, descriptions_in, require_labels_for, teacher_for, with_described_labels
 from shallows.api.teaching import asks_for_teaching, unlabelled_rows
@@ -162,7 +171,7 @@ def investigate(data: Any, options: CompareOptions, started: float) -> Findings:
     predictions, folder = options.get("predictions"), options.get("out_dir")
     if not isinstance(predictions, Mapping | None):
         raise SettingError('predictions must name each outside model, as in predictions={"bert": "bert.csv"}.')
-    if (save := options.get("save", "recommended")) not in ("recommended", "best", "fastest"):
+    if (save := options.get("save", DEFAULTS["save"])) not in ("recommended", "best", "fastest"):
         raise SettingError(f"--save is {save!r}. Use recommended, best or fastest.")
     places = files_in(data, options.get("dev"), options.get("test"), options.get("unlabelled"))
     places += files_in(options.get("corrections"))
@@ -183,21 +192,20 @@ def _findings(data: Any, options: CompareOptions, plan: Plan) -> Findings:
     texts = unlabelled and unlabelled.inputs
     others = [*(unlabelled.data if unlabelled else ()), *label_files(corrections, descriptions)]
     origin = origin_of(options, others, train=whole or train, dev=dev, test=None if whole else test)
+    plan = replace(plan, origin=origin)
     teacher = teacher_for(options, descriptions, texts, train, plan.vectors, run, test)
     if options.get("out_dir") is not None:
         load_plotting()
     if len(train) or teacher is None:
         assert test is not None
-        findings = _compared(
-            data, options, train, test, texts, replace(plan, origin=origin, teacher=teacher), run, whole
-        )
+        findings = _compared(data, options, train, test, texts, replace(plan, teacher=teacher), run, whole)
     else:
-        findings = _without_labels(data, options, teacher, train, test, replace(plan, origin=origin), run)
+        findings = _without_labels(data, options, teacher, train, test, plan, run)
     comparison = findings.comparison
     if isinstance(teacher, LanguageModelTeacher):
         comparison = replace(comparison, notes=(*comparison.notes, teacher.summary))
         findings = replace(findings, comparison=comparison, model_labelled=answers_csv(teacher, train))
-    save = options.get("save", "recommended")
+    save = options.get("save", DEFAULTS["save"])
     model = findings.chosen(save).model
     to_label = records_to_label(model, unlabelled, run) if model and unlabelled and texts else None
     return replace(findings, to_label=to_label, save=save)
@@ -213,9 +221,10 @@ def _compared(
     run: Run,
     whole: Examples | None = None,
 ) -> Findings:
-    metric, origin = metric_for(train.targets, run.metric), data if options.get("test") is None else options["test"]
+    metric = metric_for(train.targets, run.metric)
+    test_data = data if options.get("test") is None else options["test"]
     sources = _with_models_opened(options.get("predictions") or {})
-    outside, labels = outside_entries(sources, test, origin, read_options(options), metric, run.device)
+    outside, labels = outside_entries(sources, test, test_data, read_options(options), metric, run.device)
     others = {"test": test} if run.dev is None else {"development": run.dev, "test": test}
     audited = audit(train, others, run.threads, unlabelled, plan.teacher.models if plan.teacher else ())
     for warning in audited.warnings:
@@ -227,7 +236,7 @@ def _compared(
     if outside:
         metric = over_real_labels(metric, len(test.targets.labels))
         comparison = replace(comparison, metric=metric, test=test.aligned(labels)).tested(*outside)
-    return Findings(comparison, audited, compare_command(data, options), ())
+    return Findings(comparison, audited, compare_command(data, without_defaults(options)), ())
 
 
 def _without_labels(
@@ -235,26 +244,30 @@ def _without_labels(
 ) -> Findings:
     """The teacher's answers are the training rows. Without a `test`, some of them are the test rows too."""
     rows = model_labelled(teacher, blank, options.get("positive"), plan.vectors, run)
-    train, judged = rows.train, rows.apart if test is None else test
+    train = rows.train
+    judged = rows.apart if test is None else test
     if judged is None:
         train, judged = split_off_test(train, run.seed, run.threads)
-    judged, plan = looking_for(judged, train.targets.positive), replace(plan, teacher=rows.helper)
-    findings = _compared(data, options, train, judged, rows.helper.unlabelled if rows.helper else None, plan, rows.run)
+    judged = looking_for(judged, train.targets.positive)
+    unlabelled = rows.helper.unlabelled if rows.helper else None
+    findings = _compared(data, options, train, judged, unlabelled, replace(plan, teacher=rows.helper), rows.run)
     comparison = findings.comparison
     if test is None:
         assert comparison.recommended.model is not None
         labels = survey(comparison.recommended.model, teacher.unlabelled, run.threads)
         return replace(findings, has_labels=False, survey=labels)
     note = f"No training row has a label, so the models learnt the teacher's answers to {len(train):,} texts."
-    note += " Dev is their agreement with the teacher." * (run.dev is None)
+    if run.dev is None:
+        note += " Dev is their agreement with the teacher."
     comparison = comparison.tested(*teacher_entries(teacher, train, rows.pseudo_labels, comparison.test))
     return replace(findings, has_labels=False, comparison=replace(comparison, notes=(note, *comparison.notes)))
 
 
 def _require_judgeable(options: CompareOptions, train: Examples, dev: Examples | None, test: Examples | None) -> None:
     predictions = options.get("predictions") or ()
-    for name in set(ROW_NAMES) & set(predictions) if asks_for_teaching(options) else ():
-        raise SettingError(f"--predictions: the name {name!r} is taken. Choose another, such as my-{name}.")
+    for name in predictions:
+        if name in ROW_NAMES and asks_for_teaching(options):
+            raise SettingError(f"--predictions: the name {name!r} is taken. Choose another, such as my-{name}.")
     if predictions and test is None:
         raise SettingError("--predictions are judged on labelled rows, and there are none. Give some with --test.")
     require_labels_for(options.get("precision"), train, dev)
@@ -265,9 +278,17 @@ def _with_models_opened(predictions: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _plan(options: CompareOptions, started: float) -> Plan:
-    limits = options.get("budget"), options.get("trials"), options.get("folds"), options.get("precision")
-    plan = Plan(presets_in(options.get("models")), *limits, vectors_in(options), options.get("search", "tpe"), started)
-    plan = replace(plan, settings=options.get("settings") or ())
+    plan = Plan(
+        models=presets_in(options.get("models")),
+        budget=options.get("budget"),
+        trials=options.get("trials"),
+        folds=options.get("folds"),
+        precision=options.get("precision"),
+        vectors=vectors_in(options),
+        sampler=options.get("search", DEFAULTS["search"]),
+        settings=options.get("settings") or (),
+        started=started,
+    )
     if (address := options.get("ray")) is None:
         return plan
     from shallows.integrations.ray_cluster import ray_workers

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from shallows.api.arguments import files_in, mapping_in, model_to_run, places_of, rejecting
-from shallows.api.inputs import truth_for
+from shallows.api.labelled import truth_for
 from shallows.api.options import LabelOptions, checking_keywords
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath

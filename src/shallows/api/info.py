@@ -40,10 +40,20 @@ def info(model: Model | StrPath) -> dict[str, Any]:
         **describe_thresholds(loaded),
         "settings": loaded.settings,
         "validation": origin.get("validation"),
-        "teacher": origin.get("options", {}).get("teacher"),
+        "teacher": _teacher_of(loaded),
         "options": origin.get("options", {}),
         "data": origin.get("data", []),
         "release": origin.get("release"),
         "needs_pytorch": needs_pytorch(loaded),
     }
     return json.loads(json.dumps(facts))  # type: ignore[no-any-return]  # Lists, however the model came here.
+
+
+def _teacher_of(model: Model) -> str | None:
+    """The one that was named, or else what stood in for it."""
+    options = model.origin.get("options", {})
+    if "teacher" in options:
+        return str(options["teacher"])
+    if "descriptions" in options:
+        return "descriptions"
+    return "self" if model.settings.get("taught") else None

@@ -164,7 +164,7 @@ class CompareOptions(TeachingOptions, total=False):
 
 
 # Any other shared keyword defaults to None. With "auto", each recipe keeps its own vectors; None turns them off.
-DEFAULTS = {"seed": 0, "max_asks": 2000, "vectors": "auto"}
+DEFAULTS: dict[str, Any] = {"search": "tpe", "save": "recommended", "seed": 0, "max_asks": 2000, "vectors": "auto"}
 
 
 def described_keywords() -> dict[str, Parameter]:
@@ -211,6 +211,11 @@ def _with_default(keyword: Parameter) -> Parameter:
 
 def _says_nothing(name: str, value: Any) -> bool:
     return value == DEFAULTS[name] if name == "vectors" else value is None
+
+
+def without_defaults(options: Mapping[str, Any]) -> dict[str, Any]:
+    """An option at its default means the same whether it is named or not."""
+    return {name: value for name, value in options.items() if name not in DEFAULTS or value != DEFAULTS[name]}
 
 
 def names_in(given: str | Sequence[str] | None) -> tuple[str, ...]:

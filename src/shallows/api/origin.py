@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from shallows.api.options import DEFAULTS
+from shallows.api.options import without_defaults
 from shallows.base.addresses import without_secrets
 from shallows.base.files import reporting_failure
 from shallows.base.threads import parallel_map, thread_count
@@ -31,9 +31,7 @@ _MOST_FILES = 100
 
 def origin_of(options: Mapping[str, Any], others: list[dict[str, Any]], **tables: Examples | None) -> dict[str, Any]:
     """`tables` go by their roles. `needs` has the options of which only a name is kept, for `--like` to ask for."""
-    given = {name: options[name] for name in REPEATED if options.get(name) is not None}
-    # A default gives the same bytes whether it is named or not.
-    given = {name: value for name, value in given.items() if name not in DEFAULTS or value != DEFAULTS[name]}
+    given = without_defaults({name: options[name] for name in REPEATED if options.get(name) is not None})
     needs = tuple(name for name, value in given.items() if name in _ALWAYS_DATA or not is_portable(value))
     kept = {name: _name_of(value) if name in needs else value for name, value in given.items()}
     labelled = labelled_data(thread_count(options.get("threads")), **tables)

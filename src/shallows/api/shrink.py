@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from shallows.api.arguments import files_in, model_to_run, require_apart
-from shallows.api.inputs import truth_for
+from shallows.api.labelled import truth_for
 from shallows.api.options import LabelOptions, checking_keywords
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath, write_file

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 from shallows.api.baselines import study_baselines
-from shallows.api.inputs import held_out, reading_from
+from shallows.api.labelled import held_out, reading_from
 from shallows.api.options import TrainingOptions, checking_keywords, presets_in, vectors_in
 from shallows.api.train import run_from
 from shallows.base.errors import SettingError
@@ -80,7 +80,8 @@ def study(
         require_room(out_dir)
     reading = reading_from(options)
     train = settle_positive(load_examples(data, reading), options.get("positive"))
-    held, chosen = held_out(test, reading, train), {"models": presets_in(models)} if models else {}
+    held = held_out(test, reading, train)
+    chosen = {"models": presets_in(models)} if models else {}
     results = run_study(name, train, held, run_from(options), vectors=vectors_in(options), rows=rows, **chosen)
     if out_dir is not None:
         save_study(results, out_dir)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from shallows.api.arguments import files_in, model_to_run, require_apart
-from shallows.api.inputs import truth_for
+from shallows.api.labelled import truth_for
 from shallows.api.options import LabelOptions, Shares, checking_keywords
 from shallows.api.origin import labelled_data
 from shallows.base.errors import DataError, SettingError

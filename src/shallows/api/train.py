@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from shallows.api.arguments import as_model, files_in, places_of, rejecting, require_apart
-from shallows.api.inputs import held_out, positive_of, reading_from
+from shallows.api.labelled import held_out, positive_of, reading_from
 from shallows.api.like import goals_like, metric_like, options_like, require_files, warn_of_losses
 from shallows.api.options import Shares, TeachingOptions, TrainingOptions, checking_keywords, vectors_in
 from shallows.api.origin import label_files, origin_of
@@ -129,10 +129,8 @@ def train(
     inputs += places_of(options.get("vectors"), options.get("teacher"), options.get("descriptions"))
     if out is not None:
         require_apart(inputs, out=Place.parse(out))
-        if names_language_model(options) and Place.parse(_answers_path(out)).identity in {
-            own.identity for own in inputs
-        }:
-            raise SettingError(f"{_answers_path(out)} is an input, and new answers would replace it. Rename it.")
+        if names_language_model(options):
+            _require_room_for_answers(out, inputs)
         require_model_or_nothing(out)
     with rejecting(rejects, [*inputs, *places_of(like, out, to_label)]):
         if out is not None and names_fasttext(out):
@@ -171,13 +169,15 @@ def _train(
     origin = origin_of(options, others, train=examples, dev=dev_rows)
     if old:
         warn_of_losses(old, origin, examples)
-    table, calibrate, vectors = recipe.settings().get("vectors"), bool(old and old.tuning), vectors_in(options)
-    helper = teacher = teacher_for(options, descriptions, unlabelled and unlabelled.inputs, examples, table, run)
+    own_vectors, vectors = recipe.settings().get("vectors"), vectors_in(options)
+    calibrate = bool(old and old.tuning)
+    texts = unlabelled and unlabelled.inputs
+    helper = teacher = teacher_for(options, descriptions, texts, examples, own_vectors, run)
     if isinstance(teacher, LanguageModelTeacher) and out is not None:
         write_file(_answers_path(out), answers_csv(teacher, examples))
         log.info(f"{_answers_path(out)} has the language model's answers.")
     if teacher and not len(examples):
-        _, examples, run, _, helper = model_labelled(teacher, examples, options.get("positive"), table, run)
+        _, examples, run, _, helper = model_labelled(teacher, examples, options.get("positive"), own_vectors, run)
     trained = train_model(
         recipe, examples, run, precision=goals, calibrate=calibrate, vectors=vectors, teacher=helper, origin=origin
     )
@@ -196,6 +196,12 @@ def _train(
 
 def _answers_path(out: StrPath) -> Path:
     return Path(out).with_suffix(".model-labelled.csv")
+
+
+def _require_room_for_answers(out: StrPath, inputs: Sequence[Place]) -> None:
+    answers = _answers_path(out)
+    if Place.parse(answers).identity in {own.identity for own in inputs}:
+        raise SettingError(f"{answers} is an input, and new answers would replace it. Rename it.")
 
 
 def _labelled(
@@ -226,14 +232,17 @@ def run_from(options: TrainingOptions, dev: Examples | None = None) -> Run:
     return Run(options.get("seed") or 0, threads, dev, options.get("metric"), options.get("device"))
 
 
-def _with_vectors(recipe: Recipe, table: str | None) -> Recipe:
+def _with_vectors(recipe: Recipe, vectors: str | None) -> Recipe:
     """An ensemble passes them to the members that had some; without members yet, it gets them in training."""
     settings = recipe.settings()
     if "vectors" in settings:
-        return recipe.replace(vectors=table)
+        return recipe.replace(vectors=vectors)
     if "members" in settings:
-        members = [m.replace(vectors=table) if m.settings().get("vectors") else m for m in settings["members"]]
+        members = [
+            member.replace(vectors=vectors) if member.settings().get("vectors") else member
+            for member in settings["members"]
+        ]
         return recipe.replace(members=members)
-    if table is not None:
+    if vectors is not None:
         log.warning(f"{type(recipe).__name__} reads no pretrained vectors, so --vectors has no effect. See --model.")
     return recipe

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from shallows.api.inputs import reading_from
+from shallows.api.labelled import reading_from
 from shallows.api.options import LabelOptions, TrainingOptions
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath

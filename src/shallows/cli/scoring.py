@@ -178,7 +178,8 @@ def explain(
         if as_json:
             print(json.dumps({"text": item, "probability": probability, **asdict(explanation)}))
         else:
-            print(end="\n" * bool(number))
+            if number:
+                print()
             show(explanation_blocks(item if isinstance(item, str) else " ⇔ ".join(item), explanation, probability, top))
 
 

@@ -45,7 +45,8 @@ def _aligned(data: bytes) -> bytes:
     size = int.from_bytes(data[:8], "little")
     tables = [entry for entry in json.loads(data[8 : 8 + size]).values() if len(entry.get("shape", ())) == 2]
     start = max(tables, key=lambda entry: math.prod(entry["shape"]))["data_offsets"][0] if tables else 0
-    spaces = -(8 + size + start) % CACHE_LINE & -8  # Every array must stay aligned to its own type.
+    spaces = -(8 + size + start) % CACHE_LINE
+    spaces -= spaces % 8  # Every array must stay aligned to its own type.
     whole = memoryview(data)
     return b"".join([(size + spaces).to_bytes(8, "little"), whole[8 : 8 + size], b" " * spaces, whole[8 + size :]])
 

@@ -18,6 +18,7 @@ from shallows.text.conversion import as_inputs, as_texts
 from shallows.text.inputs import Fields, Inputs, Texts
 
 _MOST_OMISSIONS = 2000
+_MOST_WORDS_READ = 20_000_000  # Each omission reads the whole record again.
 _UNSPACED = "[\u3040-\u30ff\u3400-\u9fff]"
 _BETWEEN_IDEOGRAPHS = re.compile(f"(?<={_UNSPACED}) (?={_UNSPACED})")
 
@@ -58,10 +59,10 @@ def explain(
     exclusive: bool,
     item: Any,
     label: Label | None,
-    rival: Label | None = None,
+    against: Label | None = None,
     scope: Scope | None = None,
 ) -> Explanation:
-    """`item` is one input, or `Inputs` of one. With a `rival`, the score is the log odds against that one label."""
+    """`item` is one input, or `Inputs` of one. Given a label `against`, the score is the log odds against it."""
     if scorer.form == "tokens":
         raise SettingError("A tagger cannot be explained: its answer is a sequence. Use predict_proba.")
     record = as_inputs(item if isinstance(item, Inputs) else [item], scorer.form)
@@ -73,20 +74,26 @@ def explain(
     elif decision.labels:
         place = int(decision.choose(scores)[0] if exclusive else decision.probabilities(scores)[0].argmax())
     direction = label_direction(place, scorer.outputs, exclusive)
-    if rival is not None and scorer.outputs > 1:
+    if against is not None and scorer.outputs > 1:
         direction = np.zeros_like(direction)
-        direction[[place, decision.place(rival)]] = 1, -1
+        direction[[place, decision.place(against)]] = 1, -1
     score = float(decision.values(scores)[0] @ direction)
+    raw_score = float(scores.values[0] @ direction)
     exact = scorer.contributions(block, direction) if scores.known[0] else ({}, score)
-    effects = exact[0] if exact else _omissions(scorer, record, direction, float(scores.values[0] @ direction))
-    clipped = score - float(scores.values[0] @ direction) if scores.known[0] and not decision.labels else 0.0
+    if exact:
+        effects, base = exact
+        if scores.known[0] and not decision.labels:
+            base += score - raw_score  # A number is cut to the range of the training rows.
+    else:
+        effects = _omissions(scorer, record, direction, raw_score)
+        base = score - sum(effects.values())
     merged: dict[str, float] = defaultdict(float)
     for entry, effect in _named(effects, record):  # A word, and its characters as an n-gram, read alike.
         merged[entry] += effect
     return Explanation(
         decision.labels[place] if decision.labels else None,
         score,
-        exact[1] + clipped if exact else score - sum(effects.values()),
+        base,
         tuple(sorted(merged.items(), key=lambda part: -abs(part[1]))),
         "exact" if exact else "omission",
         _reason(decision, scores._replace(unfamiliar=scope.unfamiliar(block, scores.values) if scope else None)),
@@ -145,7 +152,8 @@ def _omissions(scorer: Scorer, record: Inputs, direction: Float32, score: float)
     features = record.features if isinstance(record, Fields) else ()
     cells = [side.normalised().array[0].as_py().split() for side in record.sides]
     cells += [list(filter(None, feature.array.to_pylist())) for feature in features]
-    most = max(min(_MOST_OMISSIONS, 20_000_000 // (sum(map(len, cells)) + 1)) // len(record.sides), 1)
+    affordable = _MOST_WORDS_READ // (sum(map(len, cells)) + 1)
+    most = max(min(_MOST_OMISSIONS, affordable) // len(record.sides), 1)
     omitted = [(place, word) for place, cell in enumerate(cells) for word in list(dict.fromkeys(cell))[:most]]
     if not omitted:
         return {}

@@ -87,7 +87,10 @@ class DeepPooling(Pooling, TorchPart):
 
 @dataclass(frozen=True, eq=False)
 class Convolution(DeepPooling, kind="convolution-pooling"):
-    """`filters` is (filters, dim, window). A window is centred on each word, and sees zeros past the text's ends."""
+    """Each filter's maximum, over the words, of ReLU(filter · the window of vectors + bias).
+
+    `filters` is (filters, dim, window). A window is centred on each word, and sees zeros past the text's ends.
+    """
 
     filters: Float32
     bias: Float32
@@ -114,7 +117,10 @@ class Convolution(DeepPooling, kind="convolution-pooling"):
 
 @dataclass(frozen=True, eq=False)
 class Recurrence(DeepPooling, kind="lstm-pooling"):
-    """An LSTM. Each array's first axis is the direction, and its second the gates: input, forget, cell, output."""
+    """An LSTM's state after the "last" word, or each unit's "max". Two directions are put end to end.
+
+    Each array's first axis is the direction, and its second the gates: input, forget, cell, output.
+    """
 
     input_weights: Float32
     state_weights: Float32

@@ -58,6 +58,8 @@ class WindowMax(Pooling, kind="window-max-pooling"):
 
 @dataclass(frozen=True)
 class Concat(Pooling, kind="concat-pooling"):
+    """Its members' vectors, end to end."""
+
     members: tuple[Pooling, ...]
 
     def __post_init__(self) -> None:

@@ -87,8 +87,10 @@ class Recipe:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
     def replace(self, **settings: Any) -> Self:
-        for name in settings.keys() - field_types(type(self)).keys():
-            raise SettingError(f"{type(self).__name__} has no setting {name!r}. It has: {', '.join(self.settings())}.")
+        known = field_types(type(self))
+        for name in settings:
+            if name not in known:
+                raise SettingError(f"{type(self).__name__} has no setting {name!r}. It has: {', '.join(known)}.")
         return dataclasses.replace(self, **settings)
 
     def assign(self, assignments: Mapping[str, Any] | Sequence[str]) -> Self:

@@ -1,12 +1,11 @@
 """From a caller's arguments to labelled examples."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import numpy as np
 
+from shallows.api.arguments import mapping_in, read_options
 from shallows.api.options import LabelOptions, TrainingOptions
 from shallows.base.errors import DataError
 from shallows.base.phrases import counted
@@ -14,32 +13,22 @@ from shallows.base.progress import log
 from shallows.base.schema import Schema
 from shallows.base.spelling import positional
 from shallows.base.tasks import Label
+from shallows.data.examples import Examples
+from shallows.data.loading import Reading, load_examples
+from shallows.data.positive import looking_for, named_positive, usual_place
 from shallows.models.decision import OneLabel
 from shallows.models.model import Model, form_of
 
-# Predicting needs none of what reads labels, so the functions that do import it themselves.
-if TYPE_CHECKING:
-    from shallows.data.examples import Examples
-    from shallows.data.loading import Reading
-from shallows.api.arguments import (
-    mapping_in,
-    read_options,
-)
-
 
 def reading_from(given: LabelOptions) -> Reading:
-    from shallows.data.loading import Reading
-
     options = cast(TrainingOptions, given)  # The keys that it lacks read as None.
-    schema, mapping = Schema().updated(**{**options, "task": None}), mapping_in(options.get("column"))
+    schema = Schema().updated(**{**options, "task": None})
+    mapping = mapping_in(options.get("column"))
     return Reading(schema, options.get("task"), read_options(options), timed=bool(schema.time), mapping=mapping)
 
 
 def held_out(data: Any, reading: Reading, train: Examples) -> Examples | None:
     """Development or test rows, read as the training rows were."""
-    from shallows.data.loading import load_examples
-    from shallows.data.positive import looking_for
-
     if data is None:
         return None
     targets, reading = train.targets, replace(reading, timed=False)
@@ -59,9 +48,6 @@ def _without_hard_rows(rows: Examples) -> Examples:
 
 def truth_for(model: Model, data: Any, options: LabelOptions) -> Examples:
     """Labelled rows, read as the model's were and numbered by its labels."""
-    from shallows.data.loading import load_examples
-    from shallows.data.positive import looking_for, named_positive
-
     truth = load_examples(data, reading_from(options), schema_of(model), model.task, model.labels).aligned(model.labels)
     truth, given = _without_hard_rows(truth), options.get("positive")
     return looking_for(truth, positive_of(model) if given is None else named_positive(model.labels, given))
@@ -73,8 +59,6 @@ def schema_of(model: Model) -> Schema:
 
 
 def positive_of(model: Model) -> Label | None:
-    from shallows.data.positive import usual_place
-
     decision = model.decision
     if not isinstance(decision, OneLabel) or len(decision.labels) != 2:
         return None
