@@ -1,9 +1,11 @@
-"""A model's schema, applied to a table. Where a column is missing, the error shows the options that map another."""
+"""A model's schema, applied to a table.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+Where every name is found, `predict` must start fast. So whatever looks for other columns is imported late.
+"""
+
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from itertools import islice, product
 
 from shallows.base.errors import AmbiguityError, Choice, DataError, SettingError
 from shallows.base.phrases import counted, listed
@@ -12,7 +14,6 @@ from shallows.base.schema import MissingColumnsError, Names, Schema, find_column
 from shallows.data import names
 from shallows.data.samples import Sample
 
-_MOST_CHOICES = 8
 _NOTHING = Schema()
 _LABEL_OPTIONS = ("label_cells", "label_separator", "exact_labels", "merge_labels")
 
@@ -39,17 +40,18 @@ def bind_table(
         with suppress(MissingColumnsError):
             return _by_name(sample, known, mapping)
     from shallows.data.exports import export_of
+    from shallows.data.missing_columns import ask_for
 
     inferred = _mapped_by_role(sample, known, mapping, has_moved)
-    names_count = not (unnamed or known.nameless or sample.nameless or export_of(sample))
-    if names_count:
+    goes_by_name = not (unnamed or known.nameless or sample.nameless or export_of(sample))
+    if goes_by_name:
         alike = (pair for pair in inferred.items() if _stands_in(sample, known, given, *pair))
         inferred = dict(alike) if stand_ins else {}
     try:
         bound = _by_name(sample, known, inferred | mapping)
     except MissingColumnsError as error:
-        raise _ask_for(error.missing, sample, known, inferred, mapping) from None
-    for name, column in inferred.items() if names_count else ():
+        raise ask_for(error.missing, sample, known, inferred, mapping) from None
+    for name, column in inferred.items() if goes_by_name else ():
         log.warning(f"{sample.name}: there is no column {name!r}, so {column!r} is read. --column chooses another.")
     return bound
 
@@ -57,14 +59,17 @@ def bind_table(
 def bind_labelled(sample: Sample, known: Schema, given: Schema, mapping: Mapping[str, str]) -> Schema:
     """`bind_table`, with the optional columns that the table has, and with any option that reads labels otherwise."""
     from shallows.data.exports import export_of
+    from shallows.data.missing_columns import MOST_CHOICES, shown_mapping
 
     named = replace(known, text=known.text or ("text",), label=known.label or ("label",))
     own = bind_table(sample, named, mapping, given, unnamed=not (known.text and known.label), stand_ins=True)
     export = export_of(sample, label_is_named=True)
     if export and export.verdict and export.labels not in ((), own.label) and not (given.label or mapping):
         # Prodigy keeps a record's old label beside the annotator's.
-        choices = [Choice({"column": {own.label[0]: name}}, _told(sample, "label", name)) for name in export.labels]
-        choices.append(Choice({"label": list(own.label)}, _told(sample, "label", own.label[0])))
+        choices = [
+            Choice({"column": {own.label[0]: name}}, shown_mapping(sample, "label", name)) for name in export.labels
+        ]
+        choices.append(Choice({"label": list(own.label)}, shown_mapping(sample, "label", own.label[0])))
         raise AmbiguityError(f"{sample.name}: its annotations are not in the model's {listed(own.label)}.", choices)
     changes = {name: getattr(given, name) for name in _LABEL_OPTIONS if getattr(given, name) not in (None, False)}
     for role in ("group", "weight", "time", "verdict"):
@@ -81,7 +86,7 @@ def bind_labelled(sample: Sample, known: Schema, given: Schema, mapping: Mapping
         problem = f"{sample.name}: ranking needs a column that says which rows compete."
         free = [name for name in sample.table.column_names if name not in (*own.text[1:], *own.label)]
         keywords = ({"column": {**mapping, known.group: name}} if known.group else {"group": name} for name in free)
-        raise AmbiguityError(problem, list(map(Choice, keywords))[:_MOST_CHOICES])
+        raise AmbiguityError(problem, list(map(Choice, keywords))[:MOST_CHOICES])
     return own
 
 
@@ -180,46 +185,3 @@ def _stands_in(sample: Sample, known: Schema, given: Schema, name: str, column: 
         return not given.label and names.folded(column) in (*names.LABEL, *names.LIKELY_LABEL)
     is_alike = names.is_heading(column) == names.is_heading(name) and column in text_fits(sample, (), surely=True)
     return not given.text and len(known.text) == 1 and (is_alike or sample.table.num_columns == 1)
-
-
-def _ask_for(
-    missing: Names, sample: Sample, known: Schema, inferred: Mapping[str, str], mapping: Mapping[str, str]
-) -> DataError:
-    present = {name: own for name, own in (dict(inferred) | dict(mapping)).items() if name not in missing}
-    problem = f"{sample.name}: there is no column {listed(missing)}, which the model reads."
-    choices = [
-        Choice({"column": dict(mapping) | columns}, "; ".join(_told(sample, *pair) for pair in columns.items()))
-        for columns in islice(_ways_to_map(missing, sample, known, present), _MOST_CHOICES)
-    ]
-    if choices:
-        return AmbiguityError(problem, choices)
-    pair = f" It reads two texts in each record ({listed(known.text)})." if known.paired else ""
-    columns = listed(sample.table.column_names)
-    return DataError(f"{problem}{pair} Add it, or choose one of {columns} with --column {missing[0]}=COLUMN.")
-
-
-def _ways_to_map(missing: Names, sample: Sample, known: Schema, present: Mapping[str, str]) -> Iterator[dict[str, str]]:
-    from shallows.data.roles import free_columns, label_fits, text_fits
-
-    found = (present.get(name, name) for name in (*known.fields, *known.label) if name not in missing)
-    taken = tuple(find_column(name, list(sample.contents)) or name for name in found if name)
-    has_text = any(name not in missing for name in known.text)
-    texts = text_fits(sample, taken, surely=has_text and not known.paired)
-    others = [name for name in free_columns(sample, taken + texts) if sample.contents[name].cells]
-    labels = label_fits(sample, taken + texts)
-    features = (*labels, *(name for name in others if name not in labels))[:2]
-
-    def fits(name: str) -> Sequence[str]:
-        if name in known.text:
-            is_heading = name != known.text[-1] and len(texts) < len(set(missing) & set(known.text))
-            return texts if known.paired else ("", *texts) if is_heading else (*texts, "")
-        return labels if name in known.label else (*features, "")
-
-    for columns in islice(product(*map(fits, missing)), 10_000):
-        ways, filled = dict(zip(missing, columns, strict=True)), list(filter(None, columns))
-        if len(set(filled)) == len(filled) and (has_text or any(ways[name] for name in known.text)):
-            yield ways
-
-
-def _told(sample: Sample, name: str, column: str) -> str:
-    return f"{name} from {column}: {sample.contents[column].shown()}" if column else f"{name} left empty"

@@ -73,10 +73,8 @@ def read_descriptions(given: Any, has_heading: bool | None = None) -> Descriptio
 
 def _header_and_rows(given: Any, name: str, has_heading: bool | None) -> tuple[Row, list[Row]]:
     """The first row is judged here, since a list of names gives the usual signs of a header nothing to go by."""
-    is_plain = is_name(given) and extension_of(name) in ("", ".txt")
-    table = read_table(
-        given, ReadOptions(format="text") if extension_of(name) == ".txt" else ReadOptions(header=False)
-    ).table
+    options = ReadOptions(format="text") if extension_of(name) == ".txt" else ReadOptions(header=False)
+    table = read_table(given, options).table
     if table.column_names == ["text"] and any("\t" in str(line).strip() for line in table[0].to_pylist()):
         table = read_table(given, ReadOptions(delimiter="\t", header=False)).table  # A spreadsheet's "Text" format.
     rows = [tuple(row.values()) for row in table.to_pylist()]
@@ -85,13 +83,14 @@ def _header_and_rows(given: Any, name: str, has_heading: bool | None) -> tuple[R
     if table.num_columns > 1:
         return rows[0], rows[1:]
     if has_heading is None:
+        is_plain = is_name(given) and extension_of(name) in ("", ".txt")
         has_heading = _is_heading([str(cell).strip() for (cell,) in rows], name, is_plain)
     return ("label",), rows[1:] if has_heading else rows
 
 
 def _is_heading(cells: list[str], name: str, is_plain: bool) -> bool:
     """A table often has a heading. Plain lines seldom do, so their first is doubted only if it is styled as one."""
-    first, *others = filter(None, cells) if any(cells) else [""]
+    first, *others = list(filter(None, cells)) or [""]
     if folded(first) in _LABEL_COLUMNS:
         return True
     is_styled = first.endswith(":") or (first[:1].isupper() and not any(cell[0].isupper() for cell in others))

@@ -1,7 +1,7 @@
 """Labelled inputs, as training and evaluation see them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -122,18 +122,9 @@ class Examples:
         return len(self.inputs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        rows = self.inputs, self.targets, self.weights, self.groups, self.source_rows
-        return Examples, (
-            *rows,
-            self.columns,
-            self.source,
-            self.times,
-            self.units,
-            None,
-            None,
-            self.train_only,
-            self.taught,
-        )
+        """A worker needs neither the rows without a label, nor the sources, nor what was remembered."""
+        sent = replace(self, unlabelled=None, intake=None)
+        return Examples, tuple(getattr(sent, own.name) for own in fields(sent) if own.init)
 
     def take(self, rows: Indices) -> "Examples":
         return replace(

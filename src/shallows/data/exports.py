@@ -28,12 +28,12 @@ def _unchanged(table: pa.Table) -> pa.Table:
 
 
 class Export(NamedTuple):
-    """Where a tool keeps the text, and the label: in one of `labels`. `plain` unwraps a batch of its records."""
+    """Where a tool keeps the text, and the label: in one of `labels`. `unwrapped` simplifies a batch of its records."""
 
     text: Names = ()
     labels: Names = ()
     verdict: str | None = None
-    plain: Callable[[pa.Table], pa.Table] = _unchanged
+    unwrapped: Callable[[pa.Table], pa.Table] = _unchanged
 
 
 def export_of(sample: Sample, label_is_named: bool = False) -> Export | None:
@@ -81,7 +81,7 @@ def _prodigy(sample: Sample) -> Export | None:
     if not is_signed and (2 * sum(answers) <= len(answers) or columns.isdisjoint(("label", "accept", "spans"))):
         return None
     if any(map(_list_in, _cells(sample, "accept"))):
-        return Export(labels=("accept",), verdict="answer", plain=_with_lone_choices)
+        return Export(labels=("accept",), verdict="answer", unwrapped=_with_lone_choices)
     # Of a single label, the question was whether it applies, and the verdicts are the classes.
     asks_whether = "label" in columns and len(sample.contents["label"].values) == 1
     return Export(labels=("answer",) if asks_whether else (), verdict="answer")
@@ -105,7 +105,7 @@ def _zero_shot(sample: Sample) -> Export | None:
     """A classifier's list of `labels`, and as many `scores`."""
     labels, scores = ([_list_in(cell) or [] for cell in _cells(sample, name)] for name in ("labels", "scores"))
     parallel = any(len(own) > 1 for own in labels) and list(map(len, labels)) == list(map(len, scores))
-    return Export(labels=("labels",), plain=_with_scored_labels) if parallel else None
+    return Export(labels=("labels",), unwrapped=_with_scored_labels) if parallel else None
 
 
 def _with_scored_labels(table: pa.Table) -> pa.Table:

@@ -30,7 +30,7 @@ from shallows.text.spilled import TextCollector
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|count|summe|gesamt|totale|合计|合計|итого):?")
 
 
-class Opening(NamedTuple):
+class OpenSource(NamedTuple):
     """The first records of a source, to settle its schema on, and all of them."""
 
     sample: Sample
@@ -50,7 +50,7 @@ class Rows(NamedTuple):
     lines: Indices
 
 
-def open_each(sources: list[Source]) -> Iterator[Opening]:
+def open_each(sources: list[Source]) -> Iterator[OpenSource]:
     """Those that have a record. Each must be read before the next is opened."""
     for source in sources:
         with open_table(source) as table:
@@ -60,7 +60,7 @@ def open_each(sources: list[Source]) -> Iterator[Opening]:
             batches = (_with_partition(batch, source) for batch in batches if len(batch.lines))
             if first := next(batches, None):
                 records = gather(chain([first], batches), source.name, SAMPLE_BYTES)
-                yield Opening(Sample(source, table.format, records.table), chain([records], batches))
+                yield OpenSource(Sample(source, table.format, records.table), chain([records], batches))
 
 
 def _without_totals(records: Records, source: str) -> Records:
@@ -85,7 +85,7 @@ def _with_partition(records: Records, source: Source) -> Records:
     return Records(table, records.lines)
 
 
-def gather_rows(sources: Iterable[tuple[Opening, Schema]], schema: Schema, intake: Intake, name: str) -> Rows:
+def gather_rows(sources: Iterable[tuple[OpenSource, Schema]], schema: Schema, intake: Intake, name: str) -> Rows:
     """Each source comes with its own names for `schema`'s columns.
 
     Text passes to collectors, which move it to disk if it is large. Only the small columns stay in a table.
@@ -102,14 +102,14 @@ def gather_rows(sources: Iterable[tuple[Opening, Schema]], schema: Schema, intak
     return Rows(inputs, labels, Cells(reasons.dictionary.to_pylist(), integers_of(reasons.indices)), table, lines)
 
 
-def _reduced(opening: Opening, own: Schema, collectors: list[TextCollector], intake: Intake) -> Iterator[Records]:
-    source, export, count = opening.sample.source, export_of(opening.sample), 0
+def _reduced(opened: OpenSource, own: Schema, collectors: list[TextCollector], intake: Intake) -> Iterator[Records]:
+    source, export, count = opened.sample.source, export_of(opened.sample), 0
     optional = {"group": own.group, "weight": own.weight, "time": own.time, "id": intake.id_column}
     optional |= {"tokens": None if collectors else own.text[0]}
-    optional |= {"pick": PICK if PICK in opening.sample.table.column_names else None}
-    for table, lines in opening.batches:
+    optional |= {"pick": PICK if PICK in opened.sample.table.column_names else None}
+    for table, lines in opened.batches:
         with naming(f"{source.name}, from record {lines[0]}" if count else source.name):
-            table = with_paths(export.plain(table) if export else table, (*own.fields, *own.label, *own.optional))
+            table = with_paths(export.unwrapped(table) if export else table, (*own.fields, *own.label, *own.optional))
             for place, collector in enumerate(collectors):
                 column = decoded(_column(table, own.fields[place]))
                 collector.append(texts_in(column) if place < len(own.text) else as_cells(column))

@@ -38,7 +38,7 @@ def infer_columns(sample: Sample, given: Schema, paired: bool = False) -> Schema
     def rehearse(partial: Schema) -> None:
         schema = _columns(sample, partial, paired)
         export = export_of(sample)
-        table = with_paths(export.plain(sample.table) if export else sample.table, schema.label)
+        table = with_paths(export.unwrapped(sample.table) if export else sample.table, schema.label)
         read_labels([table[name] for name in schema.label], schema, sample.name)
 
     return with_working_choices(lambda: _columns(sample, given, paired), given, rehearse)

@@ -24,7 +24,7 @@ from shallows.data.class_names import find_classes
 from shallows.data.dates import read_times
 from shallows.data.examples import Examples
 from shallows.data.exports import export_of
-from shallows.data.gathering import Opening, Rows, gather_rows, open_each
+from shallows.data.gathering import OpenSource, Rows, gather_rows, open_each
 from shallows.data.inference import infer_columns, inherited, with_working_choices
 from shallows.data.intake import Intake, find_id_column
 from shallows.data.labels import Answers, read_labels, spellings
@@ -90,8 +90,8 @@ def _read_examples(
     schemas = filter(None, (given, known, reading.like))
     expected = (*(own for schema in schemas for own in schema.fields + schema.label), *reading.mapping.values())
     options = replace(reading.options, expected=expected, labelled=not reading.described)
-    openings = open_each(find_sources(data, options))
-    if (first := next(openings, None)) is None:
+    sources = open_each(find_sources(data, options))
+    if (first := next(sources, None)) is None:
         raise no_records(name)
     if reading.described:
         found = label_columns(first.sample, given, reading.described)
@@ -99,13 +99,13 @@ def _read_examples(
             if like := reading.like or known:
                 fields = Schema(like.text, features=like.features, one_document=like.one_document)
                 given = replace(inherited(first.sample, given, fields, reading.mapping), task=task or like.task)
-            return read_unlabelled(first, openings, given, reading.described, reading.mapping, name)
+            return read_unlabelled(first, sources, given, reading.described, reading.mapping, name)
         if len(found) == 1 and not export_of(first.sample):
             given = replace(given, label=found)
 
-    def bound(opening: Opening, schema: Schema) -> Schema:
-        own = bind_labelled(opening.sample, replace(schema, task=task or schema.task), given, reading.mapping)
-        return _with_classes(opening.sample, own, labels)
+    def bound(opened: OpenSource, schema: Schema) -> Schema:
+        own = bind_labelled(opened.sample, replace(schema, task=task or schema.task), given, reading.mapping)
+        return _with_classes(opened.sample, own, labels)
 
     is_inferred = known is None
     if known is None:
@@ -116,7 +116,7 @@ def _read_examples(
         schema = bound(first, known)
     known = known if known.text else schema
     intake = replace(_intake(first.sample, schema, reading.keeps_ids), schema=known, mapping=reading.mapping)
-    later = ((opening, bound(opening, known)) for opening in openings)
+    later = ((opened, bound(opened, known)) for opened in sources)
     rows = gather_rows(chain([(first, schema)], later), schema, intake, name)
     examples = _examples(rows, schema, intake, name, labels)
     log.info(f"{name}: {_summary(examples, is_inferred)}")

@@ -33,31 +33,42 @@ _MOST_TEXTS_TO_JOIN = 4
 def find_text(sample: Sample, export: Export | None, taken: Names, count: int | None = None) -> tuple[Names, bool]:
     """The columns, and whether two are one document. `count` asks for one text, or for a pair."""
     free = free_columns(sample, taken)
-    plain, tokens = _called(free, names.TEXT) or (export.text if export else ()), _called(free, names.TOKENS)
+    named_text, tokens = _called(free, names.TEXT) or (export.text if export else ()), _called(free, names.TOKENS)
     if count != 2 and len(tokens) == 1 and (_called(free, names.TAGS) or len(free) == 1):
         return tokens, False
-    for first, second in names.PAIRS if count == 2 or not (count or plain) else ():
-        if len(pair := _called(free, [first]) + _called(free, [second])) == 2:
-            return pair, False
+    may_be_pair = count == 2 or (count is None and not named_text)
+    if may_be_pair and (pair := _usual_pair(free)):
+        return pair, False
     fits = text_fits(sample, taken)
     if count == 2:
         return _pair(sample, fits), False
-    body = plain if len(plain) == 1 else tuple(name for name in fits if not names.is_heading(name)) or fits
+    without_headings = tuple(name for name in fits if not names.is_heading(name))
+    body = named_text if len(named_text) == 1 else without_headings or fits
     others = [name for name in fits if name not in body]
     if len(body) == 1 and count:
         return body, False
     headings = tuple(name for name in others if names.is_heading_and_body((name, *body)))
-    if len(body) == 1 and len(headings) < 2 and (plain or len(headings) == len(others)):
+    has_no_rival = bool(named_text) or len(headings) == len(others)
+    if len(body) == 1 and len(headings) < 2 and has_no_rival:
         return headings + body, bool(headings)
     if not fits:
         raise DataError(f"{sample.name}: there is no text column among {listed(free)}. Name it with --text.")
-    choices = [Choice({"text": name}, f"{name}: {free[name].shown()}") for name in fits]
+    raise _which_text(sample, fits, count)
+
+
+def _usual_pair(free: Contents) -> Names:
+    pairs = (_called(free, [first]) + _called(free, [second]) for first, second in names.PAIRS)
+    return next((pair for pair in pairs if len(pair) == 2), ())
+
+
+def _which_text(sample: Sample, fits: Names, count: int | None) -> AmbiguityError:
+    choices = [Choice({"text": name}, f"{name}: {sample.contents[name].shown()}") for name in fits]
     if count is None and len(fits) == 2:
         choices.append(Choice({"text": list(fits), "one_document": True}, "both, as one document"))
         choices.append(Choice({"text": list(fits)}, "both, as a pair to compare"))
     elif count is None and len(fits) <= _MOST_TEXTS_TO_JOIN:
         choices.append(Choice({"text": list(fits)}, "all, as one document"))
-    raise AmbiguityError(f"{sample.name}: {listed(fits)} could each be the text.", choices)
+    return AmbiguityError(f"{sample.name}: {listed(fits)} could each be the text.", choices)
 
 
 def text_fits(sample: Sample, taken: Names, *, surely: bool = False) -> Names:

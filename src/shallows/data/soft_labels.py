@@ -35,9 +35,10 @@ def probability_matrix(rows: Sequence[Any], fewest: int = 2) -> tuple[tuple[Labe
     places = {label: place for place, label in enumerate(labels)}
     require_memory(8 * len(rows) * len(labels), f"{len(rows):,} rows of {len(labels):,} labels", "Drop rare labels.")
     matrix = np.zeros((len(rows), len(labels)), np.float32)
-    for number, row in enumerate(objects):
-        for label, probability in row.items():
-            matrix[number, places[spelled[label]]] = _number(probability, label, number)
+    with np.errstate(over="ignore"):  # A huge number becomes infinite, which `soft_targets` refuses.
+        for number, row in enumerate(objects):
+            for label, probability in row.items():
+                matrix[number, places[spelled[label]]] = _number(probability, label, number)
     return labels, matrix
 
 

@@ -18,7 +18,7 @@ from shallows.data import names
 from shallows.data.binding import bind_table
 from shallows.data.examples import Examples, Targets
 from shallows.data.exports import export_of
-from shallows.data.gathering import Opening, gather_rows
+from shallows.data.gathering import OpenSource, gather_rows
 from shallows.data.inference import named_columns, with_text
 from shallows.data.intake import Intake
 from shallows.data.roles import free_columns
@@ -47,8 +47,8 @@ def label_columns(sample: Sample, given: Schema, described: Sequence[Label]) -> 
 
 
 def read_unlabelled(
-    first: Opening,
-    others: Iterator[Opening],
+    first: OpenSource,
+    others: Iterator[OpenSource],
     given: Schema,
     described: Sequence[Label],
     mapping: Mapping[str, str],
@@ -61,13 +61,13 @@ def read_unlabelled(
     schema = _columns(first.sample, given)
     intake = Intake(schema=schema, mapping=mapping)
 
-    def bound(opening: Opening) -> tuple[Opening, Schema]:
-        if label_columns(opening.sample, replace(given, label=()), described):
+    def bound(opened: OpenSource) -> tuple[OpenSource, Schema]:
+        if label_columns(opened.sample, replace(given, label=()), described):
             raise DataError(
-                f"{opening.sample.name} has labels, but {first.sample.name} has none. "
+                f"{opened.sample.name} has labels, but {first.sample.name} has none. "
                 "Give the labelled files as the data, and the others with --unlabelled."
             )
-        return opening, bind_table(opening.sample, schema, mapping)
+        return opened, bind_table(opened.sample, schema, mapping)
 
     inputs = gather_rows(chain([(first, schema)], map(bound, others)), schema, intake, name).inputs
     log.info(f"{name}: {counted(len(inputs), 'row')} and no labels, read as: {shlex.join(schema.options())}")

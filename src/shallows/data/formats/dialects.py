@@ -101,7 +101,7 @@ def _separates_unnamed(text: str, delimiter: str, options: ReadOptions) -> bool:
     A model that was trained on a file without a header expects more such files.
     """
     if options.expects_no_header or delimiter == "\t":
-        return delimiter == "\t" or not _is_punctuation(_opening(text), delimiter)
+        return delimiter == "\t" or not _is_punctuation(_first_lines(text), delimiter)
     first = text.partition("\n")[0]
     return all(map(could_be_name, first.split(delimiter))) and not _is_punctuation(first, delimiter)
 
@@ -129,7 +129,7 @@ def _detect_delimiter(head: str, source: Source, extension: str) -> str:
     marks = [mark for mark in _DELIMITERS if len(headers[mark]) > 1 or usual_width(samples[mark]) > 1]
     if not marks or all(len(header) == 1 for header in headers.values()):
         return _ONE_COLUMN
-    unquoted = _QUOTED.sub("x", _opening(head))
+    unquoted = _QUOTED.sub("x", _first_lines(head))
     for evidence in (
         lambda mark: names.count_known(headers[mark], source.options.expected) * (len(headers[mark]) > 1),
         lambda mark: mark == "\t" and extension in (".tsv", ".tab"),
@@ -247,7 +247,7 @@ def _first_difference(records: list[list[str] | None], others: list[list[str] | 
     return f"a cell has: {' '.join(cell[start : start + 60].split())}"
 
 
-def _opening(head: str) -> str:
+def _first_lines(head: str) -> str:
     return head[: head.rfind("\n", 0, _SCORED_CHARACTERS) + 1 or _SCORED_CHARACTERS]
 
 

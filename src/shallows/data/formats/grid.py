@@ -67,8 +67,8 @@ class Grid:
 
 def find_grid(rows: NumberedRows, source: Source, delimiter: str = ",") -> tuple[Grid, list[tuple[int, list[str]]]]:
     """With the rows below the header that it drew from `rows`."""
-    opening = _opening(rows)
-    cells = [row for _, row in opening]
+    first = _first_rows(rows)
+    cells = [row for _, row in first]
     require_few_columns(source.name, max(map(len, cells), default=0))
     place = find_header(cells, source)
     if place is None:
@@ -76,24 +76,24 @@ def find_grid(rows: NumberedRows, source: Source, delimiter: str = ",") -> tuple
     else:
         header, start = cells[place], place + 1
         if any("".join(row).strip() for row in cells[:place]):
-            log.info(f"{source.name}: the header is on line {opening[place][0]}; the lines above it are skipped.")
+            log.info(f"{source.name}: the header is on line {first[place][0]}; the lines above it are skipped.")
     # A separator at the end of each row makes a last column with neither a name nor values.
     width = len(header)
     while width > 1 and not any("".join(row[width - 1 : width]).strip() for row in (header, *cells[start:])):
         width -= 1
     widest = max(len(header), usual_width(cells[start:]) if width > 1 else 1)
     columns = names.distinct(header[:width])
-    return Grid(source, delimiter, None if place is None else header, columns, widest), opening[start:]
+    return Grid(source, delimiter, None if place is None else header, columns, widest), first[start:]
 
 
-def _opening(rows: NumberedRows) -> list[tuple[int, list[str]]]:
-    opening, size = [], 0
+def _first_rows(rows: NumberedRows) -> list[tuple[int, list[str]]]:
+    first, size = [], 0
     for numbered in rows:
-        opening.append(numbered)
+        first.append(numbered)
         size += _size(numbered[1])
-        if len(opening) == SAMPLE_ROWS or (size > BATCH_BYTES and len(opening) > 8):
+        if len(first) == SAMPLE_ROWS or (size > BATCH_BYTES and len(first) > 8):
             break
-    return opening
+    return first
 
 
 def _size(row: list[str]) -> int:

@@ -109,13 +109,17 @@ def _judge(rows: Rows, place: int) -> Literal["header", "data", "unclear"]:
     if above_numbers or new_values > 1:
         return "header"
     # A short text with a label of its own (`Refund,privacy`) differs twice, and is still a record.
-    cases = {cell[0].isupper() for cell in row if cell}
-    capitalised = cases == {True}
-    restyled = any(column.top_is_new and cases.isdisjoint(column.cases) for column in columns)
-    column_words = sum(_COLUMN_WORD.fullmatch(cell) is not None for cell in row)
-    below_title = any(map(_filled, rows[:place]))
-    signs = differences + capitalised + restyled + column_words + 2 * below_title
+    is_below_title = any(map(_filled, rows[:place]))
+    signs = differences + _signs_of_names(row, columns) + 2 * is_below_title
     return "header" if differences and signs > 2 else "unclear"
+
+
+def _signs_of_names(row: list[str], columns: list["_Column"]) -> int:
+    cases = {cell[0].isupper() for cell in row if cell}
+    all_capitalised = cases == {True}
+    cased_unlike_values = any(column.top_is_new and cases.isdisjoint(column.cases) for column in columns)
+    column_words = sum(_COLUMN_WORD.fullmatch(cell) is not None for cell in row)
+    return all_capitalised + cased_unlike_values + column_words
 
 
 class _Column(NamedTuple):

@@ -36,10 +36,10 @@ def read_workbook(stream: Any, source: Source) -> Iterator[Records]:
     for name in alike:
         start = list(map(_names, sheets[name][:TITLE_ROWS])).index(header) if len(alike) > 1 else 0
         rows = _numbered(sheets[name][start:], first_line + start)
-        grid, opening = find_grid(rows, source)
+        grid, first = find_grid(rows, source)
         # Sheets may differ in the order of their columns, and in how they spell them.
         grid.columns = [columns.setdefault(column.casefold(), column) for column in grid.columns]
-        for table, lines in grid.batches(chain(opening, rows)):
+        for table, lines in grid.batches(chain(first, rows)):
             yield Records(table.select([own for own in columns.values() if own in grid.columns]), lines)
         grid.report_blank_rows()
         first_line += len(sheets[name])
