@@ -86,6 +86,15 @@ def test_a_group_stays_on_one_side_of_a_cut_by_time(tickets):
         split_off_test(load_examples(tickets, reading), 0)
 
 
+@pytest.mark.parametrize("returning", [True, False])
+def test_a_warning_says_when_groups_leave_few_of_the_latest_rows(tickets, returning, caplog):
+    customers = np.where(returning & (tickets.index % 4 > 0), -1, tickets.index)
+    options = {"time": "opened", "group": "customer_id"}
+    shallows.compare(tickets.assign(customer_id=customers), **options, **QUICK)
+    shallows.train(tickets.assign(customer_id=customers), model="ensemble", vectors=None, **options)
+    assert caplog.text.count("Only 25% of the latest rows are from a new group") == 2 * returning
+
+
 def test_train_suggests_the_option_only_where_it_holds_rows_out(tickets, caplog):
     shallows.train(tickets, model="bow")
     assert "--time" not in caplog.text

@@ -13,6 +13,7 @@ from shallows.models.model import Model
 from shallows.selection.cells import spelled
 from shallows.selection.copies import seen_rows, text_hashes, with_whole_queries
 from shallows.selection.leakage import leakage_warnings
+from shallows.selection.splits import split_advice
 from shallows.selection.variants import variant_rows
 from shallows.text.inputs import Inputs
 
@@ -53,18 +54,9 @@ def audit(
     teachers: Sequence[Model] = (),
 ) -> Audit:
     """`others` are the held-out splits by name, in the order of their use, and aligned to the training labels."""
-    splits = {"training": train, **others}
-    hashes = {name: text_hashes(split.inputs, threads) for name, split in splits.items()}
-    distinct, counts = np.unique(np.concatenate(list(hashes.values())), return_counts=True)
-    repeated = distinct[counts > 1][np.argsort(-counts[counts > 1], kind="stable")]
-    labelled: set[tuple[int, str]] = set()
-    for name, split in splits.items():
-        rows = np.flatnonzero(np.isin(hashes[name], repeated))
-        labelled.update(zip(hashes[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
-    label_counts = Counter(text for text, _ in labelled)
-    conflicts = repeated[[label_counts[text] > 1 for text in repeated.tolist()]]
-    warnings: list[str | None] = list(train.intake.advice if train.intake else ())
-    seen, copied = [train.inputs] if unlabelled is None else [train.inputs, unlabelled], {}
+    seen = [train.inputs] if unlabelled is None else [train.inputs, unlabelled]
+    warnings: list[str | None] = [*split_advice(train)]
+    copied = {}
     for name, split in others.items():
         copied[name] = seen_rows(split, seen, teachers, threads)
         if name == "test":
@@ -72,13 +64,33 @@ def audit(
             copied[name] = copied[name] | variants
             warnings.append(_augmented(variants, train.groups is not None))
         seen.append(split.inputs)
+    warnings += leakage_warnings(train)
+    warnings += [_unseen(name, split.targets, len(train.targets.labels)) for name, split in others.items()]
+
+    splits = {"training": train, **others}
+    hashes = {name: text_hashes(split.inputs, threads) for name, split in splits.items()}
+    distinct, counts = np.unique(np.concatenate(list(hashes.values())), return_counts=True)
+    repeated = distinct[counts > 1][np.argsort(-counts[counts > 1], kind="stable")]
+    conflicts = _conflicts(repeated, splits, hashes)
     leaked = np.concatenate([hashes[name][rows] for name, rows in copied.items()])
     shared = np.concatenate([repeated[np.isin(repeated, leaked)], leaked[~np.isin(leaked, repeated)]])
-    warnings += leakage_warnings(train)
-    for name, split in others.items():
-        warnings.append(_unseen(name, split.targets, len(train.targets.labels)))
-    listed = (_repeats(texts[:_MOST_LISTED], splits, hashes) for texts in (shared, conflicts))
-    return Audit(copied, len(conflicts), next(listed), next(listed), tuple(filter(None, warnings)))
+    return Audit(
+        copied=copied,
+        conflicting=len(conflicts),
+        shared=_repeats(shared[:_MOST_LISTED], splits, hashes),
+        conflicts=_repeats(conflicts[:_MOST_LISTED], splits, hashes),
+        warnings=tuple(filter(None, warnings)),
+    )
+
+
+def _conflicts(repeated: np.ndarray, splits: Mapping[str, Examples], hashes: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Those of the `repeated` hashes whose texts have several labels."""
+    labelled: set[tuple[int, str]] = set()
+    for name, split in splits.items():
+        rows = np.flatnonzero(np.isin(hashes[name], repeated))
+        labelled.update(zip(hashes[name][rows].tolist(), spelled(split.targets.take(rows)), strict=True))
+    label_counts = Counter(text for text, _ in labelled)
+    return repeated[[label_counts[text] > 1 for text in repeated.tolist()]]
 
 
 def _repeats(wanted: np.ndarray, splits: Mapping[str, Examples], hashes: Mapping[str, np.ndarray]) -> list[Repeat]:

@@ -18,13 +18,13 @@ from shallows.selection.copies import seen_rows, with_units
 from shallows.selection.deferral import Deferral, deferral
 from shallows.selection.goals import require_reachable
 from shallows.selection.lineup import BLEND, CASCADE, ENSEMBLE, FUSED, choose_presets
+from shallows.selection.notes import notes_on
 from shallows.selection.path import Selection, select, split
 from shallows.selection.plan import Plan
 from shallows.selection.refit import INTERRUPTED_REFIT, Refit, refit_all
 from shallows.selection.results import Comparison, Entry
-from shallows.selection.sides import sides_in_words
 from shallows.selection.significance import estimates, includes_zero
-from shallows.selection.teaching import TAUGHT, TEACHER, UNTAUGHT, Teaching, taught_rows
+from shallows.selection.teaching import TEACHER, taught_rows
 from shallows.selection.timing import texts_per_second
 from shallows.training import require_learnable
 from shallows.training.run import Run
@@ -32,7 +32,6 @@ from shallows.training.teaching.pseudo_labels import PseudoLabels, Teacher
 
 _MOST_SEARCHED_TOKENS = 20_000_000
 _FEW_ROWS, _FEW_ROWS_OF_A_LABEL = 2000, 100
-_OVERRUN, _UNDERRUN = 1.2, 0.8  # Shares of the budget past which the board says why.
 
 
 def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole: Examples | None = None) -> Comparison:
@@ -58,28 +57,26 @@ def run_comparison(train: Examples, test: Examples, plan: Plan, run: Run, whole:
         raise TrainingError(" ".join(dict.fromkeys(skipped.values())))
     entries = _entries({name: candidates[name] for name in refits}, refits, selection, test, run)
     selection.train.forget()
-    notes, outside = [*_notes_on_sides(candidates, train), *_notes_on_costly(selection, train)], []
-    if len(train) > most_rows:
-        notes.append(f"The search used a sample of {most_rows:,} rows; the models were refitted on all {len(train):,}.")
+    outside = []
     if teaching := selection.teaching:
-        notes = [*_notes_on_teaching(teaching), *notes]
         outside = teacher_entries(teaching.teacher, teaching.train, teaching.pseudo_labels, test)
         if whole and teaching.helps:  # An entry whose refit fails keeps the model that was scored.
             again, _ = refit_all(candidates, taught_rows(teaching.teacher, whole), run)
             entries = [replace(own, refitted=again[own.name].model) if own.name in again else own for own in entries]
+    interrupted = selection.search.interrupted or INTERRUPTED_REFIT in failures.values()
     return Comparison(
-        tuple(entries),
-        selection.stacker.metric,
-        train,
-        selection.validation.held,
-        test,
-        selection.validation.description,
-        run.seed,
-        skipped,
-        (*notes, *_notes_on_search(selection, plan)),
-        selection.search.interrupted or INTERRUPTED_REFIT in failures.values() or len(entries) < len(refits),
-        _recommended(entries, selection),
-        _deferral(entries, candidates, selection, test, run),
+        entries=tuple(entries),
+        metric=selection.stacker.metric,
+        train=train,
+        held=selection.validation.held,
+        test=test,
+        validation=selection.validation.description,
+        seed=run.seed,
+        skipped=skipped,
+        notes=tuple(notes_on(selection, candidates, train, most_rows)),
+        interrupted=interrupted or len(entries) < len(refits),
+        recommendation=_recommended(entries, selection),
+        deferral=_deferral(entries, candidates, selection, test, run),
     ).tested(*outside)
 
 
@@ -118,10 +115,8 @@ def _entries(
     entries: list[Entry] = []
     with suppress(KeyboardInterrupt):
         for name in sorted(candidates, key=lambda name: -metric.merit(candidates[name].score)):
-            entry, candidate = _measured(name, refits[name], test, run.threads), candidates[name]
-            entries.append(
-                replace(entry, dev=candidate.score, dev_outcome=candidate.outcome, trials=trials.get(name, 1))
-            )
+            entry, own = _measured(name, refits[name], test, run.threads), candidates[name]
+            entries.append(replace(entry, dev=own.score, dev_outcome=own.outcome, trials=trials.get(name, 1)))
     if not entries:
         raise KeyboardInterrupt
     return [replace(entry, tied=tied) for entry, tied in zip(entries, _tied(entries, selection), strict=True)]
@@ -135,8 +130,7 @@ def _tied(entries: list[Entry], selection: Selection) -> list[bool]:
 
 
 def _recommended(entries: list[Entry], selection: Selection) -> str:
-    """The fused table if it is tied with the best, or else a tied cascade, which is mostly that table: first
-    one that needs no PyTorch.
+    """Of the rows tied with the best: the fused table, or else a cascade, which is mostly that table.
 
     The full blend is many times slower and larger than any other row, so it is saved only on request.
     """
@@ -144,7 +138,8 @@ def _recommended(entries: list[Entry], selection: Selection) -> str:
     tied = [entry for entry, own in zip(entries, _tied(entries, selection), strict=True) if own]
     tables = [entry for entry in tied if entry.name == FUSED]
     cascades = [entry for entry in tied if entry.model and isinstance(main_scorer(entry.model.scorer), Cascade)]
-    return (*tables, *sorted(cascades, key=lambda entry: entry.name == CASCADE), entries[0])[0].name
+    cascades.sort(key=lambda entry: entry.name == CASCADE)  # That one needs PyTorch.
+    return (tables or cascades or entries)[0].name
 
 
 def _measured(name: str, refit: Refit, test: Examples, threads: int) -> Entry:
@@ -159,49 +154,10 @@ def teacher_entries(teacher: Teacher, labelled: Examples, pseudo: PseudoLabels, 
     """Its row, on the test rows that it was asked about and not trained on, if there are any."""
     if (tested := teacher.tested(labelled, pseudo, test.inputs)) is None:
         return []
-    (outcome, asked), rows = tested, np.flatnonzero(~seen_rows(test, [], teacher.models))
+    outcome, asked = tested
+    rows = np.flatnonzero(~seen_rows(test, [], teacher.models))
     rows = rows if asked is None else np.intersect1d(rows, asked)
     if not len(rows):
         return []
     speed = teacher.texts_per_second(test.inputs)
     return [Entry(TEACHER, outcome, texts_per_second=speed, rows=rows if len(rows) < len(test) else None)]
-
-
-def _notes_on_teaching(teaching: Teaching) -> list[str]:
-    given, most = len(teaching.pseudo_labels.rows), teaching.teacher.most_rows
-    name = teaching.teacher.rows_name
-    rows = f"{given:,} {name}" if most is None else f"{most:,} {name}, all that --budget allowed"
-    if teaching.helps:
-        result = f"So the models learnt from {rows}; the row {UNTAUGHT} is {teaching.tried} without them."
-    else:
-        result = f"So only the row {TAUGHT}, which is {teaching.tried}, learnt from {rows}."
-    return [f"{teaching.summary} {result}", *filter(None, [teaching.caveat])]
-
-
-def _notes_on_sides(candidates: dict[str, Candidate], train: Examples) -> list[str]:
-    names: dict[str, list[str]] = {}
-    for name, candidate in candidates.items():
-        names.setdefault(sides_in_words(candidate.stack.sides, train), []).append(name)
-    return [f"In {', '.join(own)}, the score also weighs {words}." for words, own in names.items() if words]
-
-
-def _notes_on_costly(selection: Selection, train: Examples) -> list[str]:
-    rows = len(selection.validation.folds[0].train)
-    costly = [name for name, stack in selection.singles.items() if stack.recipe.costly and rows < len(train)]
-    return [f"{name} is not refitted, so it learnt from only {rows:,} of the {len(train):,} rows." for name in costly]
-
-
-def _notes_on_search(selection: Selection, plan: Plan) -> list[str]:
-    notes = [
-        f"{tuner.preset.name}: {len(tuner.errors)} of {tuner.finished} trials failed. {tuner.errors[0]}"
-        for tuner in selection.search.tuners
-        if tuner.best and tuner.errors
-    ]
-    used = (clock.now() - plan.started + plan.closing_seconds) / plan.seconds
-    if selection.search.interrupted:
-        notes.append("The search was interrupted; these are the best settings that it had found.")
-    elif used > _OVERRUN:
-        notes.append("It ran past the budget: each required preset needs at least one trial and one refit.")
-    elif used < _UNDERRUN and not plan.trials:
-        notes.append("It ended early: no further trial was both worth trying and sure to fit in the budget.")
-    return notes

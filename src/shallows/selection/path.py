@@ -26,11 +26,10 @@ from shallows.selection.origin import stamped, validation_scores
 from shallows.selection.plan import Plan
 from shallows.selection.search import Search, search, tuner_for
 from shallows.selection.sides import fit_without_validation, sides_for, sides_in_words
-from shallows.selection.splits import Validation, aligned_dev, plan_validation
+from shallows.selection.splits import Validation, aligned_dev, plan_validation, split_advice
 from shallows.selection.stacking import Stack, Stacker
 from shallows.selection.teaching import Teaching, taught_rows, try_teaching
 from shallows.selection.thresholds import never_answers, threshold_in_words, thresholds_by_label, warn_of_unmet
-from shallows.selection.trials import first_folds
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import fit_scorer, require_learnable, require_support
 from shallows.training.run import Run
@@ -101,18 +100,18 @@ def select(presets: Sequence[Preset], train: Examples, validation: Validation, p
     for fold in validation.folds:
         fold.train.forget()
     if any(trial.recipe.costly for trial in trials.values()):
-        validation = first_folds(validation, 1)  # All are judged on the rows that every one of them has scored.
+        validation = validation.first(1)  # All are judged on the rows that every one of them has scored.
     stacks = {name: Stack.of(trial, len(validation.held)) for name, trial in trials.items()}
     return Selection(
-        {name: stacks[name] for name in recipes if name in stacks},
-        {preset.name: preset.recipe for preset in presets if isinstance(preset.recipe, Ensemble)},
-        [stacks[name] for name in offered if name in stacks],
-        [stack for name, stack in stacks.items() if tuners[name].preset.recipe in wanted],
-        Stacker(train, validation.held, metric, run.seed),
-        validation,
-        plan,
-        found,
-        teaching,
+        singles={name: stacks[name] for name in recipes if name in stacks},
+        ensembles={preset.name: preset.recipe for preset in presets if isinstance(preset.recipe, Ensemble)},
+        offered=[stacks[name] for name in offered if name in stacks],
+        sides=[stack for name, stack in stacks.items() if tuners[name].preset.recipe in wanted],
+        stacker=Stacker(train, validation.held, metric, run.seed),
+        validation=validation,
+        plan=plan,
+        search=found,
+        teaching=teaching,
     )
 
 
@@ -169,7 +168,7 @@ def _split_if_needed(recipe: Recipe, examples: Examples, plan: Plan, run: Run, c
         if required:
             raise
         return None
-    for advice in examples.intake.advice if examples.intake and run.dev is None else ():
+    for advice in split_advice(examples) if run.dev is None else ():
         log.warning(advice)
     return validation
 

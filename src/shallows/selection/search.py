@@ -75,12 +75,13 @@ class Search:
         while len(self._running) < self.workers.slots and (tuner := self._next()):
             limit = math.inf if self.trials or self._must_start(tuner) else self._seconds_left()
             if asked := tuner.ask():
+                recipe, ticket = asked
                 # A first fold this far behind the best trial's is not bad luck.
                 floor = tuner.best.first_merit - self.noise if tuner.best else -math.inf
                 # With a number of trials, there are never more at once than presets.
                 sharing = len(self.tuners) if self.trials else self.threads
-                future = self.workers.submit(asked[0], floor, limit, max(self.threads // sharing, 1))
-                self._running[future] = tuner, asked[1]
+                future = self.workers.submit(recipe, floor, limit, max(self.threads // sharing, 1))
+                self._running[future] = tuner, ticket
         return bool(self._running)
 
     def _must_start(self, tuner: Tuner) -> bool:
@@ -103,13 +104,13 @@ class Search:
             behind = min((top - tuner.best.merit) / self.noise, 4)
             return tuner.seconds / tuner.finished * (tuner.started + 1) * 2**behind
 
-        fitting = [t for t in candidates if t.best and t.started < _MOST_TRIALS and t.best.seconds < left]
+        fitting = [own for own in candidates if own.best and own.started < _MOST_TRIALS and own.best.seconds < left]
         return min(fitting, key=spent, default=None)
 
     def _seconds_left(self) -> float:
         bests = [self.refit_seconds(tuner.best) for tuner in self.tuners if tuner.best]
         bests += [self._expected(tuner)[1] for tuner in self.tuners if tuner.running and not tuner.best]
-        return self.deadline - clock.now() - max(sum(bests) / self.threads, *bests, 0.0, 0.0)
+        return self.deadline - clock.now() - max(sum(bests) / self.threads, max(bests, default=0.0))
 
     def _first_trial_fits(self, tuner: Tuner, left: float) -> bool:
         trial, refit = self._expected(tuner)
@@ -118,9 +119,9 @@ class Search:
 
     def _expected(self, tuner: Tuner) -> tuple[float, float]:
         """Seconds for a preset's first trial and its refit, scaled from those of the presets done so far."""
-        done = [(t.first, t.preset.cost) for t in self.tuners if t.first and t.first.scores is not None]
-        share = tuner.preset.cost / max(sum(cost for _, cost in done), 1.0)
-        return share * sum(t.seconds for t, _ in done), share * sum(self.refit_seconds(t) for t, _ in done)
+        costs = {own.first: own.preset.cost for own in self.tuners if own.first and own.first.scores is not None}
+        share = tuner.preset.cost / max(sum(costs.values()), 1.0)
+        return share * sum(trial.seconds for trial in costs), share * sum(map(self.refit_seconds, costs))
 
 
 def tuner_for(preset: Preset, train: Examples, plan: Plan, run: Run) -> Tuner:

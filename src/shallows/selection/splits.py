@@ -37,6 +37,14 @@ class Validation:
     held: Examples
     description: str
 
+    def first(self, count: int) -> "Validation":
+        """With no more than so many of the folds."""
+        if count >= len(self.folds):
+            return self
+        folds = self.folds[:count]
+        held = self.held.take(np.arange(sum(len(fold.held) for fold in folds)))
+        return Validation(folds, held, f"{_kind(count, count, timed=False)}, {len(held):,} rows")
+
 
 def assign_parts(examples: Examples, parts: int, seed: int) -> Indices:
     """A part for each row, except those that always train: an oversized group, a label's only rows and hard rows."""
@@ -115,6 +123,21 @@ def plan_validation(
     made = tuple(_fold(examples, held, trained) for trained, held in masks)
     held = examples.take(np.concatenate([np.flatnonzero(held) for _, held in masks]))
     return Validation(made, held, f"{_kind(len(made), parts, timed)}, {len(held):,} rows")
+
+
+def split_advice(examples: Examples) -> list[str]:
+    """The options that would split these rows better."""
+    advice = list(examples.intake.advice if examples.intake else ())
+    if examples.groups is None or examples.times is None:
+        return advice
+    latest = examples.times > np.quantile(examples.times, 1 - 1 / _PARTS, method="lower")
+    is_new = ~np.isin(examples.groups[latest], examples.groups[~latest])
+    if is_new.sum() < len(is_new) / 2:
+        advice.append(
+            f"Only {is_new.mean():.0%} of the latest rows are from a new group. With both --group and --time only "
+            "those are held out, so the scores rest on few rows. If groups return in real use, give --time alone."
+        )
+    return advice
 
 
 def _rows_wanted(examples: Examples, precise: bool) -> float:

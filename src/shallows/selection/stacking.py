@@ -139,7 +139,8 @@ class Stacker:
             offered = [other for other in offered if loss - losses[other] > max(gain * loss, self._chance(other))]
             if offered:
                 offered.sort(key=losses.__getitem__)
-                members, loss = [*members, offered[0]], losses[offered.pop(0)]
+                best = offered.pop(0)
+                members, loss = [*members, best], losses[best]
         return members
 
     def _chance(self, member: Stack) -> float:
@@ -189,7 +190,8 @@ def _summed(members: Sequence[Stack], mixture: Mixture) -> Scores:
 
 
 def _cascade_of(mixture: Mixture, scale: float, least_margin: float, scorers: Sequence[Scorer]) -> Cascade:
-    table, (weights, shift, _) = scorers[0], mixture
+    table = scorers[0]
+    weights, shift, _ = mixture
     assert isinstance(table, Bag)
     others = blend(scorers[1:], weights[1:], shift)
     return Cascade(table.rescaled(scale, np.zeros_like(shift)), weights[0] / scale, others, least_margin)

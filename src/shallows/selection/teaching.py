@@ -23,7 +23,6 @@ from shallows.selection.search import search, tuner_for
 from shallows.selection.significance import estimates
 from shallows.selection.splits import Fold, Validation
 from shallows.selection.stacking import Stack, Stacker
-from shallows.selection.trials import first_folds
 from shallows.selection.tuner import Tuner
 from shallows.text.inputs import Inputs
 from shallows.training import fit_scorer
@@ -64,7 +63,7 @@ def try_teaching(
 ) -> Teaching:
     """Each fold is taught from its own training labels. `fused` stands for all the presets, or else the cheapest."""
     preset = min(presets, key=lambda own: (not isinstance(own.recipe, Fused), own.name == BASELINE))
-    validation = first_folds(validation, 1) if teacher.costly else validation
+    validation = validation.first(1) if teacher.costly else validation
     if plan.trials or preset.recipe.costly:
         pseudo_labels = teacher.pseudo_labels(train)
     else:
@@ -80,7 +79,8 @@ def try_teaching(
         raise KeyboardInterrupt
     helps, summary = _judged(teacher, [taught, untaught], whole, validation, run)
     winner, loser = (taught, untaught) if helps else (untaught, taught)
-    loser.preset, loser.exhausted = replace(loser.preset, name=UNTAUGHT if helps else TAUGHT), True
+    loser.preset = replace(loser.preset, name=UNTAUGHT if helps else TAUGHT)
+    loser.exhausted = True
     tuners = {tuner.preset.name: tuner for tuner in (winner, loser)}
     return Teaching(teacher, pseudo_labels, whole, validation, preset.name, tuners, helps, summary)
 
@@ -105,13 +105,14 @@ def _within_budget(
     seconds, given = _SHARE_OF_BUDGET * (plan.deadline - clock.now()), len(teacher.unlabelled)
     folds = int(seconds / (fixed_seconds + given * row_seconds)) - plan.refits
     if plan.precision is None and plan.folds is None:  # A threshold needs every held-out row that it can get.
-        validation = first_folds(validation, max(folds, math.ceil(_FEWEST_HELD_ROWS / len(validation.folds[0].held))))
-    rows = max(
-        int((seconds / (len(validation.folds) + plan.refits) - fixed_seconds) / row_seconds), _FEWEST_TAUGHT_ROWS
-    )
+        validation = validation.first(max(folds, math.ceil(_FEWEST_HELD_ROWS / len(validation.folds[0].held))))
+    seconds_each = seconds / (len(validation.folds) + plan.refits)
+    rows = max(int((seconds_each - fixed_seconds) / row_seconds), _FEWEST_TAUGHT_ROWS)
     teacher.most_rows = rows if rows < given else None
     # Only a table that teaches itself labels better for having had more rows.
-    return pseudo_labels if teacher.outside or rows == _FEWEST_TAUGHT_ROWS else teacher.pseudo_labels(train), validation
+    if not teacher.outside and rows > _FEWEST_TAUGHT_ROWS:
+        pseudo_labels = teacher.pseudo_labels(train)
+    return pseudo_labels, validation
 
 
 def _judged(
@@ -124,7 +125,7 @@ def _judged(
     trials = [tuner.best for tuner in tuners if tuner.best]
     if len(trials) < len(tuners):
         raise TrainingError(next(error for tuner in tuners for error in tuner.errors))
-    validation = first_folds(validation, 1) if trials[0].recipe.costly else validation
+    validation = validation.first(1) if trials[0].recipe.costly else validation
     held, metric = validation.held, metric_for(train.targets, run.metric)
     stacker = Stacker(train, held, metric, run.seed)
     stacks = [stacker.calibrated(Stack.of(trial, len(held))) for trial in trials]

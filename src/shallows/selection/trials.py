@@ -44,7 +44,7 @@ class Trial:
 def validate(recipe: Recipe, validation: Validation, run: Run, floor: float = -math.inf) -> Trial:
     """Give up after the first fold if its merit is below `floor`."""
     started, training_rate, scoring_rate = clock.now(), 0.0, 0.0
-    validation = first_folds(validation, 1) if recipe.costly else validation
+    validation = validation.first(1) if recipe.costly else validation
     examples = validation.folds[0].train
     metric, parts, epochs, first_merit = metric_for(examples.targets, run.metric), [], [], -math.inf
     for fold in validation.folds:
@@ -65,14 +65,6 @@ def validate(recipe: Recipe, validation: Validation, run: Run, floor: float = -m
     recipe = at_best_epoch(recipe, math.ceil(np.median(epochs)))
     trial = Trial(recipe, clock.now() - started, scores, merit, first_merit, training_rate, scoring_rate)
     return replace(trial, scorer=fitted.scorer, training_rate=0.0) if recipe.costly else trial
-
-
-def first_folds(validation: Validation, count: int) -> Validation:
-    folds = validation.folds[:count]
-    if folds == validation.folds:
-        return validation
-    held = validation.held.take(np.arange(sum(len(fold.held) for fold in folds)))
-    return Validation(folds, held, f"{'a holdout' if count == 1 else f'{count} folds'}, {len(held):,} rows")
 
 
 def attempt(recipe: Recipe, validation: Validation, run: Run, floor: float, seconds: float) -> Trial:
