@@ -44,10 +44,10 @@ from shallows.selection.audit import audit
 from shallows.selection.comparing import run_comparison, teacher_entries
 from shallows.selection.copies import with_units
 from shallows.selection.corrections import Corrections, corrected, read_corrections
+from shallows.selection.distribution import label_distribution
 from shallows.selection.outside import outside_entries, over_real_labels
 from shallows.selection.plan import Plan
 from shallows.selection.splits import split_off_test
-from shallows.selection.survey import survey
 from shallows.selection.teaching import ROW_NAMES
 from shallows.selection.thresholds import warn_of_unmet
 from shallows.selection.without_labels import model_labelled
@@ -254,8 +254,8 @@ def _without_labels(
     comparison = findings.comparison
     if test is None:
         assert comparison.recommended.model is not None
-        labels = survey(comparison.recommended.model, teacher.unlabelled, run.threads)
-        return replace(findings, has_labels=False, survey=labels)
+        labels = label_distribution(comparison.recommended.model, teacher.unlabelled, run.threads)
+        return replace(findings, has_labels=False, distribution=labels)
     note = f"No training row has a label, so the models learnt the teacher's answers to {len(train):,} texts."
     if run.dev is None:
         note += " Dev is their agreement with the teacher."

@@ -16,8 +16,8 @@ from shallows.report.performance import costs
 from shallows.report.terminal import Block, plain, table_of
 from shallows.report.verdict import Verdict, notes_on, paragraphs
 from shallows.report.versions import versions
+from shallows.selection.distribution import LabelShare
 from shallows.selection.results import Entry
-from shallows.selection.survey import LabelSurvey
 
 _LABELS_ON_A_TERMINAL = 30
 _CHARACTERS_ON_A_TERMINAL = 44
@@ -75,8 +75,8 @@ class AgreementBoard(Board):
         return {"verdict": self._verdict(saved), "labels": self._labels, "table": self._table}
 
     @property
-    def _labels(self) -> list[LabelSurvey]:
-        return self._findings.survey or []
+    def _labels(self) -> list[LabelShare]:
+        return self._findings.distribution or []
 
     @property
     def _table(self) -> tables.Table:
@@ -115,10 +115,10 @@ class AgreementBoard(Board):
 
 
 def board_of(findings: Findings) -> Board:
-    return AgreementBoard(findings) if findings.survey else Board(findings)
+    return AgreementBoard(findings) if findings.distribution else Board(findings)
 
 
-def _label_line(own: LabelSurvey) -> tuple[str, str, str]:
+def _label_line(own: LabelShare) -> tuple[str, str, str]:
     text = " ".join("".join(own.typical_texts[:1]).split())
     return wording.clipped(own.label, 26), f"{own.share:6.1%}", wording.clipped(text, _CHARACTERS_ON_A_TERMINAL)
 

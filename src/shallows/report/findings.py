@@ -14,10 +14,10 @@ from shallows.base.phrases import counted
 from shallows.models.metrics import metric_for
 from shallows.models.metrics.summary import summarise
 from shallows.selection.audit import Audit
+from shallows.selection.distribution import LabelShare
 from shallows.selection.lineup import BASELINE
 from shallows.selection.outside import over_real_labels
 from shallows.selection.results import Comparison, Entry
-from shallows.selection.survey import LabelSurvey
 from shallows.selection.suspects import Suspects, find_suspects
 from shallows.selection.teaching import TEACHER
 from shallows.selection.to_label import ToLabel
@@ -29,7 +29,7 @@ _MOST_SUSPECTS = 0.1  # Of the rows that were checked.
 class Findings:
     """`command` repeats the run. `inputs` are the files that it read, which nothing may overwrite.
 
-    Unless it `has_labels`, the training rows are a teacher's answers. So are the test rows, where there is a `survey`.
+    Unless it `has_labels`, the training rows are a teacher's answers. With a `distribution`, so are the test rows.
     `model_labelled` is a language model's answers, as a CSV file. `save` is the choice of model that the user made.
     """
 
@@ -39,7 +39,7 @@ class Findings:
     inputs: tuple[Path, ...]
     to_label: ToLabel | None = None
     has_labels: bool = True
-    survey: list[LabelSurvey] | None = None
+    distribution: list[LabelShare] | None = None
     model_labelled: bytes | None = None
     save: str = "recommended"
 
