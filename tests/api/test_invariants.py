@@ -286,14 +286,15 @@ def test_rows_and_cells_are_conserved(seed, extension, run):
     path = save(f"a.{extension}", table.columns)
 
     examples = load_examples(path, Reading(table.schema.updated(verdict="ok")))
-    assert examples.intake.read == len(examples) + examples.intake.skipped.total() == ROWS
-    assert examples.intake.skipped == {fate: fates.count(fate) for fate in fates if fate != "used"}
+    assert examples.provenance.read == len(examples) + examples.provenance.skipped.total() == ROWS
+    assert examples.provenance.skipped == {fate: fates.count(fate) for fate in fates if fate != "used"}
     used = [cell for cell, fate in zip(table.columns[text], fates, strict=True) if fate == "used"]
     assert examples.inputs.array.to_pylist() == used
 
     run("compare", path, *table.naming, "--verdict", "ok", *COMPARED, "--out-dir", "board")
     assert (
-        json.loads(Path("board/results.json").read_text())["data"]["train"]["rows_skipped"] == examples.intake.skipped
+        json.loads(Path("board/results.json").read_text())["data"]["train"]["rows_skipped"]
+        == examples.provenance.skipped
     )
     model = "board/model.safetensors"
     assert json.loads(run("evaluate", model, path, "--json").out)["rows"] == len(used)

@@ -110,8 +110,8 @@ def _splits_in(folder: Path) -> Splits:
 def _load(splits: Splits, options: TrainingOptions) -> DataSet:
     reading = replace(reading_from(options), keeps_ids=True)
     train = settle_positive(load_examples(splits.get("train") or splits["all"], reading), options.get("positive"))
-    assert train.intake is not None
-    for advice in train.intake.advice:
+    assert train.provenance is not None
+    for advice in train.provenance.advice:
         log.warning(f"{train.source}: {advice}")
     return DataSet(train, held_out(splits.get("dev"), reading, train), held_out(splits.get("test"), reading, train))
 

@@ -61,8 +61,8 @@ def labelled_data(threads: int, **tables: Examples | None) -> list[dict[str, Any
     return [
         entry
         for role, rows in tables.items()
-        if rows is not None and rows.intake is not None
-        for entry in data_entries(role, rows.intake.sources, rows.inputs, threads, rows.targets.values)
+        if rows is not None and rows.provenance is not None
+        for entry in data_entries(role, rows.provenance.sources, rows.inputs, threads, rows.targets.values)
     ]
 
 

@@ -35,13 +35,13 @@ def with_own_columns(teacher: Any, train: Examples, dev: Examples | None, option
     model = getattr(teacher, "model_", teacher)  # One of our estimators.
     if not isinstance(model, Model) or not reads_otherwise(model.columns, train):
         return teacher
-    assert model.columns is not None and train.intake is not None
-    sources = [source for rows in (train, dev) if rows and rows.intake for source, _ in rows.intake.sources]
+    assert model.columns is not None and train.provenance is not None
+    sources = [source for rows in (train, dev) if rows and rows.provenance for source, _ in rows.provenance.sources]
     for role in ("unlabelled", "test"):
         if (data := options.get(role)) is not None:
             sources += find_sources(data, replace(read_options(options), labelled=role == "test"))
     require_rereadable(sources, model.columns.fields)
-    student, mapping = train.intake.schema, mapping_in(options.get("column"))
+    student, mapping = train.provenance.schema, mapping_in(options.get("column"))
     reader = ChunkReader((), student, {2 if student.paired else 1: ()}, mapping=mapping, also=(model.columns,))
     batches = [batch for source in sources for chunk in reader.chunks(source) if len((batch := chunk()).inputs)]
     texts = [text for batch in batches for text in batch.inputs.joined().array.to_pylist()]

@@ -46,7 +46,7 @@ def unlabelled_rows(
                 f"--unlabelled, --teacher and --descriptions do not apply to {train.targets.task}. Leave them out."
             )
         return None
-    assert train.columns is not None and train.intake is not None
+    assert train.columns is not None and train.provenance is not None
     added = {2 if train.columns.paired else 1: ()}
     reader = ChunkReader((), train.columns, added, mapping=mapping_in(options.get("column")))
     data = options.get("unlabelled")
@@ -58,7 +58,7 @@ def unlabelled_rows(
         parts = [concatenated(*parts)]
         entries = list(data_entries("unlabelled", counts, parts[0], thread_count(options.get("threads"))))
     if train.unlabelled is not None:
-        parts, sources = [train.unlabelled, *parts], [*sources, *(source for source, _ in train.intake.sources)]
+        parts, sources = [train.unlabelled, *parts], [*sources, *(source for source, _ in train.provenance.sources)]
     if not parts:
         return None
     fresh = _fresh(concatenated(*parts), [train, dev] if dev else [train], test, options)

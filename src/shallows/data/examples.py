@@ -13,7 +13,7 @@ from shallows.base.outcome import Outcome as Outcome
 from shallows.base.ragged import Indices, Ragged, take_lists
 from shallows.base.schema import Schema
 from shallows.base.tasks import Label, Profile, Task
-from shallows.data.intake import Intake
+from shallows.data.provenance import Provenance
 from shallows.text.inputs import Inputs
 from shallows.text.tokeniser import Tokeniser
 
@@ -113,7 +113,7 @@ class Examples:
     times: NDArray[np.float64] | None = None
     units: Indices | None = None
     unlabelled: Inputs | None = None  # The rows of the source that had a text but no label.
-    intake: Intake | None = None
+    provenance: Provenance | None = None
     train_only: NDArray[np.bool_] | None = None
     taught: "Examples | None" = None
     remember: Memo = field(default_factory=Memo, init=False, repr=False)  # For all the trials on these examples.
@@ -123,7 +123,7 @@ class Examples:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker needs neither the rows without a label, nor the sources, nor what was remembered."""
-        sent = replace(self, unlabelled=None, intake=None)
+        sent = replace(self, unlabelled=None, provenance=None)
         return Examples, tuple(getattr(sent, own.name) for own in fields(sent) if own.init)
 
     def take(self, rows: Indices) -> "Examples":

@@ -16,9 +16,9 @@ from shallows.base.schema import Schema
 from shallows.data.cells import decoded, table_of
 from shallows.data.class_names import named
 from shallows.data.exports import export_of, reasons_to_skip
-from shallows.data.intake import Intake
 from shallows.data.labels.cells import Cells
 from shallows.data.nesting import with_paths
+from shallows.data.provenance import Provenance
 from shallows.data.records import Records, Source
 from shallows.data.samples import PICK, SAMPLE_BYTES, Sample
 from shallows.data.tables import gather, numbered_on, open_table
@@ -85,26 +85,30 @@ def _with_partition(records: Records, source: Source) -> Records:
     return Records(table, records.lines)
 
 
-def gather_rows(sources: Iterable[tuple[OpenSource, Schema]], schema: Schema, intake: Intake, name: str) -> Rows:
+def gather_rows(
+    sources: Iterable[tuple[OpenSource, Schema]], schema: Schema, provenance: Provenance, name: str
+) -> Rows:
     """Each source comes with its own names for `schema`'s columns.
 
     Text passes to collectors, which move it to disk if it is large. Only the small columns stay in a table.
     """
     collectors = [] if schema.task == "tagging" else [TextCollector() for _ in schema.fields]
-    table, lines = gather(numbered_on(_reduced(*source, collectors, intake) for source in sources), name)
+    table, lines = gather(numbered_on(_reduced(*source, collectors, provenance) for source in sources), name)
     with naming(name):
         cells = [collector.finish() for collector in collectors]
         inputs = assemble(schema, cells) if cells else sentences_in(table["tokens"])
-    if intake.id_column:
-        intake.ids = Records(table.select(["id"]), lines)
+    if provenance.id_column:
+        provenance.ids = Records(table.select(["id"]), lines)
     reasons = decoded(table["reason"]).combine_chunks().dictionary_encode()
     labels = [table[f"label {place}"] for place in range(len(schema.label))]
     return Rows(inputs, labels, Cells(reasons.dictionary.to_pylist(), integers_of(reasons.indices)), table, lines)
 
 
-def _reduced(opened: OpenSource, own: Schema, collectors: list[TextCollector], intake: Intake) -> Iterator[Records]:
+def _reduced(
+    opened: OpenSource, own: Schema, collectors: list[TextCollector], provenance: Provenance
+) -> Iterator[Records]:
     source, export, count = opened.sample.source, export_of(opened.sample), 0
-    optional = {"group": own.group, "weight": own.weight, "time": own.time, "id": intake.id_column}
+    optional = {"group": own.group, "weight": own.weight, "time": own.time, "id": provenance.id_column}
     optional |= {"tokens": None if collectors else own.text[0]}
     optional |= {"pick": PICK if PICK in opened.sample.table.column_names else None}
     for table, lines in opened.batches:
@@ -119,7 +123,7 @@ def _reduced(opened: OpenSource, own: Schema, collectors: list[TextCollector], i
             small[f"label {place}"] = named(labels, own.classes, source.name) if own.classes else labels
         count += len(lines)
         yield Records(table_of(small | {"reason": _reasons_to_skip(table, own)}), lines)
-    intake.sources.append((source, count))
+    provenance.sources.append((source, count))
 
 
 def _column(table: pa.Table, name: str) -> pa.ChunkedArray:

@@ -26,9 +26,9 @@ from shallows.data.examples import Examples
 from shallows.data.exports import export_of
 from shallows.data.gathering import OpenSource, Rows, gather_rows, open_each
 from shallows.data.inference import infer_columns, inherited, with_working_choices
-from shallows.data.intake import Intake, find_id_column
 from shallows.data.labels import Answers, read_labels, spellings
 from shallows.data.nesting import with_paths
+from shallows.data.provenance import Provenance, find_id_column
 from shallows.data.records import ReadOptions
 from shallows.data.roles import text_fits
 from shallows.data.samples import Sample
@@ -115,10 +115,10 @@ def _read_examples(
         known = replace(known, time=None, label_cells=known.label_cells if len(known.label) > 1 else None)
         schema = bound(first, known)
     known = known if known.text else schema
-    intake = replace(_intake(first.sample, schema, reading.keeps_ids), schema=known, mapping=reading.mapping)
+    provenance = replace(_provenance(first.sample, schema, reading.keeps_ids), schema=known, mapping=reading.mapping)
     later = ((opened, bound(opened, known)) for opened in sources)
-    rows = gather_rows(chain([(first, schema)], later), schema, intake, name)
-    examples = _examples(rows, schema, intake, name, labels)
+    rows = gather_rows(chain([(first, schema)], later), schema, provenance, name)
+    examples = _examples(rows, schema, provenance, name, labels)
     log.info(f"{name}: {_summary(examples, is_inferred)}")
     return examples
 
@@ -141,47 +141,47 @@ def _with_classes(sample: Sample, schema: Schema, labels: Sequence[Label]) -> Sc
     return replace(schema, classes=find_classes(table, schema.label[0], schema.classes, labels, schema.task))
 
 
-def _intake(sample: Sample, schema: Schema, keeps_ids: bool) -> Intake:
+def _provenance(sample: Sample, schema: Schema, keeps_ids: bool) -> Provenance:
     used = (*schema.fields, *schema.label, *schema.optional)
     parents = {name.partition(".")[0] for name in used}
     left_out = tuple(name for name in sample.table.column_names if name not in (*used, *parents))
     id_column = find_id_column(sample.table, (*schema.fields, *schema.label)) if keeps_ids else None
-    return Intake(left_out, id_column, tuple(advice_on(sample, left_out, schema)))
+    return Provenance(left_out, id_column, tuple(advice_on(sample, left_out, schema)))
 
 
-def _examples(rows: Rows, schema: Schema, intake: Intake, name: str, labels: Sequence[Label]) -> Examples:
+def _examples(rows: Rows, schema: Schema, provenance: Provenance, name: str, labels: Sequence[Label]) -> Examples:
     for reason in filter(None, rows.reasons.values):
-        intake.set_aside(rows.lines[rows.reasons.equal(reason)], reason, name)
+        provenance.set_aside(rows.lines[rows.reasons.equal(reason)], reason, name)
     usable = np.flatnonzero(rows.reasons.equal(""))
     if not len(usable):
-        if schema.verdict and set(intake.skipped) != {"without text"}:
+        if schema.verdict and set(provenance.skipped) != {"without text"}:
             raise DataError(f"{name}: {schema.verdict!r} accepts no row that has a text. Export the accepted rows too.")
         raise DataError(f"{name}: no row has a text in {listed(schema.text)}. Check --text.")
     # Columns of scores are named for their labels, so those that --column maps keep the model's names.
-    own_names = {column: own for own, column in intake.mapping.items()}
+    own_names = {column: own for own, column in provenance.mapping.items()}
     named = replace(schema, label=tuple(own_names.get(column, column) for column in schema.label))
-    answers = _answers(rows, usable, named, intake, name, labels)
+    answers = _answers(rows, usable, named, provenance, name, labels)
     schema = replace(answers.schema, label=schema.label)
     is_blank, is_empty = answers.cells.equal(None), answers.cells.equal(())
     answered = np.flatnonzero(~is_blank & (~is_empty | (schema.task == "multi-label")))
     if not len(answered) or is_empty[answered].all():
         raise DataError(f"{name}: no row has a label in {listed(schema.label)}. Check --label.")
-    intake.set_aside(rows.lines[usable[is_blank]], "without a label", name)
+    provenance.set_aside(rows.lines[usable[is_blank]], "without a label", name)
     if schema.task != "multi-label":
-        intake.set_aside(rows.lines[usable[is_empty]], "to which no label applies", name)
+        provenance.set_aside(rows.lines[usable[is_empty]], "to which no label applies", name)
     elif is_empty.any():
         log.warning(f"{name}: no label applies to {counted(int(is_empty.sum()), 'row')}, kept as examples of none.")
     targets = answers.cells.take(answered).rows() if answers.soft is None else answers.soft.take(answered)
     examples = _with_optional_columns(rows, usable[answered], targets, schema, name)
     unlabelled = rows.inputs.take(usable[is_blank]) if is_blank.any() else None
-    return replace(examples, unlabelled=unlabelled, intake=intake)
+    return replace(examples, unlabelled=unlabelled, provenance=provenance)
 
 
 def _answers(
-    rows: Rows, usable: Indices, schema: Schema, intake: Intake, name: str, labels: Sequence[Label]
+    rows: Rows, usable: Indices, schema: Schema, provenance: Provenance, name: str, labels: Sequence[Label]
 ) -> Answers:
     columns = [_taken(column, usable) for column in rows.labels]
-    ends = np.searchsorted(usable, np.cumsum([0, *(count for _, count in intake.sources)])).tolist()
+    ends = np.searchsorted(usable, np.cumsum([0, *(count for _, count in provenance.sources)])).tolist()
     files = [slice(start, stop) for start, stop in pairwise(ends)]
 
     def read(partial: Schema) -> Answers:

@@ -15,7 +15,7 @@ from shallows.data.binding import bind_table
 from shallows.data.content import is_pipe
 from shallows.data.examples import Examples
 from shallows.data.gathering import Rows, gather_rows, open_each
-from shallows.data.intake import Intake
+from shallows.data.provenance import Provenance
 from shallows.data.records import Source
 from shallows.data.samples import Sample
 from shallows.text.fields import as_cells
@@ -26,9 +26,9 @@ _DAY = r"^(\d{4}-\d\d)-\d\d\b.*"
 
 def reads_otherwise(schema: Schema | None, examples: Examples) -> bool:
     """A model that has no names for its columns takes the examples' own inputs."""
-    if schema is None or schema.nameless or examples.intake is None:
+    if schema is None or schema.nameless or examples.provenance is None:
         return False
-    ours = examples.intake.schema
+    ours = examples.provenance.schema
     return (schema.text, schema.features, schema.paired) != (ours.text, ours.features, ours.paired)
 
 
@@ -36,10 +36,10 @@ def as_read_by(schema: Schema | None, examples: Examples) -> Examples:
     """The same rows and answers, with the inputs of the model whose schema this is."""
     if not reads_otherwise(schema, examples):
         return examples
-    assert schema is not None and examples.intake is not None
+    assert schema is not None and examples.provenance is not None
     fields = Schema(schema.text, features=schema.features, one_document=schema.one_document, task=examples.targets.task)
-    rows, places = _read_again(examples, fields, partial(bind_table, known=fields, mapping=examples.intake.mapping))
-    return replace(examples, inputs=rows.inputs.take(places), intake=None)
+    rows, places = _read_again(examples, fields, partial(bind_table, known=fields, mapping=examples.provenance.mapping))
+    return replace(examples, inputs=rows.inputs.take(places), provenance=None)
 
 
 def values_in(column: str, examples: Examples) -> np.ndarray:
@@ -61,11 +61,11 @@ def values_in(column: str, examples: Examples) -> np.ndarray:
 
 def _read_again(examples: Examples, wanted: Schema, bind: Callable[[Sample], Schema]) -> tuple[Rows, Indices]:
     """Every record, and which of them the `examples` are."""
-    assert examples.intake is not None and examples.source_rows is not None
-    sources = [source for source, _ in examples.intake.sources]
+    assert examples.provenance is not None and examples.source_rows is not None
+    sources = [source for source, _ in examples.provenance.sources]
     require_rereadable(sources, wanted.fields)
-    rows = gather_rows(((own, bind(own.sample)) for own in open_each(sources)), wanted, Intake(), examples.source)
-    if len(rows.lines) != examples.intake.read:
+    rows = gather_rows(((own, bind(own.sample)) for own in open_each(sources)), wanted, Provenance(), examples.source)
+    if len(rows.lines) != examples.provenance.read:
         raise DataError(f"{examples.source}: its rows changed while they were being read. Run this again.")
     return rows, np.searchsorted(rows.lines, examples.source_rows)
 

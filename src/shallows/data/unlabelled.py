@@ -20,7 +20,7 @@ from shallows.data.examples import Examples, Targets
 from shallows.data.exports import export_of
 from shallows.data.gathering import OpenSource, gather_rows
 from shallows.data.inference import named_columns, with_text
-from shallows.data.intake import Intake
+from shallows.data.provenance import Provenance
 from shallows.data.roles import free_columns
 from shallows.data.samples import Content, Sample
 
@@ -59,7 +59,7 @@ def read_unlabelled(
         choices = [Choice({"task": "regression"}, "points on a scale"), Choice({"task": "single-label"}, "classes")]
         raise AmbiguityError(f"The described labels are {listed(described, 6)}, which could be scores.", choices)
     schema = _columns(first.sample, given)
-    intake = Intake(schema=schema, mapping=mapping)
+    provenance = Provenance(schema=schema, mapping=mapping)
 
     def bound(opened: OpenSource) -> tuple[OpenSource, Schema]:
         if label_columns(opened.sample, replace(given, label=()), described):
@@ -69,11 +69,11 @@ def read_unlabelled(
             )
         return opened, bind_table(opened.sample, schema, mapping)
 
-    inputs = gather_rows(chain([(first, schema)], map(bound, others)), schema, intake, name).inputs
+    inputs = gather_rows(chain([(first, schema)], map(bound, others)), schema, provenance, name).inputs
     log.info(f"{name}: {counted(len(inputs), 'row')} and no labels, read as: {shlex.join(schema.options())}")
     targets = _no_targets(schema.task or "single-label", tuple(sorted(described, key=str)))
     schema = replace(schema, label=given.label)
-    return Examples(inputs.slice(0, 0), targets, columns=schema, source=name, unlabelled=inputs, intake=intake)
+    return Examples(inputs.slice(0, 0), targets, columns=schema, source=name, unlabelled=inputs, provenance=provenance)
 
 
 def _may_be_scale(described: Sequence[Label]) -> bool:

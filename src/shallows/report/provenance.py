@@ -11,21 +11,21 @@ def data_used(findings: Findings) -> dict[str, dict[str, Any]]:
     comparison = findings.comparison
     others = {"dev": comparison.held, "test": comparison.test}
     tables = {"train": comparison.train} | {
-        role: rows for role, rows in others.items() if rows.intake is not comparison.train.intake
+        role: rows for role, rows in others.items() if rows.provenance is not comparison.train.provenance
     }
-    return {role: _used(rows) for role, rows in tables.items() if rows.intake}
+    return {role: _used(rows) for role, rows in tables.items() if rows.provenance}
 
 
 def _used(examples: Examples) -> dict[str, Any]:
-    columns, intake = examples.columns, examples.intake
-    assert columns is not None and intake is not None
+    columns, provenance = examples.columns, examples.provenance
+    assert columns is not None and provenance is not None
     roles = {"text": columns.text, "feature": columns.features, "label": columns.label}
-    optional = {"group": columns.group, "time": columns.time, "weight": columns.weight, "id": intake.id_column}
+    optional = {"group": columns.group, "time": columns.time, "weight": columns.weight, "id": provenance.id_column}
     used = {role: list(names) for role, names in roles.items() if names}
     used |= {role: [name] for role, name in optional.items() if name}
     return {
         "source": examples.source,
         "columns": used,
-        "columns_left_out": [name for name in intake.left_out if name != intake.id_column],
-        "rows_skipped": dict(intake.skipped),
+        "columns_left_out": [name for name in provenance.left_out if name != provenance.id_column],
+        "rows_skipped": dict(provenance.skipped),
     }

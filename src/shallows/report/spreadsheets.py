@@ -111,7 +111,7 @@ def _own_columns(records: pa.Table | None, columns: Schema, read: Mapping[str, p
 def _csv(examples: Examples, columns: Mapping[str, Any]) -> Iterator[bytes]:
     """A block at a time, as the texts need not fit in memory."""
     assert examples.source_rows is not None
-    ids = examples.intake.ids_at(examples.source_rows) if examples.intake else {}
+    ids = examples.provenance.ids_at(examples.source_rows) if examples.provenance else {}
     keys = {"source_row": examples.source_rows} | {name: ids[name] for name in ids if name not in columns}
     rest, start = pa.table({**keys, **columns}), 0
     for block in examples.inputs.blocks(_BLOCK_BYTES):

@@ -127,7 +127,7 @@ def plan_validation(
 
 def split_advice(examples: Examples) -> list[str]:
     """The options that would split these rows better."""
-    advice = list(examples.intake.advice if examples.intake else ())
+    advice = list(examples.provenance.advice if examples.provenance else ())
     if examples.groups is None or examples.times is None:
         return advice
     latest = examples.times > np.quantile(examples.times, 1 - 1 / _PARTS, method="lower")

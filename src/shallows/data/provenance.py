@@ -1,4 +1,4 @@
-"""The account of a table's rows: each one that was read is an example, or was set aside for a reason."""
+"""Where examples came from. Each row that was read is an example, or was set aside for a reason."""
 
 import re
 from collections import Counter
@@ -21,7 +21,7 @@ _NUMBERED = re.compile(r"(?i)(^|[ _.-])(number|no\.?|nr\.?|#|ref|reference|key|u
 
 
 @dataclass(eq=False)
-class Intake:
+class Provenance:
     """`sources` has the records read from each. `skipped` counts those set aside by reason, such as "without text".
 
     `left_out` are the columns without a role, and `advice` names the options that they call for.
