@@ -160,7 +160,7 @@ def test_to_label_reads_back_as_more_data(cli, header, expected):
     write("few.csv", header, *topics(60))
     write("pile.csv", ["message"], [f"=SUM({text})" for text in PILE["text"].to_pylist()])
     options = "--unlabelled", "pile.csv", "--models", "bow", "--trials", "1", "--vectors", "none"
-    assert "Label the 100 rows in to_label.csv" in cli("compare", "few.csv", *options).out
+    assert "Label the 100 rows in a copy of to_label.csv" in cli("compare", "few.csv", *options).out
     rows, (text, label) = read(path := "shallows-results/to_label.csv"), expected
     assert list(rows[0]) == [text, label, "shallows_pick", "guess", "confidence"]
     assert len({row[text] for row in rows}) == 100

@@ -1,4 +1,7 @@
-"""What to do after a comparison: the few things that would help most."""
+"""What to do after a comparison: the few things that would help most.
+
+A step has the user edit a copy of a result, since the next run refuses to replace a file that has changed.
+"""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -49,7 +52,7 @@ def _target(findings: Findings, chosen: Entry) -> Iterator[str]:
 
 def rows_to_label(findings: Findings, chosen: Entry) -> Iterator[str]:
     if wanted := findings.to_label:
-        yield f"Label the {counted(len(wanted.inputs), 'row')} in to_label.csv, and add that file to the data."
+        yield f"Label the {counted(len(wanted.inputs), 'row')} in a copy of to_label.csv, and add it to the data."
 
 
 def _rare_labels(findings: Findings, chosen: Entry) -> Iterator[str]:
@@ -93,5 +96,5 @@ def _abstaining(findings: Findings, chosen: Entry) -> Iterator[str]:
 def _suspects(findings: Findings, chosen: Entry) -> Iterator[str]:
     if (count := len(findings.suspects.rows)) and not findings.suspects_are_many:
         has_some = findings.was_given("--corrections")
-        use = "add that file to your corrections" if has_some else "pass that file as --corrections"
-        yield f"Review the {counted(count, 'doubtful label')} in suspects.csv, and {use}."
+        use = "add it to your corrections" if has_some else "pass it as --corrections"
+        yield f"Review the {counted(count, 'doubtful label')} in a copy of suspects.csv, and {use}."

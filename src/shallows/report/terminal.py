@@ -14,6 +14,7 @@ from rich.text import Text
 from shallows.base import wording
 from shallows.models.explanation import Explanation
 from shallows.report.goals import answers_in_words
+from shallows.selection.copies import HARMLESS_SHARE
 from shallows.selection.thresholds import threshold_in_words
 
 Block = Table | Text
@@ -96,22 +97,24 @@ def summary_blocks(summary: dict[str, Any]) -> list[Block]:
 
 
 def _scores_table(summary: dict[str, Any]) -> Table:
-    """Where training had some of the rows, the others get a column of their own, if it would read differently."""
+    """Where training had enough of the rows to matter, the others get a column of their own."""
     scores, unseen = scores_in(summary), summary.get("unseen", {})
-    shared = [name for name in scores if name in unseen]
+    share, headline = summary.get("share_in_training", 0), next(iter(scores))
 
     def figure(column: dict[str, Any], name: str) -> str:
         if name not in column:
             return ""
         return "no answers" if column[name] is None else wording.score_with_unit(name, column[name])
 
-    apart = summary.get("share_in_training") and any(figure(summary, own) != figure(unseen, own) for own in shared)
-    columns = [summary, unseen] if apart else [summary]
-    if not apart and unseen.get("rows"):
-        del scores["share_in_training"]
+    columns = [summary]
+    if unseen.get("rows"):
+        if share > HARMLESS_SHARE or (share and figure(summary, headline) != figure(unseen, headline)):
+            columns.append(unseen)
+        else:
+            del scores["share_in_training"]
     rows = [("rows", *(f"{column['rows']:,}" for column in columns))]
     rows += [(wording.metric_name(name), *(figure(column, name) for column in columns)) for name in scores]
-    return table_of(["", "all", "unseen"] if apart else [], rows)
+    return table_of(["", "all", "unseen"] if len(columns) > 1 else [], rows)
 
 
 def weakest_first(summary: dict[str, Any]) -> list[tuple[str, dict[str, float]]]:
