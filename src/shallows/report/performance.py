@@ -85,8 +85,9 @@ def _answers_on_new_rows(findings: Findings, chosen: Entry) -> Iterator[str]:
     comparison, new = findings.comparison, np.flatnonzero(~findings.audit.copied["test"])
     if not len(new):
         yield f"{_NONE_NEW.capitalize()}."
-    elif (on_new := answers(comparison, chosen, "those", new)) != answers(comparison, chosen, "those"):
-        yield f"Only {len(new):,} of the rows are new, resembling no text that it saw: it {on_new}."
+    elif answers(comparison, chosen, "them", new) != answers(comparison, chosen, "them"):
+        rows = f"the {counted(len(new), 'new row')}, unlike any text that it saw"
+        yield f"It {answers(comparison, chosen, rows, new)}."
 
 
 def _test_rows(findings: Findings, chosen: Entry) -> str:
