@@ -59,6 +59,13 @@ def map_parts(value: Any, change: Callable[[Any], Any]) -> Any:
     return change(value if new is old else type(value)(**dict(zip(fields, new, strict=True))))
 
 
+def parts_in(value: Any) -> list[Part]:
+    """Innermost first, as `map_parts` meets them."""
+    if isinstance(value, Part):
+        return [*parts_in(tuple(value.__getstate__().values())), value]
+    return [part for item in value for part in parts_in(item)] if isinstance(value, tuple) else []
+
+
 def describe(value: Any, name: str, arrays: Arrays) -> Any:
     """JSON for `value`. Its arrays are added to `arrays`, each once, under their path from `name`."""
     if isinstance(value, np.ndarray):

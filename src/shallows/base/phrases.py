@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from shallows.base.errors import SettingError
+from shallows.base.wording import first_few
 
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
 
@@ -14,8 +15,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
-    shown = [f"{name!r:.60}" for name in names]
-    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")
+    return first_few([f"{name!r:.60}" for name in names], most)
 
 
 def as_options(keywords: Mapping[str, Any]) -> list[str]:

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 from shallows.base.clock import clock
 from shallows.base.errors import MissingExtraError, SettingError
-from shallows.base.parts import Part, map_parts
+from shallows.base.parts import Part, map_parts, parts_in
 from shallows.base.progress import log
 from shallows.base.threads import computed_once
 
@@ -97,11 +97,4 @@ def on_device(part: Whole, name: str | None) -> Whole:
 
 
 def needs_pytorch(part: Part) -> bool:
-    found: list[Part] = []
-
-    def note(own: Part) -> Part:
-        found.append(own)
-        return own
-
-    map_parts(part, note)
-    return any(isinstance(own, TorchPart) for own in found)
+    return any(isinstance(own, TorchPart) for own in parts_in(part))

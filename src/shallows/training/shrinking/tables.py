@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from shallows.base.arrow import numbers
-from shallows.base.parts import Part, map_parts
+from shallows.base.parts import Part, map_parts, parts_in
 from shallows.base.ragged import Indices
 from shallows.base.tasks import Form
 from shallows.models.pooling.sif import Sif
@@ -163,14 +163,7 @@ def tables_of(scorer: Scorer) -> list[PrunableTable]:
 
 
 def _parts_with_tables(scorer: Scorer) -> list[Part]:
-    parts = []
-
-    def note(part: Part) -> Part:
-        parts.append(part)
-        return part
-
-    with_tables(scorer, note)
-    return parts
+    return [part for part in parts_in(scorer) if type(part) in _TABLES]
 
 
 def _members(scorer: Scorer) -> list[tuple[Scorer, float]]:
