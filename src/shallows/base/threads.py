@@ -40,7 +40,9 @@ def ordered_map(function: Callable[[Item], Result], items: Iterable[Item], threa
     from concurrent.futures import Future, ThreadPoolExecutor
     from queue import SimpleQueue
 
-    pool, room, stopped = ThreadPoolExecutor(threads), threading.Semaphore(2 * threads), threading.Event()
+    pool = ThreadPoolExecutor(threads)
+    room = threading.Semaphore(2 * threads)
+    stopped = threading.Event()
     results: SimpleQueue[Future[Result] | BaseException | None] = SimpleQueue()
 
     def draw() -> None:

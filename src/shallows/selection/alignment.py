@@ -39,7 +39,8 @@ class Predictions:
 
     def labels_in(self, column: str, test: Examples) -> list[Any]:
         """A model that was trained on numbered classes answers with their numbers."""
-        remembered, targets = test.columns.classes if test.columns else (), test.targets
+        remembered = test.columns.classes if test.columns else ()
+        targets = test.targets
         classes = find_classes(self.table, column, remembered, targets.labels, targets.task) if targets.labels else ()
         cells = named(self.table[column], classes, self.where) if classes else self.table[column]
         return list(cells.to_pylist())
@@ -79,7 +80,9 @@ def aligned_to(predictions: Predictions, test: Examples, origin: Any, options: R
 
 def _shared_columns(predictions: Predictions, test: Examples) -> Iterator[tuple[str, list[Any], list[Any]]]:
     """Each column that the file repeats from the test rows: its name, its cells and ours."""
-    table, inputs, texts = predictions.table, test.inputs, predictions.text_columns(test)
+    table = predictions.table
+    inputs = test.inputs
+    texts = predictions.text_columns(test)
     for name, side in zip(texts, inputs.sides if len(texts) > 1 else [inputs.joined()], strict=False):
         cells = table[name].to_pylist()
         if inputs.form == "tokens":

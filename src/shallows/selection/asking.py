@@ -75,7 +75,8 @@ def ask_language_model(
     apart = _shuffled(pool)[: min(round(_APART_SHARE * min(most_asks, len(texts))), _MOST_APART)]
     candidates = _shuffled(texts)[len(apart) if test is None else 0 :]
     budget = min(most_asks - len(apart), len(candidates))
-    apart_texts, candidate_texts = [pool[row] for row in apart], [texts[row] for row in candidates]
+    apart_texts = [pool[row] for row in apart]
+    candidate_texts = [texts[row] for row in candidates]
 
     def answered(among: list[str], rows: Indices) -> Answered:
         found = {row: answers.get(among[row]) for row in np.sort(rows).tolist()}
@@ -84,7 +85,8 @@ def ask_language_model(
         return Answered(np.array(list(values), np.int64), replace(targets, positive=labelled.targets.positive))
 
     def teacher() -> LanguageModelTeacher:
-        taught, unasked = answered(texts, candidates), np.sort(candidates[~is_asked])
+        taught = answered(texts, candidates)
+        unasked = np.sort(candidates[~is_asked])
         return LanguageModelTeacher(answers, unlabelled, taught, answered(pool, apart), test is not None, unasked)
 
     def chosen(rest: Indices, count: int) -> Indices:

@@ -47,7 +47,8 @@ def unseen_answers(models: Mapping[str, Model], truth: Examples, metric: Metric,
     if not len(new):
         subject = "the model" if len(models) == 1 else "one model or the other"
         raise DataError(f"{truth.source}: {subject} was trained on every row. Give rows that training never saw.")
-    metric, truth = over_real_labels(metric, len(truth.targets.labels)), with_units(truth.take(new), threads)
+    metric = over_real_labels(metric, len(truth.targets.labels))
+    truth = with_units(truth.take(new), threads)
     outcomes = []
     for name, model in models.items():
         outcome, labels = saved_outcome(name, model, as_read_by(model.columns, truth), threads)

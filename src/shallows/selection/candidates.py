@@ -37,8 +37,10 @@ class Candidate:
 
     def model(self, scorers: Sequence[Scorer], train: Examples) -> Model:
         """`scorers` are those of the stack's trials, fitted on `train`."""
-        rows, settings = rows_for(self.stack.recipe, train), self.stack.recipe.to_json()
-        scorer, sketch = self.stack.combine(scorers), rows.remember("sketch", lambda: sketch_rows(rows.inputs))
+        rows = rows_for(self.stack.recipe, train)
+        settings = self.stack.recipe.to_json()
+        scorer = self.stack.combine(scorers)
+        sketch = rows.remember("sketch", lambda: sketch_rows(rows.inputs))
         model = Model(scorer, self.decision, rows.targets.task, settings, rows.columns, self.tuning, self.scope, sketch)
         return stamped(model, self.origin)
 
@@ -48,7 +50,8 @@ def with_thresholds(stack: Stack, stacker: Stacker, validation: Validation, prec
     scores, held, metric = stack.scores, stacker.held, stacker.metric
     rows = rows_for(stack.recipe, stacker.train)
     plain = plain_decision(rows)
-    decision, outcome = tune_thresholds(plain, scores, held, metric), plain.outcome(scores)
+    decision = tune_thresholds(plain, scores, held, metric)
+    outcome = plain.outcome(scores)
     for fitted, judged in stacker.parts() if decision is not plain else ():
         tuned = tune_thresholds(plain, scores.take(fitted), held.take(fitted), metric)
         outcome.values[judged] = tuned.choose(scores.take(judged))

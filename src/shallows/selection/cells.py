@@ -23,7 +23,8 @@ def spelled(targets: Targets, digits: int = 15) -> list[str]:
         return [f"{value:.{digits}g}" for value in targets.values.tolist()]
     names = np.array([str(label) for label in targets.labels], object)
     if targets.task == "multi-label":
-        places, offsets = np.nonzero(targets.values)[1], offsets_of(targets.values.sum(axis=1))
+        places = np.nonzero(targets.values)[1]
+        offsets = offsets_of(targets.values.sum(axis=1))
         return _joined(names[places].tolist(), offsets, LABEL_SEPARATOR)
     answers: list[str] = names[targets.values].tolist()
     return answers if targets.offsets is None else _joined(answers, targets.offsets, " ")

@@ -111,11 +111,13 @@ def _entries(
     candidates: dict[str, Candidate], refits: dict[str, Refit], selection: Selection, test: Examples, run: Run
 ) -> list[Entry]:
     """Ordered by validation score; an exact tie goes to the cheaper preset. Ctrl-C keeps those that are measured."""
-    metric, trials = selection.stacker.metric, {tuner.preset.name: tuner.finished for tuner in selection.search.tuners}
+    metric = selection.stacker.metric
+    trials = {tuner.preset.name: tuner.finished for tuner in selection.search.tuners}
     entries: list[Entry] = []
     with suppress(KeyboardInterrupt):
         for name in sorted(candidates, key=lambda name: -metric.merit(candidates[name].score)):
-            entry, own = _measured(name, refits[name], test, run.threads), candidates[name]
+            entry = _measured(name, refits[name], test, run.threads)
+            own = candidates[name]
             entries.append(replace(entry, dev=own.score, dev_outcome=own.outcome, trials=trials.get(name, 1)))
     if not entries:
         raise KeyboardInterrupt
@@ -124,7 +126,8 @@ def _entries(
 
 def _tied(entries: list[Entry], selection: Selection) -> list[bool]:
     """Whether each one's difference from the first, on the validation rows, could be chance."""
-    stacker, outcomes = selection.stacker, [entry.dev_outcome for entry in entries if entry.dev_outcome]
+    stacker = selection.stacker
+    outcomes = [entry.dev_outcome for entry in entries if entry.dev_outcome]
     found = estimates(stacker.metric, stacker.held, outcomes, stacker.seed)
     return [includes_zero(own.minus(found[0]).interval) for own in found]
 
@@ -145,7 +148,8 @@ def _recommended(entries: list[Entry], selection: Selection) -> str:
 def _measured(name: str, refit: Refit, test: Examples, threads: int) -> Entry:
     model, started = refit.model, clock.now()
     scores = scores_of(model, test.inputs, threads)
-    speed, size = texts_per_second(model, test.inputs, clock.now() - started), len(model.to_bytes())
+    speed = texts_per_second(model, test.inputs, clock.now() - started)
+    size = len(model.to_bytes())
     outcome = model.decision.outcome(scores)
     return Entry(name, outcome, model, train_seconds=refit.seconds, texts_per_second=speed, bytes=size)
 

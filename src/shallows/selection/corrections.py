@@ -70,7 +70,8 @@ def _cell(value: Any) -> str:
 
 def _apply(corrections: Sequence[Correction], tables: Sequence[Examples]) -> list[Examples]:
     """Each correction must find its row in one of the tables, or the user hears of it."""
-    wanted, used = text_hashes(as_texts([own.text for own in corrections])), set[Correction]()
+    wanted = text_hashes(as_texts([own.text for own in corrections]))
+    used = set[Correction]()
     results = []
     for examples in tables:
         hashes, changes = text_hashes(examples.inputs), dict[int, Correction]()
@@ -78,7 +79,8 @@ def _apply(corrections: Sequence[Correction], tables: Sequence[Examples]) -> lis
         for correction, key in zip(corrections, wanted, strict=True):
             rows = _meant(correction, candidates[hashes[candidates] == key], examples.targets)
             changes |= dict.fromkeys(rows, correction)
-            used |= {correction} if rows else set()
+            if rows:
+                used.add(correction)
         results.append(replace(examples, targets=_changed(examples.targets, changes)))
     if lost := [own.place for own in corrections if own not in used]:
         if not used:
@@ -98,7 +100,8 @@ def _meant(correction: Correction, copies: np.ndarray, targets: Targets) -> list
 
 
 def _changed(targets: Targets, changes: dict[int, Correction]) -> Targets:
-    values, soft = targets.values.copy(), None if targets.soft is None else targets.soft.copy()
+    values = targets.values.copy()
+    soft = None if targets.soft is None else targets.soft.copy()
     for row, correction in changes.items():
         if targets.task == "regression":
             values[row] = _number_in(correction)

@@ -94,7 +94,8 @@ def _decision(folder: str, config: Any, test: Examples) -> Decision:
     if count == 1 and targets.exclusive and len(targets.labels) == 2:  # A reranker's one score is for a match.
         positive = positive_place(targets)
         return OneLabel((targets.labels[1 - positive], targets.labels[positive]), np.full(2, 0.5))
-    labels, prior = _labels(folder, [config.id2label[place] for place in range(count)], test), np.full(count, 1 / count)
+    labels = _labels(folder, [config.id2label[place] for place in range(count)], test)
+    prior = np.full(count, 1 / count)
     return OneLabel(labels, prior) if targets.exclusive else ManyLabels(labels, prior, np.full(count, 0.5))
 
 

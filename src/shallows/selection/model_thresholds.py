@@ -31,7 +31,8 @@ _FITTED = ("precision", "recall", "threshold", "label_goals", "unmet", *Refusals
 def refit_thresholds(model: Model, held: Examples, threads: int) -> Model:
     """For a model whose scores have changed: its scope if it has one, and all its goals."""
     if model.scope is not None:
-        scores, entries = model.scorer.score(held.inputs, threads), model.scope.entries
+        scores = model.scorer.score(held.inputs, threads)
+        entries = model.scope.entries
         scope, _ = fit_scope(entries, known_shares_of(entries, held), scores, held, len(model.labels))
         model = replace(model, scope=scope)
     return with_goals(model, Goals.saved_in(model.tuning), held, threads)

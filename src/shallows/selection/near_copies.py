@@ -69,12 +69,13 @@ def _quotes(first: Indices, second: Indices, found: Indices, anchors: _Anchors) 
     whole = (found == anchors.distinct[first]) & distinctive
     mostly = found >= _MOST * anchors.rare[first]
     passage = found * anchors.spacing[first] >= _PASSAGE_SHINGLES
-    return whole | (found >= _FEWEST_SHINGLES) & (mostly | passage)  # type: ignore[no-any-return]
+    return whole | ((found >= _FEWEST_SHINGLES) & (mostly | passage))  # type: ignore[no-any-return]
 
 
 def _edits(first: Indices, second: Indices, found: Indices, anchors: _Anchors) -> np.ndarray:
     """Whether two texts share most of the rare words of each."""
-    return found >= np.maximum(_MOST * np.maximum(anchors.rare[first], anchors.rare[second]), _FEWEST_WORDS)  # type: ignore[no-any-return]
+    rare = np.maximum(anchors.rare[first], anchors.rare[second])
+    return found >= np.maximum(_MOST * rare, _FEWEST_WORDS)  # type: ignore[no-any-return]
 
 
 def _pairs(

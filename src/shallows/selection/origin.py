@@ -18,7 +18,9 @@ PATH_SETTINGS = {"vectors": "--vectors", "encoder": "--set encoder="}
 def stamped(model: Model, origin: Mapping[str, Any]) -> Model:
     """With its release and `origin`. A setting keeps only its file's name, which joins the origin's `files`."""
     files = {Path(path).name for _, path in path_settings(model.settings) if Path(path).exists()}
-    facts = {"release": __version__, **origin, **model.origin} | ({"files": tuple(sorted(files))} if files else {})
+    facts = {"release": __version__, **origin, **model.origin}
+    if files:
+        facts["files"] = tuple(sorted(files))
     return replace(model, settings=_without_folders(model.settings), origin=facts)
 
 

@@ -109,17 +109,19 @@ def _require_name(name: str) -> None:
 
 
 def _read(name: str, source: Any, truth: Targets) -> Predictions:
+    where = f"Predictions {name!r}"
     if isinstance(source, str | os.PathLike):
-        where, (table, lines) = source_name(source), _read_file(source, truth)
+        where = source_name(source)
+        table, lines = _read_file(source, truth)
     elif hasattr(source, "columns"):
-        where, (table, lines) = f"Predictions {name!r}", read_table(source, ReadOptions())
+        table, lines = read_table(source, ReadOptions())
     else:
-        where = f"Predictions {name!r}"
         try:
             column = pa.array(source.tolist() if hasattr(source, "tolist") else source, from_pandas=True)
         except (pa.ArrowException, TypeError) as error:
             raise DataError(f"{where}: {error}. Give a file, a frame or a list of answers.") from error
-        table, lines = pa.table({"prediction": column}), np.arange(1, len(column) + 1)
+        table = pa.table({"prediction": column})
+        lines = np.arange(1, len(column) + 1)
     if table.num_columns == 1 and table.column_names[0] not in ("score", "probability"):
         table = table.rename_columns(["prediction"])
     return Predictions(where, table, lines, name)
@@ -134,7 +136,8 @@ def _read_file(path: StrPath, truth: Targets) -> Records:
         return bare._replace(table=bare.table.drop_columns("text"))
     if kind not in ("csv", "text"):
         return bare
-    first, read = [str(column[0].as_py()) for column in bare.table.columns], LabelReader(truth.labels)
+    first = [str(column[0].as_py()) for column in bare.table.columns]
+    read = LabelReader(truth.labels)
     items = [item for cell in first for item in (cell, *items_in(cell, _separator(truth)))]
     answers = [item for item in items if read(item) in map(str, truth.labels) or number(item) is not None]
     return bare if answers and "prediction" not in first else read_table(path, ReadOptions(header=True))
@@ -198,7 +201,8 @@ def _ranking_outcome(predictions: Predictions, test: Examples) -> Outcome | None
         scores = np.nan_to_num(scores)
     else:
         column = "score" if "score" in names else _answer_column(predictions, test)
-        read, cells = LabelReader(test.targets.labels), predictions.table[column].to_pylist()
+        read = LabelReader(test.targets.labels)
+        cells = predictions.table[column].to_pylist()
         if all(number(cell) is None or read(cell) in map(str, read.labels) for cell in cells):
             return None
         scores = _numbers(predictions, column)

@@ -28,7 +28,8 @@ def refit_all(candidates: dict[str, Candidate], train: Examples, run: Run) -> tu
     """The models, and why any failed. Their members train side by side, and Ctrl-C keeps those that are done."""
     trials = list(dict.fromkeys(trial for candidate in candidates.values() for trial in candidate.stack.trials))
     scorers: dict[Trial, Scorer] = {trial: trial.scorer for trial in trials if trial.scorer}
-    seconds, errors = {trial: trial.seconds for trial in scorers}, dict[Trial, str]()
+    seconds = {trial: trial.seconds for trial in scorers}
+    errors = dict[Trial, str]()
     stop = threading.Event()
     run = replace(run, dev=None, unwanted=stop.is_set)
 
@@ -43,7 +44,8 @@ def refit_all(candidates: dict[str, Candidate], train: Examples, run: Run) -> tu
         except Abandoned:
             return
         else:
-            scorers[trial], seconds[trial] = fitted.scorer, clock.now() - started + fitted.reused_seconds
+            scorers[trial] = fitted.scorer
+            seconds[trial] = clock.now() - started + fitted.reused_seconds
             update(len(scorers), "")
 
     slowest_first = sorted((trial for trial in trials if not trial.scorer), key=lambda trial: -trial.training_rate)

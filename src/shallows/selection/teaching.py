@@ -102,7 +102,8 @@ def _within_budget(
     row_seconds = (clock.now() - labelled_at) / len(sample)
     # For each fold and each refit, the teacher labels, and two models learn the labelled rows.
     fixed_seconds = labelled_at - started + 2 * len(train) * row_seconds
-    seconds, given = _SHARE_OF_BUDGET * (plan.deadline - clock.now()), len(teacher.unlabelled)
+    seconds = _SHARE_OF_BUDGET * (plan.deadline - clock.now())
+    given = len(teacher.unlabelled)
     folds = int(seconds / (fixed_seconds + given * row_seconds)) - plan.refits
     if plan.precision is None and plan.folds is None:  # A threshold needs every held-out row that it can get.
         validation = validation.first(max(folds, math.ceil(_FEWEST_HELD_ROWS / len(validation.folds[0].held))))

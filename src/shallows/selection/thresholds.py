@@ -51,7 +51,8 @@ def tune_thresholds(decision: Decision, scores: Scores, held: Examples, metric: 
     """For multi-label: one threshold for micro F1, or one for each label for macro F1."""
     if not isinstance(decision, ManyLabels) or metric.name not in ("micro_f1", "macro_f1"):
         return decision
-    probabilities, truth = decision.probabilities(scores), held.targets.values[:, : len(decision.labels)]
+    probabilities = decision.probabilities(scores)
+    truth = held.targets.values[:, : len(decision.labels)]
     thresholds = np.full(len(decision.labels), _best_f1_threshold(probabilities.ravel(), truth.ravel()))
     if metric.name == "macro_f1":
         for label in np.flatnonzero(truth.sum(axis=0) >= _FEWEST_POSITIVES):
@@ -68,7 +69,8 @@ def _best_f1_threshold(probabilities: np.ndarray, truth: np.ndarray) -> float:
 
 def fit_thresholds(decision: Thresholded, scores: Scores, held: Examples, goals: Goals) -> Fitted:
     """The thresholds that meet the goals with 95% confidence. A label without a goal keeps its threshold."""
-    probabilities, label_rows = decision.probabilities(scores), held.targets.counts()
+    probabilities = decision.probabilities(scores)
+    label_rows = held.targets.counts()
     thresholds: dict[int, float] = {}
     sweeps = []
     for goal, places in goals.by_threshold(decision):
@@ -87,7 +89,8 @@ def fit_thresholds(decision: Thresholded, scores: Scores, held: Examples, goals:
     decision = set_thresholds(decision, thresholds)
 
     # Of two labels one threshold can move the other, so the goals are checked on the decision as it ends up.
-    counts, unmet = count_answers(held, decision.outcome(scores), len(decision.labels)), []
+    counts = count_answers(held, decision.outcome(scores), len(decision.labels))
+    unmet = []
     for goal, places, sweep, rows in sweeps:
         tries = counts.answers[places].sum() if goal.measure == "precision" else rows
         if not tries or share_bounds(counts.right[places].sum(), tries)[0] < goal.value:

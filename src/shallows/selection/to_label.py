@@ -75,7 +75,9 @@ def _sureness(model: Model, inputs: Inputs, threads: int) -> np.ndarray:
 def _varied(vectors: Any, count: int) -> Indices:
     """The rows come most doubtful first. Each pick lowers the worth of the rows that resemble it."""
     rows = vectors.shape[0]
-    worth, cosines, chosen = 1 - np.arange(rows) / (2 * rows), (vectors @ vectors.T).toarray(), []
+    worth = 1 - np.arange(rows) / (2 * rows)
+    cosines = (vectors @ vectors.T).toarray()
+    chosen = []
     for _ in range(count):
         best = int(worth.argmax())
         chosen.append(best)

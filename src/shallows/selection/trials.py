@@ -46,7 +46,10 @@ def validate(recipe: Recipe, validation: Validation, run: Run, floor: float = -m
     started, training_rate, scoring_rate = clock.now(), 0.0, 0.0
     validation = validation.first(1) if recipe.costly else validation
     examples = validation.folds[0].train
-    metric, parts, epochs, first_merit = metric_for(examples.targets, run.metric), [], [], -math.inf
+    metric = metric_for(examples.targets, run.metric)
+    parts = []
+    epochs = []
+    first_merit = -math.inf
     for fold in validation.folds:
         before = clock.now()
         dev = fold.held if recipe.epochs_from_validation or recipe.costly else None
@@ -104,7 +107,8 @@ class ThreadWorkers:
     def __init__(self, validation: Validation, run: Run) -> None:
         self.slots = run.threads
         self._closed = threading.Event()
-        self._validation, self._run = validation, replace(run, unwanted=self._closed.is_set)
+        self._validation = validation
+        self._run = replace(run, unwanted=self._closed.is_set)
         self._pool = ThreadPoolExecutor(self.slots)
 
     def submit(self, recipe: Recipe, floor: float, seconds: float, threads: int) -> Future[Trial]:

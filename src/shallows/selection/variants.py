@@ -54,7 +54,8 @@ def _word_vectors(parts: Sequence[Inputs], rows: np.ndarray) -> Any:
 
 def _nearest(vectors: Any, asked: np.ndarray, among: np.ndarray) -> np.ndarray:
     """The cosine of each `asked` text with the most like of the others `among`."""
-    columns, step = vectors[among].T.tocsr(), max(_PAIRS_AT_ONCE // max(len(among), 1), 1)
+    columns = vectors[among].T.tocsr()
+    step = max(_PAIRS_AT_ONCE // max(len(among), 1), 1)
     nearest = []
     for own in np.split(asked, range(step, len(asked), step)):
         cosines = (vectors[own] @ columns).toarray()

@@ -53,7 +53,8 @@ class Baselines:
         """`digest` stands for the data, and for how it was read."""
         require_learnable(data.train)
         train, dev, test = data
-        metric, threads = metric_for(train.targets, self.run.metric), self.run.threads
+        metric = metric_for(train.targets, self.run.metric)
+        threads = self.run.threads
         earlier = [rows.inputs for rows in (train, dev) if rows is not None]
         seen = np.zeros(0, np.bool_) if test is None else seen_rows(test, earlier, threads=threads)
         dev = None if dev is None else aligned_dev(dev, train, threads)

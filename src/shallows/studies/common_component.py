@@ -146,7 +146,8 @@ def _conclusion(results: dict[str, Any]) -> list[str]:
         )
     sentences = [headline]
     for update in results["updates"]:
-        end, losses = update["epochs"][-1], [epoch["loss"] for epoch in update["epochs"][1:]]
+        end = update["epochs"][-1]
+        losses = [epoch["loss"] for epoch in update["epochs"][1:]]
         rises = int(np.sum(np.diff(losses) > 0))
         course = f"rising in {counted(rises, 'epoch')}" if rises else "never rising"
         sentences.append(

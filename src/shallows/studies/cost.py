@@ -50,8 +50,10 @@ def measure(
     for name in (names := models or MODELS):
         if not isinstance(recipe := as_recipe(name), EmbeddingRecipe) or recipe.settings().get("fold_head"):
             raise SettingError(f"The cost study compares encoders, and {name} has none. Try swem-max or cnn.")
-    recipes, run = {name: setup.recipe(name, **_COMMON) for name in names}, replace(setup.run, threads=1)
-    few, test = setup.sample(setup.train, _TEXTS_OF_A_LENGTH), setup.sample(setup.test, _SCORED_ROWS)
+    recipes = {name: setup.recipe(name, **_COMMON) for name in names}
+    run = replace(setup.run, threads=1)
+    few = setup.sample(setup.train, _TEXTS_OF_A_LENGTH)
+    test = setup.sample(setup.test, _SCORED_ROWS)
     rows: list[dict[str, Any]] = []
     with track("Timing", len(recipes)) as update, single_threaded_blas():
         for name, recipe in recipes.items():

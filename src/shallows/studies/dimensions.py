@@ -43,7 +43,8 @@ def measure(setup: Setup, *, dim: int = 100) -> dict[str, Any]:
         return scorer.encoder, setup.score(scorer, setup.test)
 
     trained = dict(zip(names, setup.in_parallel(train, recipes), strict=True))
-    vocabulary, table = trained["swem-max"][0].vocabulary, trained["swem-max"][0].vectors()
+    vocabulary = trained["swem-max"][0].vocabulary
+    table = trained["swem-max"][0].vectors()
     ids = np.concatenate([vocabulary.encode(block).ids for block in setup.train.inputs.joined().blocks()])
     frequent = np.argsort(-np.bincount(ids, minlength=len(vocabulary)), kind="stable")[:_FREQUENT_WORDS]
     tables = [
@@ -52,7 +53,8 @@ def measure(setup: Setup, *, dim: int = 100) -> dict[str, Any]:
     ]
     if pretrained and (rows := pretrained.lookup(vocabulary)[0])[frequent].any():
         tables.append({"name": "pretrained", "test": None, **_distribution(rows, frequent)})
-    words, tops = vocabulary.spell(), np.argsort(-table, axis=0, kind="stable")[:_TOP_WORDS].T
+    words = vocabulary.spell()
+    tops = np.argsort(-table, axis=0, kind="stable")[:_TOP_WORDS].T
     dimensions = [
         {"dimension": place, "words": [words[row] for row in top], "values": table[top, place].tolist()}
         for place, top in enumerate(tops)
@@ -76,7 +78,8 @@ def _distribution(table: Float32, frequent: np.ndarray) -> dict[str, Any]:
     about_zero = float(sparsity(common).mean())
     common = common - np.median(common, axis=0) if len(common) > 1 else common
     common = common[common.any(axis=1)]
-    whole, common = whole / np.sqrt(np.mean(whole**2)), common / np.sqrt(np.mean(common**2, axis=1, keepdims=True))
+    whole = whole / np.sqrt(np.mean(whole**2))
+    common = common / np.sqrt(np.mean(common**2, axis=1, keepdims=True))
     return {
         "histogram": (np.histogram(whole, _EDGES)[0] / whole.size).tolist(),
         "frequent_histogram": (np.histogram(common, _EDGES)[0] / common.size).tolist(),

@@ -58,12 +58,14 @@ def measure(
         for name, own in models.items()
         if dimensions
     }
-    train, test = setup.sample(setup.train, _TRAINING_ROWS), setup.sample(setup.test, test_rows)
+    train = setup.sample(setup.train, _TRAINING_ROWS)
+    test = setup.sample(setup.test, test_rows)
 
     def point(job: tuple[tuple[str, str], int | None], run: Run) -> dict[str, Any]:
-        scorer = fit_in_subspace(recipes[job[0]], setup.train, run, job[1])
+        key, dimension = job
+        scorer = fit_in_subspace(recipes[key], setup.train, run, dimension)
         weights = scorer.head.parameters + sum(array.size for array in scorer.encoder.pooling.parameters)  # type: ignore[attr-defined]
-        dimension = weights if job[1] is None else job[1]
+        dimension = weights if dimension is None else dimension
         return {"dimension": dimension, "train": setup.score(scorer, train), "test": setup.score(scorer, test)}
 
     jobs = [(key, dimension) for key in recipes for dimension in (*sorted(vector_kinds[key[1]][1]), None)]
@@ -92,7 +94,8 @@ def present(results: dict[str, Any]) -> Page:
 
 
 def _section(results: dict[str, Any], heading: str, note: str, curves: list[dict[str, Any]]) -> Section:
-    metric, dimensions = results["metric"], [point["dimension"] for point in curves[0]["points"]]
+    metric = results["metric"]
+    dimensions = [point["dimension"] for point in curves[0]["points"]]
 
     def figure(split: str, caption: str) -> Figure:
         def draw(axes: Any) -> None:
@@ -122,9 +125,12 @@ def _section(results: dict[str, Any], heading: str, note: str, curves: list[dict
 
 
 def _conclusion(results: dict[str, Any]) -> list[str]:
-    metric, curves, sentences = results["metric"], sorted(results["curves"], key=lambda curve: curve["vectors"]), []
+    metric = results["metric"]
+    curves = sorted(results["curves"], key=lambda curve: curve["vectors"])
+    sentences = []
     for curve in curves:
-        found, goal = curve["intrinsic_dimension"], wording.score_with_unit(metric, curve["threshold"])
+        found = curve["intrinsic_dimension"]
+        goal = wording.score_with_unit(metric, curve["threshold"])
         reach = f"does not reach {goal} by d = {curve['points'][-1]['dimension']:,}"
         if found is not None:
             reach = f"first reaches {goal} at d = {found:,}"

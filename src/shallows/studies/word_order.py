@@ -81,7 +81,8 @@ def _flips(test: Examples, outcomes: list[Outcome]) -> dict[str, Any]:
     """The texts that most original trainings get right and most shuffled ones wrong, and how many go the other way."""
     if test.targets.task != "single-label":
         return {"lost": None, "gained": None, "flips": []}
-    answers, labels = np.stack([outcome.values for outcome in outcomes]).astype(np.int64), test.targets.labels
+    answers = np.stack([outcome.values for outcome in outcomes]).astype(np.int64)
+    labels = test.targets.labels
     right = answers == test.targets.values
     before, after = right[::2].mean(axis=0) > 0.5, right[1::2].mean(axis=0) > 0.5
     lost = np.flatnonzero(before & ~after)[:_MOST_FLIPS]
@@ -143,7 +144,8 @@ def _flip_section(model: dict[str, Any]) -> Section:
 def _conclusion(results: dict[str, Any]) -> list[str]:
     metric, sentences, hurt = results["metric"], [], []
     for model in results["models"]:
-        name, bounds = model["name"], f"95% interval {wording.span(metric, model['interval'], '+')}"
+        name = model["name"]
+        bounds = f"95% interval {wording.span(metric, model['interval'], '+')}"
         if includes_zero(model["interval"]):
             change = wording.score(metric, model["difference"], "+")
             sentences.append(f"{name} shows no clear change when trained on shuffled words ({change}; {bounds}).")

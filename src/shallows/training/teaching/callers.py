@@ -72,7 +72,8 @@ class _Refitted(Teacher):
     def pseudo_labels(self, labelled: Examples) -> PseudoLabels:
         from sklearn.base import clone
 
-        targets, texts = labelled.targets, labelled.inputs.joined().array.to_pylist()
+        targets = labelled.targets
+        texts = labelled.inputs.joined().array.to_pylist()
         if not texts:
             raise SettingError("The teacher is an unfitted estimator, and no row has a label to fit it to.")
         truth = np.array(targets.labels)[targets.values] if targets.exclusive else targets.values.astype(np.int64)
@@ -157,7 +158,8 @@ def _as_rows(answers: Any, columns: list[Any], like: Targets) -> list[Any]:
     """Labels, or mappings from label to probability."""
     if isinstance(answers, str | Mapping) or not hasattr(answers, "__iter__"):
         raise DataError(f"The teacher answered a list of texts with {answers!r:.40}. It must give a list of answers.")
-    columns, is_matrix = list(getattr(answers, "columns", columns)), len(getattr(answers, "shape", ())) == 2
+    columns = list(getattr(answers, "columns", columns))
+    is_matrix = len(getattr(answers, "shape", ())) == 2
     rows = list(np.asarray(answers) if is_matrix else answers)
     if not (like.exclusive or is_matrix):
         label_types = (str, *{type(label) for label in like.labels})

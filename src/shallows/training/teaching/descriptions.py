@@ -30,7 +30,8 @@ class DescriptionRows(Teacher):
 
     def joined(self, labelled: Examples, pseudo: PseudoLabels) -> Examples:
         """The description of a label without rows stands for many."""
-        examples, counts = super().joined(labelled, pseudo), label_matrix(labelled.targets).sum(axis=0)
+        examples = super().joined(labelled, pseudo)
+        counts = label_matrix(labelled.targets).sum(axis=0)
         assert examples.weights is not None
         own = np.where(counts > 0, 1, np.clip(np.median(counts), 1, _MOST_WEIGHT))
         examples.weights[len(labelled) :] = own[pseudo.rows]

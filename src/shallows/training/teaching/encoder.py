@@ -59,7 +59,10 @@ class EncoderTeacher(Teacher):
         second: SecondOpinion,
         descriptions: Descriptions | None = None,
     ) -> None:
-        self.vectors, self.unlabelled, self._second, self._descriptions = vectors, unlabelled, second, descriptions
+        self.vectors = vectors
+        self.unlabelled = unlabelled
+        self._second = second
+        self._descriptions = descriptions
         with clock.paused():
             self._graph = Neighbourhood(vectors(unlabelled))
 
@@ -107,7 +110,8 @@ class EncoderTeacher(Teacher):
         """Each label is given to as large a share of the unlabelled rows as it has of the labelled ones."""
         graph, rows = self._graph, self._rows(labelled)
         head = _fit_head(rows._replace(vectors=_with_bias(rows.vectors)), exclusive=False)
-        scores, shares = _with_bias(graph.smoothed_unlabelled) @ head, np.average(rows.truth, 0, rows.weights)
+        scores = _with_bias(graph.smoothed_unlabelled) @ head
+        shares = np.average(rows.truth, 0, rows.weights)
         cuts = np.array([np.quantile(own, 1 - share) for own, share in zip(scores.T, shares, strict=True)], np.float32)
         cuts[shares == 0] = np.inf
 
@@ -179,6 +183,7 @@ def _fit_head(rows: _Rows, exclusive: bool = True) -> Float32:
         gradient = penalty * head + vectors.T @ (shares * (np.exp(logs) - truth))
         return float(loss), gradient.ravel().astype(np.float64)
 
-    start, limits = np.zeros(vectors.shape[1] * truth.shape[1]), {"maxiter": _HEAD_STEPS, "gtol": 0, "maxcor": 5}
+    start = np.zeros(vectors.shape[1] * truth.shape[1])
+    limits = {"maxiter": _HEAD_STEPS, "gtol": 0, "maxcor": 5}
     found = minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=limits)
     return found.x.reshape(-1, truth.shape[1]).astype(np.float32)  # type: ignore[no-any-return]

@@ -42,10 +42,13 @@ class Neighbourhood:
 
     def _links(self, vectors: Float32, own: bool = False) -> Any:
         """For each vector, a weight for its nearest unlabelled rows. With `own`, the vectors are theirs."""
-        count, step = min(_NEIGHBOURS, len(self._vectors)), max(_MOST_COSINES // len(self._vectors), 1)
-        places, weights = np.empty((len(vectors), count), np.int64), np.empty((len(vectors), count), np.float32)
+        count = min(_NEIGHBOURS, len(self._vectors))
+        step = max(_MOST_COSINES // len(self._vectors), 1)
+        places = np.empty((len(vectors), count), np.int64)
+        weights = np.empty((len(vectors), count), np.float32)
         for start in range(0, len(vectors), step):
-            cosines, block = vectors[start : start + step] @ self._vectors.T, slice(start, start + step)
+            cosines = vectors[start : start + step] @ self._vectors.T
+            block = slice(start, start + step)
             if own:
                 np.fill_diagonal(cosines[:, start:], -1)
             places[block] = np.argpartition(cosines, -count, axis=1)[:, -count:]

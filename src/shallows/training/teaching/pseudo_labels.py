@@ -71,12 +71,14 @@ class Teacher(ABC):
         kept = np.arange(count) * len(pseudo.rows) // max(count, 1)
         own = np.ones(len(labelled)) if labelled.weights is None else labelled.weights / labelled.weights.mean()
         if labelled.targets.exclusive:
-            values, shares = pseudo.targets.values[kept], _label_lists(pseudo.targets).take(kept)
+            values = pseudo.targets.values[kept]
+            shares = _label_lists(pseudo.targets).take(kept)
             weights = _class_weights(labelled, shares)[values]
             lists = Ragged.join([_label_lists(labelled.targets), shares])
             targets = _sparse_targets(labelled.targets, np.concatenate([labelled.targets.values, values]), lists)
         else:
-            weights, targets = np.ones(count), _stacked(labelled.targets, pseudo.targets.take(kept))
+            weights = np.ones(count)
+            targets = _stacked(labelled.targets, pseudo.targets.take(kept))
         inputs = concatenated(labelled.inputs, self.unlabelled.take(pseudo.rows[kept]))
         weights = np.concatenate([own, weights]).astype(np.float32)
         return Examples(inputs, targets, weights, columns=labelled.columns, source=labelled.source)
@@ -92,7 +94,8 @@ class SparseTargets(Targets):
         return self.shares
 
     def take(self, rows: Indices) -> Targets:
-        shares, soft = self.shares.take(rows), np.zeros((len(rows), len(self.labels)), np.float32)
+        shares = self.shares.take(rows)
+        soft = np.zeros((len(rows), len(self.labels)), np.float32)
         soft[np.repeat(np.arange(len(rows)), shares.lengths), shares.ids] = shares.values
         return Targets(self.task, self.labels, self.values[rows], positive=self.positive, soft=soft)
 

@@ -26,7 +26,9 @@ class SelfTeacher(Teacher):
     outside = False
 
     def __init__(self, unlabelled: Inputs, vectors: str | None, run: Run) -> None:
-        self.unlabelled, self._recipe, self._run = unlabelled, Fused(vectors=vectors), replace(run, dev=None)
+        self.unlabelled = unlabelled
+        self._recipe = Fused(vectors=vectors)
+        self._run = replace(run, dev=None)
 
     def pseudo_labels(self, labelled: Examples) -> PseudoLabels:
         first = self._surest(fit_model(self._recipe, labelled, self._run), labelled, _FIRST_SHARE)
@@ -39,7 +41,8 @@ class SelfTeacher(Teacher):
             inputs = self.unlabelled.slice(block.start, block.stop)
             probabilities[block] = model.predict_proba(inputs, threads=self._run.threads)
         move_towards_shares(probabilities, label_shares(labelled), _PULL)
-        guesses, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        guesses = probabilities.argmax(axis=1)
+        confidence = probabilities.max(axis=1)
         sure = np.zeros(len(guesses), np.bool_)
         for label in np.unique(guesses):
             own = guesses == label

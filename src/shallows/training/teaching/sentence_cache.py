@@ -45,7 +45,8 @@ class CachedVectors(SentenceVectors):
 
     def texts_per_second(self, inputs: Inputs) -> float:
         """On one thread and without the cache, as the board times every model."""
-        texts, network = next(inputs.blocks(_TIMED_BYTES)).joined().array.to_pylist(), self.network
+        texts = next(inputs.blocks(_TIMED_BYTES)).joined().array.to_pylist()
+        network = self.network
         with clock.paused(), torch_threads(1):
             seconds = min(timeit.repeat(lambda: self.encoder.embed(texts, network), number=1, repeat=2))
         return len(texts) / seconds

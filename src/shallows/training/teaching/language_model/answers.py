@@ -97,7 +97,8 @@ class Answers:
         except Refusal:
             answer, self._last_complaint = Answer("refused"), "a refusal"
         except BadAnswer:
-            answer, self._last_complaint = Answer("invalid"), f"the reply {self.server.quoted(reply)}"
+            answer = Answer("invalid")
+            self._last_complaint = f"the reply {self.server.quoted(reply)}"
         except Failure as failure:
             return self._failed(failure)
         self._failures_in_a_row = 0
@@ -109,7 +110,8 @@ class Answers:
     def _failed(self, failure: Failure) -> Answer:
         with self._lock:
             if not self.server.stopping.is_set():
-                self._failures_in_a_row, self._last_complaint = self._failures_in_a_row + 1, str(failure)
+                self._failures_in_a_row = self._failures_in_a_row + 1
+                self._last_complaint = str(failure)
             if self._failures_in_a_row >= _MOST_IN_VAIN:
                 raise self.server.error(f"every request fails ({failure})", "Check the server")
         return Answer("failed")

@@ -42,7 +42,8 @@ class ChatServer:
             )
         # The client insists on a key, which a local server ignores. Its own retries cannot be counted or cut short.
         self._client = openai.OpenAI(api_key=self._key or "none", max_retries=0, timeout=TIMEOUT_SECONDS)
-        self.model, self.address = model, without_secrets(str(self._client.base_url)).rstrip("/")
+        self.model = model
+        self.address = without_secrets(str(self._client.base_url)).rstrip("/")
         self.spent: Counter[str] = Counter()
         self.stopping = threading.Event()
         self._dropped: set[str] = set()
@@ -73,7 +74,8 @@ class ChatServer:
                     raise Failure(self.quoted(error)) from None
                 wait = 0.0
             except openai.APIError as error:
-                wait, failures = _asked_wait(error) or FIRST_WAIT_SECONDS * 2**failures, failures + 1
+                wait = _asked_wait(error) or FIRST_WAIT_SECONDS * 2**failures
+                failures = failures + 1
                 if failures == _TRIES and type(error) is openai.APIConnectionError:
                     raise self.error("there is no connection", "Check OPENAI_BASE_URL and the server") from None
                 if failures == _TRIES:
