@@ -26,7 +26,7 @@ from shallows.models.recipes.base import Recipe
 from shallows.models.recipes.neural import Transformer
 from shallows.report.spreadsheets import model_labelled_csv
 from shallows.selection.asking import MOST_ASKS, LanguageModelTeacher, ask_language_model
-from shallows.selection.lineup import available_vectors
+from shallows.selection.presets import available_vectors
 from shallows.selection.significance import estimates
 from shallows.text.inputs import Inputs
 from shallows.training.run import Run

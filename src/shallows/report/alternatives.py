@@ -7,7 +7,7 @@ from shallows.models.metrics.metric import Metric
 from shallows.report.depth import deep_and_shallow, is_frozen
 from shallows.report.findings import Findings
 from shallows.report.performance import answers, goals_of
-from shallows.selection.lineup import BASELINE, CASCADE
+from shallows.selection.presets import BASELINE, CASCADE
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.teaching import ROW_NAMES
 

@@ -13,7 +13,7 @@ from shallows.models.metrics.labels import correct
 from shallows.models.metrics.summary import reliability
 from shallows.report.depth import deep_and_shallow
 from shallows.report.plots import INK, MUTED, PALETTE, log_axis, plot
-from shallows.selection.lineup import BASELINE, CASCADE
+from shallows.selection.presets import BASELINE, CASCADE
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.thresholds import Sweep
 

@@ -3,7 +3,7 @@
 from shallows.base.pytorch import needs_pytorch
 from shallows.models.recipes.ensemble import Ensemble
 from shallows.models.recipes.neural import FineTuned, Transformer
-from shallows.selection.lineup import BASELINE, FUSED
+from shallows.selection.presets import BASELINE, FUSED
 from shallows.selection.results import Comparison, Entry
 
 

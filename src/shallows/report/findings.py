@@ -15,8 +15,8 @@ from shallows.models.metrics import metric_for
 from shallows.models.metrics.summary import summarise
 from shallows.selection.audit import Audit
 from shallows.selection.distribution import LabelShare
-from shallows.selection.lineup import BASELINE
 from shallows.selection.outside import over_real_labels
+from shallows.selection.presets import BASELINE
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.suspects import Suspects, find_suspects
 from shallows.selection.teaching import TEACHER

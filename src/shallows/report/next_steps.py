@@ -16,7 +16,7 @@ from shallows.report.alternatives import beats_baseline, upset
 from shallows.report.depth import is_finetuned, is_frozen
 from shallows.report.findings import Findings
 from shallows.report.performance import goals_of, has_few_units
-from shallows.selection.lineup import BASELINE
+from shallows.selection.presets import BASELINE
 from shallows.selection.results import Entry
 from shallows.selection.thresholds import Sweep
 

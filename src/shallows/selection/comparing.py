@@ -17,10 +17,10 @@ from shallows.selection.candidates import Candidate
 from shallows.selection.copies import seen_rows, with_units
 from shallows.selection.deferral import Deferral, deferral
 from shallows.selection.goals import require_reachable
-from shallows.selection.lineup import BLEND, CASCADE, ENSEMBLE, FUSED, choose_presets
 from shallows.selection.notes import notes_on
 from shallows.selection.path import Selection, select, split
 from shallows.selection.plan import Plan
+from shallows.selection.presets import BLEND, CASCADE, ENSEMBLE, FUSED, choose_presets
 from shallows.selection.refit import INTERRUPTED_REFIT, Refit, refit_all
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.significance import estimates, includes_zero

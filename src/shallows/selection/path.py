@@ -21,9 +21,9 @@ from shallows.models.recipes.ensemble import Ensemble
 from shallows.selection.candidates import Candidate, with_thresholds
 from shallows.selection.goals import require_reachable
 from shallows.selection.leakage import leakage_warnings
-from shallows.selection.lineup import BASELINE, presets_of
 from shallows.selection.origin import stamped, validation_scores
 from shallows.selection.plan import Plan
+from shallows.selection.presets import BASELINE, presets_of
 from shallows.selection.search import Search, search, tuner_for
 from shallows.selection.sides import fit_without_validation, sides_for, sides_in_words
 from shallows.selection.splits import Validation, aligned_dev, plan_validation, split_advice

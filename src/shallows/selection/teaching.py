@@ -17,8 +17,8 @@ from shallows.models.recipes.bags import Fused
 from shallows.models.recipes.base import Preset, Recipe
 from shallows.selection.candidates import with_thresholds
 from shallows.selection.copies import HARMLESS_SHARE, resembling, share_trained_on, text_hashes
-from shallows.selection.lineup import BASELINE
 from shallows.selection.plan import Plan
+from shallows.selection.presets import BASELINE
 from shallows.selection.search import search, tuner_for
 from shallows.selection.significance import estimates
 from shallows.selection.splits import Fold, Validation

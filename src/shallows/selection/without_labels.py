@@ -14,7 +14,7 @@ from shallows.base.threads import single_threaded_blas
 from shallows.data.examples import Examples, Targets
 from shallows.data.positive import looking_for, settle_positive
 from shallows.selection.asking import LanguageModelTeacher
-from shallows.selection.lineup import available_vectors
+from shallows.selection.presets import available_vectors
 from shallows.training.run import Run
 from shallows.training.teaching.pseudo_labels import PseudoLabels, Teacher
 from shallows.training.teaching.self_training import SelfTeacher

@@ -21,8 +21,8 @@ from shallows.models.recipes import preset_named
 from shallows.report.versions import versions
 from shallows.selection.comparing import run_comparison
 from shallows.selection.copies import seen_rows, with_units
-from shallows.selection.lineup import choose_presets
 from shallows.selection.plan import Plan
+from shallows.selection.presets import choose_presets
 from shallows.selection.splits import aligned_dev, cross_validation
 from shallows.training import require_learnable, require_support
 from shallows.training.run import Run
