@@ -22,7 +22,7 @@ from shallows.models.recipes import as_recipe, default_preset
 from shallows.models.recipes.base import Recipe
 from shallows.models.scorer import Scores
 from shallows.models.text_vectors import TextVectors
-from shallows.selection.path import train_model
+from shallows.selection.one_model import train_model
 from shallows.text.conversion import as_inputs
 from shallows.text.fields import column_names, columns_of, inputs_for, unnamed_columns
 from shallows.training.embeddings.unlabelled import fit_encoder

@@ -36,7 +36,7 @@ from shallows.models.model import scores_of
 from shallows.models.recipes.sides import FeatureValues, FieldWords
 from shallows.models.scorers.blend import Cascade, margins
 from shallows.models.scorers.fields import WithSides
-from shallows.selection.path import train_model
+from shallows.selection.one_model import train_model
 from shallows.text.fields import inputs_for
 from shallows.training import fit_model, fit_scorer
 from shallows.training.run import Run

@@ -10,7 +10,7 @@ from shallows.models.model import scores_of
 from shallows.models.recipes import as_recipe
 from shallows.models.scope import known_shares
 from shallows.selection import abstention
-from shallows.selection.path import train_model
+from shallows.selection.one_model import train_model
 from shallows.training.run import Run
 
 # One telling word makes every model sure, but nothing else here is like the training rows.

@@ -15,7 +15,7 @@ from shallows.models.scorers.bag import Bag
 from shallows.models.scorers.blend import blend
 from shallows.selection import trials
 from shallows.selection.comparing import run_comparison
-from shallows.selection.path import train_model
+from shallows.selection.one_model import train_model
 from shallows.selection.plan import Plan
 from shallows.selection.significance import resampled_scores
 from shallows.selection.splits import plan_validation, split_off_test

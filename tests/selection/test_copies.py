@@ -12,7 +12,7 @@ from shallows.data.values import as_examples
 from shallows.models.metrics import metric_for
 from shallows.selection import near_copies
 from shallows.selection.copies import seen_rows, units_of
-from shallows.selection.path import train_model
+from shallows.selection.one_model import train_model
 from shallows.selection.significance import resampled_scores
 from shallows.selection.splits import assign_parts, plan_validation, split_off_test
 from shallows.text.conversion import as_texts

@@ -41,7 +41,7 @@ from shallows.report.spreadsheets import to_label_csv
 from shallows.selection.asking import LanguageModelTeacher
 from shallows.selection.corrections import corrected, read_corrections
 from shallows.selection.model_thresholds import require_answers
-from shallows.selection.path import train_model
+from shallows.selection.one_model import train_model
 from shallows.selection.presets import FUSED
 from shallows.selection.without_labels import model_labelled
 from shallows.training.run import Run
