@@ -49,7 +49,7 @@ from shallows.selection.outside import outside_entries, over_real_labels
 from shallows.selection.plan import Plan
 from shallows.selection.splits import split_off_test
 from shallows.selection.teaching import ROW_NAMES
-from shallows.selection.thresholds import warn_of_unmet
+from shallows.selection.threshold_wording import warn_of_unmet
 from shallows.selection.without_labels import model_labelled
 from shallows.text.inputs import Inputs
 from shallows.training import require_learnable

@@ -23,7 +23,8 @@ from shallows.models.model import Model, scores_of
 from shallows.selection.evaluation import unseen_rows
 from shallows.selection.goals import Goals
 from shallows.selection.model_thresholds import refit_thresholds
-from shallows.selection.thresholds import never_answers, warn_of_unmet
+from shallows.selection.threshold_wording import warn_of_unmet
+from shallows.selection.thresholds import never_answers
 from shallows.training.shrinking import shrink_model
 
 

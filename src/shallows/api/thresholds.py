@@ -20,7 +20,7 @@ from shallows.models.model import Model, scores_of
 from shallows.selection.evaluation import unseen_rows
 from shallows.selection.goals import Goals, require_labels
 from shallows.selection.model_thresholds import against_goals, describe_thresholds, require_answers, with_goals
-from shallows.selection.thresholds import warn_of_unmet
+from shallows.selection.threshold_wording import warn_of_unmet
 
 
 @checking_keywords

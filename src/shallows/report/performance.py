@@ -18,7 +18,8 @@ from shallows.selection.goals import Goals
 from shallows.selection.model_thresholds import against_goals
 from shallows.selection.results import Comparison, Entry
 from shallows.selection.significance import estimates
-from shallows.selection.thresholds import never_answers, unmet_in_words
+from shallows.selection.threshold_wording import unmet_in_words
+from shallows.selection.thresholds import never_answers
 
 _FEWEST_TO_RESAMPLE = 30
 _NONE_NEW = "no test row is new: each resembles a text seen in training"

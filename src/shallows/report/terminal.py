@@ -15,7 +15,7 @@ from shallows.base import wording
 from shallows.models.explanation import Explanation
 from shallows.report.goals import answers_in_words
 from shallows.selection.copies import HARMLESS_SHARE
-from shallows.selection.thresholds import threshold_in_words
+from shallows.selection.threshold_wording import threshold_in_words
 
 Block = Table | Text
 NARROWEST, _WIDEST = 80, 100

@@ -13,6 +13,7 @@ from shallows.models.metrics.answers import clearly_misses, count_answers, per_a
 from shallows.models.model import Model, scores_of
 from shallows.selection.abstention import fit_scope, known_shares_of
 from shallows.selection.goals import Goals
+from shallows.selection.threshold_wording import unmet_in_words
 from shallows.selection.thresholds import (
     Thresholded,
     fit_thresholds,
@@ -21,7 +22,6 @@ from shallows.selection.thresholds import (
     set_thresholds,
     thresholds_by_label,
     tuning_of,
-    unmet_in_words,
 )
 
 # All that a model's `tuning` says of its goals, and that a new fit outdates.

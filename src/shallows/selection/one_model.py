@@ -21,7 +21,8 @@ from shallows.selection.presets import presets_of
 from shallows.selection.sides import fit_without_validation, sides_for, sides_in_words
 from shallows.selection.splits import Validation, aligned_dev, split_advice
 from shallows.selection.teaching import taught_rows
-from shallows.selection.thresholds import never_answers, threshold_in_words, thresholds_by_label, warn_of_unmet
+from shallows.selection.threshold_wording import threshold_in_words, warn_of_unmet
+from shallows.selection.thresholds import never_answers, thresholds_by_label
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import fit_scorer, require_learnable, require_support
 from shallows.training.run import Run
