@@ -23,6 +23,7 @@ from shallows.models.recipes.base import Recipe
 from shallows.models.scorer import Scores
 from shallows.models.text_vectors import TextVectors
 from shallows.selection.one_model import train_model
+from shallows.selection.threshold_wording import warn_of_unmet
 from shallows.text.conversion import as_inputs
 from shallows.text.fields import column_names, columns_of, inputs_for, unnamed_columns
 from shallows.training.embeddings.unlabelled import fit_encoder
@@ -114,6 +115,7 @@ class RecipeEstimator(BaseEstimator):
         recipe = as_recipe(default_preset(examples.targets.task) if self.recipe is None else self.recipe)
         run = self._run(None if dev is None else _held_out(dev, examples))
         self.model_ = train_model(recipe, examples, run, precision=precision)
+        warn_of_unmet(self.model_.tuning)
         return self
 
     def _learn_columns(self, texts: Any) -> Schema | None:

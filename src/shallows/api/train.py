@@ -43,6 +43,7 @@ from shallows.selection.corrections import corrected, read_corrections
 from shallows.selection.model_thresholds import require_answers
 from shallows.selection.one_model import train_model
 from shallows.selection.presets import FUSED
+from shallows.selection.threshold_wording import warn_of_unmet
 from shallows.selection.without_labels import model_labelled
 from shallows.training.run import Run
 
@@ -182,6 +183,7 @@ def _train(
         recipe, examples, run, precision=goals, calibrate=calibrate, vectors=vectors, teacher=helper, origin=origin
     )
     require_answers(trained)
+    warn_of_unmet(trained.tuning)
     if out is not None:
         trained.save(out)
         log.info(f"Saved {out} ({Path(out).stat().st_size:,} bytes).")

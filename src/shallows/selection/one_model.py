@@ -21,7 +21,7 @@ from shallows.selection.presets import presets_of
 from shallows.selection.sides import fit_without_validation, sides_for, sides_in_words
 from shallows.selection.splits import Validation, aligned_dev, split_advice
 from shallows.selection.teaching import taught_rows
-from shallows.selection.threshold_wording import threshold_in_words, warn_of_unmet
+from shallows.selection.threshold_wording import threshold_in_words
 from shallows.selection.thresholds import never_answers, thresholds_by_label
 from shallows.text.vectors import DEFAULT_VECTORS
 from shallows.training import fit_scorer, require_learnable, require_support
@@ -105,7 +105,6 @@ def _only_candidate(selection: Selection, name: str) -> Candidate:
     candidate = selection.candidate(name)
     if sides := sides_in_words(candidate.stack.sides, selection.train):
         log.info(f"Beside the joined text, the model weighs {sides}.")
-    warn_of_unmet(candidate.tuning)
     if candidate.decision.may_abstain and not never_answers(candidate.decision):
         threshold = threshold_in_words(thresholds_by_label(candidate.decision))
         log.info(f"The model answered {1 - candidate.tuning['abstained']:.1%} of the validation rows. {threshold}")
