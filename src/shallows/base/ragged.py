@@ -39,7 +39,7 @@ class Ragged(NamedTuple):
 
     def take(self, lists: Indices) -> "Ragged":
         positions, offsets = take_lists(self.offsets, lists)
-        return Ragged(self.ids[positions], self.values[positions], offsets)
+        return Ragged(self.ids.take(positions), self.values.take(positions), offsets)
 
     def shifted(self, first: int) -> "Ragged":
         """With ids that count from `first`."""
