@@ -5,6 +5,7 @@
 #include "python/functions.hpp"
 #include "scorers/windows.hpp"
 #include "training/codes.hpp"
+#include "training/dealing.hpp"
 #include "training/dual.hpp"
 #include "training/network.hpp"
 #include "training/sgd.hpp"
@@ -50,6 +51,15 @@ struct Layout<SgdProblem> {
   static void check(Call& call, const SgdProblem& problem) {
     require_same(call, problem.texts.size(), problem.targets.size(), problem.weights.size());
     call.require(problem.counts.empty() || problem.counts.size() >= problem.texts.bounds.end(), "a count for each id");
+  }
+};
+
+template <>
+struct Layout<SetShares> {
+  static auto fields(SetShares& sets) { return std::tie(sets.classes, sets.of_class, sets.of_all); }
+
+  static void check(Call& call, const SetShares& sets) {
+    require_same(call, sets.classes.size(), sets.of_class.size(), sets.of_all.size());
   }
 };
 
@@ -146,6 +156,12 @@ inline double sgd_epoch(Call& call, const SgdProblem& problem, Span<const Offset
   require_ids(call, problem.targets, head.rows);
   require_order(call, order, problem.texts.size());
   return SgdEpoch(problem, table, head, call.arena).run(order, rates);
+}
+
+inline Span<const Offset> deal_sets(Call& call, const SetShares& sets, Matrix<double> class_shares) {
+  call.require(all_below(sets.classes, class_shares.rows), "a row of shares for each class");
+  call.require(sets.classes.empty() || class_shares.columns > 0, "a part or more");
+  return shallows::deal_sets(sets, class_shares, call.arena);
 }
 
 inline void drop_out(Call& call, Span<float> values, double rate, std::uint32_t seed) {

@@ -66,6 +66,7 @@ constexpr Function functions[] = {
     FUNCTION(dual_epoch),
     FUNCTION(class_frequencies),
     FUNCTION(sgd_epoch),
+    FUNCTION(deal_sets),
     FUNCTION(drop_out),
     FUNCTION(adam_rows),
     FUNCTION(encode_rows),

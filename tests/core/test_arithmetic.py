@@ -139,3 +139,14 @@ def test_margins_match_numpy(labels):
     np.testing.assert_array_equal(
         core.margins(scores), abs(scores[:, 0]) if labels == 1 else ranked[:, -1] - ranked[:, -2]
     )
+
+
+@pytest.mark.parametrize(("sets", "parts"), [(0, 0), (7, 1), (200, 5)])
+def test_each_set_is_dealt_to_the_least_loaded_part(sets, parts):
+    random = np.random.default_rng(0)
+    classes, (of_class, of_all) = random.integers(0, 4, sets), random.integers(1, 4, (2, sets)) / 8
+    dealt = core.deal_sets((classes, of_class, of_all), np.zeros((4, parts)))
+    assert len(dealt) == sets
+    for place, part in enumerate(dealt):
+        earlier = of_all[:place] + of_class[:place] * (classes[:place] == classes[place])
+        assert part == np.bincount(dealt[:place], earlier, parts).argmin()

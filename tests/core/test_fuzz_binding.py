@@ -66,6 +66,7 @@ def call_the_rest():
     core.count_found(key_filter, shingles)
     core.join_sets(np.int64([0, 1, 3]), np.int64([1, 2, 4]), 6, 3)
     core.spell_entries(*core.entry_keys(texts, (2, (2, 3), (3, 4)), True, True)[3:])
+    core.deal_sets((np.int64([0, 1, 0]), np.ones(3), np.ones(3)), np.zeros((2, 2)))
     core.tokenise(texts)
     core.margins(floats((3, 4)))
     core.softmax(floats((3, 4)), np.empty((3, 4)))

@@ -1,13 +1,12 @@
 """Seeded, stratified splits in which groups, or else copies, stay together; or, for rows with times, splits by time."""
 
 import math
-import operator
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shallows import core
 from shallows.base.errors import DataError, SettingError
 from shallows.base.progress import log
 from shallows.base.ragged import Indices
@@ -63,18 +62,10 @@ def assign_parts(examples: Examples, parts: int, seed: int) -> Indices:
     return assigned[sets]
 
 
-def _deal(sizes: Indices, classes: Indices, parts: int) -> list[int]:
+def _deal(sizes: Indices, classes: Indices, parts: int) -> Indices:
     """Each set in turn goes to the part that has the least share of its class and of all rows."""
     of_class, of_all = sizes / np.bincount(classes, sizes)[classes], sizes / sizes.sum()
-    class_shares: defaultdict[int, list[float]] = defaultdict(lambda: [0.0] * parts)
-    shares, dealt = [0.0] * parts, []
-    for label, class_share, share in zip(classes.tolist(), of_class.tolist(), of_all.tolist(), strict=True):
-        loads = list(map(operator.add, class_shares[label], shares))
-        part = loads.index(min(loads))
-        class_shares[label][part] += class_share
-        shares[part] += share
-        dealt.append(part)
-    return dealt
+    return core.deal_sets((classes, of_class, of_all), np.zeros((classes.max(initial=0) + 1, parts)))
 
 
 def split_off_test(examples: Examples, seed: int, threads: int = 1) -> tuple[Examples, Examples]:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from shallows.data.examples import Targets
-from shallows.models.decision import sigmoid
 from shallows.models.scorer import Float32
 
 MOST_SCORES = 200_000  # For fitting a handful of weights; more costs time and changes nothing.
@@ -144,7 +143,8 @@ def _loss(mixed: np.ndarray, truth: np.ndarray, targets: Targets) -> tuple[np.nd
         probabilities = np.exp(mixed - mixed.max(axis=1, keepdims=True))  # Newton's method needs double precision.
         probabilities /= probabilities.sum(axis=1, keepdims=True)
         return -(truth * np.log(np.maximum(probabilities, 1e-300))).sum(axis=1), probabilities
-    return (np.logaddexp(0, mixed) - truth * mixed).sum(axis=1), sigmoid(mixed)
+    softplus = np.maximum(mixed, 0) + np.log(1 + np.exp(-np.abs(mixed)))  # Several times as fast as `logaddexp`.
+    return (softplus - truth * mixed).sum(axis=1), np.exp(mixed - softplus)
 
 
 def _newton_step(

@@ -1,5 +1,6 @@
 """What a task and a recipe ask the loss kernels to minimise."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -37,10 +38,18 @@ class Objective:
         log: CoreLoss = "softmax" if targets.exclusive and targets.outputs > 1 else "logistic"
         return cls(log if loss == "log" else loss, targets.sparse(), weights, targets.outputs)
 
-    def gradient(self, scores: Float32, batch: Indices) -> tuple[float, Float32]:
-        """The weighted mean loss of some examples, given a row of scores for each, and its gradient."""
+    def minibatches(self, order: Indices, size: int) -> Iterator[tuple[Indices, "Objective"]]:
+        """Each batch of examples, and the objective of those alone. Their targets are gathered all at once."""
+        (ids, values, offsets), weights = self.targets.take(order), self.weights[order]
+        for start in range(0, len(order), size):
+            stop = start + size
+            targets = Ragged(ids, values, offsets[start : stop + 1])
+            yield order[start:stop], Objective(self.loss, targets, weights[start:stop], self.outputs)
+
+    def gradient(self, scores: Float32) -> tuple[float, Float32]:
+        """The weighted mean loss, given a row of scores for each example, and its gradient."""
         gradient = np.empty_like(scores)
-        return core.batch_gradient(self.loss, scores, self.targets.take(batch), self.weights[batch], gradient), gradient
+        return core.batch_gradient(self.loss, scores, self.targets, self.weights, gradient), gradient
 
     def prior_scores(self) -> np.ndarray:
         """The best scores that ignore the text. A bias starts there, as it would be slow to learn a rare label."""

@@ -40,20 +40,20 @@ def train_head(
     def step(epoch: int) -> float:
         before_epoch(epoch)
         order, total = random.permutation(len(examples)), 0.0
-        for start in range(0, len(order), size):
+        for batch, own in objective.minibatches(order, size):
             run.check()
-            batch = order[start : start + size]
             features, learn_below = reader.read(batch)
             features -= centre
             features *= gain
             scores, learn = layers.forward(features)
-            loss, gradient = objective.gradient(scores, batch)
+            loss, gradient = own.gradient(scores)
             total += len(batch) * loss
             if not np.isfinite(total):
                 break
             gradient = learn(gradient, learn_below is not None)
             if learn_below:
-                learn_below(gradient * gain)
+                gradient *= gain
+                learn_below(gradient)
         return total / len(order)
 
     def head() -> Head:

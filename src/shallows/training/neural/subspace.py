@@ -102,12 +102,11 @@ def fit_in_subspace(recipe: SWEM | CNN, examples: Examples, run: Run, dimension:
 
     def step(epoch: int) -> float:
         order, total = random.permutation(len(examples)), 0.0
-        for start in range(0, len(order), size):
+        for batch, own in objective.minibatches(order, size):
             run.check()
-            batch = order[start : start + size]
             features, learn_below = reader.read(batch)
             scores, learn = head.forward(features)
-            loss, gradient = objective.gradient(scores, batch)
+            loss, gradient = own.gradient(scores)
             total += len(batch) * loss
             learn_below(learn(gradient, True))
             subspace.step([head.flat[1], *reader.gradients])
