@@ -71,6 +71,7 @@ def results(folder):
     for path in fasttext_files(folder):
         model, lines = fasttext.load_model(path), TEXTS[:4]
         found = [model.predict(lines[0], 2), model.predict(lines), model["rainy"], model.get_subwords("rain")]
+        found.append(model.f.predict(lines[0], 2, 0.0, "strict"))
         yield f"trained {path.name}", path.read_bytes()
         yield f"answers of the trained {path.name}", answers(shallows.load(path), lines) + repr(found).encode()
 

@@ -25,35 +25,56 @@ struct Classifier {
   // Under the tree rule, node labels + i reads output[i] and has children[i]. The root is the last.
   Matrix<const Row> children;
   Rule rule;
+  Matrix<const float> output_by_dimension;  // Transposed, under the tree rule alone.
 
   size_t labels() const { return output.rows; }
 
   // Up to k labels, best first, for a pooled vector. One without rows has none.
   Span<const Prediction> rank(Span<const float> pooled, size_t k, float threshold, Arena& arena) const {
+    if (pooled.back() == 0) {
+      return {};
+    }
+    if (rule == Rule::tree && k == 1) {
+      // No other label can beat one that has well over half of the probability.
+      constexpr double decisive = 0.55;
+      if (const Prediction leaf = descend(pooled, std::max(decisive, threshold + offset)); leaf.score != 0) {
+        return {arena.keep(leaf), 1};
+      }
+    }
     BestLabels best(k, arena);
-    if (pooled.back() != 0 && rule == Rule::tree) {
+    if (rule == Rule::tree) {
       search_tree(pooled, threshold, best, arena);
-    } else if (pooled.back() != 0) {
+    } else {
       search_all(pooled, threshold, best, arena);
     }
     return best.sorted();
   }
 
+  Span<const Prediction> predict(Text line, size_t k, float threshold, Arena& arena) const {
+    const Span<float> pooled = arena.take<float>(encoder->dim() + 1);
+    encoder->pool_line(line, true, pooled, arena);
+    return rank(pooled, k, threshold, arena);
+  }
+
   // Each label's log odds, or under the tree rule its log probability.
   Span<const float> score(Span<const float> pooled, Arena& arena) const {
-    const Span<float> totals = arena.take<float>(2 * labels() - 1);
+    const Span<float> odds = arena.take<float>(labels());
     if (rule != Rule::tree) {
       for (size_t label = 0; label < labels(); ++label) {
-        totals[label] = dot(output[label], pooled);
+        odds[label] = dot(output[label], pooled);
       }
-      return totals.first(labels());
+      return odds;
     }
+    multiply(pooled.first(encoder->dim()), output_by_dimension, odds);
+    const Span<float> losses = arena.take<float>(labels());  // Of taking each node's likelier branch.
+    transform(odds, losses, [](Floats some) { return exp(smaller(some, -some)); });
+    transform(losses, losses, [](Floats some) { return log(1 + some); });
+    const Span<float> totals = arena.take<float>(2 * labels() - 1);
     totals.back() = 0;
     for (size_t inner = labels() - 1; inner-- > 0;) {
-      const float odds = dot(output[inner], pooled);
-      const float likelier = totals[labels() + inner] - std::log(1 + std::exp(-std::abs(odds)));
-      totals[children[inner][0]] = likelier - std::max(odds, 0.0F);
-      totals[children[inner][1]] = likelier + std::min(odds, 0.0F);
+      const float likelier = totals[labels() + inner] - losses[inner];
+      totals[children[inner][0]] = likelier - larger(odds[inner], 0.0F);
+      totals[children[inner][1]] = likelier + smaller(odds[inner], 0.0F);
     }
     return totals.first(labels());
   }
@@ -74,23 +95,42 @@ struct Classifier {
     }
   }
 
+  Prediction root() const { return {1, static_cast<Row>(2 * labels() - 2)}; }
+
+  // The left and right child of an inner node, each with its chance.
+  std::pair<Prediction, Prediction> branches(Prediction node, Span<const float> pooled) const {
+    const size_t inner = node.label - labels();
+    const double right = 1 / (1 + std::exp(-dot(output[inner], pooled)));
+    return {{static_cast<float>(node.score * (1 - right + offset)), children[inner][0]},
+            {static_cast<float>(node.score * (right + offset)), children[inner][1]}};
+  }
+
+  // The leaf that the likelier branches lead to. Its score is zero if the chance falls below `least` on the way.
+  Prediction descend(Span<const float> pooled, double least) const {
+    Prediction node = root();
+    while (node.score >= least && node.label >= labels()) {
+      const auto [left, right] = branches(node, pooled);
+      node = left.score > right.score ? left : right;
+    }
+    return node.score >= least ? node : Prediction{};
+  }
+
   // Depth first and left first, abandoning a path once it is below the threshold or the k-th best.
   void search_tree(Span<const float> pooled, float threshold, BestLabels& best, Arena scratch) const {
     Growing<Prediction> waiting = scratch.growing<Prediction>(labels());
-    waiting.push({1, static_cast<Row>(2 * labels() - 2)});
+    waiting.push(root());
     while (waiting.size != 0) {
-      const auto [chance, node] = waiting.room[--waiting.size];
-      if (chance < threshold + offset || best.would_drop(chance)) {
+      const Prediction node = waiting.room[--waiting.size];
+      if (node.score < threshold + offset || best.would_drop(node.score)) {
         continue;
       }
-      if (node < labels()) {
-        best.offer({chance, node});
+      if (node.label < labels()) {
+        best.offer(node);
         continue;
       }
-      const size_t inner = node - labels();
-      const double right = 1 / (1 + std::exp(-dot(output[inner], pooled)));
-      waiting.push({static_cast<float>(chance * (right + offset)), children[inner][1]});
-      waiting.push({static_cast<float>(chance * (1 - right + offset)), children[inner][0]});
+      const auto [left, right] = branches(node, pooled);
+      waiting.push(right);
+      waiting.push(left);
     }
   }
 };

@@ -41,9 +41,16 @@ class Encoder {
  public:
   // `dense` has no rows where they are `coded`. The first `summed` words get their subwords added up once and for all.
   Encoder(const Lexicon* lexicon, Matrix<const float> dense, const CodedRows& coded, size_t summed, Arena& arena)
-      : lexicon_(lexicon), dense_(dense), coded_(coded), sums_(arena.matrix(summed, dense.columns + 1)) {
+      : lexicon_(lexicon),
+        dense_(dense),
+        coded_(coded),
+        sums_(arena.matrix(summed, dense.columns)),
+        counts_(arena.take<Row>(summed)) {
+    const Span<float> total = arena.take<float>(dim() + 1);
     for (size_t word = 0; word < summed; ++word) {
-      sum_word(lexicon->index.spelling(word), sums_[word], arena);
+      sum_word(lexicon->index.spelling(word), total, arena);
+      std::copy_n(total.begin(), dim(), sums_[word].begin());
+      counts_[word] = static_cast<Row>(total.back());
     }
   }
 
@@ -55,6 +62,11 @@ class Encoder {
     const Line line = lexicon_->read_line(text, is_ended, sums_.rows, arena);
     sum(line.rows, pooled, arena);
     add_rows(sums_, line.summed_words, pooled, arena);
+    size_t count = line.rows.size();
+    for (const Row word : line.summed_words) {
+      count += counts_[word];
+    }
+    pooled.back() = static_cast<float>(count);
     average(pooled);
     return line.labels;
   }
@@ -87,6 +99,7 @@ class Encoder {
   Matrix<const float> dense_;
   CodedRows coded_;
   Matrix<float> sums_;
+  Span<Row> counts_;  // Of the rows in each sum. As one more column, they would push a sum over two cache lines.
 };
 
 }  // namespace shallows::fasttext

@@ -13,7 +13,8 @@ constexpr Byte end_of_line[] = {'<', '/', 's', '>'};
 using Word = Span<Byte>;  // In a copy of its line, with a byte to spare on each side.
 
 SHALLOWS_INLINE bool is_end_of_line(Text word) {
-  return word.size() == sizeof end_of_line && load<std::uint32_t>(word.data()) == load<std::uint32_t>(end_of_line);
+  const std::uint32_t differences = load<std::uint32_t>(word.data()) ^ load<std::uint32_t>(end_of_line);
+  return opaque(differences | (word.size() ^ sizeof end_of_line)) == 0;  // Or it would branch on the length.
 }
 
 // A space, the text, and then spaces. With `is_ended`, the end-of-line token follows the text.
@@ -60,6 +61,59 @@ class WordIndex {
  public:
   static constexpr size_t absent = ~size_t{0};
 
+  // A NUL ends each entry in `spellings`.
+  WordIndex(Text spellings, Arena& arena) {
+    constexpr size_t fewest_slots = 1 << 15;  // A sparse index seldom needs a second probe, which is mispredicted.
+    const size_t entries = std::count(spellings.begin(), spellings.end(), 0);
+    spellings_ = padded_copy(spellings, false, arena).data() + 1;
+    Growing<Place> starts = arena.growing<Place>(entries + 2);
+    starts.push(0);
+    for (size_t position = 0; position < spellings.size(); ++position) {
+      starts.push_if(spellings[position] == 0, position + 1);
+    }
+    starts_ = starts.items();
+    const size_t slots = std::max(2 * std::bit_ceil(entries + 1), fewest_slots);
+    // `may_hold` reads past the end, where the slots must not seem free.
+    slots_ = arena.filled<std::uint32_t>(slots + lanes, 1).first(slots);
+    std::fill(slots_.begin(), slots_.end(), 0);
+    for (size_t entry = 0; entry < entries; ++entry) {
+      const Print print(spelling(entry));
+      slot_of(spelling(entry), print) = (print.key >> 32 & ~mask()) | (entry + 1);
+    }
+  }
+
+  size_t size() const { return starts_.size() - 1; }
+  Text spelling(size_t entry) const { return {spellings_ + starts_[entry], starts_[entry + 1] - starts_[entry] - 1}; }
+
+  size_t find(Text word) const { return find(word, Print(word)); }
+
+  // Whether a word is known cannot be predicted. So the unknown are ruled out first, without a branch.
+  Span<const size_t> find_all(const Words& words, Arena& arena) const {
+    const Span<size_t> entries = arena.take<size_t>(words.size());
+    Arena scratch = arena;
+    const Span<Print> prints = scratch.take<Print>(words.size());
+    for (size_t place = 0; place < words.size(); ++place) {
+      new (&prints[place]) Print(words[place]);
+      prefetch(&slots_[prints[place].key & mask()]);
+    }
+    const Span<bool> is_likely = scratch.take<bool>(words.size());
+    std::transform(prints.begin(), prints.end(), is_likely.begin(), [&](const Print& each) { return may_hold(each); });
+    Growing<Place> likely = scratch.growing<Place>(words.size());
+    for (size_t place = 0; place < words.size(); ++place) {
+      entries[place] = absent;
+      likely.push_if(is_likely[place], place);
+    }
+    for (const Place place : likely.items()) {
+      const size_t held = slots_[prints[place].key & mask()] & mask();
+      prefetch(spellings_, starts_[held - (held != 0)]);
+    }
+    for (const Place place : likely.items()) {
+      entries[place] = find(words[place], prints[place]);
+    }
+    return entries;
+  }
+
+ private:
   // The first and last eight bytes say all about most words, and need no branch to read.
   struct Print {
     Key first;
@@ -79,38 +133,16 @@ class WordIndex {
     }
   };
 
-  // A NUL ends each entry in `spellings`.
-  WordIndex(Text spellings, Arena& arena) {
-    constexpr size_t fewest_slots = 1 << 15;  // A sparse index seldom needs a second probe, which is mispredicted.
-    const size_t entries = std::count(spellings.begin(), spellings.end(), 0);
-    spellings_ = padded_copy(spellings, false, arena).data() + 1;
-    Growing<Place> starts = arena.growing<Place>(entries + 2);
-    starts.push(0);
-    for (size_t position = 0; position < spellings.size(); ++position) {
-      starts.push_if(spellings[position] == 0, position + 1);
-    }
-    starts_ = starts.items();
-    slots_ = arena.filled<std::uint32_t>(std::max(2 * std::bit_ceil(entries + 1), fewest_slots));
-    for (size_t entry = 0; entry < entries; ++entry) {
-      const Print print(spelling(entry));
-      slot_of(spelling(entry), print) = (print.key >> 32 & ~mask()) | (entry + 1);
-    }
-  }
-
-  size_t size() const { return starts_.size() - 1; }
-  Text spelling(size_t entry) const { return {spellings_ + starts_[entry], starts_[entry + 1] - starts_[entry] - 1}; }
-
-  // The two steps by which what `find` will read starts on its way into the cache.
-  void prefetch_slot(const Print& print) const { prefetch(&slots_[print.key & mask()]); }
-  void prefetch_spelling(const Print& print) const {
-    const size_t held = slots_[print.key & mask()] & mask();
-    prefetch(spellings_, starts_[held - (held != 0)]);
-  }
+  size_t mask() const { return slots_.size() - 1; }
 
   SHALLOWS_INLINE size_t find(Text word, const Print& print) const { return (slot_of(word, print) & mask()) - 1; }
 
- private:
-  size_t mask() const { return slots_.size() - 1; }
+  // False if the search would end within eight slots, of which none has the key's bits.
+  SHALLOWS_INLINE bool may_hold(const Print& print) const {
+    const auto held = load<Ids>(&slots_[print.key & mask()]);
+    const Ids differences = (held ^ static_cast<std::uint32_t>(print.key >> 32)) & static_cast<std::uint32_t>(~mask());
+    return (bits(differences == 0) | static_cast<std::uint32_t>(bits(held == 0) == 0)) != 0;
+  }
 
   // A slot holds an entry plus one, below some bits of its key. Zero is free.
   SHALLOWS_INLINE std::uint32_t& slot_of(Text word, const Print& print) const {

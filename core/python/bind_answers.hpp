@@ -161,6 +161,19 @@ inline void softmax(Call& call, Matrix<const float> scores, Matrix<double> proba
   }
 }
 
+// Of two or more labels: each row's likeliest, and its probability.
+inline auto likeliest(Call& call, Matrix<const float> scores) {
+  call.require(scores.columns > 1, "two or more labels");
+  const Span<Offset> labels = call.arena.take<Offset>(scores.rows);
+  const Span<double> probabilities = call.arena.take<double>(scores.rows);
+  for (size_t row = 0; row < scores.rows; ++row) {
+    const size_t best = best_label(scores[row]);
+    labels[row] = static_cast<Offset>(best);
+    probabilities[row] = probability_of(best, scores[row], best);
+  }
+  return std::tuple(labels, probabilities);
+}
+
 inline Span<const float> familiarities(Call& call, Span<const float> known_shares, Matrix<const float> scores) {
   require_same(call, known_shares.size(), scores.rows);
   const Span<float> values = call.arena.take<float>(scores.rows);

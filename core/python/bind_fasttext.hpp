@@ -100,7 +100,13 @@ inline const fasttext::Classifier* line_classifier(Call& call, const fasttext::E
       call.require(child < output.rows + inner && !std::exchange(has_parent[child], true), "a tree");
     }
   }
-  return call.arena.keep(fasttext::Classifier{encoder, output, children, rule});
+  const Matrix<float> transposed = call.arena.matrix(rule == fasttext::Rule::tree ? output.columns : 0, output.rows);
+  for (size_t dimension = 0; dimension < transposed.rows; ++dimension) {
+    for (size_t row = 0; row < output.rows; ++row) {
+      transposed[dimension][row] = output[row][dimension];
+    }
+  }
+  return call.arena.keep(fasttext::Classifier{encoder, output, children, rule, transposed});
 }
 
 inline const Scorer* fasttext_scorer(Call& call, const fasttext::Classifier* classifier, Span<const Row> columns) {
@@ -174,14 +180,13 @@ inline void pool_words(Call& call, const fasttext::Encoder* encoder, Texts words
   }
 }
 
-inline Ragged rank_labels(Call& call, const fasttext::Classifier* classifier, Matrix<const float> pooled, size_t k,
-                          float threshold) {
-  require_same(call, pooled.columns, classifier->encoder->dim() + 1);
-  call.require(k > 0 && k <= classifier->labels(), "from one label to all");
-  RaggedBuilder ranked(pooled.rows, pooled.rows * k, call.arena);
-  for (size_t line = 0; line < pooled.rows; ++line) {
-    Arena scratch = call.arena;
-    for (const auto [score, label] : classifier->rank(pooled[line], k, threshold, scratch)) {
+// What rank(line, scratch) gives for each line, which is at most k predictions.
+template <class Rank>
+Ragged rank_each(size_t lines, size_t k, Arena& arena, Rank rank) {
+  RaggedBuilder ranked(lines, lines * k, arena);
+  for (size_t line = 0; line < lines; ++line) {
+    Arena scratch = arena;
+    for (const auto [score, label] : rank(line, scratch)) {
       ranked.push(label, score);
     }
     ranked.end_list();
@@ -189,15 +194,51 @@ inline Ragged rank_labels(Call& call, const fasttext::Classifier* classifier, Ma
   return ranked.finish();
 }
 
-// All of fastText's `predict` for one line: a tuple of some of the `names`, and an array of their scores.
-inline PyObject* rank_line(Call& call, const fasttext::Classifier* classifier, Text line, size_t k, float threshold,
-                           PyObject* names) {
+inline Ragged rank_labels(Call& call, const fasttext::Classifier* classifier, Matrix<const float> pooled, size_t k,
+                          float threshold) {
+  require_same(call, pooled.columns, classifier->encoder->dim() + 1);
+  call.require(k > 0 && k <= classifier->labels(), "from one label to all");
+  return rank_each(pooled.rows, k, call.arena,
+                   [&](size_t line, Arena& scratch) { return classifier->rank(pooled[line], k, threshold, scratch); });
+}
+
+// A string's bytes, as `as_bytes` in Python gives them. It must be one line.
+SHALLOWS_INLINE Text line_in(Call& call, PyObject* string) {
+  if (!PyUnicode_CheckExact(string) && !PyUnicode_Check(string)) {
+    call.fail(PyExc_TypeError, "strings");
+  }
+  Py_ssize_t size = 0;
+  const char* bytes = PyUnicode_AsUTF8AndSize(string, &size);
+  Text line(reinterpret_cast<const Byte*>(bytes), bytes == nullptr ? 0 : size);
+  if (bytes == nullptr) [[unlikely]] {
+    const auto encoded = [=](const char* errors) {
+      PyErr_Clear();
+      return PyUnicode_AsEncodedString(string, "utf-8", errors);
+    };
+    line = read<Text>(call, call.hold([=] {
+      PyObject* restored = encoded("surrogateescape");
+      return restored != nullptr ? restored : encoded("surrogatepass");
+    }));
+  }
+  call.require(std::memchr(line.data(), '\n', line.size()) == nullptr, "no newline");
+  return line;
+}
+
+inline void require_ranking(Call& call, const fasttext::Classifier* classifier, size_t k, PyObject* names) {
   call.require(k > 0 && k <= classifier->labels(), "from one label to all");
   require_same(call, tuple_size(call, names), classifier->labels());
-  call.unlock();
-  const Span<float> pooled = call.arena.take<float>(classifier->encoder->dim() + 1);
-  classifier->encoder->pool_line(line, true, pooled, call.arena);
-  const Span<const fasttext::Prediction> best = classifier->rank(pooled, k, threshold, call.arena);
+}
+
+// fastText's `predict` for one string: a tuple of some of the `names`, and an array of their scores.
+inline PyObject* predict_line(Call& call, const fasttext::Classifier* classifier, PyObject* string, size_t k,
+                              float threshold, PyObject* names) {
+  constexpr size_t worth_unlocking = 1 << 9;  // Bytes. Handing the lock over can cost more than a short text.
+  require_ranking(call, classifier, k, names);
+  const Text line = line_in(call, string);
+  if (line.size() > worth_unlocking) {
+    call.unlock();
+  }
+  const Span<const fasttext::Prediction> best = classifier->predict(line, k, threshold, call.arena);
   call.lock();
   const auto count = static_cast<Py_ssize_t>(best.size());
   PyObject* labels = call.hold([=] { return PyTuple_New(count); });
@@ -207,6 +248,32 @@ inline PyObject* rank_line(Call& call, const fasttext::Classifier* classifier, T
     scores.items[place] = best[place].score;
   }
   return PyTuple_Pack(2, labels, scores.object);
+}
+
+// The same for a tuple of strings: a list of names for each, and one array of all their scores.
+inline PyObject* predict_lines(Call& call, const fasttext::Classifier* classifier, Span<PyObject* const> strings,
+                               size_t k, float threshold, PyObject* names) {
+  require_ranking(call, classifier, k, names);
+  const Span<Text> lines = call.arena.take<Text>(strings.size());
+  std::transform(strings.begin(), strings.end(), lines.begin(), [&](PyObject* each) { return line_in(call, each); });
+  call.unlock();
+  const Ragged ranked = rank_each(lines.size(), k, call.arena, [&](size_t line, Arena& scratch) {
+    return classifier->predict(lines[line], k, threshold, scratch);
+  });
+  call.lock();
+  const auto count = static_cast<Py_ssize_t>(lines.size());
+  PyObject* lists = call.hold([=] { return PyList_New(count); });
+  for (Py_ssize_t line = 0; line < count; ++line) {
+    const Span<const Row> best = ranked[line].ids;
+    PyObject* labels = PyList_New(static_cast<Py_ssize_t>(best.size()));
+    if (labels == nullptr || PyList_SetItem(lists, line, labels) != 0) {
+      return nullptr;
+    }
+    for (size_t place = 0; place < best.size(); ++place) {
+      PyList_SetItem(labels, static_cast<Py_ssize_t>(place), Py_NewRef(PyTuple_GetItem(names, best[place])));
+    }
+  }
+  return PyTuple_Pack(2, lists, call.hold([&] { return to_python(call, ranked.values); }));
 }
 
 inline fasttext::Hash hash_word(Call& /*call*/, Text word) { return fasttext::hash_word(word); }

@@ -53,6 +53,7 @@ constexpr Function functions[] = {
     FUNCTION(answer_one),
     function<Shortcut::install>("shortcut"),
     FUNCTION(softmax),
+    FUNCTION(likeliest),
     FUNCTION(familiarities),
     // Training
     FUNCTION(append_lists),
@@ -88,7 +89,8 @@ constexpr Function functions[] = {
     FUNCTION(pool_lines),
     FUNCTION(pool_words),
     FUNCTION(rank_labels),
-    FUNCTION(rank_line),
+    FUNCTION(predict_line),
+    FUNCTION(predict_lines),
     FUNCTION(hash_word),
     FUNCTION(scan_entries),
     // Scans

@@ -70,6 +70,7 @@ def call_the_rest():
     core.tokenise(texts)
     core.margins(floats((3, 4)))
     core.softmax(floats((3, 4)), np.empty((3, 4)))
+    core.likeliest(floats((3, 4)))
     core.familiarities(floats(3), floats((3, 4)))
     core.decode_rows(np.ones((3, 9), np.int8), floats(3), np.uint32([0, 2, 4]), 2, floats((3, 9)))
     core.hash_word(b"word")

@@ -1,7 +1,10 @@
 """The same file gives the same answers here and in fastText."""
 
+import re
 import struct
+from dataclasses import replace
 from functools import cache
+from itertools import combinations
 from pathlib import Path
 
 import fasttext as reference
@@ -94,6 +97,57 @@ def test_a_word_is_known_by_every_byte(lab, length):
     assert reader.entries([word, word + b"w", word + b"\0", word[1:]]).tolist() == [0, -1, -1, -1]
     misspelt = [word[:place] + b"x" + word[place + 1 :] for place in range(length)]
     assert reader.entries(misspelt).tolist() == [-1] * length
+
+
+MALFORMED = st.lists(st.sampled_from([b"a", b"<", b" ", b"\x80", b"\xa9" * 3, b"\xc3", "中😀".encode(), b"ka" * 9]))
+
+
+@settings(max_examples=400)
+@given(line=MALFORMED.map(b"".join), minn=st.integers(0, 4), maxn=st.integers(1, 6), pruned=st.booleans())
+def test_any_bytes_have_the_subwords_of_the_definition(lab, line, minn, maxn, pruned):
+    buckets, expected = 1009, []
+    for word in line.split():
+        characters = re.findall(rb"[^\x80-\xbf][\x80-\xbf]*", b"<" + word + b">")
+        for first, stop in combinations(range(len(characters) + 1), 2):
+            is_bracket = stop == 1 or first == len(characters) - 1
+            if minn <= stop - first <= maxn and not is_bracket:
+                expected.append(fnv(b"".join(characters[first:stop])) % buckets)
+    dictionary = Dictionary.of([b"__label__a"], np.ones(1), 0, 1)
+    if pruned:  # Every third bucket remains.
+        dictionary = replace(dictionary, kept=np.int32([[3 * row, row] for row in range(337)]))
+        expected = [bucket // 3 for bucket in expected if bucket % 3 == 0]
+    header = replace(both(lab.model())[0]._weights.header, minn=minn, maxn=maxn, bucket=buckets, wordNgrams=1)
+    rows, _ = reading.LineReader(header, dictionary).read(reading.PackedLines.of([line], ended=False))
+    assert sorted(rows.ids.tolist()) == sorted(expected)
+
+
+def fnv(spelling):
+    value = 2166136261
+    for byte in np.frombuffer(spelling, np.int8).tolist():
+        value = (value ^ byte) * 16777619 % 2**32
+    return value
+
+
+def test_every_word_of_a_crowded_dictionary_is_found_in_a_line(lab):
+    words = [b"w%d" % number for number in range(32_000)]
+    header = replace(both(lab.model())[0]._weights.header, maxn=0, wordNgrams=1)
+    reader = reading.LineReader(header, Dictionary.of(words, np.ones(len(words)), len(words), 1))
+    rows, _ = reader.read(reading.PackedLines.of([b" x".join(b" %s x%s" % (word, word) for word in words)]))
+    assert rows.ids.tolist() == list(range(len(words)))
+
+
+def test_only_strings_of_one_line_are_predicted(lab):
+    ours, _ = both(lab.model())
+    for texts in "ka\nto", ["ka", "to\n"], iter(["\udca9\n"]):
+        with pytest.raises(ValueError, match="one line at a time"):
+            ours.predict(texts)
+    for texts in [None], [b"ka"], [["ka"]]:
+        with pytest.raises(TypeError):
+            ours.predict(texts)
+    assert ours.predict([]) == ([], [])
+    for text in "ka \udca9 to", "ka \ud800 to":
+        raw = ours.f.predict(f"{text}\n", 1, 0.0, "strict")
+        assert ours.predict(text)[1].tolist() == ours.predict([text])[1][0].tolist() == [raw[0][0]]
 
 
 def test_a_word_does_not_lend_its_stray_byte_to_the_one_before(lab):

@@ -4,37 +4,48 @@ import dataclasses
 import os
 from enum import Enum
 from functools import partial
-from itertools import islice, pairwise
+from itertools import accumulate, islice, pairwise
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from shallows import core
-from shallows.base.errors import DataError, SettingError
+from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
 from shallows.base.parts import require
 from shallows.base.progress import log
 from shallows.base.ragged import Ragged
-from shallows.base.threads import computed_once, parallel_map, thread_count
+from shallows.base.threads import parallel_map, thread_count
 from shallows.fasttext.file_format import parse_fasttext, save_fasttext
 from shallows.fasttext.meter import Meter
 from shallows.fasttext.ranker import Ranker
 from shallows.fasttext.reading import PackedLines, file_lines
 from shallows.fasttext.training.arguments import LOADED_RATE, Arguments
-from shallows.fasttext.vectors import WordVectors, as_bytes, as_line
+from shallows.fasttext.vectors import WordVectors, as_bytes, several_lines
 from shallows.fasttext.weights import Weights
 from shallows.models.container import map_file
 
 loss_name = Enum("loss_name", ["hs", "ns", "softmax", "ova"])
 model_name = Enum("model_name", ["cbow", "skipgram", "supervised"])
 
+_CHARACTERS_IN_A_BLOCK = 1 << 16
 _COMPARED_BLOCKS = 64  # About 4 MB of text.
 _ALARMING_AGREEMENT = 0.95
 
 
 class _FastText(WordVectors):
-    """A model in fastText's format, with fastText's methods. Its arguments are its attributes. It pickles."""
+    """A model in fastText's format, with fastText's methods. Get one from `load_model` or `train_supervised`.
+
+    Its training arguments, such as `dim`, are its attributes. It can be pickled.
+
+    Parameters
+    ----------
+    model_path : path
+        A .bin or .ftz file. It must be given.
+    args : object, optional
+        Arguments to copy, as by `set_args`.
+    """
 
     def __init__(self, model_path: StrPath | None = None, args: Any = None) -> None:
         if model_path is None:
@@ -56,19 +67,34 @@ class _FastText(WordVectors):
         self._hold(*state)
 
     def _hold(self, weights: Weights, arguments: Arguments) -> None:
-        for name in "words", "labels", "_directions", "_names":
+        for name in "words", "labels", "_directions":
             vars(self).pop(name, None)
         self._weights, self._arguments, self._ranker = weights, arguments, Ranker(weights, arguments.label)
-        self._encoder = self._ranker.encoder
+        self._encoder, self._predictors = self._ranker.encoder, _Predictors(self._ranker)
         self.f = SimpleNamespace(getArgs=partial(_describe, weights, arguments), predict=partial(_raw, self._ranker))
         self.set_args(self.f.getArgs())
 
     def set_args(self, args: Any = None) -> None:
-        """Copy an object's arguments to this model's attributes. As in fastText, they change no prediction."""
+        """Copy training arguments to this model's attributes. As in fastText, they change no prediction.
+
+        Parameters
+        ----------
+        args : object, optional
+            Anything that has them as attributes, such as another model.
+        """
         for name in self._arguments.settings().keys() & dir(args):
             setattr(self, name, getattr(args, name))
 
     def set_matrices(self, input_matrix: np.ndarray, output_matrix: np.ndarray) -> None:
+        """Replace the weights of a model that is not pruned.
+
+        Parameters
+        ----------
+        input_matrix : ndarray
+            A row for each word and each bucket of n-grams.
+        output_matrix : ndarray
+            A row for each label, of the same width.
+        """
         matrices = [np.array(matrix, np.float32, order="C", ndmin=2) for matrix in (input_matrix, output_matrix)]
         try:
             require(self._weights.dictionary.kept is None, "a model that is not pruned")
@@ -81,52 +107,99 @@ class _FastText(WordVectors):
     def predict(
         self, text: Any, k: int = 1, threshold: float = 0.0, on_unicode_error: str = "strict"
     ) -> tuple[Any, Any]:
-        """Up to `k` labels (-1 for all) whose probability reaches `threshold`, best first, and their scores.
+        """The likeliest labels of a line, or of each line in a list, best first.
 
-        A string gives a tuple and a float64 array. A list gives a list of lists and a list of float32 arrays.
+        Parameters
+        ----------
+        text : str or list of str
+            No text may hold a newline.
+        k : int, default 1
+            The most labels to give. -1 gives them all.
+        threshold : float, default 0.0
+            The least probability that a label must have.
+        on_unicode_error : str, default "strict"
+            How to decode a label that is not UTF-8, as in `bytes.decode`.
+
+        Returns
+        -------
+        labels, scores
+            For a string, a tuple and an array. For a list, a list of lists and a list of arrays.
         """
-        if not isinstance(text, str):
-            return self._predict_many(text, k, threshold, on_unicode_error)
         # Pipelines call this once for each document, so every tenth of a microsecond here counts.
+        classifier, names = self._predictors[on_unicode_error]
         places = 1 if k == 1 else self._ranker.places(k)
-        line = as_line(text, "predict")
-        return core.rank_line(self._ranker.compiled, line, places, threshold, self._names[on_unicode_error])
-
-    @computed_once
-    def _names(self) -> "_Names":
-        return _Names(self._weights)
-
-    def _predict_many(self, texts: Any, k: int, threshold: float, errors: str) -> tuple[list[Any], list[Any]]:
-        texts = list(texts)
+        if not isinstance(text, str):
+            return _predict_many(classifier, tuple(text), places, threshold, names)
         try:
-            encoded = list(map(str.encode, texts))
-        except UnicodeEncodeError:
-            encoded = list(map(as_bytes, texts))
-        lines = PackedLines.of(encoded)
-        if (lines.data == ord("\n")).any():
-            raise DataError("predict processes one line at a time (remove '\\n')")
-        blocks = parallel_map(lambda block: self._ranker.rank(block, k, threshold), lines.blocks(), thread_count(None))
-        ids, scores, offsets = Ragged.join([ranking.predicted for ranking in blocks])
-        names, places = np.array(self._names[errors], object)[ids], self._ranker.places(k)
-        if len(ids) == places * len(texts):
-            return names.reshape(-1, places).tolist(), list(scores.reshape(-1, places))
-        flat, spans = names.tolist(), list(pairwise(offsets.tolist()))
-        return [flat[start:stop] for start, stop in spans], [scores[start:stop] for start, stop in spans]
+            return core.predict_line(classifier, text, places, threshold, names)
+        except ValueError as error:
+            raise several_lines("predict") from error
 
     def test(self, path: StrPath, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
-        """The number of lines that have a known label, and precision and recall at `k` on them."""
+        """Measure the model on a labelled file.
+
+        Parameters
+        ----------
+        path : path
+            Lines of labels and text, as for training.
+        k : int, default 1
+            The most labels to predict for each line.
+        threshold : float, default 0.0
+            The least probability that a label must have.
+
+        Returns
+        -------
+        lines, precision, recall
+            The number of lines that have a known label, and the scores on them.
+        """
         meter = Meter(self._ranker, file_lines(path), k, threshold)
         return meter.examples, meter.summary()["precision"], meter.summary()["recall"]
 
     def test_label(self, path: StrPath, k: int = 1, threshold: float = 0.0) -> dict[str, dict[str, float]]:
-        """Each label's `precision`, `recall` and `f1score`."""
+        """Measure each label on a labelled file.
+
+        Parameters
+        ----------
+        path : path
+            Lines of labels and text, as for training.
+        k : int, default 1
+            The most labels to predict for each line.
+        threshold : float, default 0.0
+            The least probability that a label must have.
+
+        Returns
+        -------
+        dict
+            Each label's `precision`, `recall` and `f1score`.
+        """
         meter = Meter(self._ranker, file_lines(path), k, threshold)
         return {label: meter.summary_at(place) for place, label in enumerate(self.labels)}
 
     def get_meter(self, path: StrPath, k: int = -1) -> Meter:
+        """Predict a labelled file, in order to trade precision against recall.
+
+        Parameters
+        ----------
+        path : path
+            Lines of labels and text, as for training.
+        k : int, default -1
+            The most labels to predict for each line. -1 predicts them all.
+
+        Returns
+        -------
+        Meter
+            It has `precision_recall_curve`, `precision_at_recall`, `recall_at_precision` and `score_vs_true`.
+        """
         return Meter(self._ranker, file_lines(path), k)
 
     def save_model(self, path: StrPath) -> None:
+        """Write the model as a file that fastText can open.
+
+        Parameters
+        ----------
+        path : path
+            By custom it ends in .bin, or in .ftz for a quantised model.
+        """
         save_fasttext(self._weights, path)
 
     def quantize(
@@ -142,9 +215,30 @@ class _FastText(WordVectors):
         dsub: int = 2,
         qnorm: bool = False,
     ) -> None:
-        """Keep the `cutoff` longest rows (0 for all), perhaps retrain them on `input`, and code them in pieces.
+        """Make the model smaller, in place, by dropping rows and storing the rest as short codes.
 
-        Given `input`, it logs how often the small model agrees with the original there.
+        Parameters
+        ----------
+        input : path, optional
+            The training file. With it, the log says how often the small model agrees with the original.
+        qout : bool, default False
+            Whether to quantise the output matrix too.
+        cutoff : int, default 0
+            How many words and n-grams to keep: those with the longest vectors. 0 keeps them all.
+        retrain : bool, default False
+            Whether to train again on `input` after the `cutoff`.
+        epoch : int, optional
+            Passes over the data in retraining. By default, as many as in training.
+        lr : float, optional
+            The learning rate in retraining. By default it is that of training, or 0.05 for a model from a file.
+        thread : int, optional
+            How many threads to use. By default, as many as in training.
+        verbose : int, optional
+            Kept as the attribute `verbose`. Python prints no progress.
+        dsub : int, default 2
+            How many values share each byte of code.
+        qnorm : bool, default False
+            Whether to code each vector's length apart from its direction.
         """
         from shallows.fasttext.training.quantise import quantise
         from shallows.training.run import Run
@@ -169,15 +263,37 @@ class _FastText(WordVectors):
             _report_agreement(original, self._ranker, sample)
 
 
-class _Names(dict[str, tuple[str, ...]]):
-    """The labels as strings, for each way of handling invalid UTF-8."""
+class _Predictors(dict[str, tuple["core.LineClassifier", tuple[str, ...]]]):
+    """The classifier and its labels as strings, for each way of handling invalid UTF-8."""
 
-    def __init__(self, weights: Weights) -> None:
-        self._spellings = weights.dictionary.entries(weights.dictionary.words)
+    def __init__(self, ranker: Ranker) -> None:
+        self._ranker = ranker
 
-    def __missing__(self, errors: str) -> tuple[str, ...]:
-        self[errors] = tuple(spelling.decode(errors=errors) for spelling in self._spellings)
-        return self[errors]
+    def __missing__(self, errors: str) -> tuple["core.LineClassifier", tuple[str, ...]]:
+        classifier, dictionary = self._ranker.compiled, self._ranker.weights.dictionary
+        names = tuple(spelling.decode(errors=errors) for spelling in dictionary.entries(dictionary.words))
+        return self.setdefault(errors, (classifier, names))
+
+
+def _predict_many(
+    classifier: "core.LineClassifier", texts: tuple[str, ...], places: int, threshold: float, names: tuple[str, ...]
+) -> tuple[list[list[str]], list[np.ndarray]]:
+    step = len(texts) * _CHARACTERS_IN_A_BLOCK // (sum(map(len, texts)) + len(texts) + 1) + 1
+
+    def predict_block(start: int) -> tuple[list[list[str]], np.ndarray]:
+        try:
+            return core.predict_lines(classifier, texts[start : start + step], places, threshold, names)
+        except ValueError as error:
+            raise several_lines("predict") from error
+
+    labels, scores = list[list[str]](), list[np.ndarray]()
+    for named, flat in parallel_map(predict_block, range(0, len(texts), step), thread_count(None)):
+        labels += named
+        if len(flat) == places * len(named):
+            scores.extend(flat.reshape(-1, places))
+        else:
+            scores.extend(flat[start:stop] for start, stop in pairwise(accumulate(map(len, named), initial=0)))
+    return labels, scores
 
 
 def _describe(weights: Weights, arguments: Arguments) -> SimpleNamespace:

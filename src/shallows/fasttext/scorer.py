@@ -27,7 +27,10 @@ _SIGMOID_STEPS = (1 / (1 + np.exp(8 - np.arange(513) / 32))).astype(np.float32) 
 
 @dataclass(frozen=True, eq=False)
 class FastTextScorer(Scorer, kind="fasttext"):
-    """Label i of the file has its score in column columns[i]. The end-of-line token alone is not knowledge."""
+    """scores = output matrix · the mean of the text's input rows; under the loss "hs", each label's log probability.
+
+    Label i of the file has its score in column columns[i]. A text with only the end-of-line token counts as unknown.
+    """
 
     weights: Weights
     columns: NDArray[np.uint32]
@@ -100,7 +103,7 @@ def _stepped(scores: Scores, prior: Float64) -> Float64:
 
 @dataclass(frozen=True, eq=False)
 class SteppedLabel(OneLabel, kind="fasttext-one-label"):
-    """The likeliest label under negative sampling, where each has a probability of its own."""
+    """The likeliest label under negative sampling. Each has the probability sigmoid(score), from fastText's table."""
 
     def probabilities(self, scores: Scores) -> Float64:
         return _stepped(scores, self.prior)
@@ -108,6 +111,8 @@ class SteppedLabel(OneLabel, kind="fasttext-one-label"):
 
 @dataclass(frozen=True, eq=False)
 class SteppedLabels(ManyLabels, kind="fasttext-many-labels"):
+    """Every label whose sigmoid(score), from fastText's table, reaches its threshold."""
+
     def probabilities(self, scores: Scores) -> Float64:
         return _stepped(scores, self.prior)
 
