@@ -39,6 +39,16 @@ def test_one_label():
     assert list(one(name="topic")) == ["topic", "topic_probability"]
 
 
+@pytest.mark.parametrize("labels", [2, 3, 8, 77])
+def test_a_label_has_the_same_probability_alone_and_among_all(labels):
+    random = np.random.default_rng(labels)
+    scores = Scores(random.normal(0, 8, (200, labels)).round().astype("f4"), random.random(200) > 0.1)
+    decision = OneLabel(tuple(range(labels)), random.dirichlet(np.ones(labels)))
+    choices, probabilities = decision.choices(scores), decision.probabilities(scores)
+    np.testing.assert_array_equal(choices.labels, probabilities.argmax(axis=1))
+    np.testing.assert_array_equal(choices.probabilities, probabilities.max(axis=1))
+
+
 def test_a_threshold_replaces_the_rule_for_abstaining():
     assert one(threshold=0.5) == {"prediction": ["b", None, None], "probability": [0.7, None, None]}
     assert one(abstain_below=0.5) == one(threshold=0.5) | {

@@ -17,8 +17,8 @@ from support import SHALLOWS, topics
 
 import shallows
 from shallows.scoring.conditions import Condition
-from shallows.scoring.shortlist import top_of_each_group
-from shallows.scoring.tally import Histogram
+from shallows.scoring.statistics import Histogram
+from shallows.scoring.top_share import top_of_each_group
 
 MODELS = "--as", "topic", "--also", "tasty=tasty.model:yes", "--also", "size=size.model"
 
@@ -180,15 +180,15 @@ def test_separate_jobs_rank_first_and_write_when_all_have(predict, scored):
 
 def test_jobs_that_overlap_leave_each_others_drafts_and_notice_other_settings(cli, scored, model, monkeypatch):
     """The second job runs whole while the first is in the middle of its shard."""
-    sign = shallows.scoring.ledger.Shard.sign
+    write_receipt = shallows.scoring.manifest.Shard.write_receipt
 
     def overlapping(folder, **second):
         def interrupted(*arguments):
-            monkeypatch.setattr("shallows.scoring.ledger.Shard.sign", sign)
+            monkeypatch.setattr("shallows.scoring.manifest.Shard.write_receipt", write_receipt)
             shallows.predict(model, "in", out_dir=folder, part="2/2", **second)
-            sign(*arguments)
+            write_receipt(*arguments)
 
-        monkeypatch.setattr("shallows.scoring.ledger.Shard.sign", interrupted)
+        monkeypatch.setattr("shallows.scoring.manifest.Shard.write_receipt", interrupted)
         return shallows.predict(model, "in", out_dir=folder, part="1/2")
 
     for shard in Path("in").iterdir():

@@ -41,6 +41,33 @@ def test_the_answers_are_the_models(cli, task):
     assert [record["prediction"] for record in answers(cli, "model.safetensors", TABLES[task])] == expected
 
 
+@pytest.mark.parametrize("text", ["", " \t", "zzzz"])
+def test_no_door_gives_labels_to_a_text_in_which_a_multi_label_model_knows_nothing(cli, text):
+    pytest.importorskip("onnxruntime")
+    pytest.importorskip("pydantic")
+    from shallows.onnx.checking import Exported
+    from shallows.scoring.serve.service import Service
+
+    classifier = shallows.Classifier(shallows.BagOfWords()).fit(TEXTS, TABLES["multi-label"]["labels"])
+    model = classifier.model_
+    assert (model.decision.prior >= model.decision.thresholds).any()  # Every row has the label "any".
+    model.save("model.safetensors")
+    shallows.export(model, out="model.onnx")
+    lists = [
+        model.predict(text),
+        model.predict([text, TEXTS[0]])[0],
+        list(classifier.predict([text])[0]),
+        Exported(Path("model.onnx").read_bytes()).named_outputs(text)["prediction"].tolist(),
+    ]
+    assert lists == [[]] * len(lists)
+    records = [
+        *answers(cli, "model.safetensors", {"text": [text]}),
+        *shallows.predict(model, {"text": [text]}).to_pylist(),
+        *map(json.loads, Service(model, 1).predict((None, None), [text])),
+    ]
+    assert [record["prediction"] for record in records] == [None] * 3
+
+
 def test_a_fasttext_model(cli, shared):
     records = answers(cli, shared / "data/models/lid.176.ftz", {"text": ["Voici une phrase\nen français.", ""]})
     assert [record["prediction"] for record in records] == ["fr", None]

@@ -1,4 +1,4 @@
-"""From `predict`'s options to a sieve. `--score` is the first model's `:LABEL`, and `--keep-above` is a `--keep`."""
+"""From `predict`'s options to a pipeline. `--score` is the first model's `:LABEL`, and `--keep-above` is a `--keep`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from shallows.models.model import Model, form_of, scores_of
 from shallows.scoring.answers import Answerer, Question
 from shallows.scoring.batches import Added
 from shallows.scoring.conditions import Condition
-from shallows.scoring.sieve import Annotator, Sieve, Top
+from shallows.scoring.pipeline import Annotator, Pipeline, Top
 from shallows.text.inputs import Inputs
 
 Also = str | Sequence[str] | Mapping[str, Any]
@@ -75,7 +75,7 @@ def answerers_for(requests: Sequence[Request], device: str | None = None) -> lis
     return answerers
 
 
-def sieve_for(answerers: Sequence[Answerer], keeping: Keeping) -> Sieve:
+def pipeline_for(answerers: Sequence[Answerer], keeping: Keeping) -> Pipeline:
     names = tuple(name for answerer in answerers for name in answerer.names)
     only = names_in(keeping.only)
     only = tuple(dict.fromkeys(name for name in only if not any(name.startswith(f"{other}.") for other in only)))
@@ -90,7 +90,7 @@ def sieve_for(answerers: Sequence[Answerer], keeping: Keeping) -> Sieve:
         _annotator(own, f"{own[0].names[0]} " if place else "")._replace(reads=place)
         for place, own in enumerate(sharing)
     ]
-    return Sieve.arranged(annotators, list(dict.fromkeys(conditions)), _top(answerers, keeping), names, only)
+    return Pipeline.arranged(annotators, list(dict.fromkeys(conditions)), _top(answerers, keeping), names, only)
 
 
 def _annotator(answerers: Sequence[Answerer], prefix: str) -> Annotator:
@@ -106,10 +106,9 @@ def _answers(answerers: Sequence[Answerer], watched: Sequence[str], inputs: Inpu
     """The model scores once for them all."""
     model = answerers[0].model
     scores = scores_of(model, inputs)
-    outcome = model.decision.outcome(scores) if watched else None
-    added = {name: column for answerer in answerers for name, column in answerer(scores, outcome).items()}
-    if outcome:
-        added |= zip(watched, map(numbers, Refusals.of(outcome, scores)), strict=True)
+    added = {name: column for answerer in answerers for name, column in answerer(scores).items()}
+    if watched:
+        added |= zip(watched, map(numbers, model.decision.refusals(scores)), strict=True)
     return added
 
 

@@ -36,8 +36,8 @@ from shallows.models.recipes import as_recipe, presets
 from shallows.models.text_vectors import TextVectors
 from shallows.scoring.batches import Added
 from shallows.scoring.job import Job
+from shallows.scoring.pipeline import Annotator, Pipeline
 from shallows.scoring.reader import ChunkReader
-from shallows.scoring.sieve import Annotator, Sieve
 from shallows.scoring.single import layout_of, score_into_one, score_into_table
 from shallows.scoring.writing import Layout
 from shallows.text.inputs import Inputs, Pairs
@@ -126,7 +126,7 @@ def embed(
             if len(remembered.text) > 1 and not encoder.of_pairs:
                 remembered = replace(remembered, one_document=True)
         reader = reader_with(remembered, {1: (), 2: ()} if layout.format == "npy" else added)
-        job = Job(Sieve([Annotator(partial(_vectors, encoder, added))]), reader, threads)
+        job = Job(Pipeline([Annotator(partial(_vectors, encoder, added))]), reader, threads)
         if out is None:
             return score_into_table(job, sources, on_bad)[0]
         score_into_one(job, sources, layout, target, on_bad)

@@ -9,7 +9,7 @@ import orjson
 import pyarrow as pa
 
 from shallows.api.arguments import mapping_in, output_place, places_of, read_options, require_apart
-from shallows.api.curation import Also, Keeping, Request, answerers_for, requests_in, sieve_for
+from shallows.api.curation import Also, Keeping, Request, answerers_for, pipeline_for, requests_in
 from shallows.api.options import TextOptions, checking_keywords, names_in
 from shallows.base.errors import SettingError
 from shallows.base.files import StrPath
@@ -25,12 +25,12 @@ from shallows.models.container import map_file
 from shallows.models.model import Model, form_of
 from shallows.scoring.answers import Answerer, Question
 from shallows.scoring.job import Job
+from shallows.scoring.pipeline import Pipeline
 from shallows.scoring.reader import ChunkReader
 from shallows.scoring.shards import Folder, Part, TaskRunner, one_by_one, score_shards
-from shallows.scoring.sieve import Sieve
 from shallows.scoring.single import layout_of, score_into_one, score_into_table
+from shallows.scoring.statistics import Statistics
 from shallows.scoring.summary import Summary, summarise, summary_lines
-from shallows.scoring.tally import Tally
 from shallows.text.inputs import Fields
 
 _MOST_SCORES = 1 << 19  # At a time: short texts and thousands of labels would otherwise fill the memory.
@@ -131,17 +131,17 @@ def predict(
     target, folder, bad, account = map(output_place, (out, out_dir, rejects, summary))
     requests = [Request(model, Question(top_k, threshold, score, as_)), *requests_in(also)]
     answerers = answerers_for(requests, options.get("device"))
-    sieve = sieve_for(answerers, Keeping(keep, keep_above, keep_top, by, per, only))
+    pipeline = pipeline_for(answerers, Keeping(keep, keep_above, keep_top, by, per, only))
     if answerers[0].model.task == "ranking" and score is None:
         log.info("Each probability is that of the label predicted. To rank candidates, pass --score LABEL.")
-    job = Job(sieve, _reader(answerers, sieve, options, bad is not None), thread_count(options.get("threads")))
+    job = Job(pipeline, _reader(answerers, pipeline, options, bad is not None), thread_count(options.get("threads")))
     sources = find_sources(data, read_options(options), folder)
     inputs = [*places_of(*(own.model for own in requests)), *(source.place for source in sources if source.place)]
     require_apart(inputs, out=target, rejects=bad, summary=account)
 
-    def publish(tally: Tally) -> None:
+    def publish(stats: Statistics) -> None:
         if account:
-            account.write(orjson.dumps(summarise(tally, sieve), option=orjson.OPT_APPEND_NEWLINE))
+            account.write(orjson.dumps(summarise(stats, pipeline), option=orjson.OPT_APPEND_NEWLINE))
 
     table = None
     if folder:
@@ -149,29 +149,30 @@ def predict(
         settings: dict[str, Any] = {"model": _digest(model), "top-k": top_k, "threshold": threshold, "score": score}
         settings |= {"as": as_, "keep-top": keep_top, "keep-above": keep_above, "by": by, "per": per}
         settings["also"] = [(own.question.name, _digest(own.model), own.question.score) for own in requests[1:]] or None
-        settings |= {"keep": names_in(keep) or None, "only": sieve.only or None, "text": job.reader.given}
+        settings |= {"keep": names_in(keep) or None, "only": pipeline.only or None, "text": job.reader.given}
         settings |= {"column": job.reader.mapping} if job.reader.mapping else {}
         settings |= {name: getattr(read_options(options), name) for name in _READING_OPTIONS}
         shared = Folder(folder, settings, _runner(ray, options.get("threads")), Part.parse(part or "1/1"))
-        tally = score_shards(job, sources, shared, bad, publish)
-        report_rejects(tally.rejected, bad)
+        stats = score_shards(job, sources, shared, bad, publish)
+        report_rejects(stats.rejected, bad)
     else:
         with open_rejects(bad) as on_bad:
             if out:
-                tally = score_into_one(job, sources, layout_of(target), target, on_bad)
+                stats = score_into_one(job, sources, layout_of(target), target, on_bad)
             else:
-                table, tally = score_into_table(job, sources, on_bad)
-        publish(tally)
-    _report(tally, sieve, target or folder)
-    return summarise(tally, sieve) if table is None else table
+                table, stats = score_into_table(job, sources, on_bad)
+        publish(stats)
+    _report(stats, pipeline, target or folder)
+    return summarise(stats, pipeline) if table is None else table
 
 
-def _reader(answerers: Sequence[Answerer], sieve: Sieve, options: TextOptions, skips_bad: bool) -> ChunkReader:
+def _reader(answerers: Sequence[Answerer], pipeline: Pipeline, options: TextOptions, skips_bad: bool) -> ChunkReader:
     """A column that `only` leaves out may share a new one's name."""
-    added = [name for name in sieve.names if not sieve.only or name.startswith(tuple(f"{o}." for o in sieve.only))]
+    kept_objects = tuple(f"{name}." for name in pipeline.only)
+    added = [name for name in pipeline.names if not pipeline.only or name.startswith(kept_objects)]
     first, *also = dict.fromkeys(answerer.model for answerer in answerers)
     reader = reader_for(first, options, tuple(added), skips_bad, also)
-    return replace(reader, others=sieve.own_columns)
+    return replace(reader, others=pipeline.own_columns)
 
 
 def reader_for(
@@ -227,8 +228,8 @@ def _digest(model: Model | StrPath) -> str:
     return hashlib.sha256(model.to_bytes() if isinstance(model, Model) else map_file(model)).hexdigest()
 
 
-def _report(tally: Tally, sieve: Sieve, target: Place | None) -> None:
-    if target or sieve.conditions or sieve.top or sieve.watched:
-        log.info("\n".join(summary_lines(summarise(tally, sieve), target.name if target else None)))
-    if tally.textless:
-        log.warning(f"The text's field is missing from {counted(tally.textless, 'record')}, which got null answers.")
+def _report(stats: Statistics, pipeline: Pipeline, target: Place | None) -> None:
+    if target or pipeline.conditions or pipeline.top or pipeline.watched:
+        log.info("\n".join(summary_lines(summarise(stats, pipeline), target.name if target else None)))
+    if stats.textless:
+        log.warning(f"The text's field is missing from {counted(stats.textless, 'record')}, which got null answers.")

@@ -9,7 +9,7 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from shallows.base.arrow import spans
+from shallows.base.arrow import Flags, spans
 from shallows.base.errors import DataError
 from shallows.base.ragged import Indices
 from shallows.data import limits
@@ -32,18 +32,29 @@ class Lines:
 
     @cached_property
     def bounds(self) -> Indices:
-        return np.append(0, np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord("\n")) + 1)
+        return np.append(0, np.flatnonzero(self._line_feeds()) + 1)
+
+    @cached_property
+    def _count(self) -> int:
+        """Far quicker than `bounds`, which the thread that cuts the blocks should not wait for."""
+        return int(np.count_nonzero(self._line_feeds()))
+
+    def _line_feeds(self) -> Flags:
+        return np.equal(np.frombuffer(self.data, np.uint8), ord("\n"))
 
     def __len__(self) -> int:
-        return len(self.bounds) - 1
+        return self._count
 
     def __getitem__(self, index: int) -> bytes:
         return self.data[self.bounds[index] : self.bounds[index + 1] - 1]
 
     def in_runs_of(self, count: int) -> Iterator["Lines"]:
+        if 0 < len(self) <= count:
+            yield self
+            return
         for start in range(0, len(self), count):
-            data = self.data[self.bounds[start] : self.bounds[min(start + count, len(self))]]
-            yield self if len(self) <= count else Lines(self.source, self.first + start, data)
+            stop = min(start + count, len(self))
+            yield Lines(self.source, self.first + start, self.data[self.bounds[start] : self.bounds[stop]])
 
     def text(self) -> str:
         try:

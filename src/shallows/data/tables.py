@@ -153,10 +153,10 @@ def _read_while_plain(stream: TextStream) -> Iterator[Records]:
 
 def _text_format(stream: TextStream) -> Format:
     options, extension = stream.source.options, stream.extension
+    if extension in (".jsonl", ".ndjson"):
+        return "json" if stream.head.lstrip().startswith("[") else "jsonl"
     sample = split_lines(stream.head)[:_SAMPLE_LINES]
     filled = [line.strip() for line in sample if line.strip()] or [""]
-    if extension in (".jsonl", ".ndjson"):
-        return "json" if filled[0].startswith("[") else "jsonl"
     if extension == ".json":
         several = len(filled) > 1 or len(split_lines(stream.widen(len(stream.head) + 1).strip())) > 1
         return "jsonl" if several and json_files.is_json_object(filled[0]) else "json"

@@ -33,15 +33,21 @@ class Refusals(NamedTuple):
     abstained: NDArray[np.bool_]
     unfamiliar: NDArray[np.bool_]
 
-    @staticmethod
-    def of(outcome: Outcome, scores: Scores) -> "Refusals":
-        assert outcome.abstained is not None
-        return Refusals(outcome.abstained, ~scores.answerable)
-
     @property
     def reasons(self) -> Indices:
         """A place in `REASONS` for each row, which means nothing where the model answered."""
         return self.unfamiliar.astype(np.int64)
+
+
+class Choices(NamedTuple):
+    """Each row's one label, and that label's probability. Thousands of labels' probabilities need not be written."""
+
+    labels: Indices
+    probabilities: Float64
+
+    @staticmethod
+    def among(probabilities: Float64, labels: Indices) -> "Choices":
+        return Choices(labels, probabilities[np.arange(len(labels)), labels])
 
 
 class Decision(Part, ABC):
@@ -76,7 +82,9 @@ class Decision(Part, ABC):
         return False
 
     def refusals(self, scores: Scores) -> Refusals:
-        return Refusals.of(self.outcome(scores), scores)
+        abstained = self.abstains(scores)
+        assert abstained is not None
+        return Refusals(abstained, ~scores.answerable)
 
     def place(self, label: Label) -> int:
         """The column of a label, which may be given as text, and with or without fastText's prefix."""
@@ -174,15 +182,25 @@ class OneLabel(Decision, kind="one-label"):
             best = np.where(first == second, best, second)
         return np.where(scores.known, best, self.prior.argmax())
 
-    def outcome(self, scores: Scores) -> Outcome:
-        chosen, probabilities = self.choose(scores), self.probabilities(scores)
-        if not self.may_abstain:
-            return Outcome(chosen, probabilities)
-        is_doubtful = probabilities[np.arange(len(chosen)), chosen] < self.thresholds[chosen]
-        return Outcome(chosen, probabilities, is_doubtful | ~scores.answerable)
+    @property
+    def is_softmax(self) -> bool:
+        """Whether the core knows its probabilities."""
+        return type(self).probabilities is OneLabel.probabilities
+
+    def choices(self, scores: Scores) -> Choices:
+        if len(self.labels) == 2 or not self.is_softmax:
+            return Choices.among(self.probabilities(scores), self.choose(scores))
+        labels, probabilities = core.likeliest(np.ascontiguousarray(scores.values, np.float32))
+        labels[~scores.known] = self.prior.argmax()
+        probabilities[~scores.known] = self.prior.max()
+        return Choices(labels, probabilities)
+
+    def refusals_of(self, choices: Choices, scores: Scores) -> Refusals:
+        is_doubtful = choices.probabilities < self.thresholds[choices.labels]
+        return Refusals(is_doubtful | ~scores.answerable, ~scores.answerable)
 
     def abstains(self, scores: Scores) -> NDArray[np.bool_] | None:
-        return self.outcome(scores).abstained if self.may_abstain else None
+        return self.refusals_of(self.choices(scores), scores).abstained if self.may_abstain else None
 
     def answers(self, scores: Scores) -> list[Any]:
         answers = self.label_array[self.choose(scores)]
@@ -193,7 +211,10 @@ class OneLabel(Decision, kind="one-label"):
 
 @dataclass(frozen=True, eq=False)
 class ManyLabels(Decision, kind="many-labels"):
-    """Every label whose sigmoid(score) reaches its threshold. A text with nothing known gets the `prior`."""
+    """Every label whose sigmoid(score) reaches its threshold.
+
+    A text with nothing known gets no label, and the `prior` as its probabilities.
+    """
 
     labels: tuple[Label, ...]
     prior: Float64
@@ -216,7 +237,7 @@ class ManyLabels(Decision, kind="many-labels"):
         return np.where(scores.known[:, None], scores.values, _log_odds(self.prior))
 
     def choose(self, scores: Scores) -> NDArray[np.bool_]:
-        return self.probabilities(scores) >= self.thresholds
+        return (self.probabilities(scores) >= self.thresholds) & scores.known[:, None]
 
     def answers(self, scores: Scores) -> list[Any]:
         chosen = self.choose(scores)

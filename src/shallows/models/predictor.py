@@ -26,7 +26,7 @@ def compile_predictor(scorer: Scorer, decision: Decision, scope: Scope | None) -
         return None
     if not decision.may_abstain:
         return core.predictor(scorer.compiled, "one-label", labels, np.empty(0), (), when_unknown)
-    if type(decision).probabilities is not OneLabel.probabilities:  # The core knows only the softmax.
+    if not decision.is_softmax:
         return None
     scopes = ((scope.entries.for_core, scope.least),) if scope else ()
     return core.predictor(scorer.compiled, "one-label", labels, decision.thresholds, scopes, when_unknown)

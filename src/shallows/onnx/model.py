@@ -61,7 +61,7 @@ def _outputs(decision: Decision, scores: Scores, strange: Value | bool) -> list[
     odds, refusals = values.astype(np.float64), []
     if type(decision) is ManyLabels:
         probabilities = known.choose(odds.apply("Sigmoid"), decision.prior)
-        given = ~(probabilities < decision.thresholds)
+        given = ~(probabilities < decision.thresholds) & known
     elif type(decision) is OneLabel:
         # Of two labels, a lone score is the second's log odds.
         odds = joined([0], odds)[-len(decision.labels) :]

@@ -8,9 +8,8 @@ import pyarrow as pa
 
 from shallows.base.arrow import Flags, lists, numbers, strings
 from shallows.base.errors import SettingError
-from shallows.base.outcome import Outcome
 from shallows.base.ragged import Indices, offsets_of
-from shallows.models.decision import REASONS, Float64, Refusals
+from shallows.models.decision import REASONS, Choices, ManyLabels, OneLabel
 from shallows.models.model import Model
 from shallows.models.scorer import Scores
 
@@ -84,58 +83,64 @@ class Answerer:
         """Whether the model's own rule for that applies to this question."""
         return self.model.decision.may_abstain and self.question.score is None and self.question.threshold is None
 
-    def __call__(self, scores: Scores, outcome: Outcome | None = None) -> dict[str, pa.Array]:
-        """Pass the decision's `outcome` if it is at hand, since its probabilities cost as much as the scores."""
+    def __call__(self, scores: Scores) -> dict[str, pa.Array]:
+        return dict(zip(self.names, self._columns(scores), strict=True))
+
+    def _columns(self, scores: Scores) -> tuple[pa.Array, ...]:
         decision = self.model.decision
         if self.question.score is not None:
-            probabilities = decision.probabilities(scores)[:, self._scored_label].astype(np.float64)
-            return {self.names[0]: numbers(probabilities, scores.known)}
-        outcome = outcome or decision.outcome(scores)
-        if self.may_abstain:
-            refusals = Refusals.of(outcome, scores)
-            columns = *self._answers(outcome, scores, ~refusals.abstained), *self._handover(outcome, scores, refusals)
-        else:
-            columns = self._answers(outcome, scores, scores.known)
-        return dict(zip(self.names, columns, strict=True))
-
-    def _answers(self, outcome: Outcome, scores: Scores, answered: Flags) -> tuple[pa.Array, ...]:
-        if outcome.probabilities is None:
-            return (numbers(outcome.values, answered),)
-        probabilities, threshold = outcome.probabilities, self.question.threshold
-        if scores.offsets is not None:  # A null list must be empty, and unknown words still get tags.
-            offsets, answered = scores.offsets, np.diff(scores.offsets) > 0
-            rows, labels = np.arange(len(outcome.values)), outcome.values
-        elif self.question.top_k is not None or self.model.task == "multi-label":
-            rows, labels = self._several(outcome.values, probabilities, answered)
-            offsets = offsets_of(np.bincount(rows, minlength=len(answered)))
-        elif threshold is None:
-            return self._one_label(outcome.values, probabilities, answered)
-        else:
-            reaches = probabilities.max(axis=1) >= threshold
-            return self._one_label(probabilities.argmax(axis=1), probabilities, answered & reaches)
-        items = self._labels.take(numbers(labels)), numbers(probabilities[rows, labels].astype(np.float64))
-        return tuple(lists(column, offsets, answered) for column in items)
-
-    def _handover(self, outcome: Outcome, scores: Scores, refusals: Refusals) -> tuple[pa.Array, ...]:
-        """Null where the model answered. It has no guess at a text in which it knows nothing."""
-        assert outcome.probabilities is not None
+            return (numbers(decision.probabilities(scores)[:, self._scored_label].astype(np.float64), scores.known),)
+        if self.model.task == "regression":
+            return (numbers(decision.choose(scores), scores.known),)
+        if scores.offsets is not None:
+            return self._tags(scores, scores.offsets)
+        if not isinstance(decision, OneLabel):
+            return self._several(scores, scores.known)
+        choices = decision.choices(scores)
+        if not self.may_abstain:
+            return self._answers(scores, choices, scores.known)
+        refusals = decision.refusals_of(choices, scores)
         reasons = strings(REASONS).cast(pa.string()).take(numbers(refusals.reasons, refusals.abstained))
-        return reasons, *self._one_label(outcome.values, outcome.probabilities, refusals.abstained & scores.known)
+        guesses = self._one_label(choices, refusals.abstained & scores.known)
+        return *self._answers(scores, choices, ~refusals.abstained), reasons, *guesses
 
-    def _one_label(self, labels: Indices, probabilities: Float64, given: Flags) -> tuple[pa.Array, ...]:
-        labels = labels.astype(np.int64)
-        own = probabilities[np.arange(len(labels)), labels].astype(np.float64)
-        return self._labels.take(numbers(labels, given)), numbers(own, given)
+    def _answers(self, scores: Scores, choices: Choices, answered: Flags) -> tuple[pa.Array, ...]:
+        """Of a model that gives one label."""
+        if self.question.top_k is not None:
+            return self._several(scores, answered)
+        if self.question.threshold is None:
+            return self._one_label(choices, answered)
+        probabilities = self.model.decision.probabilities(scores)
+        likeliest = Choices.among(probabilities, probabilities.argmax(axis=1))
+        return self._one_label(likeliest, answered & (likeliest.probabilities >= self.question.threshold))
 
-    def _several(self, chosen: Flags, probabilities: Float64, answered: Flags) -> tuple[Indices, Indices]:
-        """The row and label of each item: likeliest first for `top_k`, or else in the model's order."""
-        top_k, threshold = self.question.top_k, self.question.threshold
+    def _one_label(self, choices: Choices, given: Flags | None = None) -> tuple[pa.Array, ...]:
+        labels = self._labels.take(numbers(choices.labels.astype(np.int64), given))
+        return labels, numbers(choices.probabilities.astype(np.float64), given)
+
+    def _tags(self, scores: Scores, offsets: Indices) -> tuple[pa.Array, ...]:
+        """Unknown words still get tags, so only a sentence without tokens is null."""
+        outcome = self.model.decision.outcome(scores)
+        assert outcome.probabilities is not None
+        items = self._one_label(Choices.among(outcome.probabilities, outcome.values))
+        return tuple(lists(column, offsets, np.diff(offsets) > 0) for column in items)
+
+    def _several(self, scores: Scores, answered: Flags) -> tuple[pa.Array, ...]:
+        """Lists of labels: likeliest first for `top_k`, or else in the model's order."""
+        decision, top_k, threshold = self.model.decision, self.question.top_k, self.question.threshold
+        probabilities = decision.probabilities(scores)
         if top_k is None:
-            rows, labels = np.nonzero((chosen if threshold is None else probabilities >= threshold) & answered[:, None])
-            return rows, labels
-        order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
-        rows, ranks = np.nonzero((np.take_along_axis(probabilities, order, 1) >= (threshold or 0)) & answered[:, None])
-        return rows, order[rows, ranks]
+            assert isinstance(decision, ManyLabels)
+            reached = probabilities >= (decision.thresholds if threshold is None else threshold)
+            rows, labels = np.nonzero(reached & answered[:, None])
+        else:
+            order = np.argsort(-probabilities, axis=1, kind="stable")[:, :top_k]
+            reached = np.take_along_axis(probabilities, order, 1) >= (threshold or 0)
+            rows, ranks = np.nonzero(reached & answered[:, None])
+            labels = order[rows, ranks]
+        offsets = offsets_of(np.bincount(rows, minlength=len(answered)))
+        items = self._one_label(Choices(labels, probabilities[rows, labels]))
+        return tuple(lists(column, offsets, answered) for column in items)
 
     @cached_property
     def _labels(self) -> pa.Array:

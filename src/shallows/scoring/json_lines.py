@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from shallows.base.arrow import Flags
 from shallows.base.errors import DataError
 from shallows.base.schema import Names, Schema
 from shallows.data.cells import column_of
@@ -53,34 +54,25 @@ def read_records(
 
     `columns` are the fields that the model reads, and `others` are those that the batch may be asked for.
     """
-    fields, starts, sizes = columns.fields, lines.bounds[:-1], np.diff(lines.bounds)
+    fields, starts = columns.fields, lines.bounds[:-1]
     objects, closes = JsonObjects.scan(lines.data, starts, (*fields, *added, *others))
-    plain = objects.plain
-    plain[(sizes > LONGEST_TEXT) | tokenised | (not is_utf8(lines.data))] = False
-    plain &= np.logical_or.reduce([objects.has_string(field) for field in columns.text])
-    for field in fields if len(fields) > 1 else ():
-        plain &= ~objects.has_container(field)
-    for name in added:
-        plain &= ~objects.has(name)
-    good, parsed, rejects, textless = plain.copy(), [], [], 0
-    for index in np.flatnonzero(~plain & (closes != BLANK)).tolist():
+    objects.plain[:] = False if tokenised else _readable_in_place(objects, lines, columns, added)
+    good = objects.plain.copy()
+    parsed, rejects, textless = [], [], 0
+    for index in np.flatnonzero(~objects.plain & (closes != BLANK)).tolist():
         line, number = lines[index], lines.first + index
         if not line.decode("utf-8-sig", "replace").strip():
             continue
         try:
             record = parse_object(line)
-            values = {field: field_at(record, field) for field in fields}
-            parsed.append([_input(values[field], field, tokenised) for field in columns.text])
-            parsed[-1] += ["" if values[field] is MISSING else cell_of(values[field]) for field in columns.features]
+            parsed.append(_cells(record, columns, tokenised))
         except DataError as error:
-            rejects.append(
-                Reject(lines.source, number, f"{str(error).rstrip('.')}.", line.decode(errors="backslashreplace"))
-            )
+            problem = f"{str(error).rstrip('.')}."
+            rejects.append(Reject(lines.source, number, problem, line.decode(errors="backslashreplace")))
             continue
-        require_free(
-            added, [name for name in added if field_at(record, name) is not MISSING], f"{lines.source}, line {number}"
-        )
-        textless += all(values[field] is MISSING for field in columns.text)
+        taken = [name for name in added if field_at(record, name) is not MISSING]
+        require_free(added, taken, f"{lines.source}, line {number}")
+        textless += all(field_at(record, field) is MISSING for field in columns.text)
         objects.accept(index, starts[index], line)
         good[index] = True
     objects = objects if good.all() else objects.take(np.flatnonzero(good))
@@ -91,6 +83,25 @@ def read_records(
         texts = [_texts(objects, field, [row[place] for row in parsed]) for place, field in enumerate(fields)]
         inputs = assemble(columns, texts)
     return JsonRecords(inputs, rejects, textless, lines.source, objects)
+
+
+def _readable_in_place(objects: JsonObjects, lines: Lines, columns: Schema, added: Names) -> Flags:
+    """The lines that need no full parser: those with a string of text, and no field that is to be added."""
+    readable: Flags = np.logical_or.reduce([objects.has_string(field) for field in columns.text])
+    readable &= np.diff(lines.bounds) <= LONGEST_TEXT
+    readable &= is_utf8(lines.data)
+    if len(columns.fields) > 1:
+        for field in columns.fields:
+            readable &= ~objects.has_container(field)
+    for name in added:
+        readable &= ~objects.has(name)
+    return readable
+
+
+def _cells(record: dict[str, Any], columns: Schema, tokenised: bool) -> list[Any]:
+    texts = [_input(field_at(record, field), field, tokenised) for field in columns.text]
+    features = [field_at(record, field) for field in columns.features]
+    return texts + ["" if value is MISSING else cell_of(value) for value in features]
 
 
 def _texts(objects: JsonObjects, field: str, parsed: list[str]) -> Texts:
@@ -107,6 +118,8 @@ def _input(value: Any, field: str, tokenised: bool) -> Any:
         value = " ".join(value)
     if isinstance(value, list | dict):
         raise DataError(f"the field {field!r} holds {json.dumps(value):.40}, which is not text")
-    text = value if isinstance(value, str) else "" if value is None or value != value else json.dumps(value)
+    if value is None or value != value:
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value)
     require_short(len(text.encode(errors="surrogatepass")), "the text")
     return text

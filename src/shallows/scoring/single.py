@@ -18,8 +18,8 @@ from shallows.data.places import Place
 from shallows.data.records import Source
 from shallows.data.rejects import OnBad
 from shallows.scoring.job import Job
-from shallows.scoring.shortlist import Ranking, Shortlist, rank
-from shallows.scoring.tally import Tally
+from shallows.scoring.statistics import Statistics
+from shallows.scoring.top_share import ScoreFile, TopRows, rank
 from shallows.scoring.writing import Layout
 
 
@@ -35,27 +35,27 @@ def layout_of(out: Place | None) -> Layout:
 
 def score_into_one(
     job: Job, sources: Sequence[Source], layout: Layout, out: Place | BinaryIO | None, on_bad: OnBad | None = None
-) -> Tally:
+) -> Statistics:
     """None stands for standard output."""
     name = out.name if isinstance(out, Place) else "standard output"
     with ExitStack() as stack:
         file = stack.enter_context(out.replacing()) if isinstance(out, Place) else out or sys.stdout.buffer
         stack.enter_context(reporting_failure(name))
-        rankings: Sequence[Ranking | None] = [None] * len(sources)
-        if job.sieve.top:
+        tops: Sequence[TopRows | None] = [None] * len(sources)
+        if job.pipeline.top:
             folder = Place.parse(stack.enter_context(TemporaryDirectory(prefix="shallows-")))
             sources = [stack.enter_context(rereadable(source)) for source in sources]
-            shortlists = [Shortlist(folder / str(number)) for number in range(len(sources))]
-            for source, shortlist in zip(sources, shortlists, strict=True):
-                job.shortlist(source, shortlist)
-            rankings = rank(shortlists, job.sieve.top)
-        tally = job.write(sources, rankings, layout, file, on_bad)
+            score_files = [ScoreFile(folder / str(number)) for number in range(len(sources))]
+            for source, score_file in zip(sources, score_files, strict=True):
+                job.save_scores(source, score_file)
+            tops = rank(score_files, job.pipeline.top)
+        stats = job.write(sources, tops, layout, file, on_bad)
         file.flush()
-    report_escapes(tally.escaped, name)
-    return tally
+    report_escapes(stats.escaped, name)
+    return stats
 
 
-def score_into_table(job: Job, sources: Sequence[Source], on_bad: OnBad | None = None) -> tuple[pa.Table, Tally]:
+def score_into_table(job: Job, sources: Sequence[Source], on_bad: OnBad | None = None) -> tuple[pa.Table, Statistics]:
     file = io.BytesIO()
-    tally = score_into_one(job, sources, Layout("arrow"), file, on_bad)
-    return pa.ipc.open_stream(file.getvalue()).read_all(), tally
+    stats = score_into_one(job, sources, Layout("arrow"), file, on_bad)
+    return pa.ipc.open_stream(file.getvalue()).read_all(), stats

@@ -4,28 +4,28 @@ from collections.abc import Iterator
 from typing import Any
 
 from shallows.base.phrases import counted
-from shallows.scoring.sieve import Sieve
-from shallows.scoring.tally import Tally
+from shallows.scoring.pipeline import Pipeline
+from shallows.scoring.statistics import Statistics
 
 Summary = dict[str, Any]
 _SHOWN_PERCENTILES = (1, 10, 25, 50, 75, 90, 99)
 
 
-def summarise(tally: Tally, sieve: Sieve) -> Summary:
+def summarise(stats: Statistics, pipeline: Pipeline) -> Summary:
     """A condition's `tested` and a score's `count` leave out the records that were dropped before."""
-    conditions, tested = [], tally.records
-    for condition in map(str, [*sieve.conditions, *([sieve.top] if sieve.top else [])]):
-        conditions.append({"condition": condition, "tested": tested, "dropped": tally.dropped[condition]})
-        tested -= tally.dropped[condition]
-    scores = {name: tally.scores[name] for name in sieve.names if name in tally.scores}
+    conditions, tested = [], stats.records
+    for condition in map(str, [*pipeline.conditions, *([pipeline.top] if pipeline.top else [])]):
+        conditions.append({"condition": condition, "tested": tested, "dropped": stats.dropped[condition]})
+        tested -= stats.dropped[condition]
+    scores = {name: stats.scores[name] for name in pipeline.names if name in stats.scores}
     return {
-        **{name: count for name, count in vars(tally).items() if isinstance(count, int)},
+        **{name: count for name, count in vars(stats).items() if isinstance(count, int)},
         "conditions": conditions,
         "scores": {name: {"count": own.count, "percentiles": own.percentiles()} for name, own in scores.items()},
         "refusals": {
-            name: {"share": tally.flagged[name] / tally.checked[name], "in_validation": expected}
-            for name, expected in sieve.watched.items()
-            if tally.checked[name]
+            name: {"share": stats.flagged[name] / stats.checked[name], "in_validation": expected}
+            for name, expected in pipeline.watched.items()
+            if stats.checked[name]
         },
     }
 

@@ -22,7 +22,7 @@ from shallows.base.threads import ordered_map
 from shallows.data.formats.own_csv import CsvText, to_csv
 from shallows.scoring.batches import Changes, RecordBatch
 from shallows.scoring.json_text import to_json
-from shallows.scoring.tally import Tally
+from shallows.scoring.statistics import Statistics
 
 FORMATS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv", ".tsv": "tsv", ".parquet": "parquet"}
 _ZSTANDARD = (".zst", ".zstd")
@@ -54,7 +54,9 @@ class Layout:
             return next(iter(changes.added.values()))
         return batch.table(changes, nested=self.format in _TABLE_WRITERS)
 
-    def write(self, pieces: Iterator[Any], file: BinaryIO, threads: int, tally: Tally, *, same_columns: bool) -> None:
+    def write(
+        self, pieces: Iterator[Any], file: BinaryIO, threads: int, stats: Statistics, *, same_columns: bool
+    ) -> None:
         if self.format == "npy":
             _write_array(pieces, file)
             return
@@ -67,7 +69,7 @@ class Layout:
             pieces = _as_array(pieces)
         elif self.format != "jsonl":
             delimiter = "\t" if self.format == "tsv" else ","
-            pieces = _counted(ordered_map(partial(_csv, delimiter), enumerate(pieces), threads), tally)
+            pieces = _counted(ordered_map(partial(_csv, delimiter), enumerate(pieces), threads), stats)
         if self.compression in _ZSTANDARD:
             with pa.CompressedOutputStream(_Borrowed(file), "zstd") as stream:
                 stream.writelines(chain([b""], pieces))
@@ -118,9 +120,9 @@ def _as_json(table: pa.Table, is_chosen: Callable[[pa.DataType], bool]) -> pa.Ta
     return table
 
 
-def _counted(texts: Iterable[CsvText], tally: Tally) -> Iterator[pa.Buffer]:
+def _counted(texts: Iterable[CsvText], stats: Statistics) -> Iterator[pa.Buffer]:
     for text in texts:
-        tally.escaped += text.escaped
+        stats.escaped += text.escaped
         yield text.data
 
 

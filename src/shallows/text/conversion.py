@@ -22,6 +22,7 @@ Result = TypeVar("Result")
 _ROW = (tuple, list, np.ndarray)
 _SAMPLED_TEXTS = 16
 _PART_BYTES = 2 * BLOCK_BYTES
+_BYTES_ON_ONE_THREAD = 8 * BLOCK_BYTES  # Fewer results to join, and still short enough for Ctrl-C.
 _WORTH_A_THREAD = BLOCK_BYTES // 2
 
 
@@ -151,7 +152,8 @@ def map_tables(function: Callable[[Table], Result], values: Any, form: Form, thr
                 return [function(((values,), ()))]
             starts = range(0, len(values), step)
             return parallel_map(lambda start: function(((values[start : start + step],), ())), starts, threads)
-    return parallel_map(lambda block: function(block.table), as_inputs(values, form).blocks(), threads)
+    blocks = as_inputs(values, form).blocks(_BYTES_ON_ONE_THREAD if threads == 1 else BLOCK_BYTES)
+    return parallel_map(lambda block: function(block.table), blocks, threads)
 
 
 def _texts_in_a_part(texts: list[Any], threads: int) -> int:

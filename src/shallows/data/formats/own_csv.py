@@ -87,7 +87,7 @@ def _formulas_in(cells: pa.Array, openings: bytes, skipped: int) -> pa.Array | N
     is_opening[list(openings)] = True
     if not len(texts.data):
         return None
-    found = is_opening[texts.data.take(texts.offsets[:-1], mode="clip")]
+    found = is_opening.take(texts.data.take(texts.offsets[:-1], mode="clip"))
     if found.any():
         rest = pc.binary_replace_slice(cells.filter(numbers(found)), 0, skipped, "")
         formulas = pc.and_not(pc.match_substring_regex(rest, _FORMULA), pc.match_substring_regex(rest, _NUMBER))

@@ -13,7 +13,7 @@ from shallows.base.ragged import Indices
 from shallows.base.schema import Names
 from shallows.scoring.batches import Added, Changes, RecordBatch
 from shallows.scoring.conditions import Condition, plain
-from shallows.scoring.tally import Histogram, Tally
+from shallows.scoring.statistics import Histogram, Statistics
 from shallows.text.inputs import Inputs
 
 Result = TypeVar("Result")
@@ -51,7 +51,7 @@ Step = Annotator | Condition
 
 
 @dataclass(frozen=True)
-class Sieve:
+class Pipeline:
     """`early` steps decide which records stay, and then `top` does. The `late` annotators see only what is left.
 
     `names` orders the new columns, and `only` chooses among the records' own.
@@ -66,7 +66,7 @@ class Sieve:
     @staticmethod
     def arranged(
         annotators: Sequence[Annotator], conditions: Sequence[Condition], top: Top | None, names: Names, only: Names
-    ) -> "Sieve":
+    ) -> "Pipeline":
         """Models run in the order that the conditions first need them, each followed by those on its columns."""
         early: list[Step] = [condition for condition in conditions if condition.column not in names]
         late = list(annotators)
@@ -74,7 +74,7 @@ class Sieve:
             for annotator in [annotator for annotator in late if column in annotator.names]:
                 late.remove(annotator)
                 early += [annotator, *(condition for condition in conditions if condition.column in annotator.names)]
-        return Sieve(early, late, top, names, only)
+        return Pipeline(early, late, top, names, only)
 
     @property
     def conditions(self) -> list[Condition]:
@@ -92,15 +92,17 @@ class Sieve:
         return tuple(dict.fromkeys([*self.only, *(name for name in read if name not in self.names)]))
 
 
-class Sifting:
-    """One batch on its way through a sieve. `rows` are those still kept, and `added` holds their new columns."""
+class ScoredBatch:
+    """One batch on its way through a pipeline. `rows` are those still kept, and `added` holds their new columns."""
 
     def __init__(self, batch: RecordBatch, source: str) -> None:
-        self.batch, self.source, self.rows = batch, source, np.arange(len(batch.inputs))
+        self.batch, self.source = batch, source
+        records = len(batch.inputs)
+        self.rows = np.arange(records)
         self.added: Added = {}
-        self.tally = Tally(len(self.rows), len(self.rows), len(batch.rejects), batch.textless)
+        self.stats = Statistics(records, written=records, rejected=len(batch.rejects), textless=batch.textless)
 
-    def run(self, steps: Sequence[Step]) -> "Sifting":
+    def run(self, steps: Sequence[Step]) -> "ScoredBatch":
         for step in steps:
             if isinstance(step, Condition):
                 self.keep(self.read(step.column, step.holds), str(step))
@@ -120,13 +122,16 @@ class Sifting:
         """Records that go without a `reason` were counted before."""
         kept = np.flatnonzero(flags)
         if reason:
-            self.tally.dropped[reason] += len(flags) - len(kept)
-        self.rows, self.tally.written = self.rows[kept], len(kept)
+            self.stats.dropped[reason] += len(flags) - len(kept)
+        if len(kept) == len(self.rows):
+            return
+        self.rows = self.rows[kept]
+        self.stats.written = len(kept)
         self.added = {name: _take(column, kept) for name, column in self.added.items()}
 
-    def changes(self, sieve: Sieve) -> Changes:
-        added = {name: self.added[name] for name in sieve.names or self.added}
-        return Changes(added, None if self._is_whole else self.rows, sieve.only)
+    def changes(self, pipeline: Pipeline) -> Changes:
+        added = {name: self.added[name] for name in pipeline.names or self.added}
+        return Changes(added, None if self._is_whole else self.rows, pipeline.only)
 
     @property
     def _is_whole(self) -> bool:
@@ -136,11 +141,11 @@ class Sifting:
         inputs = (self.batch.inputs, *self.batch.also)[annotator.reads]
         added = annotator.annotate(inputs if self._is_whole else inputs.take(self.rows))
         for name in annotator.watched:
-            self.tally.checked[name] += len(self.rows)
-            self.tally.flagged[name] += added.pop(name).true_count
+            self.stats.checked[name] += len(self.rows)
+            self.stats.flagged[name] += added.pop(name).true_count
         for name, column in added.items():
             if pa.types.is_float64(column.type):
-                self.tally.scores[name] = Histogram.of(floats_of(column))
+                self.stats.scores[name] = Histogram.of(floats_of(column))
         self.added |= added
 
 

@@ -1,4 +1,4 @@
-"""What a run has seen. Tallies add up over chunks, shards and separate jobs, in any order, to the same total."""
+"""What a run has seen. Statistics add up over chunks, shards and separate jobs, in any order, to the same total."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -11,6 +11,8 @@ from shallows.models.decision import Float64
 
 _DIGITS = 3
 _LEAST, _GREATEST = 1e-6, 1e15  # Sizes that are told apart.
+_EXPONENTS = np.arange(-7, 16)
+_SCALES = 10.0 ** (_DIGITS - 1 - _EXPONENTS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +25,10 @@ class Histogram:
     @staticmethod
     def of(scores: Float64) -> "Histogram":
         scores = scores[~np.isnan(scores)].clip(-_GREATEST, _GREATEST)
-        scales = 10.0 ** (_DIGITS - 1 - np.floor(np.log10(np.abs(scores).clip(_LEAST))))
-        return Histogram(*np.unique(np.floor(scores * scales) / scales + 0.0, return_counts=True))
+        exponents = np.floor(np.log10(np.abs(scores).clip(_LEAST))).astype(np.intp)
+        scales = _SCALES.take(exponents - _EXPONENTS[0])
+        rounded = np.floor(scores * scales) / scales + 0.0  # Adding zero turns -0 into 0.
+        return Histogram(*np.unique(rounded, return_counts=True))
 
     def __add__(self, other: "Histogram") -> "Histogram":
         values, places = np.unique(np.concatenate([self.values, other.values]), return_inverse=True)
@@ -45,7 +49,7 @@ class Histogram:
 
 
 @dataclass
-class Tally:
+class Statistics:
     """`dropped` counts a record under the first condition that it failed. `scores` has each new column of numbers.
 
     `escaped` counts the CSV cells that gained an apostrophe.
@@ -63,7 +67,7 @@ class Tally:
     checked: Counter[str] = field(default_factory=Counter)
     flagged: Counter[str] = field(default_factory=Counter)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: "Statistics") -> None:
         self.records += other.records
         self.written += other.written
         self.rejected += other.rejected
@@ -80,9 +84,9 @@ class Tally:
         return vars(self) | {"scores": scores}
 
     @staticmethod
-    def from_json(saved: dict[str, Any]) -> "Tally":
-        tally = Tally()
+    def from_json(saved: dict[str, Any]) -> "Statistics":
+        stats = Statistics()
         scores = {name: Histogram(*map(np.array, own)) for name, own in saved.get("scores", {}).items()}
         fields: dict[str, Any] = saved | {"scores": scores}
-        tally.add(Tally(**fields))
-        return tally
+        stats.add(Statistics(**fields))
+        return stats

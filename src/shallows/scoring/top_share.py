@@ -1,6 +1,6 @@
 """What `--keep-top` remembers between its two passes over a source, so that no record is scored twice.
 
-The file is an Arrow stream with a row for each record that met the other conditions, and then the tally as JSON.
+The file is an Arrow stream with a row for each record that met the other conditions, and then the statistics as JSON.
 """
 
 import json
@@ -18,23 +18,23 @@ from shallows.base.errors import DataError
 from shallows.base.ragged import Indices, offsets_of
 from shallows.data.places import Place
 from shallows.scoring.conditions import as_text, group_numbers, numbers_in
-from shallows.scoring.sieve import Sifting, Top
-from shallows.scoring.tally import Tally
+from shallows.scoring.pipeline import ScoredBatch, Top
+from shallows.scoring.statistics import Statistics
 
 _OWN = pa.schema({"value": pa.float64(), "group": pa.dictionary(pa.int32(), pa.large_string()), "record": pa.int64()})
 
 
 @dataclass(frozen=True)
-class Shortlist:
+class ScoreFile:
     place: Place
 
-    def write(self, siftings: Iterable[Sifting], top: Top) -> None:
-        tally = Tally()
+    def write(self, batches: Iterable[ScoredBatch], top: Top) -> None:
+        stats = Statistics()
 
         def entries() -> Iterator[pa.RecordBatch]:
-            for sifting in siftings:
-                yield _entries(sifting, top, tally.records)
-                tally.add(sifting.tally)
+            for scored in batches:
+                yield _entries(scored, top, stats.records)
+                stats.add(scored.stats)
 
         with self.place.replacing() as file:
             rest = entries()
@@ -43,7 +43,7 @@ class Shortlist:
             with pa.ipc.new_stream(file, first.schema, options=options) as writer:
                 for batch in chain([first], rest):
                     writer.write_batch(batch)
-            file.write(json.dumps(tally.to_json()).encode())
+            file.write(json.dumps(stats.to_json()).encode())
 
     def scores(self) -> pa.Table:
         """Each record's value and group."""
@@ -51,20 +51,20 @@ class Shortlist:
             return pa.ipc.open_stream(file, options=_reading(included_fields=[0, 1])).read_all()
 
 
-class Ranking(NamedTuple):
-    """All that the second pass over one source needs. `kept` has a flag for each row of its shortlist."""
+class TopRows(NamedTuple):
+    """All that the second pass over one source needs. `kept` has a flag for each row of its score file."""
 
-    shortlist: Shortlist
+    score_file: ScoreFile
     top: Top
     kept: Flags
 
 
-def rank(shortlists: Sequence[Shortlist], top: Top) -> list[Ranking]:
-    scores = [shortlist.scores() for shortlist in shortlists]
+def rank(score_files: Sequence[ScoreFile], top: Top) -> list[TopRows]:
+    scores = [score_file.scores() for score_file in score_files]
     values, groups = pa.concat_tables(scores).columns
     kept = top_of_each_group(values, _numbered(groups), top.share)
     parts = np.split(kept, np.cumsum(list(map(len, scores)))[:-1])
-    return [Ranking(shortlist, top, part) for shortlist, part in zip(shortlists, parts, strict=True)]
+    return [TopRows(score_file, top, part) for score_file, part in zip(score_files, parts, strict=True)]
 
 
 def top_of_each_group(values: pa.ChunkedArray, groups: Indices, share: float) -> Flags:
@@ -90,32 +90,33 @@ def _numbered(groups: pa.ChunkedArray) -> Indices:
 class Replay:
     """Brings each batch of a source, in order, to where the first pass left it, and then applies the cut."""
 
-    def __init__(self, file: Any, ranking: Ranking) -> None:
-        self._file, self._kept, self._top = file, ranking.kept, ranking.top
+    def __init__(self, file: Any, top_rows: TopRows) -> None:
+        self._file, self._kept, self._top = file, top_rows.kept, top_rows.top
         stream = pa.ipc.open_stream(file, options=_reading())
         wanted = list(range(_OWN.get_field_index("record"), len(stream.schema)))
         self._batches = (batch.select(wanted) for batch in stream)  # It stays ended, once it has.
         self._waiting = next(self._batches)
         self._records = 0
 
-    def restore(self, sifting: Sifting) -> Sifting:
-        first, self._records = self._records, self._records + len(sifting.rows)
+    def restore(self, scored: ScoredBatch) -> ScoredBatch:
+        first = self._records
+        self._records += len(scored.rows)
         entries = self._entries_before(self._records)
-        listed = np.zeros(len(sifting.rows), np.bool_)
+        listed = np.zeros(len(scored.rows), np.bool_)
         listed[_records_in(entries) - first] = True
-        sifting.keep(listed, None)
-        sifting.added = dict(zip(entries.column_names[1:], entries.columns[1:], strict=True))
+        scored.keep(listed, None)
+        scored.added = dict(zip(entries.column_names[1:], entries.columns[1:], strict=True))
         kept, self._kept = np.split(self._kept, [len(entries)])
-        sifting.keep(kept, str(self._top))
-        return sifting
+        scored.keep(kept, str(self._top))
+        return scored
 
-    def finish(self, source: str) -> Tally:
+    def finish(self, source: str) -> Statistics:
         """What the first pass dropped and scored. The second has counted the records."""
         unread = len(self._entries_before(np.iinfo(np.int64).max))
-        tally = Tally.from_json(json.loads(self._file.read()))
-        if unread or tally.records != self._records:
+        stats = Statistics.from_json(json.loads(self._file.read()))
+        if unread or stats.records != self._records:
             raise DataError(f"{source}: it changed while it was being scored. Run again.")
-        return Tally(dropped=tally.dropped, scores=tally.scores)
+        return Statistics(dropped=stats.dropped, scores=stats.scores)
 
     def _entries_before(self, stop: int) -> pa.RecordBatch:
         """A source need not be cut into the same chunks twice."""
@@ -131,11 +132,11 @@ def _records_in(entries: pa.RecordBatch) -> Indices:
     return integers_of(entries.column(0))
 
 
-def _entries(sifting: Sifting, top: Top, first: int) -> pa.RecordBatch:
-    values = numbers(sifting.read(top.by, numbers_in))
-    groups = sifting.read(top.per, as_text) if top.per else pa.nulls(len(values), pa.large_string())
-    own = [values, groups.dictionary_encode(null_encoding="encode"), numbers(first + sifting.rows)]
-    return pa.RecordBatch.from_arrays([*own, *sifting.added.values()], [*_OWN.names, *sifting.added])
+def _entries(scored: ScoredBatch, top: Top, first: int) -> pa.RecordBatch:
+    values = numbers(scored.read(top.by, numbers_in))
+    groups = scored.read(top.per, as_text) if top.per else pa.nulls(len(values), pa.large_string())
+    own = [values, groups.dictionary_encode(null_encoding="encode"), numbers(first + scored.rows)]
+    return pa.RecordBatch.from_arrays([*own, *scored.added.values()], [*_OWN.names, *scored.added])
 
 
 def _reading(**options: Any) -> Any:

@@ -1,7 +1,7 @@
 """What an output folder remembers, in `.shallows/`: the run's settings, and a receipt for each shard.
 
 A shard is finished once both its receipt and its output exist. Separate jobs may share a folder without
-locks: each writes only its own shards' files, and every note says which settings it was made under.
+locks: each writes only its own shards' files, and every file says which settings it was made under.
 """
 
 import hashlib
@@ -15,9 +15,10 @@ from shallows.base.errors import SettingError
 from shallows.base.files import reporting_failure
 from shallows.data.places import Place
 from shallows.data.records import Source
-from shallows.scoring.tally import Tally
+from shallows.scoring.statistics import Statistics
 
-_NOTES = ".shallows"
+_SIDECARS = ".shallows"
+_SCORES = ".top.scores"
 _ADVICE = "Use a new --out-dir, or delete this one to start again."
 _CHANGES = {"model": "another model", "root": "inputs in another folder", "inputs": "--keep-top over other inputs"}
 
@@ -35,33 +36,32 @@ class Shard:
     def output(self) -> Place:
         return self.folder / self.name
 
-    def note(self, kind: str) -> Place:
-        return self.folder / _NOTES / f"{self.name}.{kind}"
+    def sidecar(self, kind: str) -> Place:
+        return self.folder / _SIDECARS / f"{self.name}.{kind}"
 
-    def sign(self, run: str, fingerprint: list[int | None], tally: Tally) -> None:
-        receipt = {"run": run, "input": fingerprint, "tally": tally.to_json()}
-        self.note("receipt").write(json.dumps(receipt, separators=(",", ":")).encode())
+    def write_receipt(self, run: str, fingerprint: list[int | None], stats: Statistics) -> None:
+        receipt = {"run": run, "input": fingerprint, "tally": stats.to_json()}
+        self.sidecar("receipt").write(json.dumps(receipt, separators=(",", ":")).encode())
 
 
-class Ledger:
+class Manifest:
     """`run` is a digest of the settings, once `begin` has accepted them."""
 
     def __init__(self, folder: Place) -> None:
-        self.folder, self._notes = folder, folder / _NOTES
+        self.folder, self._sidecars = folder, folder / _SIDECARS
         with reporting_failure(folder.name):
             if folder.exists() and not folder.is_folder():
                 raise SettingError(f"--out-dir {folder.name} is a file. Name a folder, or use --out.")
             present = {place.path for place in folder.files()}
-        self._earlier = self._read(self._notes / "run")
-        prefix = f"{self._notes.path}/"
-        signed = (path.removeprefix(prefix).removesuffix(".receipt") for path in present if ".receipt" in path)
-        self._begun = any((folder / name).path in present for name in signed if not name.startswith("/"))
+        self._earlier = self._read(self._sidecars / "run")
+        self._begun = self._has_finished_shard(present)
         self._root = self.run = ""
 
     def root_of(self, places: Sequence[Place]) -> str:
         """The folder that names are relative to. Rerunning some of the inputs must not rename them."""
         folders = [posixpath.dirname(f"/{place.path.lstrip('/')}") for place in places]
-        self._root, earlier = posixpath.commonpath(folders), self._earlier.get("root")
+        self._root = posixpath.commonpath(folders)
+        earlier = self._earlier.get("root")
         if self._begun and earlier and posixpath.commonpath([earlier, self._root]) == earlier:
             self._root = earlier
         return self._root
@@ -83,40 +83,47 @@ class Ledger:
             cause = _CHANGES.get(changed[0], f"other options (--{changed[0]} changed)")
             raise SettingError(f"{self.folder.name} holds shards scored with {cause}. {_ADVICE}")
         if changed:
-            for note in self._notes.files():
-                if note.path.endswith(".shortlist") and not note.path.endswith(self.shortlist_kind):
-                    note.delete()
-            (self._notes / "run").write(json.dumps(settings, indent=1).encode())
+            for sidecar in self._sidecars.files():
+                if sidecar.path.endswith(_SCORES) and not sidecar.path.endswith(self.score_file_kind):
+                    sidecar.delete()
+            (self._sidecars / "run").write(json.dumps(settings, indent=1).encode())
         return [shard for shard in shards if shard not in finished]
 
     @property
-    def shortlist_kind(self) -> str:
-        return f"{self.run}.top.shortlist"
+    def score_file_kind(self) -> str:
+        return f"{self.run}{_SCORES}"
 
     def finished(self, shards: Sequence[Shard]) -> Collection[Shard]:
         present = {place.identity for place in self.folder.files()}
         return dict.fromkeys(shard for shard in shards if shard.output.identity in present)
 
-    def tally(self, shard: Shard) -> Tally:
+    def stats(self, shard: Shard) -> Statistics:
         receipt = self._receipt(shard)
         if receipt.get("run", self.run) != self.run:
             raise SettingError(f"{shard.output.name} was scored by a job with other models or options. {_ADVICE}")
-        return Tally.from_json(receipt["tally"])
+        return Statistics.from_json(receipt["tally"])
 
-    def sweep(self, own: Sequence[Shard], others: Sequence[Shard]) -> None:
+    def delete_drafts(self, own: Sequence[Shard], others: Sequence[Shard]) -> None:
         """Delete the drafts that a killed process left, but none that a job with the `others` may be writing."""
-        run = {_draft_stem(self._notes / "run")}
-        stems = (self._draft_stems(own) | run) - (self._draft_stems(others) | run if others else set())
+        stems = self._draft_stems(own) - self._draft_stems(others)
+        if not others:
+            stems.add(_draft_stem(self._sidecars / "run"))
         for place in self.folder.files():
             if place.path.endswith(".partial") and place.path.rsplit(".", 2)[0] in stems:
                 place.delete()
 
+    def _has_finished_shard(self, present: set[str]) -> bool:
+        prefix = f"{self._sidecars.path}/"
+        receipts = (path for path in present if path.startswith(prefix) and path.endswith(".receipt"))
+        names = (path.removeprefix(prefix).removesuffix(".receipt") for path in receipts)
+        return any((self.folder / name).path in present for name in names)
+
     def _draft_stems(self, shards: Sequence[Shard]) -> set[str]:
-        notes = [shard.note(kind) for shard in shards for kind in ("receipt", "rejects", self.shortlist_kind)]
-        return set(map(_draft_stem, [*notes, *(shard.output for shard in shards)]))
+        sidecars = [shard.sidecar(kind) for shard in shards for kind in ("receipt", "rejects", self.score_file_kind)]
+        return set(map(_draft_stem, [*sidecars, *(shard.output for shard in shards)]))
 
     def _receipt(self, shard: Shard) -> dict[str, Any]:
-        if receipt := self._read(shard.note("receipt")):
+        if receipt := self._read(shard.sidecar("receipt")):
             return receipt
         raise SettingError(f"{shard.output.name} exists, and predict did not write it. Move it, or change --out-dir.")
 
@@ -128,11 +135,11 @@ class Ledger:
             )
 
     @staticmethod
-    def _read(note: Place) -> dict[str, Any]:
+    def _read(sidecar: Place) -> dict[str, Any]:
         try:
-            return dict(json.loads(note.read())) if note.exists() else {}
+            return dict(json.loads(sidecar.read())) if sidecar.exists() else {}
         except (ValueError, TypeError) as error:
-            raise SettingError(f"{note.name} is damaged. {_ADVICE}") from error
+            raise SettingError(f"{sidecar.name} is damaged. {_ADVICE}") from error
 
 
 def _draft_stem(place: Place) -> str:
