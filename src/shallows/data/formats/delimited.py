@@ -10,9 +10,10 @@ import numpy as np
 from shallows.base.arrow import numbers, spans
 from shallows.core import NO_QUOTE, SCAN_PADDING, split_cells
 from shallows.data import limits
-from shallows.data.formats.dialects import EXCEL_HINT, Dialect, find_dialect, lines_in, swallows_rows
+from shallows.data.formats.dialects import EXCEL_HINT, find_dialect
 from shallows.data.formats.grid import Grid, NumberedRows, find_grid
 from shallows.data.formats.own_csv import is_ours, unescaped
+from shallows.data.formats.quoting import Dialect, lines_in, swallows_rows
 from shallows.data.records import Records
 from shallows.data.streams import TextStream, is_utf8
 
@@ -79,7 +80,7 @@ class _Parser:
             try:
                 row = next(reader, None)
             except csv.Error as error:
-                advice = 'Close it and write inner quotes as "", or pass --quoting none.'
+                advice = 'Close it and write inner quotes as "", or say how the file is quoted with --quoting.'
                 self._reject(line, _complaint(error, line, self._line - 1), advice, written)
                 continue
             if row is None:
