@@ -39,9 +39,11 @@ def write_tickets():
     """The files that the manual's examples begin with, in the current folder."""
     names = dict(zip(TOPICS, ("billing", "delivery", "login"), strict=True))
     words = {"billing": "invoice charged refund", "delivery": "parcel courier late", "login": "password sign account"}
-    rows = [f"{words[names[label]]} {text},{names[label]}\n" for text, label in zip(*topics(180), strict=True)]
-    Path("tickets.csv").write_text("text,label\n" + "".join(rows[:90]))
-    Path("new-tickets.csv").write_text("text,label\n" + "".join(rows[90:]))
+    tickets = [(f"{words[names[label]]} {text}", names[label]) for text, label in zip(*topics(900), strict=True)]
+    rows = [f"{text},{label}\n" for text, label in tickets]
+    Path("tickets.csv").write_text("text,label\n" + "".join(rows[:300]))
+    Path("new-tickets.csv").write_text("text,label\n" + "".join(rows[300:600]))
+    Path("inbox.csv").write_text("text\n" + "".join(f"{text}\n" for text, _ in tickets[600:]))
     shallows.train("tickets.csv", out="model.safetensors")
 
 

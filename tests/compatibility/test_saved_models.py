@@ -25,7 +25,11 @@ def test_it_opens_and_predicts_as_it_did(path):
     if model.task == "regression":
         np.testing.assert_allclose(model.predict(then["inputs"]), then["predictions"], rtol=1e-4)
         return
-    assert model.predict(then["inputs"]) == then["predictions"]
+    expected = then["predictions"]
+    if model.task == "multi-label":  # Earlier releases gave labels to a text without a known word, which was wrong.
+        known = scores_of(model, then["inputs"]).known
+        expected = [labels if is_known else [] for labels, is_known in zip(expected, known, strict=True)]
+    assert model.predict(then["inputs"]) == expected
     np.testing.assert_allclose(np.vstack(model.predict_proba(then["inputs"])), then["probabilities"], atol=1e-4)
 
 

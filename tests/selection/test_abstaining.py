@@ -54,7 +54,7 @@ def test_a_rare_label_meets_the_target_by_itself():
 
 
 def test_too_few_rows_of_a_label_silence_that_label_alone(caplog):
-    model = trained(*rare(600, 0), 0.95)
+    model = shallows.Classifier(precision=0.95).fit(*rare(600, 0))
     assert set(model.predict(rare(600, 1)[0])) == {"ok", None}
     assert "'fraud'" in caplog.text and "never given" in caplog.text
 

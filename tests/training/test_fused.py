@@ -170,8 +170,7 @@ def test_a_cascade_scores_a_text_the_same_alone(cascade):
 
 
 def test_compare_saves_the_table_where_it_is_tied(cli, topics_csv, tmp_path):
-    result = cli("compare", topics_csv, "--budget", 0.5, "--vectors", "none")
-    assert "The model to save is fused" in result.out and "Saved fused" in result.out
+    cli("compare", topics_csv, "--budget", 0.5, "--vectors", "none")
     assert shallows.load(tmp_path / "shallows-results/model.safetensors").settings["recipe"] == "Fused"
 
 

@@ -17,7 +17,6 @@ from shallows.selection.goals import Goal, Goals
 Thresholded = OneLabel | ManyLabels
 
 _FEWEST_POSITIVES = 5  # Below this, a label's own threshold is noise, and it takes the global one.
-_JUST_ABOVE = 1.001
 
 
 class Sweep(NamedTuple):
@@ -76,7 +75,7 @@ def fit_thresholds(decision: Thresholded, scores: Scores, held: Examples, goals:
         sweep = _sweep_of(decision, probabilities, scores.answerable, held, goal, places)
         rows = int(label_rows[places].sum())
         if goal.measure == "precision":
-            threshold = max(_for_precision(sweep, goal.value), _floor(decision, places[0], goal.value))
+            threshold = max(_for_precision(sweep, goal.value), _floor(decision))
         else:
             threshold = _for_recall(sweep, goal, rows)
         if not math.isnan(threshold):
@@ -125,12 +124,9 @@ def _for_precision(sweep: Sweep, precision: float) -> float:
     return float(sweep.cuts[shown[-1]]) if len(shown) else NEVER
 
 
-def _floor(decision: Thresholded, place: int, precision: float) -> float:
-    """An independent label must not go to a text with nothing known, whose probability is the label's share of rows."""
-    if isinstance(decision, OneLabel):
-        return 1 / len(decision.labels)
-    share = float(decision.prior[place])
-    return _JUST_ABOVE * share if share < precision else 0.0
+def _floor(decision: Thresholded) -> float:
+    """The lowest probability that an answer can have."""
+    return 1 / len(decision.labels) if isinstance(decision, OneLabel) else 0.0
 
 
 def _for_recall(sweep: Sweep, goal: Goal, rows: int) -> float:

@@ -10,7 +10,8 @@ from shallows.models.scorers.chain import Tags
 def plain_decision(examples: Examples) -> Decision:
     targets, weights = examples.targets, examples.weights
     if targets.task == "regression":
-        limits = float(targets.values.min()), float(targets.values.max())
+        counted = targets.values if weights is None else targets.values[weights > 0]
+        limits = float(counted.min()), float(counted.max())
         return Number(float(np.average(targets.values, weights=weights)), limits=limits)
     if targets.task == "tagging":
         return Tags(targets.labels)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ from shallows import core
 from shallows.base.errors import SettingError
 from shallows.base.ragged import Indices, Ragged
 from shallows.data.examples import Examples
+from shallows.models.decision import Float64
 from shallows.models.recipes.base import ClassWeight, Loss
 from shallows.models.scorer import Float32
 
@@ -51,15 +53,29 @@ class Objective:
         gradient = np.empty_like(scores)
         return core.batch_gradient(self.loss, scores, self.targets, self.weights, gradient), gradient
 
-    def prior_scores(self) -> np.ndarray:
+    def prior_scores(self) -> Float64:
         """The best scores that ignore the text. A bias starts there, as it would be slow to learn a rare label."""
         if self.loss == "squared-error":
             return np.zeros(self.outputs)
-        carried = self.targets.values * np.repeat(self.weights, self.targets.lengths)
-        shares = (np.bincount(self.targets.ids, carried, self.outputs) + 0.5) / (self.weights.sum() + 1)
+        shares = self._label_shares
         if self.loss == "softmax":
-            return np.log(shares) - np.log(shares).mean()  # type: ignore[no-any-return]
-        return np.log(shares / np.maximum(1 - shares, 1e-9)) if self.loss == "logistic" else 2 * shares - 1  # type: ignore[no-any-return]
+            return np.subtract(np.log(shares), np.log(shares).mean())
+        if self.loss == "logistic":
+            return np.log(shares / np.maximum(1 - shares, 1e-9))
+        return 2 * shares - 1
+
+    @property
+    def variance(self) -> float:
+        """Of the targets, with labels as ±1, and at most 1. It is low where nearly all rows have the same label."""
+        if self.loss == "squared-error":
+            return 1.0
+        shares = self._label_shares
+        return min(float(np.sum(4 * shares * (1 - shares))), 1.0)
+
+    @cached_property
+    def _label_shares(self) -> Float64:
+        carried = self.targets.values * np.repeat(self.weights, self.targets.lengths)
+        return (np.bincount(self.targets.ids, carried, self.outputs) + 0.5) / float(self.weights.sum() + 1)
 
 
 def example_weights(examples: Examples, class_weight: ClassWeight) -> Float32:

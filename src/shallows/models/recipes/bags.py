@@ -94,7 +94,7 @@ class LinearRecipe(BagRecipe):
     epochs: Count | None = 20
     """The most passes over the data. None is 10, or 1 on large data."""
     tolerance: NonNegative = 0.02
-    """Training stops once its steps move the scores by less than this."""
+    """Training stops once its steps move the scores by less than this, or less still where a label is rare."""
 
     def automatic(self, profile: Profile) -> dict[str, Any]:
         return super().automatic(profile) | {

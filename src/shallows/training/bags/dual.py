@@ -32,8 +32,15 @@ def bag_corpus(recipe: BagRecipe, examples: Examples, run: Run, *, spelled: bool
         texts, max_rows = examples.inputs.joined(), recipe.max_rows
         if isinstance(texts, SpilledTexts):
             return spill_corpus(texts, features, min_count, max_rows, run.threads, run.check, examples.targets.outputs)
-        limits = {"min_count": min_count, "max_rows": max_rows}
-        return learn_corpus(texts, features, distinct=True, spelled=spelled or run.trial, threads=run.threads, **limits)
+        return learn_corpus(
+            texts,
+            features,
+            distinct=True,
+            spelled=spelled or run.trial,
+            min_count=min_count,
+            max_rows=max_rows,
+            threads=run.threads,
+        )
 
     return examples.remember(("bag", features, min_count, recipe.max_rows), learn) if run.trial else learn()
 

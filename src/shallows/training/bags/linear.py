@@ -131,7 +131,8 @@ def _solve(
             targets, weights = examples.targets.take(last), objective.weights[last]
             mixture = fit_mixture([held_out[-len(last) :]], targets, weights, shifted=False, prior=usual)
             scale = max(mixture.weights[0], 0.1)
-        return None if moved < recipe.tolerance else moved
+        # Most rows hardly move where a label is rare, though that label is far from learned.
+        return None if moved < recipe.tolerance * objective.variance else moved
 
     def snapshot() -> Bag:
         return scorer(np.float32(scale) * solver.table, np.float32(scale) * solver.bias + np.float32(objective.centre))

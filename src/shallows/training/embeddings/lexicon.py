@@ -57,8 +57,10 @@ def build_lexicon(recipe: EmbeddingRecipe, inputs: Inputs, threads: int) -> Lexi
     sides = (inputs.first, inputs.second) if isinstance(inputs, Pairs) else ()
     texts = Texts(pa.concat_arrays([side.array for side in sides])) if sides else inputs.joined()
     texts, tuned = first_tokens(texts, recipe.max_tokens), recipe.table == "tuned"
-    limits = {"min_count": recipe.min_count or 1, "max_rows": recipe.max_rows, "threads": threads}
-    corpus = learn_corpus(texts, Features(recipe.ngrams if tuned else 1), distinct=False, **limits)
+    features, min_count = Features(recipe.ngrams if tuned else 1), recipe.min_count or 1
+    corpus = learn_corpus(
+        texts, features, distinct=False, min_count=min_count, max_rows=recipe.max_rows, threads=threads
+    )
     vocabulary = corpus.vocabulary
     if recipe.vectors is None:
         return Lexicon(texts, vocabulary, np.empty((len(vocabulary), 0), np.float32), np.zeros(len(vocabulary), bool))
