@@ -73,7 +73,7 @@ class Pooled(Scorer, kind="pooled"):
 def head_inputs(encoder: TextEncoder, pairing: Pairing | None, block: Any) -> tuple[Float32, NDArray[np.bool_]]:
     """What the head reads of each text or pair, and whether anything in it is known."""
     if pairing is None:
-        return encoder.encode(block)
+        return encoder.encode(block.joined())
     (u, first_known), (v, second_known) = encoder.encode(block.first), encoder.encode(block.second)
     return pair_features(u, v, pairing), first_known | second_known
 
