@@ -4,6 +4,7 @@ import pytest
 from support import topics, write_vectors
 
 import shallows
+from shallows.base.errors import DataError
 
 
 def tickets():
@@ -20,3 +21,11 @@ def test_a_fixed_table_reads_the_texts_joined(recipe, columns, tmp_path):
     fixed = recipe(table="fixed", vectors=write_vectors(tmp_path / "vectors.txt"))
     model = shallows.train(rows, model=fixed, label="label", **columns)
     assert shallows.evaluate(model, rows)["accuracy"] > 0.9
+
+
+@pytest.mark.parametrize("text", ["body", ["subject", "body"]])
+def test_a_query_is_refused_with_advice(text):
+    query = pytest.importorskip("duckdb").sql("SELECT 'hello' AS subject, 'rain' AS body")
+    model = shallows.train(tickets(), text=text, label="label")
+    with pytest.raises(DataError, match=r"shallows\.predict"):
+        model.predict(query)

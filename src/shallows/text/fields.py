@@ -34,6 +34,8 @@ def inputs_for(values: Any, schema: Schema | None) -> Any:
         cells = _cells_of_records(values, schema)
     elif (names := column_names(values)) is not None:
         cells = _cells_of_frame(values, names, schema)
+        if len(getattr(cells[0], "shape", ())) > 1:  # A query's column is another query.
+            raise DataError("Expected a data frame, but got a query. Fetch its rows, or pass it to shallows.predict.")
     elif len(schema.fields) == 1:
         return values
     else:
