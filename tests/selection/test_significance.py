@@ -37,3 +37,10 @@ def test_a_group_that_errs_as_one_counts_as_one_error(wrong_groups):
     groups = np.arange(2000) // 50
     low, _ = grouped_interval(groups < wrong_groups, groups)
     assert binom.sf(40 - wrong_groups - 1, 40, low) < 0.03
+
+
+@pytest.mark.parametrize("count", [2, 4, 16])
+def test_a_few_groups_that_differ_are_not_taken_for_many_rows(count):
+    groups = np.arange(count * 200) // 200
+    low, high = grouped_interval(groups % 2 == 0, groups)
+    assert low < 0.35 and high > 0.65

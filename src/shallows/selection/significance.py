@@ -11,7 +11,6 @@ from shallows.models.metrics.metric import Metric
 from shallows.models.metrics.ranking import RANKED
 
 RESAMPLES = 1000
-_FEWEST_GROUPS = 20
 _FEWEST_ERRORS = 10
 _OF_RIGHT_ANSWERS = ("accuracy", "f1", "macro_f1", "micro_f1")
 _MOST_DRAWS = 4_000_000  # At once, to bound memory.
@@ -66,11 +65,11 @@ def _tallies(metric: Metric, truth: Examples, outcomes: Sequence[Outcome]) -> li
 
 
 def _by_group(tallies: list[Any], groups: np.ndarray) -> list[Any]:
-    """A group's rows err together, so it is one unit; but a handful of groups cannot be resampled."""
+    """A group's rows err together, so it is one unit. Even a few groups show the doubt better than their rows do."""
     from scipy import sparse
 
     distinct, places = np.unique(groups, return_inverse=True)
-    if not _FEWEST_GROUPS <= len(distinct) < len(groups):
+    if not 1 < len(distinct) < len(groups):
         return tallies
     members = sparse.csr_array((np.ones(len(places)), (places, np.arange(len(places)))))
     return [members @ tally for tally in tallies]
