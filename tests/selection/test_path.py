@@ -134,6 +134,15 @@ def test_a_short_budget_teaches_from_fewer_folds_and_rows():
     assert "--budget" not in unlimited["notes"][0] and short["rows"]["dev"] < unlimited["rows"]["dev"] / 3
 
 
+@pytest.mark.parametrize("has_seen_them", [True, False])
+def test_the_board_says_whether_a_saved_teacher_was_trained_on_the_labelled_rows(has_seen_them):
+    teacher = shallows.train(DATA) if has_seen_them else shallows.Classifier().fit(*topics(90, seed=2))
+    board = shallows.compare(DATA, unlabelled=pa.table({"text": topics(300, seed=1)[0]}), teacher=teacher, **QUICK)
+    notes = " ".join(board.results["notes"])
+    assert ("trained on about 100% of the labelled rows" in notes) == has_seen_them
+    assert "ready-made" not in notes
+
+
 @pytest.mark.parametrize(("harmful", "rows", "refitted"), [(False, 90, True), (True, 90, False), (False, 400, False)])
 def test_the_verdict_says_when_the_saved_model_has_learnt_the_test_rows(harmful, rows, refitted):
     texts, labels = topics(90, seed=2)

@@ -28,7 +28,7 @@ def _on_teaching(teaching: Teaching) -> list[str]:
     if teaching.helps:
         result = f"So the models learnt from {rows}; the row {UNTAUGHT} is {teaching.tried} without them."
     else:
-        result = f"So only the row {TAUGHT}, which is {teaching.tried}, learnt from {rows}."
+        result = f"So the models went untaught; the row {TAUGHT} is {teaching.tried} with {rows}."
     return [f"{teaching.summary} {result}", *filter(None, [teaching.caveat])]
 
 

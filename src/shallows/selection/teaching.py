@@ -52,10 +52,17 @@ class Teaching:
 
     @property
     def caveat(self) -> str | None:
-        """A saved model that recognises none of the labelled rows needs none."""
-        sketches = [model.training_rows for model in self.teacher.models]
-        is_clear = (own is not None and share_trained_on(own, self.train) < HARMLESS_SHARE for own in sketches)
-        return None if sketches and all(is_clear) else self.teacher.caveat
+        """A saved model recognises its training rows, so there is no need to guess whether it saw these."""
+        sketches = [model.training_rows for model in self.teacher.models if model.training_rows is not None]
+        if not sketches:
+            return self.teacher.caveat
+        share = max(share_trained_on(sketch, self.train) for sketch in sketches)
+        if share < HARMLESS_SHARE:
+            return None
+        return (
+            f"The teacher was trained on about {share:.0%} of the labelled rows. "
+            "It may pass their labels on to its student, and so flatter the validation scores."
+        )
 
 
 def try_teaching(
