@@ -1,5 +1,6 @@
 """A model over the months: what it says of itself, and what an update keeps."""
 
+import codecs
 import csv
 import hashlib
 import json
@@ -164,6 +165,17 @@ def test_a_reviewed_suspects_file_corrects_the_next_training(cli):
     digest = hashlib.sha256(Path("reviewed.csv").read_bytes()).hexdigest()
     entry = {"role": "corrections", "name": "reviewed.csv", "rows": len(fixes), "sha256": digest}
     assert model.origin["data"][1] == entry
+
+
+def test_accents_in_suspects_survive_excel(cli):
+    write("tickets.csv", [row | {"text": f"{row['text']} Zoë"} for row in tickets(240, 0, noise=0.1)])
+    cli("compare", "tickets.csv", "--models", "bow", "--trials", 1, "--out-dir", "out")
+    saved = Path("out/suspects.csv").read_bytes()
+    shown = saved.decode("utf-8-sig" if saved.startswith(codecs.BOM_UTF8) else "cp1252")
+    suspects = list(csv.DictReader(shown.splitlines()))
+    write("reviewed.csv", [row | {"corrected_label": row["suggested_label"]} for row in suspects])
+    done = cli("train", "tickets.csv", "--corrections", "reviewed.csv", "--out", "model")
+    assert f"Applied {len(suspects)} corrections" in done.err
 
 
 @pytest.mark.parametrize(

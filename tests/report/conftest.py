@@ -21,7 +21,7 @@ def write_csv():
 @pytest.fixture(scope="session")
 def read_csv():
     def read(path):
-        with path.open(newline="", encoding="utf-8") as file:
+        with path.open(newline="", encoding="utf-8-sig") as file:
             return list(csv.DictReader(file))
 
     return read

@@ -24,6 +24,7 @@ from shallows.selection.to_label import ToLabel
 from shallows.text.inputs import Fields, Inputs, Pairs
 
 _BLOCK_BYTES = 8 << 20
+_FOR_EXCEL = codecs.BOM_UTF8  # Without it, Excel garbles accents, and then saves them so.
 
 
 def predictions_csv(comparison: Comparison) -> Iterator[bytes]:
@@ -46,20 +47,19 @@ def _answers(truth: Targets, entry: Entry) -> Any:
 
 
 def suspects_csv(suspects: Suspects) -> Iterator[bytes]:
+    """Corrections are matched by their text, so it must come back from a spreadsheet as it went."""
     columns = {
         GIVEN: spelled(suspects.rows.targets),
         "suggested_label": spelled(suspects.suggested),
         "confidence": pa.nulls(len(suspects.rows)) if suspects.confidence is None else suspects.confidence.round(4),
         CORRECTED: pa.nulls(len(suspects.rows)),
     }
-    return _csv(suspects.rows, columns)
+    yield _FOR_EXCEL
+    yield from _csv(suspects.rows, columns)
 
 
 def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
-    """It has each record's own columns and the training data's, so that it reads back as more of that.
-
-    Without the byte-order mark, Excel would garble accents, and then save them so.
-    """
+    """It has each record's own columns and the training data's, so that it reads back as more of that."""
     columns, inputs = train.columns, wanted.inputs
     assert columns is not None
     hints: dict[str, Any] = {PICK: np.where(wanted.is_hard, "hard", "ordinary").tolist(), "guess": wanted.guesses}
@@ -75,7 +75,7 @@ def to_label_csv(wanted: ToLabel, train: Examples) -> bytes:
         cells.setdefault(columns.weight, pa.repeat(train.weights.mean(), len(inputs)))
     text = to_csv(pa.table(cells | {name: hints[name] for name in hints if name not in cells}), header=True)
     report_escapes(text.escaped, "to_label.csv")
-    return codecs.BOM_UTF8 + text.data.to_pybytes()  # type: ignore[no-any-return]
+    return _FOR_EXCEL + text.data.to_pybytes()  # type: ignore[no-any-return]
 
 
 def model_labelled_csv(inputs: Inputs, answers: Targets, columns: Schema, model: str) -> bytes:
@@ -89,7 +89,7 @@ def model_labelled_csv(inputs: Inputs, answers: Targets, columns: Schema, model:
     table = pa.table(_field_cells(columns, inputs) | {label: cells, "labelled_by": [model] * len(inputs)})
     text = to_csv(table, header=True)
     report_escapes(text.escaped, "model-labelled.csv")
-    return codecs.BOM_UTF8 + text.data.to_pybytes()  # type: ignore[no-any-return]
+    return _FOR_EXCEL + text.data.to_pybytes()  # type: ignore[no-any-return]
 
 
 def _field_cells(columns: Schema, inputs: Inputs) -> dict[str, Any]:
