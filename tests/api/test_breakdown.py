@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -110,3 +111,19 @@ def test_each_value_is_scored_apart_and_a_date_counts_as_its_month(cli):
 def test_a_bad_request_gets_one_error(cli, arguments, message):
     result = cli("evaluate", "good", *arguments, stdin=month(3).to_csv(index=False).encode())
     assert result.code == 2 and message in result.err
+
+
+@pytest.mark.usefixtures("models")
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("evaluate", "good", "export.csv", "--by", "opened"),
+        ("compare", "export.csv", "--models", "bow", "--trials", 1),
+    ],
+)
+def test_a_file_that_is_read_twice_is_described_once(cli, command):
+    frame = month(3).assign(text=lambda own: own.text + " café crème")
+    frame.loc[:9, "label"] = None
+    Path("export.csv").write_text("Tickets in March\n\n" + frame.to_csv(index=False), encoding="cp1252")
+    said = cli(*command).err
+    assert said.count("not UTF-8") == said.count("the header is on line") == 1

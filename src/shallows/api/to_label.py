@@ -14,6 +14,7 @@ from shallows.base.progress import log
 from shallows.data.cells import joined
 from shallows.data.content import is_pipe
 from shallows.data.records import Source
+from shallows.data.tables import rereading
 from shallows.models.model import Model
 from shallows.scoring.batches import Changes, RecordBatch
 from shallows.scoring.reader import ChunkReader
@@ -36,13 +37,14 @@ def records_to_label(model: Model, unlabelled: Unlabelled, run: Run) -> ToLabel:
     wanted = rows_to_label(model, unlabelled.inputs, run)
     hashes = text_hashes(wanted.inputs)
     missing, tables, found = dict(zip(hashes.tolist(), range(len(hashes)), strict=True)), [], list[int]()
-    for batch in _batches(unlabelled.reader, unlabelled.sources):
-        own, firsts = np.unique(text_hashes(batch.inputs), return_index=True)
-        if (is_wanted := np.isin(own, np.fromiter(missing, np.uint64))).any():
-            found += map(missing.pop, own[is_wanted].tolist())
-            tables.append(for_csv(batch.table(Changes({}, firsts[is_wanted]), nested=False)))
-        if not missing:
-            break
+    with rereading():
+        for batch in _batches(unlabelled.reader, unlabelled.sources):
+            own, firsts = np.unique(text_hashes(batch.inputs), return_index=True)
+            if (is_wanted := np.isin(own, np.fromiter(missing, np.uint64))).any():
+                found += map(missing.pop, own[is_wanted].tolist())
+                tables.append(for_csv(batch.table(Changes({}, firsts[is_wanted]), nested=False)))
+            if not missing:
+                break
     if missing:
         log.warning(f"{len(missing):,} rows to label lack their other columns, as a pipe cannot be read twice.")
     if not found:

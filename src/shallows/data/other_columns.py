@@ -18,6 +18,7 @@ from shallows.data.gathering import Rows, gather_rows, open_each
 from shallows.data.provenance import Provenance
 from shallows.data.records import Source
 from shallows.data.samples import Sample
+from shallows.data.tables import rereading
 from shallows.text.fields import as_cells
 
 _MOST_VALUES = 200
@@ -64,7 +65,9 @@ def _read_again(examples: Examples, wanted: Schema, bind: Callable[[Sample], Sch
     assert examples.provenance is not None and examples.source_rows is not None
     sources = [source for source, _ in examples.provenance.sources]
     require_rereadable(sources, wanted.fields)
-    rows = gather_rows(((own, bind(own.sample)) for own in open_each(sources)), wanted, Provenance(), examples.source)
+    bound = ((own, bind(own.sample)) for own in open_each(sources))
+    with rereading():
+        rows = gather_rows(bound, wanted, Provenance(), examples.source)
     if len(rows.lines) != examples.provenance.read:
         raise DataError(f"{examples.source}: its rows changed while they were being read. Run this again.")
     return rows, np.searchsorted(rows.lines, examples.source_rows)

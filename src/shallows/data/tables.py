@@ -1,7 +1,9 @@
 """The one reader: any source to Arrow batches, with each record's place in it."""
 
+import logging
 import math
 import re
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -79,6 +81,21 @@ def open_table(source: Source) -> Iterator[OpenTable]:
             found = (options.format or _text_format(text)) if text.head else "text"
             is_provisional = found == "text" and text.live and not options.format
             yield OpenTable(found, partial(_read_while_plain if is_provisional else _TEXT_READERS[found], text), text)
+
+
+@contextmanager
+def rereading() -> Iterator[None]:
+    """Whatever there is to say about a source was said when it was first read."""
+    reader = threading.get_ident()
+
+    def is_from_elsewhere(record: logging.LogRecord) -> bool:
+        return record.thread != reader
+
+    log.addFilter(is_from_elsewhere)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_from_elsewhere)
 
 
 def read_source(source: Source) -> Iterator[Records]:
