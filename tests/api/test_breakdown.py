@@ -127,3 +127,21 @@ def test_a_file_that_is_read_twice_is_described_once(cli, command):
     Path("export.csv").write_text("Tickets in March\n\n" + frame.to_csv(index=False), encoding="cp1252")
     said = cli(*command).err
     assert said.count("not UTF-8") == said.count("the header is on line") == 1
+
+
+@pytest.mark.usefixtures("models")
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["01/03/2024 09:30", "28/04/2024 17:05", None], {"2024-03", "2024-04", ""}),
+        (["3/1/2024", "4/28/2024", "2024-04-02"], {"2024-03", "2024-04"}),
+        (["1 Mar 2024", "Apr 28, 2024 2:30 PM", "2 Apr 2024"], {"2024-03", "2024-04"}),
+        (["01/03/2024", "02/03/2024", "03/03/2024"], None),  # March, or three months.
+        (["2.4.11", "2.5.11", "3.1.12"], None),
+        (["2024.1", "2024.2", "2024.10"], None),
+        (["2023", "2024", "2025"], None),
+    ],
+)
+def test_dates_as_people_write_them_count_as_their_month(cells, values):
+    by = shallows.evaluate("good", month(3).assign(opened=cells * 100), by="opened")["by"]
+    assert set(by["values"]) == (values or set(cells))

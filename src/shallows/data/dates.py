@@ -28,6 +28,8 @@ _CLOCK = r"(?P<hour>(?:^|\D)\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-6]\d(?:\
 _NUMERIC_DAY = re.compile(r"(?<![\d:])(\d{1,4})[-./ ] ?(\d\d?)[-./ ] ?(\d{1,4})(?![\d:])")
 _NUMERIC_MONTH = re.compile(r"(\d{4})[-./] ?(\d\d?)[-./]?|(\d\d?)[-./](\d{4})")
 _NAMED_MONTH = r"(?i)\d[-/ ][a-z]{3,}[-/ ]\d"
+_ISO_DAY = r"^(\d{4}-\d\d)-\d\d\b.*"
+_YEAR_OR_CLOCK = r"\b\d{4}\b|\d:\d\d"  # Without either, a version such as 2.4.11 would pass for a date.
 _DOTTED = r"\d\. ?\d\d?\. ?\d"
 # What dateutil would refuse or misread: it takes GMT+2 for two hours behind.
 _NOISE = re.compile(r"(?i)\(.*\)$|\buhr\b|(?:gmt|utc)(?=[+-])|(?<=[+-]\d{4}) [a-z]+$|(?<=/\d{4}):|[日일]")
@@ -69,6 +71,21 @@ def holds_dates(column: pa.ChunkedArray) -> bool:
     if len(cells) < 2 or any(len(cell) > 80 or re.match(_NUMBER, cell) for cell in cells):
         return False
     return any(not np.isnan(_read(pa.array(list(cells)), order)).any() for order in _ORDERS)
+
+
+def as_months(cells: pa.Array) -> pa.Array:
+    """Dates become 2024-12. Other cells stay as they are, and so do dates that leave the month in doubt."""
+    cells = pc.replace_substring_regex(cells, _ISO_DAY, r"\1")
+    is_filled = pc.not_equal(cells, "")
+    dates = cells.filter(is_filled)
+    is_dated = pc.and_not(pc.match_substring_regex(dates, _YEAR_OR_CLOCK), pc.match_substring_regex(dates, _NUMBER))
+    if not pc.all(is_dated).as_py():
+        return cells
+    readings = [_read(dates, name) for name in _plausible_formats(dates) if name in _ORDERS]
+    months = [times.astype("datetime64[s]").astype("datetime64[M]") for times in readings if not np.isnan(times).any()]
+    if not months or any((own != months[0]).any() for own in months):
+        return cells
+    return pc.replace_with_mask(cells, is_filled, pa.array(months[0].astype(str), cells.type))
 
 
 def _only_reading(cells: pa.Array, lines: np.ndarray, where: str, time_format: str | None) -> np.ndarray:

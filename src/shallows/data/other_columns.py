@@ -13,6 +13,7 @@ from shallows.base.ragged import Indices
 from shallows.base.schema import Schema
 from shallows.data.binding import bind_table
 from shallows.data.content import is_pipe
+from shallows.data.dates import as_months
 from shallows.data.examples import Examples
 from shallows.data.gathering import Rows, gather_rows, open_each
 from shallows.data.provenance import Provenance
@@ -22,7 +23,6 @@ from shallows.data.tables import rereading
 from shallows.text.fields import as_cells
 
 _MOST_VALUES = 200
-_DAY = r"^(\d{4}-\d\d)-\d\d\b.*"
 
 
 def reads_otherwise(schema: Schema | None, examples: Examples) -> bool:
@@ -51,7 +51,7 @@ def values_in(column: str, examples: Examples) -> np.ndarray:
 
     rows, places = _read_again(examples, Schema((column,)), bind)
     cells = as_cells(rows.table["group"]).take(places).array
-    values = pc.replace_substring_regex(pc.utf8_trim_whitespace(cells), _DAY, r"\1")
+    values = as_months(pc.utf8_trim_whitespace(cells))
     if (count := len(values.unique())) > _MOST_VALUES:
         raise DataError(
             f"{examples.source}: {column!r} has {count:,} different values, too many to score apart. "
