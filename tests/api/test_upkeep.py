@@ -203,3 +203,10 @@ def test_info_names_a_model_that_taught_itself(files):
     taught = replace(model, settings=model.settings | {"taught": True})
     untaught = replace(model, settings=model.settings | {"taught": False})
     assert (shallows.info(taught)["teacher"], shallows.info(untaught)["teacher"]) == ("self", None)
+
+
+def test_advice_does_not_lead_to_both_time_and_group(cli):
+    write("tickets.csv", [row | {"customer": number % 40} for number, row in enumerate(tickets(240, 0))])
+    command = "compare", "tickets.csv", "--label", "label", "--models", "bow", "--trials", 1
+    assert "--group 'customer', in place of --time" in cli(*command).err
+    assert "--group" not in cli(*command, "--time", "day").err

@@ -23,19 +23,23 @@ _REPEATED_SHARE = 0.05
 
 
 def advice_on(sample: Sample, left_out: tuple[str, ...], columns: Schema) -> Iterator[str]:
-    """At most one sentence for each option that was not given."""
+    """At most one sentence for each option that was not given.
+
+    --time and --group are offered as alternatives, since together they hold out very few rows.
+    """
     table = sample.table
     dated = (name for name in left_out if _is_time(name, decoded(table[name])))
-    if not columns.time and (name := next(dated, None)):
+    if time := not columns.time and next(dated, None):
         yield (
-            f"{name!r} holds dates. If texts or labels change with time, a random split flatters every score: "
-            f"--time {name!r} holds out the latest rows."
+            f"{time!r} holds dates. If texts or labels change with time, a random split flatters every score: "
+            f"--time {time!r} holds out the latest rows."
         )
     shared = (name for name in left_out if _is_group(name, decoded(table[name])))
-    if not columns.group and (name := next(shared, None)):
+    if not (columns.group or columns.time) and (name := next(shared, None)):
         yield (
             f"{name!r} looks like a thread or a customer, whose rows resemble each other. "
-            f"To score on new ones, keep each on one side of every split with --group {name!r}."
+            f"To score on new ones, keep each on one side of every split with --group {name!r}"
+            f"{', in place of --time' if time else ''}."
         )
     export = export_of(sample)
     if export and export.verdict in left_out and columns.verdict is None:
