@@ -32,6 +32,12 @@ def test_predict_ends_with_the_shares_refused_beside_those_of_validation(cli, mo
     assert done.err.splitlines()[-1].split() == shown
 
 
+def test_a_few_piped_texts_get_only_their_answers(cli, model):
+    model.save("model")
+    done = cli("predict", "model", stdin=STRANGE.encode())
+    assert json.loads(done.out)["abstention"] == "unfamiliar" and not done.err
+
+
 def test_a_threshold_replaces_the_scope_too(model):
     answers = shallows.predict(model, pa.table({"text": [STRANGE]}), threshold=0)
     assert answers["prediction"].to_pylist() == ["food"]

@@ -34,6 +34,7 @@ from shallows.scoring.summary import Summary, summarise, summary_lines
 from shallows.text.inputs import Fields
 
 _MOST_SCORES = 1 << 19  # At a time: short texts and thousands of labels would otherwise fill the memory.
+_FEWEST_TO_SHOW_DRIFT = 30  # Below this, the share of abstentions is mostly chance.
 _READING_OPTIONS = ("format", "encoding", "delimiter", "quoting", "header")
 
 
@@ -229,7 +230,8 @@ def _digest(model: Model | StrPath) -> str:
 
 
 def _report(stats: Statistics, pipeline: Pipeline, target: Place | None) -> None:
-    if target or pipeline.conditions or pipeline.top or pipeline.watched:
+    shows_drift = pipeline.watched and stats.records >= _FEWEST_TO_SHOW_DRIFT
+    if target or pipeline.conditions or pipeline.top or shows_drift:
         log.info("\n".join(summary_lines(summarise(stats, pipeline), target.name if target else None)))
     if stats.textless:
         log.warning(f"The text's field is missing from {counted(stats.textless, 'record')}, which got null answers.")
