@@ -138,6 +138,11 @@ def test_malformed_requests_give_422(client, body):
     assert refusal.status_code == 422 and isinstance(refusal.json()["detail"], str)
 
 
+def test_a_refusal_says_what_to_send(client):
+    assert client.post("/predict", json={}).json()["detail"] == "body: give either text or texts."
+    assert "fields are 'text', 'texts'" in client.post("/predict", json={"subject": "rain"}).json()["detail"]
+
+
 def test_a_client_that_hangs_up_disturbs_nothing(client):
     with socket.create_connection(("127.0.0.1", client.base_url.port)) as connection:
         head = f"POST /predict HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {TOKEN}\r\nContent-Length: 50\r\n\r\n{{"

@@ -6,6 +6,8 @@ import numpy as np
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, ValidationError
 
+from shallows.base.phrases import listed
+
 Message = TypeVar("Message", bound=BaseModel)
 
 
@@ -41,5 +43,8 @@ def parsed(kind: type[Message], body: bytearray) -> Message:
         return kind.model_validate_json(body)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        where, problem = ".".join(map(str, first["loc"])) or "body", first["msg"].removesuffix(".")
+        where = ".".join(map(str, first["loc"])) or "body"
+        problem = first["msg"].removeprefix("Value error, ").removesuffix(".")
+        if first["type"] == "extra_forbidden":
+            problem = f"a request has no such field. Its fields are {listed(kind.model_fields)}"
         raise HTTPException(422, f"{where:.80}: {problem}.") from None
