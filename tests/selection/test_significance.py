@@ -44,3 +44,10 @@ def test_a_few_groups_that_differ_are_not_taken_for_many_rows(count):
     groups = np.arange(count * 200) // 200
     low, high = grouped_interval(groups % 2 == 0, groups)
     assert low < 0.35 and high > 0.65
+
+
+@pytest.mark.parametrize("count", [2, 4, 16])
+def test_a_few_groups_that_agree_are_no_surer_than_their_rows(count):
+    rows = np.arange(count * 200)
+    is_wrong = rows % 4 == 0
+    assert grouped_interval(is_wrong, rows // 200) == grouped_interval(is_wrong, rows)

@@ -17,11 +17,10 @@ from shallows.report.goals import answers_in_words
 from shallows.selection.goals import Goals
 from shallows.selection.model_thresholds import against_goals
 from shallows.selection.results import Comparison, Entry
-from shallows.selection.significance import estimates
+from shallows.selection.significance import FEWEST_UNITS, estimates
 from shallows.selection.threshold_wording import unmet_in_words
 from shallows.selection.thresholds import never_answers
 
-_FEWEST_TO_RESAMPLE = 30
 _NONE_NEW = "no test row is new: each resembles a text seen in training"
 
 
@@ -144,7 +143,7 @@ def _in_plain_terms(findings: Findings, chosen: Entry) -> Iterator[str]:
 
 
 def has_few_units(comparison: Comparison, chosen: Entry) -> bool:
-    return chosen.units < _FEWEST_TO_RESAMPLE
+    return chosen.units < FEWEST_UNITS
 
 
 def doubts(findings: Findings, chosen: Entry) -> Iterator[str]:

@@ -11,6 +11,7 @@ from shallows.models.metrics.metric import Metric
 from shallows.models.metrics.ranking import RANKED
 
 RESAMPLES = 1000
+FEWEST_UNITS = 30  # Resampling fewer rows or groups than this gives an unreliable interval.
 _FEWEST_ERRORS = 10
 _OF_RIGHT_ANSWERS = ("accuracy", "f1", "macro_f1", "micro_f1")
 _MOST_DRAWS = 4_000_000  # At once, to bound memory.
@@ -47,9 +48,18 @@ def estimates(metric: Metric, truth: Examples, outcomes: Sequence[Outcome], seed
 def resampled_scores(metric: Metric, truth: Examples, outcomes: Sequence[Outcome], seed: int) -> np.ndarray:
     """A row of RESAMPLES scores for each outcome."""
     tallies = _tallies(metric, truth, outcomes)
+    scores = _resampled(metric, tallies, seed)
+    if tallies[0].shape[0] >= FEWEST_UNITS:
+        return scores
+    # A few groups may agree by chance, but can be no surer than their rows are.
+    by_row = _resampled(metric, [metric.tally(truth, outcome) for outcome in outcomes], seed)
+    return max(scores, by_row, key=lambda own: own.var(axis=1).sum())
+
+
+def _resampled(metric: Metric, tallies: list[Any], seed: int) -> np.ndarray:
     units, random = tallies[0].shape[0], np.random.default_rng(seed % (1 << 64))
     if units == 0:
-        return np.zeros((len(outcomes), RESAMPLES))
+        return np.zeros((len(tallies), RESAMPLES))
     scores, batch = [], max(_MOST_DRAWS // units, 1)
     for start in range(0, RESAMPLES, batch):
         draws = random.integers(units, size=(min(batch, RESAMPLES - start), units))
@@ -65,7 +75,7 @@ def _tallies(metric: Metric, truth: Examples, outcomes: Sequence[Outcome]) -> li
 
 
 def _by_group(tallies: list[Any], groups: np.ndarray) -> list[Any]:
-    """A group's rows err together, so it is one unit. Even a few groups show the doubt better than their rows do."""
+    """A group's rows err together, so it is one unit."""
     from scipy import sparse
 
     distinct, places = np.unique(groups, return_inverse=True)
