@@ -205,7 +205,7 @@ def test_the_models_column_is_required_and_the_refusal_maps_another(cli, topics_
 
 def test_a_bad_json_line_points_to_rejects(predict):
     Path("in.jsonl").write_text('{"text": "soup"}\n{"text": "ra\n')
-    assert "or pass --rejects" in predict("in.jsonl", "--out", "out.jsonl", refused=True)
+    assert "pass --rejects" in predict("in.jsonl", "--out", "out.jsonl", refused=True)
 
 
 def test_lines_that_a_stray_quote_swallows_are_kept_among_the_rejects(predict, monkeypatch):

@@ -23,7 +23,8 @@ class Reject(NamedTuple):
     record: str
 
     def as_error(self, advice: str) -> DataError:
-        return DataError(f"{self.file}, line {self.line}: {self.error} {advice}")
+        way_on = "Or pass --rejects FILE, if the command has it, to set such records aside."
+        return DataError(f"{self.file}, line {self.line}: {self.error} {advice} {way_on}")
 
     def as_json(self) -> bytes:
         fields = self._replace(file=self.file.encode(errors="replace").decode())._asdict()

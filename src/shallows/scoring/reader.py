@@ -100,7 +100,7 @@ class ChunkReader:
         read = self._union(bound)
         batch = read_records(lines, read, self._added(bound), tokenised=self.tokenised, others=self.others)
         if batch.rejects and not self.skips_bad:
-            raise batch.rejects[0].as_error("Correct or remove the line, or pass --rejects if the command has it.")
+            raise batch.rejects[0].as_error("Correct or remove the line.")
         return _shared_out(batch, read, bound)
 
     def _tables(
