@@ -23,6 +23,7 @@ from shallows.selection.sides import sides_for
 from shallows.selection.splits import Validation, plan_validation
 from shallows.selection.stacking import Stack, Stacker
 from shallows.selection.teaching import Teaching, try_teaching
+from shallows.selection.tuner import Tuner
 from shallows.training.run import Run
 
 
@@ -66,23 +67,24 @@ def split(train: Examples, plan: Plan, run: Run, most_rows: int) -> Validation:
 def select(presets: Sequence[Preset], train: Examples, validation: Validation, plan: Plan, run: Run) -> Selection:
     """Validate the presets, taught if a teacher helps, so that each can be stacked and given its thresholds."""
     run, metric = replace(run, dev=None), metric_for(train.targets, run.metric)
-    singles = [preset for preset in presets if not isinstance(preset.recipe, Ensemble)]
+    teaching = None
     with single_threaded_blas():
-        teaching = try_teaching(plan.teacher, singles, train, validation, plan, run) if plan.teacher else None
+        if plan.teacher:
+            teaching = try_teaching(plan.teacher, _singles(presets), train, validation, plan, run)
         if teaching:
             train, validation = teaching.train, teaching.validation
             presets = [_taught(preset, teaching.helps) for preset in presets]
-        tuners = {p.name: tuner_for(p, train, plan, run) for p in presets if not isinstance(p.recipe, Ensemble)}
-        offered = [name for name in tuners if name != BASELINE]
-        tuners |= teaching.tuners if teaching else {}
-        recipes = {name: tuner.preset.recipe for name, tuner in tuners.items()}
+        asked = _tuners(_singles(presets), train, plan, run)
+        on_board = asked | (teaching.tuners if teaching else {})
+        recipes = [tuner.preset.recipe for tuner in on_board.values()]
+        wanted = sides_for(recipes, train)
         # A side that is also a preset joins with the settings that the search finds.
-        wanted = sides_for(list(recipes.values()), train)
-        extra = [Preset(repr(side), side, "", joins="first") for side in wanted if side not in recipes.values()]
-        tuners |= {preset.name: tuner_for(preset, train, plan, run) for preset in extra}
-        found = search(list(tuners.values()), train, validation, plan, run, required=[p.name for p in extra])
+        extra = [Preset(repr(side), side, "", joins="first") for side in wanted if side not in recipes]
+        for_sides = _tuners(extra, train, plan, run)
+        tuners = on_board | for_sides
+        found = search(list(tuners.values()), train, validation, plan, run, required=list(for_sides))
     trials = {name: tuner.best for name, tuner in tuners.items() if tuner.best}
-    if not trials.keys() & recipes.keys():
+    if not trials.keys() & on_board.keys():
         raise TrainingError(" ".join(dict.fromkeys(found.unfinished.values())))
     for fold in validation.folds:
         fold.train.forget()
@@ -90,9 +92,9 @@ def select(presets: Sequence[Preset], train: Examples, validation: Validation, p
         validation = validation.first(1)  # All are judged on the rows that every one of them has scored.
     stacks = {name: Stack.of(trial, len(validation.held)) for name, trial in trials.items()}
     return Selection(
-        singles={name: stacks[name] for name in recipes if name in stacks},
+        singles={name: stacks[name] for name in on_board if name in stacks},
         ensembles={preset.name: preset.recipe for preset in presets if isinstance(preset.recipe, Ensemble)},
-        offered=[stacks[name] for name in offered if name in stacks],
+        offered=[stacks[name] for name in asked if name in stacks and name != BASELINE],
         sides=[stack for name, stack in stacks.items() if tuners[name].preset.recipe in wanted],
         stacker=Stacker(train, validation.held, metric, run.seed),
         validation=validation,
@@ -100,6 +102,14 @@ def select(presets: Sequence[Preset], train: Examples, validation: Validation, p
         search=found,
         teaching=teaching,
     )
+
+
+def _singles(presets: Sequence[Preset]) -> list[Preset]:
+    return [preset for preset in presets if not isinstance(preset.recipe, Ensemble)]
+
+
+def _tuners(presets: Sequence[Preset], train: Examples, plan: Plan, run: Run) -> dict[str, Tuner]:
+    return {preset.name: tuner_for(preset, train, plan, run) for preset in presets}
 
 
 def _taught(preset: Preset, taught: bool) -> Preset:
