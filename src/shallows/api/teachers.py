@@ -121,7 +121,7 @@ def teacher_for(
     elif given is not None or not len(train):
         raise DataError(
             f"The teacher has {counted(rows, 'unlabelled row')} to label, and needs {_FEWEST_ROWS} or more. "
-            "Give them with --unlabelled FILE."
+            "Give --unlabelled a file of more texts that are unlike the labelled ones."
         )
     elif descriptions:
         _require_labels(train, "--descriptions without --teacher openai:MODEL")

@@ -67,8 +67,9 @@ def unlabelled_rows(
 
 def _fresh(given: Inputs, validating: list[Examples], test: Examples | None, options: TeachingOptions) -> Inputs:
     unlabelled = fresh_rows(given, [rows.inputs for rows in validating], test.inputs if test else None)
-    repeats = f", after leaving out {len(given) - len(unlabelled):,} as empty, repeated or labelled"
-    log.info(f"{counted(len(unlabelled), 'unlabelled row')}{repeats * (len(unlabelled) < len(given))}.")
+    left_out = len(given) - len(unlabelled)
+    reason = f", after leaving out {left_out:,} as empty, repeated or like a labelled row" if left_out else ""
+    log.info(f"{counted(len(unlabelled), 'unlabelled row')}{reason}.")
     if len(unlabelled) > _MOST_ROWS:
         log.info(f"Using a sample of {_MOST_ROWS:,} of them.")
         random = Run(options.get("seed") or 0).random()
