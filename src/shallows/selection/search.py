@@ -51,7 +51,7 @@ class Search:
     @property
     def unfinished(self) -> dict[str, str]:
         """Why each preset that has no result has none."""
-        reason = "The search was interrupted." if self.interrupted else "The budget had no room for it."
+        reason = "The search was interrupted." if self.interrupted else "The budget was too short."
         return {
             tuner.preset.name: tuner.errors[0] if tuner.errors else reason for tuner in self.tuners if not tuner.best
         }
