@@ -28,6 +28,12 @@ def test_few_rows_or_two_labels_get_none():
     assert fit_matrix_scaling(np.zeros((600, 1), np.float32), as_targets(np.arange(600) % 2), np.ones(600)) is None
 
 
+def test_soft_labels_get_none():
+    scores = np.random.default_rng(0).normal(size=(600, 3)).astype(np.float32)
+    assert fit_matrix_scaling(scores, as_targets(scores.argmax(axis=1)), np.ones(600)) is not None
+    assert fit_matrix_scaling(scores, as_targets(softmax(scores, axis=1)), np.ones(600)) is None
+
+
 def test_fused_learns_ratings_better_with_it(monkeypatch):
     random = np.random.default_rng(0)
     tones, words = random.normal(size=600), random.integers(0, 600, (8000, 12))

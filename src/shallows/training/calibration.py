@@ -76,6 +76,8 @@ def fit_matrix_scaling(scores: Float32, targets: Targets, weights: np.ndarray) -
     rows, labels = scores.shape
     if not _competing(targets, labels) or rows < _ROWS_FOR_A_WEIGHT * labels**2:
         return None
+    if targets.soft is not None:  # A teacher's doubts lean to the pile's common labels, and this would copy that.
+        return None
     weights, truth = weights / max(weights.mean(), 1e-30), _dense(targets, labels)
     centring = np.eye(labels) - 1 / labels  # Adding to all of a row's scores must change no answer.
     features = np.column_stack([scores @ centring, np.full(rows, _SHIFT_FEATURE)])
